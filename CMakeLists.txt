@@ -1,0 +1,54 @@
+cmake_minimum_required(VERSION 3.22)
+project(tanist VERSION 0.1.0 LANGUAGES CXX)
+
+option(TANIST_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TANIST_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  find_program(CCACHE ccache)
+  if(CCACHE)
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  endif()
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Designated initialisers leave fields out on purpose.
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wno-missing-field-initializers
+                    -fno-semantic-interposition $<$<BOOL:${TANIST_WERROR}>:-Werror>)
+
+find_package(Threads REQUIRED)
+find_package(Boost 1.81 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(spdlog REQUIRED)
+find_library(ISAL_LIBRARY isal REQUIRED)
+find_library(ZMQ_LIBRARY zmq REQUIRED)
+find_library(ZOOKEEPER_LIBRARY zookeeper_mt REQUIRED)
+
+# One layer: the static library tanist_NAME. Its users also get the libraries after USES.
+function(tanist_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;HIDES")
+  add_library(tanist_${name} STATIC ${layer_SOURCES})
+  target_include_directories(tanist_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(tanist_${name} PUBLIC ${layer_USES} PRIVATE ${layer_HIDES})
+endfunction()
+
+add_subdirectory(coordination)
+add_subdirectory(broker)
+add_subdirectory(client)
+add_subdirectory(deploy)
+if(TANIST_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "broker/storage/log.hpp"
+#include "broker/topics/history.hpp"
+#include "coordination/wire/client_protocol.hpp"
+
+namespace tanist::delivery {
+
+struct ClientSend {
+  ConnectionId to;
+  wire::Reply reply;
+};
+
+/// All of a leader's subscriptions. Each is only a cursor into the log and some credit, so a slow
+/// subscriber costs no memory: it falls behind, and is later served from disk.
+/// Borrows `history` and `log`.
+class Feeds {
+ public:
+  Feeds(const topics::History& history, storage::Log& log) : history_(history), log_(log) {}
+
+  std::size_t count(ConnectionId connection) const;
+  wire::Subscribed subscribe(ConnectionId connection, const wire::Subscribe& request);
+  void unsubscribe(ConnectionId connection, HandleId subscription);
+  void drop(ConnectionId connection);
+
+  /// The application has consumed deliveries of one subscription.
+  void on_credit(ConnectionId connection, const wire::Credit& credit);
+
+  /// Deliveries have left the broker's memory and reached the client's.
+  void on_received(ConnectionId connection, std::uint64_t bytes);
+
+  void on_messages(const std::string& topic);
+
+  /// Delivers what credit and windows allow, a batch from each subscription in turn.
+  void pump(std::vector<ClientSend>& out);
+
+ private:
+  struct Cursor {
+    std::string topic;
+    Offset next;
+    std::int64_t credit_bytes;  // Below zero after a batch that was larger than the rest of it.
+    bool queued = false;
+  };
+
+  struct Reader {
+    std::map<HandleId, Cursor> cursors;
+    std::deque<HandleId> queue;  // The cursors that may have something to deliver, each once.
+    std::size_t in_transit_bytes = 0;
+  };
+
+  enum class Step { delivered, idle, awaiting_disk };
+
+  Cursor* find(ConnectionId connection, HandleId subscription);
+  void enqueue(ConnectionId connection, HandleId subscription);
+  void pump(ConnectionId connection, Reader& reader, std::vector<ClientSend>& out);
+  Step step(Cursor& cursor, wire::Deliver& deliver);
+
+  const topics::History& history_;
+  storage::Log& log_;
+  std::map<ConnectionId, Reader> readers_;
+  std::set<ConnectionId> active_;
+  std::map<std::string, std::set<std::pair<ConnectionId, HandleId>>> audiences_;
+};
+
+}  // namespace tanist::delivery

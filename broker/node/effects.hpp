@@ -1,0 +1,30 @@
+#pragma once
+
+#include "broker/delivery/feeds.hpp"
+#include "broker/replication/context.hpp"
+
+namespace tanist::node {
+
+struct HangUp {
+  ConnectionId connection;
+  std::string reason;  // Empty if the client has done nothing wrong.
+};
+
+/// The live claims of some topics, for their znodes.
+struct ClaimsUpdate {
+  bool complete = false;  // Every topic that has claims is here.
+  std::map<std::string, std::vector<wire::ClaimReport>> topics;
+};
+
+/// What a node asks of its shell.
+struct Effects {
+  replication::Effects replication;
+  std::vector<delivery::ClientSend> replies;
+  std::vector<HangUp> hang_ups;  // After the replies.
+  std::optional<storage::WriteJob> write;  // Answer with `Node::on_written`.
+  std::optional<storage::ReadJob> read;    // Answer with `Node::on_read`.
+  std::optional<ClaimsUpdate> claims;
+  std::optional<Error> fatal;  // The broker must stop.
+};
+
+}  // namespace tanist::node

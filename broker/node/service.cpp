@@ -1,0 +1,240 @@
+#include "broker/node/service.hpp"
+
+#include <bit>
+
+#include "coordination/base/names.hpp"
+#include "coordination/base/overloaded.hpp"
+
+namespace tanist::node {
+namespace {
+
+constexpr Duration review_interval = 10ms;
+
+/// Publishers' windows are equal shares of this.
+constexpr std::size_t publish_pool_bytes = 64_MiB;
+constexpr std::size_t smallest_window_bytes = 4_KiB;
+
+/// A full window, the largest batch on top of it, and room for claims and subscriptions. A client
+/// that sends more has ignored its window.
+std::size_t max_unanswered_bytes(const topics::Limits& limits) {
+  return 2 * wire::max_window_bytes + limits.max_message_bytes +
+         2 * wire::cost_of({}) * (limits.max_claims + limits.max_subscriptions);
+}
+
+}  // namespace
+
+Service::Service(const Parts& parts)
+    : parts_(parts),
+      desk_(parts.state.ledger(), parts.state.applied(), parts.limits, parts.leader, sessions_),
+      feeds_(parts.state.history(), parts.log) {
+  // Every claim gets a fresh lease, so a standby that reconnects first takes nothing from its owner.
+  for (const auto& [key, claim] : desk_.tip().claims()) {
+    sessions_.find_or_add(key.session, parts.now).lapsed |= !claim.live;
+    reranked_topics_.insert(claim.terms.topic);
+  }
+}
+
+std::vector<ConnectionId> Service::connections() {
+  std::vector<ConnectionId> connections;
+  for (const auto& [id, session] : sessions_.all()) {
+    if (session.connection) connections.push_back(*session.connection);
+  }
+  return connections;
+}
+
+void Service::admit(ConnectionId connection, const wire::Hello& hello) {
+  const Session* known = sessions_.find(hello.session);
+  if (known == nullptr && sessions_.all().size() >= parts_.limits.max_sessions) {
+    return parts_.out.hang_ups.push_back(
+        {connection, fmt::format("the cluster has its limit of {} clients (--max-sessions)",
+                                 parts_.limits.max_sessions)});
+  }
+  if (sessions_.find(connection) != nullptr) return on_request(connection, hello);
+  if (known != nullptr && known->attempt >= hello.attempt) {
+    return parts_.out.hang_ups.push_back({connection, ""});
+  }
+
+  Session& session = sessions_.find_or_add(hello.session, parts_.now);
+  if (session.connection) parts_.out.hang_ups.push_back({*session.connection, ""});
+  disconnect(session);
+  sessions_.attach(session, connection);
+  session.attempt = hello.attempt;
+  parts_.out.replies.push_back(
+      {connection, wire::Welcome{parts_.epoch, parts_.self, parts_.limits.max_message_bytes,
+                                 parts_.roster.endpoints()}});
+  hear(session);
+}
+
+void Service::on_request(ConnectionId connection, const wire::Request& request) {
+  Session* session = sessions_.find(connection);
+  if (session == nullptr) return parts_.out.hang_ups.push_back({connection, "no Hello came first"});
+  hear(*session);
+  if (const Result<> handled = handle(*session, connection, request); !handled) {
+    hang_up(*session, handled.error().message);
+  }
+}
+
+Result<> Service::handle(Session& session, ConnectionId connection, const wire::Request& request) {
+  if (session.unanswered_bytes > max_unanswered_bytes(parts_.limits)) {
+    return fail(Errc::refused, "too many requests are unanswered");
+  }
+  Result<> outcome;
+  const auto read_later = [&] {
+    session.unanswered_bytes += wire::cost_of({});
+    reads_.push_back({parts_.leader.request_confirmation(), connection, request});
+  };
+  std::visit(
+      Overloaded{
+          [&](const wire::Ping& ping) { feeds_.on_received(connection, ping.received_bytes); },
+          [&](const wire::Claim& claim) {
+            if (session.window_bytes == 0) grant_window(session);
+            desk_.claim(session, claim);
+          },
+          [&](const wire::Publish& publish) { outcome = desk_.publish(session, publish); },
+          [&](const wire::Release& release) { desk_.release(session, release); },
+          [&](const wire::Credit& credit) { feeds_.on_credit(connection, credit); },
+          [&](const wire::Subscribe& subscribe) {
+            outcome = check_topic_name(subscribe.topic);
+            if (outcome) read_later();
+          },
+          // It waits too, so that it cannot overtake the subscription that it ends.
+          [&](const wire::Unsubscribe&) { read_later(); },
+          [&](const wire::Query&) { read_later(); },
+          [&](const auto&) { outcome = fail(Errc::corrupt, "a second Hello"); },
+      },
+      request);
+  return outcome;
+}
+
+void Service::on_heard(ConnectionId connection) {
+  if (Session* session = sessions_.find(connection)) hear(*session);
+}
+
+void Service::hear(Session& session) {
+  session.heard_at = parts_.now;
+  if (session.lapsed) desk_.revive(session);
+}
+
+void Service::on_closed(ConnectionId connection) {
+  Session* session = sessions_.find(connection);
+  if (session == nullptr) return;
+  disconnect(*session);
+  desk_.suspend(*session, Duration::max(), topics::Cause::disconnected);
+  if (!session->lapsed) sessions_.all().erase(SessionId{session->id});  // It has no claims.
+}
+
+void Service::disconnect(Session& session) {
+  if (session.connection) feeds_.drop(*session.connection);
+  if (session.window_bytes > 0) --windows_granted_;
+  sessions_.detach(session);
+}
+
+void Service::hang_up(Session& session, std::string reason) {
+  if (!session.connection) return;
+  parts_.out.hang_ups.push_back({*session.connection, std::move(reason)});
+  on_closed(*session.connection);
+}
+
+void Service::tick() {
+  if (parts_.now < next_review_) return;
+  next_review_ = parts_.now + review_interval;
+
+  std::vector<SessionId> expired;
+  for (auto& [id, session] : sessions_.all()) {
+    const Duration silence = parts_.now - session.heard_at;
+    if (silence >= session.next_review) desk_.suspend(session, silence, topics::Cause::silent);
+    if (silence >= parts_.limits.session_timeout) expired.push_back(id);
+    if (session.window_bytes > 0) grant_window(session);
+  }
+  for (const SessionId id : expired) {
+    Session& session = *sessions_.find(id);
+    desk_.expire(session);
+    hang_up(session, "");
+    sessions_.all().erase(id);
+  }
+}
+
+void Service::grant_window(Session& session) {
+  if (session.window_bytes == 0) ++windows_granted_;
+  // A power of two, so that it seldom changes as publishers come and go.
+  const std::size_t share = std::clamp(std::bit_floor(publish_pool_bytes / windows_granted_),
+                                       smallest_window_bytes, wire::max_window_bytes);
+  if (std::exchange(session.window_bytes, share) == share || !session.connection) return;
+  parts_.out.replies.push_back({*session.connection, wire::PublishWindow{share}});
+}
+
+void Service::on_applied(const topics::Change& change) {
+  if (change.kind == topics::Change::Kind::messages) feeds_.on_messages(change.topic);
+  if (change.kind == topics::Change::Kind::claims) reranked_topics_.insert(change.topic);
+}
+
+void Service::flush() {
+  desk_.answer_up_to(parts_.state.applied(), parts_.out.replies);
+  serve_reads();
+  feeds_.pump(parts_.out.replies);
+  report_claims();
+}
+
+void Service::serve_reads() {
+  if (reads_.empty()) return;
+  const std::uint64_t confirmed = parts_.leader.confirmed_round();
+  for (; !reads_.empty() && reads_.front().round <= confirmed; reads_.pop_front()) {
+    const Read& read = reads_.front();
+    Session* session = sessions_.find(read.connection);
+    if (session == nullptr) continue;
+    session->unanswered_bytes -= wire::cost_of({});
+
+    if (const auto* subscribe = std::get_if<wire::Subscribe>(&read.request)) {
+      parts_.out.replies.push_back({read.connection, serve(read.connection, *subscribe)});
+    } else if (const auto* query = std::get_if<wire::Query>(&read.request)) {
+      parts_.out.replies.push_back({read.connection, serve(*query)});
+    } else {
+      feeds_.unsubscribe(read.connection, std::get<wire::Unsubscribe>(read.request).subscription);
+    }
+  }
+}
+
+wire::Reply Service::serve(ConnectionId connection, const wire::Subscribe& request) {
+  if (feeds_.count(connection) < parts_.limits.max_subscriptions) {
+    return feeds_.subscribe(connection, request);
+  }
+  return wire::Refusal{
+      request.subscription,
+      fmt::format("this client has its limit of {} subscriptions (--max-subscriptions)",
+                  parts_.limits.max_subscriptions)};
+}
+
+wire::Reply Service::serve(const wire::Query& query) {
+  const auto answer = [&](wire::Report report) -> wire::Reply {
+    return wire::Answer{query.query, std::move(report)};
+  };
+  return std::visit(
+      Overloaded{
+          [&](const wire::AskStatus&) {
+            wire::StatusReport status{parts_.epoch, parts_.self, parts_.leader.report()};
+            for (auto& broker : status.brokers) broker.endpoint = parts_.roster.endpoint_of(broker.id);
+            return answer(std::move(status));
+          },
+          [&](const wire::AskOwners& ask) { return answer(parts_.state.report_owners(ask.topic)); },
+          [&](const wire::AskTopics& ask) { return answer(parts_.state.report_topics(ask.after)); },
+          [&](const wire::AskStepDown& ask) {
+            const Result<> begun = ask.epoch == parts_.epoch ? parts_.leader.hand_over() : Result<>();
+            return begun ? answer(wire::SteppingDown{})
+                         : wire::Refusal{query.query, begun.error().message};
+          },
+      },
+      query.question);
+}
+
+void Service::report_claims() {
+  if (reported_claims_ && reranked_topics_.empty()) return;
+  ClaimsUpdate update{.complete = !std::exchange(reported_claims_, true)};
+  for (const std::string& topic : std::exchange(reranked_topics_, {})) {
+    std::vector<wire::ClaimReport> claims = parts_.state.report_owners(topic).claims;
+    std::erase_if(claims, [](const wire::ClaimReport& claim) { return !claim.live; });
+    update.topics.emplace(topic, std::move(claims));
+  }
+  parts_.out.claims = std::move(update);
+}
+
+}  // namespace tanist::node

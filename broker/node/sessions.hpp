@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "coordination/base/ids.hpp"
+#include "coordination/base/time.hpp"
+
+namespace tanist::node {
+
+/// What the leader knows of one client. None of it is replicated.
+struct Session {
+  SessionId id;
+  Instant heard_at;
+  std::optional<ConnectionId> connection{};
+  std::uint64_t attempt = 0;
+  Duration next_review{};  // Silence shorter than this changes none of its claims.
+  bool lapsed = false;     // Some claim of it is suspended, and revives when it is heard.
+  std::size_t unanswered_bytes = 0;
+  std::size_t window_bytes = 0;  // The last `PublishWindow` sent on this connection.
+};
+
+/// Sessions by id and by connection.
+class Sessions {
+ public:
+  std::map<SessionId, Session>& all() { return by_id_; }
+
+  Session* find(SessionId id) {
+    const auto found = by_id_.find(id);
+    return found == by_id_.end() ? nullptr : &found->second;
+  }
+
+  Session* find(ConnectionId connection) {
+    const auto found = by_connection_.find(connection);
+    return found == by_connection_.end() ? nullptr : find(found->second);
+  }
+
+  Session& find_or_add(SessionId id, Instant now) {
+    return by_id_.try_emplace(id, Session{id, now}).first->second;
+  }
+
+  void attach(Session& session, ConnectionId connection) {
+    session.connection = connection;
+    by_connection_[connection] = session.id;
+  }
+
+  void detach(Session& session) {
+    if (session.connection) by_connection_.erase(*session.connection);
+    session.connection.reset();
+    session.unanswered_bytes = 0;
+    session.window_bytes = 0;
+  }
+
+ private:
+  std::map<SessionId, Session> by_id_;
+  std::map<ConnectionId, SessionId> by_connection_;
+};
+
+}  // namespace tanist::node

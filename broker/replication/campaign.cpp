@@ -1,0 +1,96 @@
+#include "broker/replication/campaign.hpp"
+
+namespace tanist::replication {
+namespace {
+
+constexpr Duration canvass_interval = 20ms;
+constexpr Duration longest_back_off = 60ms;
+
+/// How long any one stage may take, in leader timeouts.
+constexpr int stage_timeouts = 4;
+
+}  // namespace
+
+Campaign::Campaign(Context& context, bool invited) : context_(context), invited_(invited) {
+  enter(Stage::reading);
+  context_.out.epoch_request = EpochRequest{.ticket = ticket_};
+}
+
+void Campaign::enter(Stage stage) {
+  stage_ = stage;
+  deadline_ = context_.now + stage_timeouts * context_.config.leader_timeout;
+  ticket_ = context_.random.nonzero();
+  supporters_.clear();
+}
+
+void Campaign::back_off() {
+  enter(Stage::backing_off);
+  deadline_ = context_.now + context_.random.between(canvass_interval, longest_back_off);
+}
+
+void Campaign::tick() {
+  if (stage_ == Stage::backing_off) return;
+  if (context_.now >= deadline_) return back_off();
+  if (context_.now >= next_canvass_) canvass();
+}
+
+void Campaign::canvass() {
+  next_canvass_ = context_.now + canvass_interval;
+  if (stage_ == Stage::polling) context_.send_to_peers(wire::Poll{ticket_, context_.log.last()});
+  if (stage_ == Stage::voting) context_.send_to_peers(wire::VoteRequest{context_.log.last()});
+}
+
+void Campaign::poll_again(BrokerId peer) {
+  if (stage_ == Stage::polling) context_.send(peer, wire::Poll{ticket_, context_.log.last()});
+}
+
+void Campaign::on(const EpochReply& reply) {
+  if (reply.ticket != ticket_) return;
+  if (!reply.ok) return back_off();
+  if (stage_ == Stage::taking) return enter(Stage::issued);
+
+  highest_ = reply.epoch;
+  znode_version_ = reply.version;
+  enter(Stage::polling);
+  if (invited_ || has_majority()) return take_epoch();
+  canvass();
+}
+
+void Campaign::on(BrokerId from, Epoch epoch, const wire::PollReply& reply) {
+  if (stage_ != Stage::polling || reply.round != ticket_) return;
+  highest_ = std::max(highest_, epoch);
+  if (reply.willing) {
+    supporters_.insert(from);
+  } else {
+    supporters_.erase(from);
+  }
+  if (has_majority()) take_epoch();
+}
+
+void Campaign::take_epoch() {
+  // Peers' epochs count too: ZooKeeper may have come back empty, or from an old backup.
+  highest_ = std::max(highest_, context_.epoch()) + 1;
+  enter(Stage::taking);
+  context_.out.epoch_request = EpochRequest{ticket_, highest_, znode_version_};
+}
+
+std::optional<Epoch> Campaign::issued_epoch() const {
+  return stage_ == Stage::issued ? std::optional(highest_) : std::nullopt;
+}
+
+void Campaign::ask_for_votes() {
+  enter(Stage::voting);
+  canvass();
+}
+
+void Campaign::on(BrokerId from, const wire::VoteReply& reply) {
+  if (stage_ != Stage::voting) return;
+  if (reply.granted) {
+    supporters_.insert(from);
+  } else {
+    // That peer is likely the better candidate, and cannot stand while we do.
+    deadline_ = std::min(deadline_, context_.now + longest_back_off);
+  }
+}
+
+}  // namespace tanist::replication

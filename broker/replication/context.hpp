@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "broker/storage/log.hpp"
+#include "coordination/base/random.hpp"
+#include "coordination/wire/peer_protocol.hpp"
+
+namespace tanist::replication {
+
+struct Config {
+  BrokerId self{};
+  std::vector<BrokerId> voters;  // Includes `self`.
+  Duration leader_timeout = 300ms;
+  std::size_t max_unacked_bytes = 8_MiB;  // To one follower; beyond it the leader waits.
+  std::uint64_t seed = 0;
+};
+
+struct PeerSend {
+  BrokerId to;
+  wire::PeerMessage message;
+};
+
+/// Asks ZooKeeper for the last epoch issued or, with `take`, to issue a new one.
+struct EpochRequest {
+  std::uint64_t ticket;
+  std::optional<Epoch> take;
+  std::int32_t version = 0;  // Taking succeeds only if the znode still has this version.
+};
+
+struct EpochReply {
+  std::uint64_t ticket;
+  bool ok = false;  // A write whose outcome is unknown is not ok.
+  Epoch epoch{};
+  std::int32_t version = 0;
+};
+
+struct Effects {
+  std::vector<PeerSend> send;  // Safe to send at once: none depends on unsynced data.
+  std::optional<EpochRequest> epoch_request;
+  std::vector<std::string> notices;
+};
+
+/// What the roles of one replica share.
+struct Context {
+  Config config;
+  storage::Log& log;
+  Random random;
+  Instant now{};
+  Index commit{};
+  Effects out{};
+
+  Epoch epoch() const { return log.ballot().epoch; }
+  bool recovering() const { return log.ballot().recovering; }
+  std::size_t majority() const { return config.voters.size() / 2 + 1; }
+
+  void send(BrokerId to, wire::PeerMessage::Body body) {
+    out.send.push_back({to, {epoch(), std::move(body)}});
+  }
+
+  void send_to_peers(const wire::PeerMessage::Body& body) {
+    for (const BrokerId voter : config.voters) {
+      if (voter != config.self) send(voter, body);
+    }
+  }
+};
+
+}  // namespace tanist::replication

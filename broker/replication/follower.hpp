@@ -1,0 +1,46 @@
+#pragma once
+
+#include "broker/replication/context.hpp"
+
+namespace tanist::replication {
+
+/// Copies the log of one epoch's leader, and notices when that leader is gone.
+class Follower {
+ public:
+  /// `recovery` names this run of the process in acks, while the broker is recovering.
+  Follower(Context& context, std::uint64_t recovery) : context_(context), recovery_(recovery) {}
+
+  /// The leader, while it is heard.
+  std::optional<BrokerId> leader() const { return trusts_someone() ? leader_ : std::nullopt; }
+
+  /// While this holds, the broker neither stands for election nor helps another to.
+  bool trusts_someone() const { return context_.now < trusted_until_; }
+
+  /// Gives a leader or a candidate one timeout to be heard from.
+  void trust(BrokerId broker);
+  void on_peer_lost(BrokerId peer);
+
+  void on(BrokerId from, const wire::Heartbeat& heartbeat);
+  void on(BrokerId from, const wire::Probe& probe);
+  void on(BrokerId from, const wire::Append& append);
+
+  /// Sends one ack for everything that has happened since the last.
+  void flush();
+
+ private:
+  bool fits(BrokerId from, const wire::Probe& probe);
+  void learn_commit(Index commit);
+  Index synced() const { return std::min(matched_, context_.log.synced()); }
+
+  Context& context_;
+  std::uint64_t recovery_;
+  std::optional<BrokerId> leader_;
+  BrokerId trusted_{};
+  Instant trusted_until_{};
+  Index matched_{};  // Up to here our log is known to equal the leader's.
+  Index acked_{};
+  std::uint64_t round_ = 0;
+  bool owes_ack_ = false;
+};
+
+}  // namespace tanist::replication

@@ -1,0 +1,112 @@
+#include "broker/replication/leader.hpp"
+
+#include <algorithm>
+
+namespace tanist::replication {
+namespace {
+
+constexpr int heartbeats_per_timeout = 6;
+constexpr int handover_timeouts = 3;
+
+}  // namespace
+
+Leader::Leader(Context& context) : context_(context) {
+  for (const BrokerId voter : context.config.voters) {
+    if (voter != context.config.self) followers_.try_emplace(voter, context, voter);
+  }
+  epoch_start_ = propose({});
+}
+
+Index Leader::propose(Bytes data) { return context_.log.append(context_.epoch(), std::move(data)); }
+
+template <class T>
+T Leader::reached_by_majority(T own, T (Progress::*of_follower)() const) const {
+  std::vector<T> reached{own};
+  for (const auto& [id, follower] : followers_) reached.push_back((follower.*of_follower)());
+  std::ranges::sort(reached, std::greater{});
+  return reached[context_.majority() - 1];
+}
+
+std::uint64_t Leader::request_confirmation() {
+  round_wanted_ = true;
+  return round_ + 1;
+}
+
+std::uint64_t Leader::confirmed_round() const {
+  return reached_by_majority(round_ + 1, &Progress::counted_round);
+}
+
+Result<> Leader::hand_over() {
+  const Progress* heir = nullptr;
+  for (const auto& [id, follower] : followers_) {
+    if (!follower.is_up() || follower.is_recovering()) continue;
+    if (heir == nullptr || follower.synced() > heir->synced()) heir = &follower;
+  }
+  if (heir == nullptr) return fail(Errc::refused, "no other broker is ready to lead");
+  if (!handover_) {
+    handover_ = {heir->peer(), context_.now + handover_timeouts * context_.config.leader_timeout};
+    context_.out.notices.push_back(fmt::format("handing over to broker {}", heir->peer()));
+  }
+  return {};
+}
+
+std::vector<wire::BrokerReport> Leader::report() const {
+  using enum wire::BrokerRole;
+  std::vector<wire::BrokerReport> brokers{{.id = context_.config.self, .role = leader}};
+  for (const auto& [id, peer] : followers_) {
+    const wire::BrokerRole role_if_up = peer.is_recovering() ? recovering : follower;
+    brokers.push_back({.id = id,
+                       .role = peer.is_up() ? role_if_up : down,
+                       .lag = context_.commit - std::min(peer.synced(), context_.commit)});
+  }
+  std::ranges::sort(brokers, {}, &wire::BrokerReport::id);
+  return brokers;
+}
+
+void Leader::tick() {
+  check_majority();
+  if (handover_ && context_.now >= handover_->deadline) {
+    context_.out.notices.push_back(
+        fmt::format("broker {} did not take over; still leading", handover_->heir));
+    handover_.reset();
+  }
+  if (context_.now < next_heartbeat_) return;
+  next_heartbeat_ = context_.now + context_.config.leader_timeout / heartbeats_per_timeout;
+  round_wanted_ = true;
+  for (auto& [id, follower] : followers_) follower.probe_if_stuck();
+}
+
+void Leader::check_majority() {
+  std::size_t heard = 1;
+  for (const auto& [id, follower] : followers_) {
+    if (!follower.is_silent() && !follower.is_recovering()) ++heard;
+  }
+  const bool paused = heard < context_.majority();
+  if (std::exchange(paused_, paused) == paused) return;
+  context_.out.notices.emplace_back(paused ? "paused: no majority of the brokers answers"
+                                           : "resumed: a majority answers again");
+}
+
+void Leader::advance_commit() {
+  // Counting copies proves nothing of an older epoch's entry, until one of ours stands after it.
+  const Index held = reached_by_majority(context_.log.synced(), &Progress::counted_index);
+  if (held >= epoch_start_) context_.commit = std::max(context_.commit, held);
+}
+
+void Leader::flush() {
+  if (std::exchange(round_wanted_, false)) {
+    ++round_;
+    for (auto& [id, follower] : followers_) follower.send_heartbeat(round_, paused_);
+  }
+  for (auto& [id, follower] : followers_) follower.send_entries();
+  invite_heir();
+}
+
+void Leader::invite_heir() {
+  if (!handover_ || handover_->invited) return;
+  if (followers_.at(handover_->heir).synced() < context_.log.last().index) return;
+  context_.send(handover_->heir, wire::TakeOver{});
+  handover_->invited = true;
+}
+
+}  // namespace tanist::replication

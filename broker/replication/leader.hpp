@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+
+#include "broker/replication/progress.hpp"
+
+namespace tanist::replication {
+
+/// One epoch of leadership: replicates the log, and decides what is committed.
+class Leader {
+ public:
+  /// Appends the entry that starts the epoch.
+  explicit Leader(Context& context);
+
+  /// False while it hears no majority, and while it hands over.
+  bool takes_proposals() const { return !paused_ && !handover_; }
+  Index propose(Bytes data);
+
+  /// Once `confirmed_round()` reaches the result, a majority has followed this leader at some
+  /// moment after this call, so no later leader had committed anything by then.
+  std::uint64_t request_confirmation();
+  std::uint64_t confirmed_round() const;
+
+  /// Asks the most complete follower to take over. If it does not, the leader carries on.
+  Result<> hand_over();
+
+  /// Without endpoints.
+  std::vector<wire::BrokerReport> report() const;
+
+  void tick();
+  void on(BrokerId from, const wire::Ack& ack) { followers_.at(from).on(ack); }
+  void on(BrokerId from, const wire::Mismatch& mismatch) { followers_.at(from).on(mismatch); }
+  void on_peer_lost(BrokerId peer) { followers_.at(peer).on_lost(); }
+  void advance_commit();
+  void flush();
+
+ private:
+  struct Handover {
+    BrokerId heir;
+    Instant deadline;
+    bool invited = false;
+  };
+
+  /// The highest value that a majority has reached.
+  template <class T>
+  T reached_by_majority(T own, T (Progress::*of_follower)() const) const;
+
+  void check_majority();
+  void invite_heir();
+
+  Context& context_;
+  std::map<BrokerId, Progress> followers_;
+  Index epoch_start_;
+  std::uint64_t round_ = 0;
+  bool round_wanted_ = true;
+  Instant next_heartbeat_{};
+  bool paused_ = false;
+  std::optional<Handover> handover_;
+};
+
+}  // namespace tanist::replication

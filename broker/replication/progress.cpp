@@ -1,0 +1,59 @@
+#include "broker/replication/progress.hpp"
+
+namespace tanist::replication {
+
+Progress::Progress(Context& context, BrokerId peer)
+    : context_(context), peer_(peer), sent_(context.log.last().index), heard_at_(context.now) {}
+
+void Progress::on(const wire::Ack& ack) {
+  if (ack.synced > context_.log.last().index) return;
+  heard_at_ = context_.now;
+  connected_ = true;
+  round_ = ack.round;
+  synced_ = ack.synced;  // It may fall: a restarted follower vouches for nothing until probed.
+  sent_ = std::max(sent_, synced_);
+  for (; !unacked_.empty() && unacked_.front().index <= synced_; unacked_.pop_front()) {
+    unacked_bytes_ -= unacked_.front().bytes;
+  }
+
+  if (ack.recovery == admission_.recovery) return;
+  // An entry that is appended now, and committed without this follower, comes after anything
+  // that it promised and forgot.
+  admission_ = {ack.recovery,
+                ack.recovery == 0 ? Index{0} : context_.log.append(context_.epoch(), {})};
+}
+
+void Progress::on(const wire::Mismatch& mismatch) {
+  if (mismatch.attempt != attempt_) return;
+  ++attempt_;
+  sent_ = context_.log.catalog().last_within(mismatch.hint).index;
+  synced_ = std::min(synced_, sent_);
+  unacked_.clear();
+  unacked_bytes_ = 0;
+}
+
+void Progress::send_heartbeat(std::uint64_t round, bool paused) {
+  const bool admitted = context_.commit >= admission_.barrier;
+  context_.send(peer_, wire::Heartbeat{round, context_.commit, paused,
+                                       admitted ? admission_ : wire::Admission{}});
+}
+
+void Progress::probe_if_stuck() {
+  const bool stuck = std::exchange(synced_at_last_probe_, synced_) == synced_ && synced_ < sent_;
+  if (stuck && !is_silent()) context_.send(peer_, probe());
+}
+
+void Progress::send_entries() {
+  while (sent_ < context_.log.last().index && !is_silent() &&
+         unacked_bytes_ < context_.config.max_unacked_bytes) {
+    const storage::Entry* entry = context_.log.fetch(sent_ + 1);
+    if (entry == nullptr) return;
+    context_.send(peer_,
+                  wire::Append{probe(), context_.commit, entry->position.epoch, entry->data});
+    sent_ = sent_ + 1;
+    unacked_.push_back({sent_, wire::cost_of(entry->data)});
+    unacked_bytes_ += unacked_.back().bytes;
+  }
+}
+
+}  // namespace tanist::replication

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+
+#include "broker/replication/context.hpp"
+
+namespace tanist::replication {
+
+/// The leader's view of one follower, and the stream of entries to it.
+class Progress {
+ public:
+  Progress(Context& context, BrokerId peer);
+
+  BrokerId peer() const { return peer_; }
+  Index synced() const { return synced_; }
+  bool is_recovering() const { return admission_.recovery != 0; }
+
+  /// Has answered within the timeout, and its connection has not closed since.
+  bool is_up() const { return connected_ && !is_silent(); }
+  bool is_silent() const { return context_.now - heard_at_ >= context_.config.leader_timeout; }
+
+  /// What counts towards a majority. A recovering broker's word does not.
+  Index counted_index() const { return is_recovering() ? Index{0} : synced_; }
+  std::uint64_t counted_round() const { return is_recovering() ? 0 : round_; }
+
+  void on(const wire::Ack& ack);
+  void on(const wire::Mismatch& mismatch);
+  void on_lost() { connected_ = false; }
+
+  void send_heartbeat(std::uint64_t round, bool paused);
+  void probe_if_stuck();
+  void send_entries();
+
+ private:
+  struct Unacked {
+    Index index;
+    std::size_t bytes;
+  };
+
+  wire::Probe probe() const { return {attempt_, context_.log.catalog().position_at(sent_)}; }
+
+  Context& context_;
+  BrokerId peer_;
+  Index sent_;
+  Index synced_{};
+  Index synced_at_last_probe_{};
+  std::uint64_t attempt_ = 0;  // Rises at each rewind, so that one loss causes one rewind.
+  std::uint64_t round_ = 0;
+  std::deque<Unacked> unacked_;
+  std::size_t unacked_bytes_ = 0;
+  Instant heard_at_;
+  bool connected_ = false;
+  wire::Admission admission_{};
+};
+
+}  // namespace tanist::replication

@@ -1,0 +1,165 @@
+#include "broker/replication/replica.hpp"
+
+#include <algorithm>
+
+#include "coordination/base/overloaded.hpp"
+
+namespace tanist::replication {
+namespace {
+
+/// Messages that wait for a slow ballot write. Beyond this they are dropped, as a network might.
+constexpr std::size_t max_held_messages = 1024;
+
+}  // namespace
+
+Replica::Replica(const Config& config, storage::Log& log)
+    : context_{config, log, Random(config.seed)}, recovery_(context_.random.nonzero()) {
+  follower_.emplace(context_, recovery_);
+  if (config.voters.size() > 1) follower_->trust(BrokerId{});  // There may be a leader already.
+}
+
+bool Replica::is_peer(BrokerId broker) const {
+  return broker != context_.config.self && std::ranges::count(context_.config.voters, broker) > 0;
+}
+
+void Replica::tick() {
+  if (leader_) leader_->tick();
+  if (campaign_) campaign_->tick();
+}
+
+void Replica::on(const EpochReply& reply) {
+  if (campaign_) campaign_->on(reply);
+}
+
+void Replica::on_peer_lost(BrokerId peer) {
+  follower_->on_peer_lost(peer);
+  if (leader_ && is_peer(peer)) leader_->on_peer_lost(peer);
+}
+
+void Replica::on(BrokerId from, const wire::PeerMessage& message) {
+  if (!is_peer(from)) return;
+  // Polls stand outside epochs: neither side gives anything up.
+  if (const auto* poll = std::get_if<wire::Poll>(&message.body)) return answer(from, *poll);
+  if (const auto* reply = std::get_if<wire::PollReply>(&message.body)) {
+    if (campaign_) campaign_->on(from, message.epoch, *reply);
+    return;
+  }
+
+  if (message.epoch > epoch()) {
+    campaign_.reset();
+    enter_epoch(message.epoch, BrokerId{});
+  }
+  if (message.epoch == epoch()) return route(from, message.body);
+  // The epoch on this answer tells a deposed leader so.
+  if (std::holds_alternative<wire::Heartbeat>(message.body)) {
+    context_.send(from, wire::VoteReply{.granted = false});
+  }
+}
+
+void Replica::route(BrokerId from, const wire::PeerMessage::Body& body) {
+  const auto to_follower = [&](const auto& message) {
+    if (!leader_) follower_->on(from, message);
+  };
+  const auto to_leader = [&](const auto& message) {
+    if (leader_) leader_->on(from, message);
+  };
+  std::visit(Overloaded{
+                 [&](const wire::Heartbeat& heartbeat) { to_follower(heartbeat); },
+                 [&](const wire::Probe& probe) { to_follower(probe); },
+                 [&](const wire::Append& append) { to_follower(append); },
+                 [&](const wire::Ack& ack) { to_leader(ack); },
+                 [&](const wire::Mismatch& mismatch) { to_leader(mismatch); },
+                 [&](const wire::VoteRequest& request) { answer(from, request); },
+                 [&](const wire::VoteReply& reply) {
+                   if (campaign_) campaign_->on(from, reply);
+                 },
+                 [&](const wire::TakeOver&) {
+                   if (!leader_ && !context_.recovering()) campaign_.emplace(context_, true);
+                 },
+                 [](const wire::Poll&) {},
+                 [](const wire::PollReply&) {},
+             },
+             body);
+}
+
+void Replica::enter_epoch(Epoch epoch, BrokerId vote) {
+  context_.log.set_ballot({epoch, vote, context_.recovering()});
+  leader_.reset();
+  follower_.emplace(context_, recovery_);
+}
+
+void Replica::answer(BrokerId from, const wire::Poll& poll) {
+  const bool content = follower_->trusts_someone() || (leader_ && leader_->takes_proposals()) ||
+                       (campaign_ && campaign_->is_asking_for_votes());
+  const bool new_enough = poll.last >= context_.log.last();
+  context_.send(from, wire::PollReply{poll.round, !content && new_enough && !context_.recovering()});
+  if (campaign_ && !new_enough) campaign_->poll_again(from);
+}
+
+void Replica::answer(BrokerId from, const wire::VoteRequest& request) {
+  if (context_.recovering()) return;
+  const BrokerId vote = context_.log.ballot().vote;
+  const bool granted = (vote == BrokerId{} || vote == from) && request.last >= context_.log.last();
+  if (granted) {
+    context_.log.set_ballot({.epoch = epoch(), .vote = from});
+    follower_->trust(from);
+  }
+  context_.send(from, wire::VoteReply{granted});
+}
+
+void Replica::advance_campaign() {
+  if (leader_ || context_.recovering()) return;
+  const bool content = follower_->trusts_someone();
+  if (campaign_ && (campaign_->is_over() || (content && !campaign_->is_invited()))) {
+    campaign_.reset();
+  }
+  if (!campaign_ && !content) campaign_.emplace(context_, false);
+  if (!campaign_) return;
+
+  if (const auto issued = campaign_->issued_epoch()) {
+    CHECK(*issued > epoch());  // Meeting a higher epoch ends a campaign.
+    enter_epoch(*issued, context_.config.self);
+    campaign_->ask_for_votes();
+  }
+  if (campaign_->has_won()) {
+    campaign_.reset();
+    leader_.emplace(context_);
+  }
+}
+
+void Replica::announce_changes() {
+  const std::optional<BrokerId> leader = leader_ ? context_.config.self : followed();
+  const std::optional<BrokerId> before = std::exchange(announced_leader_, leader);
+  if (leader == before) return;
+  if (leader_) {
+    context_.out.notices.push_back(fmt::format("leading epoch {}", epoch()));
+  } else if (leader) {
+    context_.out.notices.push_back(fmt::format("following broker {} in epoch {}", *leader, epoch()));
+  } else {
+    context_.out.notices.push_back(fmt::format("broker {} no longer leads", *before));
+  }
+}
+
+void Replica::decide() {
+  advance_campaign();
+  if (leader_) leader_->advance_commit();
+  announce_changes();
+}
+
+Effects Replica::flush() {
+  if (leader_) {
+    leader_->flush();
+  } else {
+    follower_->flush();
+  }
+
+  // Every message speaks for the ballot, so none leaves before that is on disk.
+  Effects effects = std::exchange(context_.out, {});
+  if (!context_.log.ballot_is_synced()) {
+    std::swap(effects.send, context_.out.send);
+    if (context_.out.send.size() > max_held_messages) context_.out.send.clear();
+  }
+  return effects;
+}
+
+}  // namespace tanist::replication

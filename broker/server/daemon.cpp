@@ -1,0 +1,175 @@
+#include "broker/server/daemon.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "broker/server/server.hpp"
+
+namespace tanist::server {
+namespace {
+
+/// Peers, and clients that have reconnected before their old connection is seen to close.
+constexpr std::size_t spare_connections = 64;
+
+Error about_folder(const PosixDisk& disk, const Error& error) {
+  return fail(error.code, "cannot use the data folder {}: {}", disk.folder().string(), error.message);
+}
+
+/// The life of the process. A folder that has a cluster serves at once, even with ZooKeeper down;
+/// an empty one waits to be given one.
+class Daemon {
+ public:
+  Daemon(const Settings& settings, PosixDisk& disk, Identity identity)
+      : settings_(settings),
+        disk_(disk),
+        identity_(std::move(identity)),
+        listener_(loop_, settings.node.limits.max_sessions + spare_connections, listener_handlers()),
+        startup_timer_(loop_) {}
+
+  Result<> run() {
+    loop_.on_stop_signal([this] { server_ ? server_->shut_down() : stop({}); });
+    if (identity_.cluster != ClusterId{}) TRY(recover());
+    TRY(listener_.listen(settings_.listen));
+    coordinator_.emplace(settings_.zookeeper, settings_.id(),
+                         zk::BrokerRecord{settings_.advertise.endpoint(), identity_.cluster,
+                                          identity_.folder, identity_.voters},
+                         coordinator_handlers());
+    if (recovered_) serve();
+    startup_timer_.after(settings_.startup_timeout, [this] { check_started(); });
+    loop_.run();
+    return outcome_;
+  }
+
+ private:
+  transport::Listener::Handlers listener_handlers() {
+    return {.on_heard = [this](ConnectionId c) { server_ ? server_->on_heard(c) : void(); },
+            .on_frame =
+                [this](ConnectionId c, const wire::Frame& frame) {
+                  server_ ? server_->on_frame(c, frame) : listener_.hang_up(c, "it is starting");
+                },
+            .on_closed = [this](ConnectionId c,
+                                const Error& why) { server_ ? server_->on_closed(c, why) : void(); }};
+  }
+
+  zk::Coordinator::Handlers coordinator_handlers() {
+    return {.on_members =
+                [this](const zk::Members& members) {
+                  loop_.post([this, members] { on_members(members); });
+                },
+            .on_trouble = [this](const Error& error) { loop_.post([this, error] { on_trouble(error); }); }};
+  }
+
+  Result<> recover() {
+    auto recovered = storage::recover(disk_, identity_.voters.size() > 1);
+    if (!recovered) return about_folder(disk_, recovered.error());
+    recovered_ = std::move(*recovered);
+    for (const std::string& warning : recovered_->warnings) spdlog::warn("{}", warning);
+    if (recovered_->ballot.recovering) {
+      spdlog::warn("recovering: this broker votes again once a majority of the others has brought "
+                   "it up to date");
+    }
+    return {};
+  }
+
+  void serve() {
+    server_.emplace(Server::Parts{settings_, loop_, disk_, listener_, *coordinator_},
+                    identity_.cluster, *std::exchange(recovered_, std::nullopt),
+                    [this](Result<> outcome) { stop(std::move(outcome)); });
+  }
+
+  Result<> join(const zk::ClusterRecord& cluster) {
+    const bool founder = std::ranges::count(cluster.founders, identity_.folder) > 0;
+    if (!founder && identity_.voters.size() == 1) {
+      return fail(Errc::refused,
+                  "the data folder {} is empty, but this ZooKeeper holds a cluster whose only "
+                  "broker had data; restore the folder, or use another chroot for a new cluster",
+                  disk_.folder().string());
+    }
+    TRY(storage::prepare_folder(disk_, founder));
+    identity_.cluster = cluster.id;
+    TRY(save(disk_, identity_));
+    TRY(recover());
+    serve();
+    return {};
+  }
+
+  void on_members(const zk::Members& members) {
+    reached_zookeeper_ = true;
+    if (!members.cluster) {
+      if (!server_) say(spdlog::level::info, describe_wait(members));
+      return;
+    }
+    if (const Result<> joined = server_ ? Result<>() : join(*members.cluster); !joined) {
+      return stop(joined);
+    }
+    was_member_ = true;
+    say(spdlog::level::info,
+        fmt::format("broker {} of cluster {} is registered in ZooKeeper, at {}", settings_.id(),
+                    zk::to_hex(raw(identity_.cluster)), settings_.advertise.endpoint()));
+    for (const auto& [id, broker] : members.brokers) server_->on_endpoint(id, broker.endpoint);
+  }
+
+  std::string describe_wait(const zk::Members& members) const {
+    std::vector<BrokerId> missing = settings_.voters();
+    std::erase_if(missing, [&](BrokerId voter) {
+      return members.brokers.contains(voter) && members.brokers.at(voter).voters == settings_.voters();
+    });
+    if (missing.empty()) return "creating the cluster";
+    return fmt::format("a new cluster needs every voter: waiting for {} to start with --voters {}",
+                       zk::format_voters(missing), zk::format_voters(settings_.voters()));
+  }
+
+  void on_trouble(const Error& error) {
+    reached_zookeeper_ = reached_zookeeper_ || error.code != Errc::unreachable;
+    // A broker that is at work carries on, whatever has happened to ZooKeeper.
+    if (was_member_) {
+      say(spdlog::level::warn, error.code == Errc::unreachable
+                                   ? "lost ZooKeeper; traffic goes on, but no election can be held"
+                                   : error.message);
+    } else if (error.code == Errc::invalid || error.code == Errc::io) {
+      stop(Error{Errc::refused, error.message});
+    }
+  }
+
+  void check_started() {
+    if (reached_zookeeper_ || (server_ && server_->follows_leader())) return;
+    stop(fail(Errc::unreachable, "cannot reach ZooKeeper at {} within {}",
+              settings_.zookeeper.text(), format_duration(settings_.startup_timeout)));
+  }
+
+  /// Logs how things stand with ZooKeeper, when that changes.
+  void say(spdlog::level::level_enum level, const std::string& text) {
+    if (std::exchange(last_said_, text) != text) spdlog::log(level, "{}", text);
+  }
+
+  void stop(Result<> outcome) {
+    outcome_ = std::move(outcome);
+    loop_.stop();
+  }
+
+  const Settings& settings_;
+  PosixDisk& disk_;
+  Identity identity_;
+  std::optional<storage::Recovered> recovered_;
+  bool reached_zookeeper_ = false;
+  bool was_member_ = false;
+  std::string last_said_;
+  Result<> outcome_;
+
+  transport::Loop loop_;
+  std::optional<zk::Coordinator> coordinator_;  // Slow to close, so it goes after the sockets.
+  transport::Listener listener_;
+  transport::Timer startup_timer_;
+  std::optional<Server> server_;
+};
+
+}  // namespace
+
+Result<> run_broker(const Settings& settings) {
+  auto disk = PosixDisk::open(settings.data_dir);
+  TRY(disk);
+  auto identity = claim_folder(*disk, settings.id(), settings.voters());
+  if (!identity) return about_folder(*disk, identity.error());
+  return Daemon(settings, *disk, std::move(*identity)).run();
+}
+
+}  // namespace tanist::server

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "broker/storage/disk.hpp"
+#include "coordination/base/ids.hpp"
+
+namespace tanist::server {
+
+/// Whose a data folder is. It is the file `identity.json`.
+struct Identity {
+  BrokerId broker;
+  std::vector<BrokerId> voters;
+  FolderId folder;
+  ClusterId cluster;  // 0 until the broker has joined one.
+};
+
+/// Gives an empty folder an identity. Refuses, untouched, a folder that has another one.
+Result<Identity> claim_folder(storage::Disk& disk, BrokerId broker,
+                              const std::vector<BrokerId>& voters);
+
+Result<> save(storage::Disk& disk, const Identity& identity);
+
+}  // namespace tanist::server

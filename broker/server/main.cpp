@@ -1,0 +1,106 @@
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include "broker/server/daemon.hpp"
+#include "coordination/base/command_line.hpp"
+#include "coordination/base/text.hpp"
+
+namespace tanist::server {
+namespace {
+
+constexpr std::int64_t highest_id = 999;
+constexpr std::uint16_t default_port_base = 7000;
+
+Result<std::vector<BrokerId>> parse_voters(std::string_view text) {
+  std::set<BrokerId> voters;
+  for (const std::string& part : split(text, ',')) {
+    const auto id = parse_count(part);
+    if (!id || *id < 1 || *id > highest_id || !voters.insert(static_cast<BrokerId>(*id)).second) {
+      return fail(Errc::invalid, "{} is not a list of different ids from 1 to {}, such as 1,2,3",
+                  quote(text), highest_id);
+    }
+  }
+  if (voters.size() % 2 == 0 || voters.size() > 5) {
+    return fail(Errc::invalid, "a cluster has 1, 3 or 5 voters, not {}", voters.size());
+  }
+  return std::vector(voters.begin(), voters.end());
+}
+
+void declare_flags(Command& command, Settings& settings) {
+  replication::Config& replication = settings.node.replication;
+  command.number("--id", "This broker's id", replication.self, 1, highest_id).required();
+  command.value("--voters", "IDS", "The ids of all 1, 3 or 5 brokers; fixed when the cluster is made",
+                into(replication.voters, parse_voters)).required();
+  command.value("-z,--zookeeper", "HOSTS", "HOST:PORT[,...][/chroot]",
+                into(settings.zookeeper, zk::parse_location)).required();
+  command.text("--data-dir", "DIR", "Where this broker keeps its log", settings.data_dir).required();
+  command.value("--listen", "ENDPOINT", "For clients and brokers (default tcp://127.0.0.1:7000+id)",
+                into(settings.listen, parse_endpoint));
+  command.value("--advertise", "ENDPOINT", "How others reach this broker (default: as --listen)",
+                into(settings.advertise, parse_endpoint));
+  command.duration("--leader-timeout", "Silence after which a leader is replaced",
+                   replication.leader_timeout, 100ms, 1min);
+  command.duration("--startup-timeout", "Give up if neither ZooKeeper nor a leader answers by then",
+                   settings.startup_timeout, 100ms, 24h);
+
+  topics::Limits& limits = settings.node.limits;
+  command.duration("--session-timeout", "Silence after which a client's claims end",
+                   limits.session_timeout, 1s, 24h);
+  command.size("--max-message", "The largest payload", limits.max_message_bytes, 1_KiB,
+               wire::message_ceiling_bytes);
+  const auto count = [&](const std::string& name, std::string_view help, std::size_t& target) {
+    command.number(name, fmt::format("{} (default {})", help, target), target, 1, 1'000'000);
+  };
+  count("--max-topics", "The most topics", limits.max_topics);
+  count("--max-sessions", "The most clients", limits.max_sessions);
+  count("--max-claims", "The most publishers in one client", limits.max_claims);
+  count("--max-subscriptions", "The most subscriptions in one client", limits.max_subscriptions);
+}
+
+Result<> complete(Settings& settings) {
+  if (std::ranges::count(settings.voters(), settings.id()) == 0) {
+    return fail(Errc::invalid, "--id {} is not among the --voters", settings.id());
+  }
+  if (settings.listen.host.empty()) {
+    settings.listen = {"127.0.0.1", static_cast<std::uint16_t>(default_port_base + raw(settings.id()))};
+  }
+  if (settings.advertise.host.empty()) settings.advertise = settings.listen;
+  if (settings.advertise.host == "0.0.0.0") {
+    return fail(Errc::invalid, "nobody can dial 0.0.0.0: give this machine's address as --advertise");
+  }
+  return {};
+}
+
+/// Each client is a descriptor, and the usual soft limit is 1,024.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+Exit run(Settings& settings) {
+  if (const Result<> completed = complete(settings); !completed) return report(completed.error());
+  raise_descriptor_limit();
+  spdlog::set_default_logger(spdlog::stderr_color_st("tanistd"));
+  spdlog::set_pattern("%Y-%m-%d %H:%M:%S.%e %^%l%$: %v");
+  const Result<> outcome = run_broker(settings);
+  return outcome ? Exit::done : report(outcome.error());
+}
+
+}  // namespace
+}  // namespace tanist::server
+
+int main(int argc, char** argv) {
+  tanist::Program program(
+      "tanistd", "One broker of a Tanist cluster.",
+      "tanistd --id 1 --voters 1,2,3 --zookeeper 127.0.0.1:2181 --data-dir broker-1");
+  tanist::server::Settings settings;
+  tanist::server::declare_flags(program, settings);
+  program.on_run([&] { return tanist::server::run(settings); });
+  return program.run(argc, argv);
+}

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+
+#include "coordination/transport/dialer.hpp"
+#include "coordination/wire/peer_protocol.hpp"
+
+namespace tanist::server {
+
+/// This broker's outgoing connections to the others: one per lane, made as soon as an endpoint is
+/// known and remade when they close. They carry frames one way. Loop thread only.
+class Peers {
+ public:
+  /// `hello` says who we are; its `to` and `lane` are filled in for each connection.
+  Peers(transport::Loop& loop, wire::PeerHello hello) : loop_(loop), hello_(std::move(hello)) {}
+
+  /// Also redials at once, since news of a peer usually means that it has just started.
+  void set_endpoint(BrokerId peer, const std::string& endpoint);
+
+  /// Dropped if there is no connection.
+  void send(BrokerId peer, const wire::PeerMessage& message);
+  void flush();
+
+ private:
+  struct Line {
+    explicit Line(transport::Loop& loop) : redial(loop) {}
+
+    std::string endpoint;
+    std::optional<transport::Dialer> dialer;
+    transport::Timer redial;
+  };
+  using Key = std::pair<BrokerId, wire::Lane>;
+
+  void dial(Key key);
+
+  transport::Loop& loop_;
+  wire::PeerHello hello_;
+  std::map<Key, Line> lines_;
+};
+
+}  // namespace tanist::server

@@ -1,0 +1,151 @@
+#include "broker/server/posix_disk.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "coordination/base/text.hpp"
+
+namespace tanist::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t max_open_files = 4;
+
+Descriptor open_folder(const fs::path& folder) {
+  return Descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+/// A new folder survives a power cut only once its parent is synced.
+bool create_durably(const fs::path& folder) {
+  if (::access(folder.c_str(), F_OK) == 0) return true;
+  if (!create_durably(folder.parent_path())) return false;
+  if (::mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) return false;
+  return ::fsync(open_folder(folder.parent_path()).get()) == 0;
+}
+
+}  // namespace
+
+Result<PosixDisk> PosixDisk::open(const fs::path& folder) {
+  Descriptor descriptor = create_durably(fs::absolute(folder)) ? open_folder(folder) : Descriptor();
+  if (descriptor && ::flock(descriptor.get(), LOCK_EX | LOCK_NB) == 0) {
+    return PosixDisk(folder, std::move(descriptor));
+  }
+  const int error = errno;
+  if (error == EWOULDBLOCK) {
+    return fail(Errc::refused, "the data folder {} is in use by another broker", folder.string());
+  }
+  return fail(Errc::io, "cannot open the data folder {}: {}", folder.string(),
+              system_message(error));
+}
+
+Error PosixDisk::failure(std::string_view action, const std::string& file) const {
+  const std::string cause = system_message(errno);
+  return fail(Errc::io, "cannot {} {}: {}", action, (folder_ / file).string(), cause);
+}
+
+Result<std::vector<std::string>> PosixDisk::list() {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder_, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  if (error) return fail(Errc::io, "cannot list {}: {}", folder_.string(), error.message());
+  std::ranges::sort(names);
+  return names;
+}
+
+Result<Bytes> PosixDisk::read(const std::string& file, std::size_t position, std::size_t size) {
+  const Descriptor opened(::openat(descriptor_.get(), file.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (!opened || ::fstat(opened.get(), &status) != 0) return failure("read", file);
+  const auto file_size = static_cast<std::size_t>(status.st_size);
+  std::string bytes(std::min(size, file_size - std::min(position, file_size)), '\0');
+
+  std::size_t done = 0;
+  while (done < bytes.size()) {
+    const ssize_t got = ::pread(opened.get(), bytes.data() + done, bytes.size() - done,
+                                static_cast<off_t>(position + done));
+    if (got < 0 && errno != EINTR) return failure("read", file);
+    if (got == 0) bytes.resize(done);
+    if (got > 0) done += static_cast<std::size_t>(got);
+  }
+  return Bytes(std::move(bytes));
+}
+
+Result<PosixDisk::OpenFile*> PosixDisk::open_for_writing(const std::string& file) {
+  if (const auto found = open_files_.find(file); found != open_files_.end()) return &found->second;
+  // Names sort with the oldest segment first, which is the one that we are done with.
+  if (open_files_.size() == max_open_files) open_files_.erase(open_files_.begin());
+  Descriptor opened(::openat(descriptor_.get(), file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+  if (!opened) return failure("write", file);
+  return &(open_files_[file] = OpenFile{std::move(opened)});
+}
+
+Result<> PosixDisk::write(const std::string& file, std::size_t position,
+                          std::span<const std::string_view> parts) {
+  const auto opened = open_for_writing(file);
+  TRY(opened);
+  std::vector<iovec> vectors;
+  for (const std::string_view part : parts) {
+    if (!part.empty()) vectors.push_back({const_cast<char*>(part.data()), part.size()});
+  }
+  for (std::span<iovec> left = vectors; !left.empty();) {
+    const auto count = static_cast<int>(std::min<std::size_t>(left.size(), IOV_MAX));
+    const ssize_t result =
+        ::pwritev((*opened)->descriptor.get(), left.data(), count, static_cast<off_t>(position));
+    if (result < 0 && errno != EINTR) return failure("write", file);
+
+    auto written = static_cast<std::size_t>(std::max<ssize_t>(result, 0));
+    position += written;
+    for (; !left.empty() && written >= left.front().iov_len; left = left.subspan(1)) {
+      written -= left.front().iov_len;
+    }
+    if (left.empty()) break;
+    left.front() = {static_cast<char*>(left.front().iov_base) + written,
+                    left.front().iov_len - written};
+  }
+  return {};
+}
+
+Result<> PosixDisk::truncate(const std::string& file, std::size_t size) {
+  const auto opened = open_for_writing(file);
+  TRY(opened);
+  if (::ftruncate((*opened)->descriptor.get(), static_cast<off_t>(size)) == 0) return {};
+  return failure("truncate", file);
+}
+
+Result<> PosixDisk::sync(const std::string& file) {
+  const auto opened = open_for_writing(file);
+  TRY(opened);
+  if (::fdatasync((*opened)->descriptor.get()) != 0) return failure("sync", file);
+  return std::exchange((*opened)->name_is_synced, true) ? Result<>() : sync_folder();
+}
+
+Result<> PosixDisk::sync_folder() {
+  if (::fsync(descriptor_.get()) != 0) return failure("sync", "");
+  return {};
+}
+
+Result<> PosixDisk::rename(const std::string& from, const std::string& to) {
+  open_files_.erase(from);
+  open_files_.erase(to);
+  if (::renameat(descriptor_.get(), from.c_str(), descriptor_.get(), to.c_str()) != 0) {
+    return failure("rename", from);
+  }
+  return sync_folder();
+}
+
+Result<> PosixDisk::remove(const std::string& file) {
+  open_files_.erase(file);
+  if (::unlinkat(descriptor_.get(), file.c_str(), 0) != 0) return failure("remove", file);
+  return sync_folder();
+}
+
+}  // namespace tanist::server

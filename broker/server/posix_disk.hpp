@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+
+#include "broker/storage/disk.hpp"
+#include "coordination/base/descriptor.hpp"
+
+namespace tanist::server {
+
+/// A real folder, locked against any other broker for as long as this object lives.
+class PosixDisk final : public storage::Disk {
+ public:
+  /// Creates the folder if need be.
+  static Result<PosixDisk> open(const std::filesystem::path& folder);
+
+  const std::filesystem::path& folder() const { return folder_; }
+
+  Result<std::vector<std::string>> list() override;
+  Result<Bytes> read(const std::string& file, std::size_t position, std::size_t size) override;
+  Result<> write(const std::string& file, std::size_t position,
+                 std::span<const std::string_view> parts) override;
+  Result<> truncate(const std::string& file, std::size_t size) override;
+  Result<> sync(const std::string& file) override;
+  Result<> rename(const std::string& from, const std::string& to) override;
+  Result<> remove(const std::string& file) override;
+
+ private:
+  struct OpenFile {
+    Descriptor descriptor;
+    bool name_is_synced = false;
+  };
+
+  PosixDisk(std::filesystem::path folder, Descriptor descriptor)
+      : folder_(std::move(folder)), descriptor_(std::move(descriptor)) {}
+
+  Result<OpenFile*> open_for_writing(const std::string& file);
+  Result<> sync_folder();
+  Error failure(std::string_view action, const std::string& file) const;
+
+  std::filesystem::path folder_;
+  Descriptor descriptor_;
+  std::map<std::string, OpenFile> open_files_;  // A few; the writing thread's alone.
+};
+
+}  // namespace tanist::server

@@ -1,0 +1,182 @@
+#include "broker/server/server.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "coordination/base/text.hpp"
+
+namespace tanist::server {
+namespace {
+
+constexpr Duration complaint_interval = 5s;
+constexpr Duration longest_handover = 1s;
+
+node::Config config_of(const Settings& settings, ClusterId cluster) {
+  node::Config config = settings.node;
+  config.cluster = cluster;
+  config.replication.seed = fresh_random();
+  return config;
+}
+
+}  // namespace
+
+Server::Server(const Parts& parts, ClusterId cluster, storage::Recovered recovered,
+               std::function<void(Result<>)> on_stopped)
+    : parts_(parts),
+      cluster_(cluster),
+      on_stopped_(std::move(on_stopped)),
+      node_(config_of(parts.settings, cluster), std::move(recovered)),
+      peers_(parts.loop, {.cluster = cluster,
+                          .from = parts.settings.id(),
+                          .endpoint = parts.settings.advertise.endpoint()}),
+      ticker_(parts.loop),
+      writer_(parts.loop),
+      reader_(parts.loop) {
+  node_.on_endpoint(parts.settings.id(), parts.settings.advertise.endpoint());
+  tick();
+}
+
+node::Node& Server::node() {
+  if (!std::exchange(will_flush_, true)) {
+    node_.set_time(steady_now());
+    parts_.loop.post([this] { flush(); });
+  }
+  return node_;
+}
+
+void Server::tick() {
+  node().tick();
+  ticker_.after(node::Node::tick_interval, [this] { tick(); });
+}
+
+void Server::on_heard(ConnectionId connection) {
+  if (!peer_connections_.contains(connection)) node().on_heard(connection);
+}
+
+void Server::on_frame(ConnectionId connection, const wire::Frame& frame) {
+  if (const Result<> received = receive(connection, frame); !received) {
+    parts_.listener.hang_up(connection, received.error().message);
+    on_closed(connection, received.error());
+  }
+}
+
+Result<> Server::receive(ConnectionId connection, const wire::Frame& frame) {
+  if (const auto peer = peer_connections_.find(connection); peer != peer_connections_.end()) {
+    const auto message = wire::decode_peer_message(frame);
+    TRY(message);
+    node().on_peer(peer->second.from, *message);
+    return {};
+  }
+  const auto request = wire::decode_request(frame);
+  TRY(request);
+  if (const auto* hello = std::get_if<wire::PeerHello>(&*request)) {
+    return admit_peer(connection, *hello);
+  }
+  node().on_request(connection, *request);
+  return {};
+}
+
+Result<> Server::admit_peer(ConnectionId connection, const wire::PeerHello& hello) {
+  const Settings& settings = parts_.settings;
+  if (hello.cluster != cluster_ || hello.to != settings.id() || hello.from == settings.id() ||
+      std::ranges::count(settings.voters(), hello.from) == 0) {
+    return fail(Errc::refused, "a broker that is not one of this cluster's other voters");
+  }
+  TRY(parse_endpoint(hello.endpoint));
+  // An earlier connection on the lane is dead, even if TCP has yet to notice.
+  std::erase_if(peer_connections_, [&](const auto& earlier) {
+    const bool replaced = earlier.second.from == hello.from && earlier.second.lane == hello.lane;
+    if (replaced) parts_.listener.hang_up(earlier.first, "");
+    return replaced;
+  });
+  node().on_closed(connection);  // In case it had begun as a client's.
+  peer_connections_.emplace(connection, hello);
+  on_endpoint(hello.from, hello.endpoint);
+  return {};
+}
+
+void Server::on_closed(ConnectionId connection, const Error& why) {
+  if (why.code != Errc::unreachable) complain(why.message);
+  if (const auto peer = peer_connections_.extract(connection)) {
+    if (peer.mapped().lane == wire::Lane::control) node().on_peer_lost(peer.mapped().from);
+  } else {
+    node().on_closed(connection);
+  }
+}
+
+void Server::complain(const std::string& reason) {
+  if (steady_now() < next_complaint_) return;
+  next_complaint_ = steady_now() + complaint_interval;
+  spdlog::warn("dropped a connection: {}", printable(reason));
+}
+
+void Server::on_endpoint(BrokerId broker, const std::string& endpoint) {
+  if (broker == parts_.settings.id()) return;
+  node().on_endpoint(broker, endpoint);
+  peers_.set_endpoint(broker, endpoint);
+}
+
+void Server::shut_down() {
+  if (stop_by_) return;
+  stop_by_ = steady_now() + (node().hand_over() ? longest_handover : Duration::zero());
+}
+
+void Server::flush() {
+  will_flush_ = false;
+  node::Effects effects = node_.flush();
+  if (effects.fatal) return on_stopped_(*effects.fatal);
+  use_disk(effects);
+  send(effects);
+  use_zookeeper(effects);
+  for (const std::string& notice : effects.replication.notices) spdlog::info("{}", notice);
+  // Until the heir is heard as leader, it may still need our vote.
+  if (stop_by_ && (node_.follows_leader() || steady_now() >= *stop_by_)) on_stopped_({});
+}
+
+void Server::send(const node::Effects& effects) {
+  for (const auto& [to, message] : effects.replication.send) peers_.send(to, message);
+  peers_.flush();
+  for (const auto& [to, reply] : effects.replies) parts_.listener.send(to, wire::encode(reply));
+  for (const auto& [connection, reason] : effects.hang_ups) {
+    if (!reason.empty()) complain(reason);
+    parts_.listener.hang_up(connection, reason);
+    node().on_closed(connection);
+  }
+  parts_.listener.flush();
+}
+
+void Server::use_disk(node::Effects& effects) {
+  if (effects.write) {
+    writer_.run([this, job = std::move(*effects.write)] { return perform(job, parts_.disk); },
+                [this](const Result<>& written) {
+                  if (!written) return on_stopped_(written);
+                  node().on_written();
+                });
+  }
+  if (effects.read) {
+    reader_.run([this, job = *effects.read] { return perform(job, parts_.disk); },
+                [this](Result<std::vector<storage::Entry>> read) { node().on_read(std::move(read)); });
+  }
+}
+
+void Server::use_zookeeper(node::Effects& effects) {
+  if (const auto& request = effects.replication.epoch_request) {
+    std::optional<zk::IssuedEpoch> next;
+    if (request->take) next = {*request->take, request->version};
+    parts_.coordinator.request_epoch(next, [this, &loop = parts_.loop, ticket = request->ticket](
+                                               const Result<zk::IssuedEpoch>& issued) {
+      replication::EpochReply reply{ticket};
+      if (issued) reply = {ticket, true, issued->epoch, issued->version};
+      loop.post([this, reply] { node().on_epoch(reply); });
+    });
+  }
+  if (const auto epoch = node_.led_epoch(); std::exchange(announced_epoch_, epoch) != epoch) {
+    std::optional<zk::LeaderRecord> record;
+    if (epoch) record = {cluster_, *epoch, parts_.settings.id(), parts_.settings.advertise.endpoint()};
+    parts_.coordinator.set_leadership(record);
+  }
+  if (effects.claims) {
+    parts_.coordinator.mirror_claims(std::move(effects.claims->topics), effects.claims->complete);
+  }
+}
+
+}  // namespace tanist::server

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "broker/server/disk_thread.hpp"
+#include "broker/server/identity.hpp"
+#include "broker/server/peers.hpp"
+#include "broker/server/posix_disk.hpp"
+#include "broker/server/settings.hpp"
+#include "coordination/transport/listener.hpp"
+#include "coordination/zookeeper/coordinator.hpp"
+
+namespace tanist::server {
+
+/// The shell of a broker that has joined its cluster: it turns sockets, disks, timers and ZooKeeper
+/// into the node's events, and carries out its effects. Loop thread only. Borrows `Parts`.
+class Server {
+ public:
+  struct Parts {
+    const Settings& settings;
+    transport::Loop& loop;
+    PosixDisk& disk;
+    transport::Listener& listener;
+    zk::Coordinator& coordinator;
+  };
+
+  /// `on_stopped` is called after `shut_down`, or with the error that ends the broker.
+  Server(const Parts& parts, ClusterId cluster, storage::Recovered recovered,
+         std::function<void(Result<>)> on_stopped);
+
+  void on_heard(ConnectionId connection);
+  void on_frame(ConnectionId connection, const wire::Frame& frame);
+  void on_closed(ConnectionId connection, const Error& why);
+  void on_endpoint(BrokerId broker, const std::string& endpoint);
+
+  /// Hands the leadership over first, if it has it.
+  void shut_down();
+  bool follows_leader() const { return node_.follows_leader(); }
+
+ private:
+  /// The node, told the time. Its effects are carried out once the events at hand are dealt with.
+  node::Node& node();
+
+  Result<> receive(ConnectionId connection, const wire::Frame& frame);
+  Result<> admit_peer(ConnectionId connection, const wire::PeerHello& hello);
+  void complain(const std::string& reason);
+  void tick();
+  void flush();
+  void send(const node::Effects& effects);
+  void use_disk(node::Effects& effects);
+  void use_zookeeper(node::Effects& effects);
+
+  Parts parts_;
+  ClusterId cluster_;
+  std::function<void(Result<>)> on_stopped_;
+  node::Node node_;
+  Peers peers_;
+  std::map<ConnectionId, wire::PeerHello> peer_connections_;
+  std::optional<Epoch> announced_epoch_;
+  bool will_flush_ = false;
+  std::optional<Instant> stop_by_;
+  Instant next_complaint_{};
+  transport::Timer ticker_;
+  DiskThread writer_;
+  DiskThread reader_;
+};
+
+}  // namespace tanist::server

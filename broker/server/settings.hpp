@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "broker/node/node.hpp"
+#include "coordination/base/address.hpp"
+#include "coordination/zookeeper/location.hpp"
+
+namespace tanist::server {
+
+struct Settings {
+  node::Config node;  // Without the cluster id and the seed, which are found out later.
+  zk::Location zookeeper;
+  std::string data_dir;
+  Address listen;
+  Address advertise;
+  Duration startup_timeout = 10s;
+
+  BrokerId id() const { return node.replication.self; }
+  const std::vector<BrokerId>& voters() const { return node.replication.voters; }
+};
+
+}  // namespace tanist::server

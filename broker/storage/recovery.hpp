@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "broker/storage/catalog.hpp"
+#include "broker/storage/disk.hpp"
+
+namespace tanist::storage {
+
+struct Recovered {
+  Ballot ballot;
+  Catalog catalog;
+  std::vector<std::string> warnings;  // What was found amiss, for the operator.
+};
+
+/// Makes an empty folder ready for `recover`. Only a founder of the cluster may vote at once: any
+/// other empty folder replaces one that may have held promises.
+Result<> prepare_folder(Disk& disk, bool founder);
+
+/// Verifies the log and leaves it whole and synced. A tail that was never synced is cut. Damage to
+/// synced bytes makes the broker recovering, and the files concerned are renamed, not deleted;
+/// without peers to recover from it is an error, and nothing is touched.
+Result<Recovered> recover(Disk& disk, bool has_peers);
+
+}  // namespace tanist::storage

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <variant>
+
+#include "coordination/wire/client_protocol.hpp"
+
+// What a log entry can say. The declarations are the disk format: see docs/disk-format.md.
+namespace tanist::topics {
+
+struct ClaimKey {
+  SessionId session;
+  HandleId publisher;
+  auto operator<=>(const ClaimKey&) const = default;
+};
+
+/// Why a claim was suspended or ended.
+enum class Cause : std::uint8_t { closed, disconnected, silent, expired, conflict };
+constexpr Cause last_of(Cause) { return Cause::conflict; }
+
+struct OpenClaim {
+  ClaimKey key;
+  wire::ClaimTerms terms;
+};
+
+struct SuspendClaim {
+  ClaimKey key;
+  Cause cause;
+};
+
+struct ReviveClaim {
+  ClaimKey key;
+};
+
+struct EndClaim {
+  ClaimKey key;
+  Cause cause;
+};
+
+struct BatchTag {
+  ClaimKey key;
+  Sequence sequence;
+  Sequence lowest_awaited;
+};
+
+/// Says all that a delivery needs, since the claim may be long gone by then.
+struct StoreBatch {
+  BatchTag tag;
+  std::string topic;
+  std::string publisher;
+  Offset first_offset;
+  std::uint32_t count;
+  Bytes batch;
+};
+
+/// Keeps the verdict without the payload, so that a retry after a failover gets the same one.
+struct RefuseBatch {
+  BatchTag tag;
+  wire::Ruling ruling;
+};
+
+using Command =
+    std::variant<OpenClaim, SuspendClaim, ReviveClaim, EndClaim, StoreBatch, RefuseBatch>;
+
+Bytes encode(const Command& command);
+Result<Command> decode_command(const Bytes& data);
+
+}  // namespace tanist::topics

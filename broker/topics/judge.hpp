@@ -1,0 +1,20 @@
+#pragma once
+
+#include "broker/topics/ledger.hpp"
+#include "broker/topics/limits.hpp"
+
+// The leader's rules. Each looks at the ledger and says what to write; none changes anything.
+namespace tanist::topics {
+
+/// An error is the reason to give the publisher.
+Result<OpenClaim> judge_claim(const Ledger& ledger, const Limits& limits, ClaimKey key,
+                              const wire::ClaimTerms& terms);
+
+/// A suspended claim comes back, unless its topic has changed kind meanwhile.
+Command judge_revival(const Ledger& ledger, const Claim& claim);
+
+/// Gives nothing to write for a batch that was judged before. An error is a breach of the protocol.
+Result<std::optional<Command>> judge_batch(const Ledger& ledger, const Limits& limits,
+                                           const Claim& claim, const wire::Publish& publish);
+
+}  // namespace tanist::topics

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "coordination/base/time.hpp"
+#include "coordination/base/units.hpp"
+
+namespace tanist::topics {
+
+/// What a leader allows its clients. Each is a flag of `tanistd`.
+struct Limits {
+  std::size_t max_message_bytes = 16_MiB;
+  std::size_t max_topics = 100'000;
+  std::size_t max_sessions = 10'000;
+  std::size_t max_claims = 10'000;         // In one session.
+  std::size_t max_subscriptions = 10'000;  // In one session.
+  Duration session_timeout = 60s;          // The claims of a client unheard for this long end.
+};
+
+}  // namespace tanist::topics

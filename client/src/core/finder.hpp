@@ -1,0 +1,57 @@
+#pragma once
+
+#include "client/src/core/events.hpp"
+
+namespace tanist::client {
+
+/// What the `leader` znode says.
+struct LeaderHint {
+  ClusterId cluster;
+  Epoch epoch;
+  std::string endpoint;
+};
+
+/// Keeps the client connected to the leader. ZooKeeper's word comes first; without it, the finder
+/// tries in turn the brokers that it has heard of, and follows their redirects.
+class Finder {
+ public:
+  Finder(SessionId session, const Instant& now, Effects& out)
+      : session_(session), now_(now), out_(out) {}
+
+  bool is_connected() const { return phase_ == Phase::connected; }
+
+  /// Why it is not, as far as the brokers have shown. Empty before ZooKeeper has named any.
+  const std::string& trouble() const { return trouble_; }
+
+  /// Fails if ZooKeeper now describes another cluster, where our offsets would mean nothing.
+  Result<> on(const LeaderHint& hint);
+  void on(const wire::Welcome& welcome);
+  void on(const wire::Redirect& redirect);
+  void on_closed(const std::string& reason);
+  void tick();
+
+ private:
+  enum class Phase { resting, dialing, connected };
+
+  void dial(const std::string& endpoint);
+  void give_up(const std::string& why);
+  void leave();
+  void remember(const std::vector<std::string>& endpoints);
+
+  SessionId session_;
+  const Instant& now_;
+  Effects& out_;
+  ClusterId cluster_{};
+  Epoch highest_epoch_{};
+  std::vector<std::string> endpoints_;  // The few most recently heard of.
+  std::size_t next_endpoint_ = 0;
+
+  Phase phase_ = Phase::resting;
+  Instant deadline_{};
+  ConnectionChanged current_{};
+  std::uint64_t attempt_ = 0;
+  int failures_ = 0;
+  std::string trouble_;
+};
+
+}  // namespace tanist::client

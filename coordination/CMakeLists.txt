@@ -1,0 +1,30 @@
+tanist_layer(base
+  SOURCES base/address.cpp base/names.cpp base/text.cpp base/units.cpp
+  USES fmt::fmt Threads::Threads
+  HIDES Boost::headers)
+
+tanist_layer(command_line
+  SOURCES base/command_line.cpp
+  USES tanist_base
+  HIDES CLI11::CLI11)
+target_compile_definitions(tanist_command_line PRIVATE TANIST_VERSION="${PROJECT_VERSION}")
+
+tanist_layer(wire
+  SOURCES wire/batch.cpp wire/binary.cpp wire/client_protocol.cpp wire/frame.cpp
+          wire/peer_protocol.cpp
+  USES tanist_base Boost::headers
+  HIDES ${ISAL_LIBRARY})
+
+tanist_layer(transport
+  SOURCES transport/channel.cpp transport/dialer.cpp transport/listener.cpp transport/loop.cpp
+          transport/socket.cpp
+  USES tanist_wire
+  HIDES ${ZMQ_LIBRARY})
+
+tanist_layer(zookeeper
+  SOURCES zookeeper/claim_mirror.cpp zookeeper/coordinator.cpp zookeeper/leader_watch.cpp
+          zookeeper/location.cpp zookeeper/membership.cpp zookeeper/session.cpp
+          zookeeper/worker.cpp zookeeper/znodes.cpp
+  USES tanist_wire
+  HIDES nlohmann_json::nlohmann_json ${ZOOKEEPER_LIBRARY})
+target_compile_definitions(tanist_zookeeper PRIVATE THREADED)

@@ -1,0 +1,159 @@
+#include "coordination/base/command_line.hpp"
+
+#include <cerrno>
+#include <charconv>
+#include <csignal>
+
+#include <CLI/CLI.hpp>
+
+#include "coordination/base/text.hpp"
+#include "coordination/base/units.hpp"
+
+namespace tanist {
+namespace {
+
+std::string footer(const std::string& example) { return "Example:\n  " + example; }
+
+std::string with_default(const std::string& help, const std::string& value) {
+  return value.empty() || value == "0" ? help : fmt::format("{} (default {})", help, value);
+}
+
+template <class T>
+Command::Parser ranged(T& target, T low, T high, Result<T> (*parse)(std::string_view),
+                       std::string (*format)(T)) {
+  return [=, &target](const std::string& text) -> Result<> {
+    const Result<T> value = parse(text);
+    TRY(value);
+    if (*value < low || *value > high) {
+      return fail(Errc::invalid, "{} is not from {} to {}", text, format(low), format(high));
+    }
+    target = *value;
+    return {};
+  };
+}
+
+}  // namespace
+
+void notice(std::string_view text) {
+  const std::string line = fmt::format("{}: {}\n", program_invocation_short_name, printable(text));
+  std::fputs(line.c_str(), stderr);
+}
+
+Exit report(const Error& error) {
+  notice(error.message);
+  if (error.code == Errc::invalid) return Exit::usage;
+  return error.code == Errc::unreachable ? Exit::unreachable : Exit::failed;
+}
+
+Flag Flag::required() const { return Flag(option_->required()); }
+Flag Flag::excludes(Flag other) const { return Flag(option_->excludes(other.option_)); }
+Flag Flag::from_environment(const std::string& variable) const {
+  return Flag(option_->envname(variable));
+}
+
+struct Command::Parse {
+  CLI::App root;
+  std::function<Exit()> chosen;
+};
+
+Program::Program(const std::shared_ptr<Parse>& parse) : Command(parse, &parse->root) {}
+
+Program::Program(const std::string& name, const std::string& about, const std::string& example)
+    : Program([&] {
+        auto parse = std::make_shared<Parse>();
+        parse->root.name(name)->description(about)->footer(footer(example));
+        parse->root.require_subcommand(0, 1);
+        parse->root.set_version_flag("--version", name + " " TANIST_VERSION);
+        return parse;
+      }()) {}
+
+Command Command::subcommand(const std::string& name, const std::string& about,
+                            const std::string& example) {
+  return {parse_, app_->add_subcommand(name, about)->footer(footer(example))};
+}
+
+Flag Command::value(const std::string& name, const std::string& kind, const std::string& help,
+                    Parser parse) {
+  const auto store = [name, parse = std::move(parse)](const std::string& text) {
+    if (const Result<> parsed = parse(text); !parsed) {
+      throw CLI::ValidationError(split(name, ',').back(), parsed.error().message);
+    }
+  };
+  return Flag(app_->add_option_function<std::string>(name, store, help)->type_name(kind));
+}
+
+Flag Command::text(const std::string& name, const std::string& kind, const std::string& help,
+                   std::string& target) {
+  return value(name, kind, with_default(help, target), [&target](const std::string& text) {
+    if (text.empty()) return Result<>(fail(Errc::invalid, "the value is empty"));
+    target = text;
+    return Result<>();
+  });
+}
+
+Flag Command::list(const std::string& name, const std::string& help,
+                   std::vector<std::string>& target) {
+  // Not `allow_extra_args`, with which CLI11 would read "[a,b]" as two values.
+  CLI::Option* option = app_->add_option(name, target, help)->allow_extra_args(false);
+  constexpr int most = 1 << 20;
+  return Flag(option->expected(most, most)
+                  ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+                  ->option_text("..."));
+}
+
+Flag Command::toggle(const std::string& name, const std::string& help, bool& target) {
+  return Flag(app_->add_flag(name, target, help));
+}
+
+Flag Command::duration(const std::string& name, const std::string& help, Duration& target,
+                       Duration low, Duration high) {
+  return value(name, "DURATION", with_default(help, format_duration(target)),
+               ranged(target, low, high, parse_duration, format_duration));
+}
+
+Flag Command::size(const std::string& name, const std::string& help, std::size_t& target,
+                   std::size_t low, std::size_t high) {
+  return value(name, "SIZE", with_default(help, format_size(target)),
+               ranged(target, low, high, parse_size, format_size));
+}
+
+Flag Command::integer(const std::string& name, const std::string& help, std::int64_t low,
+                      std::int64_t high, const std::function<void(std::int64_t)>& store) {
+  return value(name, "N", help, [=](std::string_view text) -> Result<> {
+    std::int64_t number = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+    if (error != std::errc{} || end != text.end() || number < low || number > high) {
+      return fail(Errc::invalid, "{} is not a whole number from {} {}", quote(text), low,
+                  high == INT64_MAX ? "up" : fmt::format("to {}", high));
+    }
+    store(number);
+    return {};
+  });
+}
+
+void Command::on_run(std::function<Exit()> action) {
+  app_->callback([parse = parse_.get(), action = std::move(action)] { parse->chosen = action; });
+}
+
+Exit Command::parse_and_run(int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);  // A closed pipe is an error value, not the end of the process.
+  try {
+    app_->parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    return static_cast<Exit>(app_->exit(help));
+  } catch (const CLI::ParseError& error) {
+    // A mistyped flag often leaves a required one missing; the typing is the cause.
+    std::vector<std::string> unknown = app_->remaining(true);
+    std::erase(unknown, "--");
+    return report(fail(Errc::invalid, "{} (see --help)",
+                       unknown.empty() ? error.what() : "unknown argument " + quote(unknown[0])));
+  }
+  if (!parse_->chosen) return report(fail(Errc::invalid, "name a subcommand (see --help)"));
+  try {
+    return parse_->chosen();
+  } catch (const std::exception& error) {
+    return report({Errc::io, error.what()});
+  }
+}
+
+}  // namespace tanist

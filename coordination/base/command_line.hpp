@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "coordination/base/result.hpp"
+#include "coordination/base/time.hpp"
+
+namespace CLI {
+class App;
+class Option;
+}  // namespace CLI
+
+namespace tanist {
+
+enum class Exit { done = 0, failed = 1, usage = 2, standby = 3, unreachable = 4 };
+
+/// Prints the error as one line on stderr, and picks the exit code for it.
+Exit report(const Error& error);
+
+/// Prints one line on stderr, after the program's name.
+void notice(std::string_view text);
+
+/// One declared flag or positional argument.
+class Flag {
+ public:
+  explicit Flag(CLI::Option* option) : option_(option) {}
+  Flag required() const;
+  Flag excludes(Flag other) const;
+  Flag from_environment(const std::string& variable) const;
+
+ private:
+  CLI::Option* option_;
+};
+
+/// The flags of a program or subcommand. A thin face on CLI11, which gives the three programs the
+/// same units, errors and exit codes, and is compiled once. Targets must outlive `Program::run`.
+class Command {
+ public:
+  using Parser = std::function<Result<>(const std::string&)>;
+
+  Command subcommand(const std::string& name, const std::string& about, const std::string& example);
+
+  /// `name` is `--flag`, `-f,--flag`, or a bare word for a positional argument.
+  Flag value(const std::string& name, const std::string& kind, const std::string& help,
+             Parser parse);
+  Flag text(const std::string& name, const std::string& kind, const std::string& help,
+            std::string& target);
+  Flag list(const std::string& name, const std::string& help, std::vector<std::string>& target);
+  Flag toggle(const std::string& name, const std::string& help, bool& target);
+  Flag duration(const std::string& name, const std::string& help, Duration& target, Duration low,
+                Duration high);
+  Flag size(const std::string& name, const std::string& help, std::size_t& target, std::size_t low,
+            std::size_t high);
+
+  /// `Target` is an integer, or an optional one.
+  template <class Target>
+  Flag number(const std::string& name, const std::string& help, Target& target, std::int64_t low,
+              std::int64_t high) {
+    return integer(name, help, low, high,
+                   [&target](std::int64_t value) { target = static_cast<Target>(value); });
+  }
+
+  /// What to do if this is the command that the user chose.
+  void on_run(std::function<Exit()> action);
+
+ protected:
+  struct Parse;
+  Command(std::shared_ptr<Parse> parse, CLI::App* app) : parse_(std::move(parse)), app_(app) {}
+  Exit parse_and_run(int argc, char** argv);
+
+ private:
+  Flag integer(const std::string& name, const std::string& help, std::int64_t low,
+               std::int64_t high, const std::function<void(std::int64_t)>& store);
+
+  std::shared_ptr<Parse> parse_;
+  CLI::App* app_;
+};
+
+/// A parser for `Command::value` that stores what `parse` reads.
+template <class Target, class T>
+Command::Parser into(Target& target, Result<T> (*parse)(std::string_view)) {
+  return [&target, parse](const std::string& text) -> Result<> {
+    Result<T> value = parse(text);
+    TRY(value);
+    target = std::move(*value);
+    return {};
+  };
+}
+
+class Program : public Command {
+ public:
+  Program(const std::string& name, const std::string& about, const std::string& example);
+
+  /// Returns the process's exit code.
+  int run(int argc, char** argv) { return static_cast<int>(parse_and_run(argc, argv)); }
+
+ private:
+  explicit Program(const std::shared_ptr<Parse>& parse);
+};
+
+}  // namespace tanist

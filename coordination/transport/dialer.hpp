@@ -1,0 +1,28 @@
+#pragma once
+
+#include "coordination/transport/channel.hpp"
+
+namespace tanist::transport {
+
+/// One outgoing connection: frames arrive whole and in order until it closes, and then no more.
+/// Loop thread only. Handlers are never called from inside a method, and may destroy the dialer.
+class Dialer {
+ public:
+  struct Handlers {
+    std::function<void(const wire::Frame&)> on_frame;
+    std::function<void(const std::string& reason)> on_closed;
+  };
+
+  Dialer(Loop& loop, const std::string& endpoint, Handlers handlers);
+  ~Dialer();
+
+  /// Frames leave at `flush`, or once the connection is made.
+  void send(const wire::Frame& frame);
+  void flush();
+
+ private:
+  class Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace tanist::transport

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "coordination/base/ids.hpp"
+#include "coordination/transport/channel.hpp"
+
+namespace tanist::transport {
+
+/// Incoming connections, on one ROUTER. Loop thread only. Handlers are never called from inside a
+/// method, and may call any.
+class Listener {
+ public:
+  struct Handlers {
+    /// Some bytes have arrived, perhaps only part of a frame.
+    std::function<void(ConnectionId)> on_heard;
+    std::function<void(ConnectionId, const wire::Frame&)> on_frame;
+    /// The connection has gone or has sent nonsense. Not called after `hang_up`.
+    std::function<void(ConnectionId, const Error& why)> on_closed;
+  };
+
+  /// Connections beyond `max_connections` are turned away.
+  Listener(Loop& loop, std::size_t max_connections, Handlers handlers);
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+
+  Result<> listen(const Address& address);
+
+  /// Frames leave at `flush`. Those for a connection that has closed are dropped.
+  void send(ConnectionId connection, const wire::Frame& frame);
+  void flush();
+
+  /// Sends what is queued and then `reason`. A ROUTER cannot close a connection, so the other side
+  /// is asked to, and whatever else it sends is ignored.
+  void hang_up(ConnectionId connection, const std::string& reason);
+
+ private:
+  void on_packet(const std::string& route, Bytes packet);
+  void greet(const std::string& route, const Bytes& packet);
+  void probe_all();
+  void probe_after_disconnect(Duration delay);
+  void keep_alive();
+  void forget(ConnectionId connection);
+  void close(ConnectionId connection, const Error& why);
+  void close_soon(ConnectionId connection, const Error& why);
+
+  Loop& loop_;
+  std::size_t max_connections_;
+  Handlers handlers_;
+  std::optional<Socket> socket_;
+  std::map<ConnectionId, Channel> channels_;
+  std::unordered_map<std::string, ConnectionId> by_route_;
+  std::set<ConnectionId> unflushed_;
+  std::uint64_t connections_ = 0;
+  Timer keep_alive_timer_;
+  Timer probe_timer_;
+  bool probe_is_due_ = false;
+};
+
+}  // namespace tanist::transport

@@ -1,0 +1,27 @@
+#include "coordination/wire/client_protocol.hpp"
+
+#include "coordination/base/names.hpp"
+#include "coordination/wire/codec.hpp"
+
+namespace tanist::wire {
+
+Result<> check_terms(const ClaimTerms& terms) {
+  TRY(check_topic_name(terms.topic));
+  TRY(check_publisher_name(terms.publisher));
+  if (terms.lease < shortest_lease || terms.lease > longest_lease) {
+    return fail(Errc::invalid, "the lease must be from {} to {}", format_duration(shortest_lease),
+                format_duration(longest_lease));
+  }
+  return {};
+}
+
+Frame encode(const Request& request) { return codec::encode(request); }
+Frame encode(const Reply& reply) { return codec::encode(reply); }
+
+Result<Request> decode_request(const Frame& frame) {
+  return codec::decode<Request>(frame, "request");
+}
+
+Result<Reply> decode_reply(const Frame& frame) { return codec::decode<Reply>(frame, "reply"); }
+
+}  // namespace tanist::wire

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "coordination/zookeeper/claim_mirror.hpp"
+#include "coordination/zookeeper/membership.hpp"
+#include "coordination/zookeeper/worker.hpp"
+
+namespace tanist::zk {
+
+/// The last epoch issued, and the version of its znode, which is -1 if there is none.
+struct IssuedEpoch {
+  Epoch epoch{};
+  std::int32_t version = -1;
+};
+
+/// All that a broker does in ZooKeeper. Its methods only leave a note for its thread, so they never
+/// block; every callback runs on that thread.
+class Coordinator {
+ public:
+  struct Handlers {
+    std::function<void(const Members&)> on_members;
+    /// `Errc::invalid` means that this broker does not belong here. Anything else may pass.
+    std::function<void(const Error&)> on_trouble;
+  };
+  using EpochHandler = std::function<void(const Result<IssuedEpoch>&)>;
+
+  Coordinator(Location location, BrokerId id, const BrokerRecord& self, Handlers handlers);
+
+  /// Reads the epoch znode or, given `next`, writes it if it still has `next.version`. A request
+  /// replaces any that has not begun, whose handler is then never called.
+  void request_epoch(std::optional<IssuedEpoch> next, EpochHandler handler);
+
+  /// While set, the `leader` znode and the claims' znodes are kept right.
+  void set_leadership(std::optional<LeaderRecord> leadership);
+  void mirror_claims(ClaimsByTopic topics, bool complete);
+
+ private:
+  /// What the broker has asked for since the last step.
+  struct Wishes {
+    std::optional<IssuedEpoch> next_epoch;
+    EpochHandler on_epoch;
+    std::optional<LeaderRecord> leadership;
+    bool leadership_changed = false;
+    ClaimsByTopic claims;
+    bool claims_complete = false;
+  };
+
+  Result<> step(const Worker::Turn& turn);
+  Result<> check_membership(Session& session);
+  Result<> lead(Session& session, bool recheck);
+  Result<> announce(Session& session);
+
+  Handlers handlers_;
+  std::mutex mutex_;
+  Wishes wishes_;  // Under `mutex_`. All else belongs to the worker's thread.
+
+  Membership membership_;
+  bool is_member_ = false;
+  std::optional<LeaderRecord> leadership_;
+  std::optional<std::int32_t> fence_;  // The version of the `leader` znode, while it is ours.
+  ClaimMirror mirror_;
+  Worker worker_;  // Last: its thread uses the rest.
+};
+
+}  // namespace tanist::zk

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "coordination/zookeeper/worker.hpp"
+#include "coordination/zookeeper/znodes.hpp"
+
+namespace tanist::zk {
+
+/// A client's only use of ZooKeeper: a watch on the `leader` znode.
+class LeaderWatch {
+ public:
+  /// `report` is called on the watch's thread, perhaps with the same record again. An error is final.
+  LeaderWatch(Location location, std::function<void(Result<LeaderRecord>)> report);
+
+  /// Any thread.
+  bool is_connected() const { return worker_.is_connected(); }
+
+ private:
+  Worker worker_;
+};
+
+}  // namespace tanist::zk

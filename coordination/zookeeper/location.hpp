@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "coordination/base/result.hpp"
+
+namespace tanist::zk {
+
+/// Where a cluster keeps its znodes.
+struct Location {
+  std::string servers;  // HOST:PORT,...
+  std::string chroot;   // Empty, or a path such as /feeds.
+
+  std::string text() const { return servers + chroot; }
+};
+
+/// Reads `HOST:PORT[,...][/chroot]`.
+Result<Location> parse_location(std::string_view text);
+
+}  // namespace tanist::zk

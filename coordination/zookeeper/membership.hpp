@@ -1,0 +1,36 @@
+#pragma once
+
+#include "coordination/zookeeper/records.hpp"
+
+namespace tanist::zk {
+
+/// What ZooKeeper says of the cluster, as one broker sees it.
+struct Members {
+  std::optional<ClusterRecord> cluster;  // Nothing until every voter is present and empty.
+  std::map<BrokerId, BrokerRecord> brokers;
+};
+
+/// Registers one broker, finds the others, and creates the cluster when all are ready. It puts back
+/// whatever ZooKeeper has lost.
+class Membership {
+ public:
+  Membership(BrokerId id, BrokerRecord self) : id_(id), self_(std::move(self)) {}
+
+  /// Leaves watches on all that it reads. `Errc::invalid` means that this broker does not belong
+  /// here; it has then written nothing.
+  Result<Members> reconcile(Session& session);
+
+ private:
+  Result<> check_belongs(const ClusterRecord& cluster) const;
+  Result<> enrol(Session& session);
+  std::optional<ClusterRecord> record_to_create(const Members& members) const;
+
+  BrokerId id_;
+  BrokerRecord self_;
+  std::optional<Instant> id_taken_since_;
+};
+
+/// Such as "1,2,3".
+std::string format_voters(const std::vector<BrokerId>& voters);
+
+}  // namespace tanist::zk

@@ -1,0 +1,136 @@
+#include "coordination/zookeeper/session.hpp"
+
+#include <zookeeper/zookeeper.h>
+
+#include "coordination/base/units.hpp"
+
+namespace tanist::zk {
+namespace {
+
+/// Ours are far smaller. `zoo_get` would cut a larger one short without a word.
+constexpr std::size_t max_znode_bytes = 16_KiB;
+
+Error error_of(int code, const std::string& path) {
+  const bool conflict =
+      code == ZNONODE || code == ZNODEEXISTS || code == ZBADVERSION || code == ZNOTEMPTY;
+  const bool denied = code == ZNOAUTH || code == ZAUTHFAILED;
+  if (denied) return fail(Errc::io, "ZooKeeper denies access to {}", path);
+  return fail(conflict ? Errc::refused : Errc::unreachable, "ZooKeeper, at {}: {}", path,
+              zerror(code));
+}
+
+zoo_op_t to_operation(const Write& write, const std::string& path) {
+  zoo_op_t operation{};
+  const int size = static_cast<int>(write.data.size());
+  switch (write.kind) {
+    case Write::Kind::create:
+    case Write::Kind::create_ephemeral:
+      zoo_create_op_init(&operation, path.c_str(), write.data.data(), size, &ZOO_OPEN_ACL_UNSAFE,
+                         write.kind == Write::Kind::create ? ZOO_PERSISTENT : ZOO_EPHEMERAL,
+                         nullptr, 0);
+      break;
+    case Write::Kind::set:
+      zoo_set_op_init(&operation, path.c_str(), write.data.data(), size, write.version, nullptr);
+      break;
+    case Write::Kind::remove:
+      zoo_delete_op_init(&operation, path.c_str(), write.version);
+      break;
+    case Write::Kind::check:
+      zoo_check_op_init(&operation, path.c_str(), write.version);
+      break;
+  }
+  return operation;
+}
+
+}  // namespace
+
+struct Session::Handle {
+  zhandle_t* zookeeper = nullptr;
+
+  static void on_event(zhandle_t*, int type, int state, const char*, void* context) {
+    auto& session = *static_cast<Session*>(context);
+    if (type == ZOO_SESSION_EVENT) {
+      session.connected_ = state == ZOO_CONNECTED_STATE;
+      if (state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE) session.dead_ = true;
+    }
+    session.on_event_();
+  }
+};
+
+Session::Session(const Location& location, std::function<void()> on_event)
+    : chroot_(location.chroot), on_event_(std::move(on_event)), handle_(std::make_unique<Handle>()) {
+  // The chroot is ours to add: the C client would not create it.
+  const auto timeout = std::chrono::duration_cast<std::chrono::milliseconds>(session_timeout);
+  handle_->zookeeper =
+      zookeeper_init2(location.servers.c_str(), Handle::on_event, static_cast<int>(timeout.count()),
+                      nullptr, this, 0, [](const char*) {});
+  if (handle_->zookeeper == nullptr) dead_ = true;
+}
+
+Session::~Session() {
+  if (handle_->zookeeper != nullptr) zookeeper_close(handle_->zookeeper);
+}
+
+Result<std::optional<Znode>> Session::read(const std::string& path, Watch watch) {
+  if (!connected_) return error_of(ZCONNECTIONLOSS, path);
+  const std::string full = chroot_ + path;
+  const int watching = watch == Watch::yes ? 1 : 0;
+  std::string data(max_znode_bytes, '\0');
+  int size = static_cast<int>(data.size());
+  Stat stat{};
+  const int code = zoo_get(handle_->zookeeper, full.c_str(), watching, data.data(), &size, &stat);
+  if (code == ZNONODE && watch == Watch::yes) {
+    // Only `exists` can watch what is missing. If it has just appeared, the caller looks again.
+    const int exists = zoo_exists(handle_->zookeeper, full.c_str(), watching, &stat);
+    if (exists != ZOK && exists != ZNONODE) return error_of(exists, path);
+    if (exists == ZOK) on_event_();
+  }
+  if (code == ZNONODE) return {std::nullopt};
+  if (code != ZOK) return error_of(code, path);
+  data.resize(static_cast<std::size_t>(std::max(size, 0)));
+  const bool ours = stat.ephemeralOwner == zoo_client_id(handle_->zookeeper)->client_id;
+  return {Znode{std::move(data), stat.version, ours}};
+}
+
+Result<std::vector<std::string>> Session::children(const std::string& path) {
+  if (!connected_) return error_of(ZCONNECTIONLOSS, path);
+  String_vector found{};
+  const int code = zoo_get_children(handle_->zookeeper, (chroot_ + path).c_str(), 0, &found);
+  if (code != ZOK && code != ZNONODE) return error_of(code, path);
+  std::vector<std::string> names(found.data, found.data + found.count);
+  deallocate_String_vector(&found);
+  return names;
+}
+
+Result<> Session::write(std::span<const Write> writes) {
+  if (!connected_) return error_of(ZCONNECTIONLOSS, writes.back().path);
+  std::vector<std::string> paths;
+  paths.reserve(writes.size());  // The operations point into it.
+  std::vector<zoo_op_t> operations;
+  for (const Write& write : writes) {
+    operations.push_back(to_operation(write, paths.emplace_back(chroot_ + write.path)));
+  }
+  std::vector<zoo_op_result_t> results(writes.size());
+  const int code = zoo_multi(handle_->zookeeper, static_cast<int>(operations.size()),
+                             operations.data(), results.data());
+  if (code != ZOK) return error_of(code, writes.back().path);
+  return {};
+}
+
+Result<> Session::ensure(const std::string& path) {
+  if (!connected_) return error_of(ZCONNECTIONLOSS, path);
+  const std::string full = chroot_ + path;
+  for (std::size_t end = 0; end != std::string::npos;) {
+    end = full.find('/', end + 1);
+    const std::string level = full.substr(0, end);
+    int code = zoo_exists(handle_->zookeeper, level.c_str(), 0, nullptr);
+    if (code == ZNONODE) {
+      code = zoo_create(handle_->zookeeper, level.c_str(), "", 0, &ZOO_OPEN_ACL_UNSAFE,
+                        ZOO_PERSISTENT, nullptr, 0);
+    }
+    if (code != ZOK && code != ZNODEEXISTS) return error_of(code, level);
+  }
+  return {};
+}
+
+}  // namespace tanist::zk

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "coordination/zookeeper/session.hpp"
+
+namespace tanist::zk {
+
+/// A thread that keeps a session alive and runs one step whenever anything may have changed. A step
+/// compares the znodes with what it wants, so it does not matter why it runs or how the last ended.
+class Worker {
+ public:
+  struct Turn {
+    Session& session;  // Perhaps not connected, and then every call fails at once.
+    bool changed;      // A watch has fired, the session has changed, or the last step failed.
+  };
+
+  /// A step that fails runs again shortly.
+  using Step = std::function<Result<>(const Turn&)>;
+
+  Worker(Location location, Step step);
+  ~Worker();
+
+  /// Any thread.
+  void wake() { signal(false); }
+  bool is_connected() const { return connected_; }
+
+ private:
+  void signal(bool changed);
+  void run();
+
+  /// Returns false when it is time to stop.
+  bool serve(Session& session);
+
+  Location location_;
+  Step step_;
+  std::atomic<bool> connected_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable signalled_;
+  bool woken_ = false;
+  bool changed_ = false;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace tanist::zk

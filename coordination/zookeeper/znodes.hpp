@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "coordination/wire/client_protocol.hpp"
+
+// The paths and the JSON of Tanist's znodes: see docs/znodes.md.
+namespace tanist::zk {
+
+constexpr int znode_version = 1;
+
+inline const std::string cluster_path = "/tanist/cluster";
+inline const std::string epoch_path = "/tanist/epoch";
+inline const std::string leader_path = "/tanist/leader";
+inline const std::string brokers_path = "/tanist/brokers";
+inline const std::string topics_path = "/tanist/topics";
+
+/// Percent-encodes any name into one level of a path.
+std::string escape(std::string_view name);
+
+std::string broker_path(BrokerId broker);
+std::string claim_name(const wire::ClaimReport& claim);
+
+struct ClusterRecord {
+  ClusterId id;
+  std::vector<BrokerId> voters;
+  std::vector<FolderId> founders;  // The empty data folders that made the cluster.
+};
+
+struct BrokerRecord {
+  std::string endpoint;
+  ClusterId cluster;  // 0 until the broker has joined.
+  FolderId folder;
+  std::vector<BrokerId> voters;
+};
+
+struct EpochRecord {
+  Epoch epoch;
+};
+
+struct LeaderRecord {
+  ClusterId cluster;
+  Epoch epoch;
+  BrokerId broker;
+  std::string endpoint;
+};
+
+std::string encode(const ClusterRecord& record);
+std::string encode(const BrokerRecord& record);
+std::string encode(const EpochRecord& record);
+std::string encode(const LeaderRecord& record);
+std::string encode(const wire::ClaimReport& claim);
+
+/// For the four records. Gives `Errc::corrupt` for nonsense, `Errc::refused` for another version.
+template <class Record>
+Result<Record> decode(std::string_view json);
+
+/// Random ids are written as 16 hex digits, since many JSON readers round large numbers.
+std::string to_hex(std::uint64_t id);
+Result<std::uint64_t> from_hex(std::string_view text);
+
+}  // namespace tanist::zk

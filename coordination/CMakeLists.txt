@@ -4,7 +4,7 @@ tanist_layer(base
   HIDES Boost::headers)
 
 tanist_layer(command_line
-  SOURCES base/command_line.cpp
+  SOURCES base/command_line.cpp base/stop_signal.cpp
   USES tanist_base
   HIDES CLI11::CLI11)
 target_compile_definitions(tanist_command_line PRIVATE TANIST_VERSION="${PROJECT_VERSION}")

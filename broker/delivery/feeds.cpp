@@ -30,7 +30,8 @@ wire::Subscribed Feeds::subscribe(ConnectionId connection, const wire::Subscribe
 
   unsubscribe(connection, request.subscription);
   readers_[connection].cursors[request.subscription] = {
-      request.topic, first, std::clamp(request.credit_bytes, -2 * max_credit_bytes, max_credit_bytes)};
+      request.topic, first,
+      std::clamp(request.credit_bytes, -2 * max_credit_bytes, max_credit_bytes)};
   audiences_[request.topic].emplace(connection, request.subscription);
   enqueue(connection, request.subscription);
   return {request.subscription, first, start, kept.end};

@@ -66,8 +66,8 @@ void ClaimDesk::revive(Session& session) {
     change_claims(topics::judge_revival(tip_, *tip_.find(key)));
     // Even if the topic stays in the same hands, a shared claim has its role back.
     const topics::Claim* revived = tip_.find(key);
-    hold(session, revived != nullptr ? wire::Reply(standing_of(*revived))
-                                     : wire::ClaimEnded{key.publisher});
+    hold(session,
+         revived != nullptr ? wire::Reply(standing_of(*revived)) : wire::ClaimEnded{key.publisher});
   }
 }
 
@@ -92,7 +92,8 @@ void ClaimDesk::change_claims(const topics::Command& command) {
   propose(command);
   if (owner() == before || !tip_.topics().contains(topic)) return;
   for (const topics::ClaimKey key : tip_.topics().at(topic).ranking) {
-    if (Session* session = sessions_.find(key.session)) hold(*session, standing_of(*tip_.find(key)));
+    if (Session* session = sessions_.find(key.session))
+      hold(*session, standing_of(*tip_.find(key)));
   }
 }
 

@@ -20,7 +20,7 @@ struct ClaimsUpdate {
 struct Effects {
   replication::Effects replication;
   std::vector<delivery::ClientSend> replies;
-  std::vector<HangUp> hang_ups;  // After the replies.
+  std::vector<HangUp> hang_ups;            // After the replies.
   std::optional<storage::WriteJob> write;  // Answer with `Node::on_written`.
   std::optional<storage::ReadJob> read;    // Answer with `Node::on_read`.
   std::optional<ClaimsUpdate> claims;

@@ -76,7 +76,8 @@ Service* Node::service() {
 
 void Node::redirect(ConnectionId connection) {
   const std::string leader = roster_.endpoint_of(replica_.followed().value_or(BrokerId{}));
-  out_.replies.push_back({connection, wire::Redirect{replica_.epoch(), leader, roster_.endpoints()}});
+  out_.replies.push_back(
+      {connection, wire::Redirect{replica_.epoch(), leader, roster_.endpoints()}});
   out_.hang_ups.push_back({connection, ""});
 }
 
@@ -88,7 +89,8 @@ void Node::apply_committed() {
     if (entry == nullptr) return;
     const Result<topics::Change> change = state_.apply(*entry);
     if (!change) {
-      out_.fatal = fail(Errc::corrupt, "entry {} holds {}", state_.applied(), change.error().message);
+      out_.fatal =
+          fail(Errc::corrupt, "entry {} holds {}", state_.applied(), change.error().message);
     } else if (current != nullptr) {
       current->on_applied(*change);
     }

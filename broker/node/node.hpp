@@ -32,7 +32,9 @@ class Node {
 
   void on_peer(BrokerId from, const wire::PeerMessage& message) { replica_.on(from, message); }
   void on_peer_lost(BrokerId peer) { replica_.on_peer_lost(peer); }
-  void on_endpoint(BrokerId broker, std::string endpoint) { roster_.set(broker, std::move(endpoint)); }
+  void on_endpoint(BrokerId broker, std::string endpoint) {
+    roster_.set(broker, std::move(endpoint));
+  }
   void on_epoch(const replication::EpochReply& reply) { replica_.on(reply); }
 
   void on_written() { log_.on_written(); }
@@ -44,13 +46,13 @@ class Node {
   Effects flush();
 
   std::optional<Epoch> led_epoch();
+  bool can_serve();
   bool follows_leader() const { return replica_.followed().has_value(); }
   bool is_recovering() const { return log_.ballot().recovering; }
   const topics::State& state() const { return state_; }
   const storage::Log& log() const { return log_; }
 
  private:
-  bool can_serve();
   /// Null if none. A service that has lost its leadership ends here, before it can use it.
   Service* service();
   void apply_committed();

@@ -27,7 +27,8 @@ Service::Service(const Parts& parts)
     : parts_(parts),
       desk_(parts.state.ledger(), parts.state.applied(), parts.limits, parts.leader, sessions_),
       feeds_(parts.state.history(), parts.log) {
-  // Every claim gets a fresh lease, so a standby that reconnects first takes nothing from its owner.
+  // Every claim gets a fresh lease, so a standby that reconnects first takes nothing from its
+  // owner.
   for (const auto& [key, claim] : desk_.tip().claims()) {
     sessions_.find_or_add(key.session, parts.now).lapsed |= !claim.live;
     reranked_topics_.insert(claim.terms.topic);
@@ -212,13 +213,15 @@ wire::Reply Service::serve(const wire::Query& query) {
       Overloaded{
           [&](const wire::AskStatus&) {
             wire::StatusReport status{parts_.epoch, parts_.self, parts_.leader.report()};
-            for (auto& broker : status.brokers) broker.endpoint = parts_.roster.endpoint_of(broker.id);
+            for (auto& broker : status.brokers)
+              broker.endpoint = parts_.roster.endpoint_of(broker.id);
             return answer(std::move(status));
           },
           [&](const wire::AskOwners& ask) { return answer(parts_.state.report_owners(ask.topic)); },
           [&](const wire::AskTopics& ask) { return answer(parts_.state.report_topics(ask.after)); },
           [&](const wire::AskStepDown& ask) {
-            const Result<> begun = ask.epoch == parts_.epoch ? parts_.leader.hand_over() : Result<>();
+            const Result<> begun =
+                ask.epoch == parts_.epoch ? parts_.leader.hand_over() : Result<>();
             return begun ? answer(wire::SteppingDown{})
                          : wire::Refusal{query.query, begun.error().message};
           },

@@ -76,6 +76,11 @@ void Leader::tick() {
   for (auto& [id, follower] : followers_) follower.probe_if_stuck();
 }
 
+void Leader::on_peer_lost(BrokerId peer) {
+  followers_.at(peer).on_lost();
+  if (handover_ && handover_->heir == peer) handover_->deadline = context_.now;
+}
+
 void Leader::check_majority() {
   std::size_t heard = 1;
   for (const auto& [id, follower] : followers_) {

@@ -30,7 +30,7 @@ class Leader {
   void tick();
   void on(BrokerId from, const wire::Ack& ack) { followers_.at(from).on(ack); }
   void on(BrokerId from, const wire::Mismatch& mismatch) { followers_.at(from).on(mismatch); }
-  void on_peer_lost(BrokerId peer) { followers_.at(peer).on_lost(); }
+  void on_peer_lost(BrokerId peer);
   void advance_commit();
   void flush();
 

@@ -92,7 +92,8 @@ void Replica::answer(BrokerId from, const wire::Poll& poll) {
   const bool content = follower_->trusts_someone() || (leader_ && leader_->takes_proposals()) ||
                        (campaign_ && campaign_->is_asking_for_votes());
   const bool new_enough = poll.last >= context_.log.last();
-  context_.send(from, wire::PollReply{poll.round, !content && new_enough && !context_.recovering()});
+  context_.send(from,
+                wire::PollReply{poll.round, !content && new_enough && !context_.recovering()});
   if (campaign_ && !new_enough) campaign_->poll_again(from);
 }
 
@@ -134,7 +135,8 @@ void Replica::announce_changes() {
   if (leader_) {
     context_.out.notices.push_back(fmt::format("leading epoch {}", epoch()));
   } else if (leader) {
-    context_.out.notices.push_back(fmt::format("following broker {} in epoch {}", *leader, epoch()));
+    context_.out.notices.push_back(
+        fmt::format("following broker {} in epoch {}", *leader, epoch()));
   } else {
     context_.out.notices.push_back(fmt::format("broker {} no longer leads", *before));
   }

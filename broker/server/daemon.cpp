@@ -11,7 +11,8 @@ namespace {
 constexpr std::size_t spare_connections = 64;
 
 Error about_folder(const PosixDisk& disk, const Error& error) {
-  return fail(error.code, "cannot use the data folder {}: {}", disk.folder().string(), error.message);
+  return fail(error.code, "cannot use the data folder {}: {}", disk.folder().string(),
+              error.message);
 }
 
 /// The life of the process. A folder that has a cluster serves at once, even with ZooKeeper down;
@@ -22,7 +23,8 @@ class Daemon {
       : settings_(settings),
         disk_(disk),
         identity_(std::move(identity)),
-        listener_(loop_, settings.node.limits.max_sessions + spare_connections, listener_handlers()),
+        listener_(loop_, settings.node.limits.max_sessions + spare_connections,
+                  listener_handlers()),
         startup_timer_(loop_) {}
 
   Result<> run() {
@@ -41,13 +43,14 @@ class Daemon {
 
  private:
   transport::Listener::Handlers listener_handlers() {
-    return {.on_heard = [this](ConnectionId c) { server_ ? server_->on_heard(c) : void(); },
-            .on_frame =
-                [this](ConnectionId c, const wire::Frame& frame) {
-                  server_ ? server_->on_frame(c, frame) : listener_.hang_up(c, "it is starting");
-                },
-            .on_closed = [this](ConnectionId c,
-                                const Error& why) { server_ ? server_->on_closed(c, why) : void(); }};
+    return {
+        .on_heard = [this](ConnectionId c) { server_ ? server_->on_heard(c) : void(); },
+        .on_frame =
+            [this](ConnectionId c, const wire::Frame& frame) {
+              server_ ? server_->on_frame(c, frame) : listener_.hang_up(c, "it is starting");
+            },
+        .on_closed = [this](ConnectionId c,
+                            const Error& why) { server_ ? server_->on_closed(c, why) : void(); }};
   }
 
   zk::Coordinator::Handlers coordinator_handlers() {
@@ -55,7 +58,8 @@ class Daemon {
                 [this](const zk::Members& members) {
                   loop_.post([this, members] { on_members(members); });
                 },
-            .on_trouble = [this](const Error& error) { loop_.post([this, error] { on_trouble(error); }); }};
+            .on_trouble =
+                [this](const Error& error) { loop_.post([this, error] { on_trouble(error); }); }};
   }
 
   Result<> recover() {
@@ -64,8 +68,9 @@ class Daemon {
     recovered_ = std::move(*recovered);
     for (const std::string& warning : recovered_->warnings) spdlog::warn("{}", warning);
     if (recovered_->ballot.recovering) {
-      spdlog::warn("recovering: this broker votes again once a majority of the others has brought "
-                   "it up to date");
+      spdlog::warn(
+          "recovering: this broker votes again once a majority of the others has brought "
+          "it up to date");
     }
     return {};
   }
@@ -111,7 +116,8 @@ class Daemon {
   std::string describe_wait(const zk::Members& members) const {
     std::vector<BrokerId> missing = settings_.voters();
     std::erase_if(missing, [&](BrokerId voter) {
-      return members.brokers.contains(voter) && members.brokers.at(voter).voters == settings_.voters();
+      return members.brokers.contains(voter) &&
+             members.brokers.at(voter).voters == settings_.voters();
     });
     if (missing.empty()) return "creating the cluster";
     return fmt::format("a new cluster needs every voter: waiting for {} to start with --voters {}",

@@ -60,7 +60,8 @@ Result<Identity> claim_folder(storage::Disk& disk, BrokerId broker,
                   zk::format_voters(voters));
     }
   }
-  if (std::ranges::any_of(*files, [](const auto& file) { return storage::first_index_of(file).has_value(); })) {
+  if (std::ranges::any_of(
+          *files, [](const auto& file) { return storage::first_index_of(file).has_value(); })) {
     return fail(Errc::refused, "it holds a log but no {}", identity_file);
   }
   const Identity identity{broker, voters, FolderId{fresh_random()}, ClusterId{}};

@@ -33,11 +33,16 @@ Result<std::vector<BrokerId>> parse_voters(std::string_view text) {
 void declare_flags(Command& command, Settings& settings) {
   replication::Config& replication = settings.node.replication;
   command.number("--id", "This broker's id", replication.self, 1, highest_id).required();
-  command.value("--voters", "IDS", "The ids of all 1, 3 or 5 brokers; fixed when the cluster is made",
-                into(replication.voters, parse_voters)).required();
-  command.value("-z,--zookeeper", "HOSTS", "HOST:PORT[,...][/chroot]",
-                into(settings.zookeeper, zk::parse_location)).required();
-  command.text("--data-dir", "DIR", "Where this broker keeps its log", settings.data_dir).required();
+  command
+      .value("--voters", "IDS", "The ids of all 1, 3 or 5 brokers; fixed when the cluster is made",
+             into(replication.voters, parse_voters))
+      .required();
+  command
+      .value("-z,--zookeeper", "HOSTS", "HOST:PORT[,...][/chroot]",
+             into(settings.zookeeper, zk::parse_location))
+      .required();
+  command.text("--data-dir", "DIR", "Where this broker keeps its log", settings.data_dir)
+      .required();
   command.value("--listen", "ENDPOINT", "For clients and brokers (default tcp://127.0.0.1:7000+id)",
                 into(settings.listen, parse_endpoint));
   command.value("--advertise", "ENDPOINT", "How others reach this broker (default: as --listen)",
@@ -66,11 +71,13 @@ Result<> complete(Settings& settings) {
     return fail(Errc::invalid, "--id {} is not among the --voters", settings.id());
   }
   if (settings.listen.host.empty()) {
-    settings.listen = {"127.0.0.1", static_cast<std::uint16_t>(default_port_base + raw(settings.id()))};
+    settings.listen = {"127.0.0.1",
+                       static_cast<std::uint16_t>(default_port_base + raw(settings.id()))};
   }
   if (settings.advertise.host.empty()) settings.advertise = settings.listen;
   if (settings.advertise.host == "0.0.0.0") {
-    return fail(Errc::invalid, "nobody can dial 0.0.0.0: give this machine's address as --advertise");
+    return fail(Errc::invalid,
+                "nobody can dial 0.0.0.0: give this machine's address as --advertise");
   }
   return {};
 }

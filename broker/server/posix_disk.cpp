@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 
 #include <algorithm>
+
 #include <climits>
 
 #include "coordination/base/text.hpp"
@@ -83,7 +84,8 @@ Result<PosixDisk::OpenFile*> PosixDisk::open_for_writing(const std::string& file
   if (const auto found = open_files_.find(file); found != open_files_.end()) return &found->second;
   // Names sort with the oldest segment first, which is the one that we are done with.
   if (open_files_.size() == max_open_files) open_files_.erase(open_files_.begin());
-  Descriptor opened(::openat(descriptor_.get(), file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+  Descriptor opened(
+      ::openat(descriptor_.get(), file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
   if (!opened) return failure("write", file);
   return &(open_files_[file] = OpenFile{std::move(opened)});
 }

@@ -129,7 +129,8 @@ void Server::flush() {
   use_zookeeper(effects);
   for (const std::string& notice : effects.replication.notices) spdlog::info("{}", notice);
   // Until the heir is heard as leader, it may still need our vote.
-  if (stop_by_ && (node_.follows_leader() || steady_now() >= *stop_by_)) on_stopped_({});
+  const bool settled = node_.follows_leader() || node_.can_serve();
+  if (stop_by_ && (settled || steady_now() >= *stop_by_)) on_stopped_({});
 }
 
 void Server::send(const node::Effects& effects) {
@@ -153,8 +154,9 @@ void Server::use_disk(node::Effects& effects) {
                 });
   }
   if (effects.read) {
-    reader_.run([this, job = *effects.read] { return perform(job, parts_.disk); },
-                [this](Result<std::vector<storage::Entry>> read) { node().on_read(std::move(read)); });
+    reader_.run(
+        [this, job = *effects.read] { return perform(job, parts_.disk); },
+        [this](Result<std::vector<storage::Entry>> read) { node().on_read(std::move(read)); });
   }
 }
 
@@ -171,7 +173,8 @@ void Server::use_zookeeper(node::Effects& effects) {
   }
   if (const auto epoch = node_.led_epoch(); std::exchange(announced_epoch_, epoch) != epoch) {
     std::optional<zk::LeaderRecord> record;
-    if (epoch) record = {cluster_, *epoch, parts_.settings.id(), parts_.settings.advertise.endpoint()};
+    if (epoch)
+      record = {cluster_, *epoch, parts_.settings.id(), parts_.settings.advertise.endpoint()};
     parts_.coordinator.set_leadership(record);
   }
   if (effects.claims) {

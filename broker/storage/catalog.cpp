@@ -22,7 +22,8 @@ Position Catalog::last_within(Position limit) const {
 
 Extent Catalog::extent_of(Index index) const {
   CHECK(index >= Index{1} && index <= last_.index);
-  const Segment& segment = *std::prev(std::ranges::upper_bound(segments_, index, {}, &Segment::first));
+  const Segment& segment =
+      *std::prev(std::ranges::upper_bound(segments_, index, {}, &Segment::first));
   const std::size_t place = index - segment.first;
   return {segment.first, place == 0 ? segment_header_bytes : segment.record_ends[place - 1],
           segment.record_ends[place]};

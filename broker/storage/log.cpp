@@ -53,7 +53,8 @@ std::optional<WriteJob> Log::take_write() {
   WriteJob job;
   if (std::exchange(ballot_changed_, false)) job.ballot = ballot_;
   if (std::exchange(must_cut_, false)) {
-    job.cut = Cut{handed_out_, handed_out_ == Index{0} ? Extent{} : catalog_.extent_of(handed_out_)};
+    job.cut =
+        Cut{handed_out_, handed_out_ == Index{0} ? Extent{} : catalog_.extent_of(handed_out_)};
   }
   while (handed_out_ < last().index) {
     handed_out_ = handed_out_ + 1;

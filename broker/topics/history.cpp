@@ -12,7 +12,8 @@ void History::add(const std::string& topic, Span batch, Index entry) {
 
 Span History::span_of(std::string_view topic) const {
   const auto found = topics_.find(topic);
-  return found == topics_.end() ? Span{} : Span{found->second.kept.front().first, found->second.end};
+  return found == topics_.end() ? Span{}
+                                : Span{found->second.kept.front().first, found->second.end};
 }
 
 std::optional<Index> History::find(std::string_view topic, Offset offset) const {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -60,8 +61,9 @@ class Command {
   template <class Target>
   Flag number(const std::string& name, const std::string& help, Target& target, std::int64_t low,
               std::int64_t high) {
+    using Number = std::remove_reference_t<decltype(*std::optional(target))>;
     return integer(name, help, low, high,
-                   [&target](std::int64_t value) { target = static_cast<Target>(value); });
+                   [&target](std::int64_t value) { target = static_cast<Number>(value); });
   }
 
   /// What to do if this is the command that the user chose.

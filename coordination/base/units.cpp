@@ -20,11 +20,17 @@ struct Unit {
 constexpr std::array time_units{Unit{"d", 86'400'000'000}, Unit{"h", 3'600'000'000},
                                 Unit{"m", 60'000'000},     Unit{"s", 1'000'000},
                                 Unit{"ms", 1'000},         Unit{"us", 1}};
-constexpr std::array size_units{
-    Unit{"TiB", 1ULL << 40U}, Unit{"TB", 1'000'000'000'000}, Unit{"GiB", 1ULL << 30U},
-    Unit{"GB", 1'000'000'000}, Unit{"MiB", 1ULL << 20U},     Unit{"MB", 1'000'000},
-    Unit{"KiB", 1ULL << 10U}, Unit{"KB", 1'000},             Unit{"kB", 1'000},
-    Unit{"B", 1},             Unit{"", 1}};
+constexpr std::array size_units{Unit{"TiB", 1ULL << 40U},
+                                Unit{"TB", 1'000'000'000'000},
+                                Unit{"GiB", 1ULL << 30U},
+                                Unit{"GB", 1'000'000'000},
+                                Unit{"MiB", 1ULL << 20U},
+                                Unit{"MB", 1'000'000},
+                                Unit{"KiB", 1ULL << 10U},
+                                Unit{"KB", 1'000},
+                                Unit{"kB", 1'000},
+                                Unit{"B", 1},
+                                Unit{"", 1}};
 
 constexpr double largest_exact_value = 0x1p53;
 

@@ -18,14 +18,15 @@ Listener::Listener(Loop& loop, std::size_t max_connections, Handlers handlers)
       probe_timer_(loop) {}
 
 Result<> Listener::listen(const Address& address) {
-  auto socket = Socket::listen(
-      loop_, address,
-      {.on_packet = [this](const std::string& route,
-                           Bytes packet) { on_packet(route, std::move(packet)); },
-       .on_disconnect =
-           [this] {
-             if (!std::exchange(probe_is_due_, true)) probe_after_disconnect(first_probe_delay);
-           }});
+  auto socket =
+      Socket::listen(loop_, address,
+                     {.on_packet = [this](const std::string& route,
+                                          Bytes packet) { on_packet(route, std::move(packet)); },
+                      .on_disconnect =
+                          [this] {
+                            if (!std::exchange(probe_is_due_, true))
+                              probe_after_disconnect(first_probe_delay);
+                          }});
   TRY(socket);
   socket_.emplace(std::move(*socket));
   keep_alive();
@@ -55,8 +56,8 @@ void Listener::greet(const std::string& route, const Bytes& packet) {
   channels_.try_emplace(connection, route);
   by_route_.emplace(route, connection);
   if (*version != wire::wire_version) {
-    hang_up(connection, fmt::format("this broker speaks wire format {}, not {}", wire::wire_version,
-                                    *version));
+    hang_up(connection,
+            fmt::format("this broker speaks wire format {}, not {}", wire::wire_version, *version));
   } else if (channels_.size() > max_connections_) {
     hang_up(connection, fmt::format("this broker has its limit of {} connections (--max-sessions)",
                                     max_connections_));

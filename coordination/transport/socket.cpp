@@ -70,7 +70,8 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
     static std::atomic<std::uint64_t> monitors = 0;
     const std::string address = fmt::format("inproc://monitor-{}", ++monitors);
     const int events = ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CLOSED;
-    if (zmq_socket_monitor(data_.socket.handle(), address.c_str(), events) != 0) throw zmq::error_t();
+    if (zmq_socket_monitor(data_.socket.handle(), address.c_str(), events) != 0)
+      throw zmq::error_t();
     monitor_.socket.set(zmq::sockopt::rcvhwm, 0);  // A full monitor would block ZeroMQ's thread.
     monitor_.socket.connect(address);
   }
@@ -89,7 +90,8 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
     look_soon();
     constexpr auto now = zmq::send_flags::dontwait;
     try {
-      if (routed_ && !socket().send(zmq::buffer(route), now | zmq::send_flags::sndmore)) return false;
+      if (routed_ && !socket().send(zmq::buffer(route), now | zmq::send_flags::sndmore))
+        return false;
       return socket().send(to_message(std::move(packet)), now).has_value();
     } catch (const zmq::error_t&) {
       return false;

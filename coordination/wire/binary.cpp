@@ -1,7 +1,6 @@
 #include "coordination/wire/binary.hpp"
 
 #include <climits>
-
 #include <isa-l/crc.h>
 
 #include "coordination/base/check.hpp"

@@ -8,7 +8,8 @@ namespace tanist::zk {
 /// A client's only use of ZooKeeper: a watch on the `leader` znode.
 class LeaderWatch {
  public:
-  /// `report` is called on the watch's thread, perhaps with the same record again. An error is final.
+  /// `report` is called on the watch's thread, perhaps with the same record again. An error is
+  /// final.
   LeaderWatch(Location location, std::function<void(Result<LeaderRecord>)> report);
 
   /// Any thread.

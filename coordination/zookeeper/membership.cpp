@@ -66,7 +66,8 @@ Result<> Membership::enrol(Session& session) {
   }
   id_taken_since_.reset();
   if (znode && znode->is_ours) {
-    return znode->data == encode(self_) ? Result<>() : session.write(stored->replaced_by(path, self_));
+    return znode->data == encode(self_) ? Result<>()
+                                        : session.write(stored->replaced_by(path, self_));
   }
 
   TRY(session.ensure(brokers_path));

@@ -51,14 +51,17 @@ struct Session::Handle {
     auto& session = *static_cast<Session*>(context);
     if (type == ZOO_SESSION_EVENT) {
       session.connected_ = state == ZOO_CONNECTED_STATE;
-      if (state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE) session.dead_ = true;
+      if (state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE)
+        session.dead_ = true;
     }
     session.on_event_();
   }
 };
 
 Session::Session(const Location& location, std::function<void()> on_event)
-    : chroot_(location.chroot), on_event_(std::move(on_event)), handle_(std::make_unique<Handle>()) {
+    : chroot_(location.chroot),
+      on_event_(std::move(on_event)),
+      handle_(std::make_unique<Handle>()) {
   // The chroot is ours to add: the C client would not create it.
   const auto timeout = std::chrono::duration_cast<std::chrono::milliseconds>(session_timeout);
   handle_->zookeeper =

@@ -27,7 +27,8 @@ Id read_id(const Json& json) {
 void read(const Json& json, ClusterRecord& record) {
   record.id = read_id<ClusterId>(json.at("cluster"));
   json.at("voters").get_to(record.voters);
-  for (const Json& folder : json.at("founders")) record.founders.push_back(read_id<FolderId>(folder));
+  for (const Json& folder : json.at("founders"))
+    record.founders.push_back(read_id<FolderId>(folder));
 }
 
 void read(const Json& json, BrokerRecord& record) {

@@ -51,7 +51,8 @@ std::size_t Core::unsettled_bytes(HandleId publisher) const {
 
 HandleId Core::subscribe(std::string topic, wire::Start start, std::size_t buffer_bytes) {
   const HandleId id = next_handle();
-  Inbox& inbox = inboxes_.try_emplace(id, id, std::move(topic), start, buffer_bytes, out_).first->second;
+  Inbox& inbox =
+      inboxes_.try_emplace(id, id, std::move(topic), start, buffer_bytes, out_).first->second;
   if (connected_) inbox.on_connected();
   if (failure_) end(id, failure_);
   return id;
@@ -137,39 +138,40 @@ void Core::follow_finder() {
 }
 
 void Core::on_reply(const wire::Reply& reply) {
-  std::visit(
-      Overloaded{
-          [&](const wire::Welcome& welcome) {
-            finder_.on(welcome);
-            if (!finder_.is_connected()) return;
-            uplink_.max_message_bytes = std::min(welcome.max_message_bytes, wire::message_ceiling_bytes);
-            uplink_.window_bytes = wire::max_window_bytes;
-          },
-          [&](const wire::Redirect& redirect) { finder_.on(redirect); },
-          [&](const wire::PublishWindow& window) { uplink_.window_bytes = window.bytes; },
-          [&](const wire::Standing& standing) {
-            with_outbox(standing.publisher, [&](Outbox& outbox) { outbox.on(standing); });
-          },
-          [&](const wire::Verdict& verdict) {
-            with_outbox(verdict.publisher, [&](Outbox& outbox) { outbox.on(verdict); });
-          },
-          [&](const wire::ClaimEnded& ended) {
-            with_outbox(ended.publisher, [&](Outbox& outbox) { outbox.on(ended); });
-          },
-          [&](const wire::Subscribed& subscribed) {
-            const auto found = inboxes_.find(subscribed.subscription);
-            if (found != inboxes_.end()) found->second.on(subscribed);
-          },
-          [&](const wire::Deliver& deliver) { on(deliver); },
-          [&](const wire::Refusal& refusal) {
-            end(refusal.handle, Error{Errc::refused, printable(refusal.reason)});
-          },
-          [&](const wire::Answer& answer) {
-            if (questions_.contains(answer.query)) out_.events.push_back({answer.query, answer.report});
-            end(answer.query, std::nullopt);
-          },
-      },
-      reply);
+  std::visit(Overloaded{
+                 [&](const wire::Welcome& welcome) {
+                   finder_.on(welcome);
+                   if (!finder_.is_connected()) return;
+                   uplink_.max_message_bytes =
+                       std::min(welcome.max_message_bytes, wire::message_ceiling_bytes);
+                   uplink_.window_bytes = wire::max_window_bytes;
+                 },
+                 [&](const wire::Redirect& redirect) { finder_.on(redirect); },
+                 [&](const wire::PublishWindow& window) { uplink_.window_bytes = window.bytes; },
+                 [&](const wire::Standing& standing) {
+                   with_outbox(standing.publisher, [&](Outbox& outbox) { outbox.on(standing); });
+                 },
+                 [&](const wire::Verdict& verdict) {
+                   with_outbox(verdict.publisher, [&](Outbox& outbox) { outbox.on(verdict); });
+                 },
+                 [&](const wire::ClaimEnded& ended) {
+                   with_outbox(ended.publisher, [&](Outbox& outbox) { outbox.on(ended); });
+                 },
+                 [&](const wire::Subscribed& subscribed) {
+                   const auto found = inboxes_.find(subscribed.subscription);
+                   if (found != inboxes_.end()) found->second.on(subscribed);
+                 },
+                 [&](const wire::Deliver& deliver) { on(deliver); },
+                 [&](const wire::Refusal& refusal) {
+                   end(refusal.handle, Error{Errc::refused, printable(refusal.reason)});
+                 },
+                 [&](const wire::Answer& answer) {
+                   if (questions_.contains(answer.query))
+                     out_.events.push_back({answer.query, answer.report});
+                   end(answer.query, std::nullopt);
+                 },
+             },
+             reply);
   follow_finder();
 }
 

@@ -48,8 +48,7 @@ struct Ended {
 };
 
 struct Event {
-  using What =
-      std::variant<RoleChanged, Settled, Started, Delivered, Missed, wire::Report, Ended>;
+  using What = std::variant<RoleChanged, Settled, Started, Delivered, Missed, wire::Report, Ended>;
   HandleId handle;
   What what;
 };

@@ -1,0 +1,79 @@
+#include "client/cli/invocation.hpp"
+
+namespace tanist::cli {
+namespace {
+
+Exit report(const Exception& error) {
+  switch (error.kind()) {
+    case Exception::Kind::closed:
+      return Exit::done;  // By a signal.
+    case Exception::Kind::invalid:
+      return tanist::report({Errc::invalid, error.what()});
+    case Exception::Kind::unreachable:
+      return tanist::report({Errc::unreachable, error.what()});
+    default:
+      return tanist::report({Errc::refused, error.what()});
+  }
+}
+
+}  // namespace
+
+Invocation::Invocation(const CommonFlags& flags)
+    : flags_(flags),
+      output_(stop_),
+      client_(flags.zookeeper,
+              {.timeout = flags.timeout_or(ClientOptions{}.timeout),
+               .on_connection = [this](const ConnectionChange& change) { on_connection(change); },
+               .on_error = [this](const Exception& error) { abort(error); }}),
+      closer_([this] {
+        stop_.wait_until();
+        if (closes_on_stop_) client_.close();
+      }) {}
+
+Invocation::~Invocation() {
+  stop_.raise();
+  closer_.join();
+}
+
+void Invocation::on_connection(const ConnectionChange& change) {
+  if (!std::exchange(was_connected_, true)) return;
+  notice(change.connected
+             ? fmt::format("broker {} leads epoch {}; carrying on", change.leader, change.epoch)
+             : fmt::format("lost broker {}; looking for the leader", change.leader));
+}
+
+void Invocation::abort(const Exception& error) {
+  const std::lock_guard lock(mutex_);
+  if (!failure_) failure_ = error;
+  stop_.raise();
+}
+
+Exit Invocation::run(const std::function<Exit(Invocation&)>& command) {
+  Exit exit = Exit::done;
+  try {
+    exit = command(*this);
+  } catch (const Exception& error) {
+    abort(error);
+  }
+  client_.close();
+  if (const Result<> written = output_.finish(); !written) return tanist::report(written.error());
+  return failure_ ? report(*failure_) : exit;
+}
+
+void define(Command& command, const std::string& timeout_help,
+            std::function<Exit(Invocation&)> run) {
+  const auto flags = std::make_shared<CommonFlags>();
+  command.text("-z,--zookeeper", "HOSTS", "HOST:PORT[,...][/chroot]", flags->zookeeper)
+      .from_environment("TANIST_ZOOKEEPER");
+  command.toggle("--json", "Print one JSON object a line", flags->json);
+  command.duration("--timeout", timeout_help, flags->timeout, 1ms, std::chrono::days(365));
+  command.on_run([flags, run = std::move(run)] {
+    try {
+      return Invocation(*flags).run(run);
+    } catch (const Exception& error) {
+      return report(error);
+    }
+  });
+}
+
+}  // namespace tanist::cli

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <tanist/tanist.hpp>
+
+#include "client/cli/output.hpp"
+#include "coordination/base/command_line.hpp"
+
+namespace tanist::cli {
+
+/// The flags that every subcommand takes.
+struct CommonFlags {
+  std::string zookeeper = "127.0.0.1:2181";
+  bool json = false;
+  Duration timeout{};  // Zero if not given.
+
+  std::chrono::milliseconds timeout_or(std::chrono::milliseconds fallback) const {
+    return timeout == Duration::zero() ? fallback
+                                       : std::chrono::ceil<std::chrono::milliseconds>(timeout);
+  }
+};
+
+/// One run of a subcommand: its client, its output, and the ways in which it can be stopped.
+class Invocation {
+ public:
+  explicit Invocation(const CommonFlags& flags);
+  Invocation(const Invocation&) = delete;
+  Invocation& operator=(const Invocation&) = delete;
+  ~Invocation();
+
+  /// The client is closed when a stop is asked for, which wakes whatever waits on it. A command
+  /// that has work to finish first turns that off.
+  void keep_client_on_stop() { closes_on_stop_ = false; }
+
+  /// Stops the command, which then ends with this error.
+  void abort(const Exception& error);
+
+  /// Runs the command, and turns whatever went wrong into a line and an exit code.
+  Exit run(const std::function<Exit(Invocation&)>& command);
+
+  const CommonFlags& flags() const { return flags_; }
+  StopSignal& stop() { return stop_; }
+  Client& client() { return client_; }
+  void print(std::string_view line) { output_.line(line); }
+
+ private:
+  void on_connection(const ConnectionChange& change);
+
+  const CommonFlags& flags_;
+  StopSignal stop_;
+  Output output_;
+  std::mutex mutex_;
+  std::optional<Exception> failure_;
+  bool was_connected_ = false;
+  std::atomic<bool> closes_on_stop_ = true;
+  Client client_;  // After all that its callbacks use.
+  std::thread closer_;
+};
+
+/// Declares the common flags on `command`, and makes `run` its action.
+void define(Command& command, const std::string& timeout_help,
+            std::function<Exit(Invocation&)> run);
+
+inline const std::string waits_for_cluster = "How long to wait for the cluster (default 10s)";
+
+// A file for each.
+void add_bench(Command& program);
+void add_history(Command& program);
+void add_owners(Command& program);
+void add_pub(Command& program);
+void add_status(Command& program);
+void add_step_down(Command& program);
+void add_sub(Command& program);
+void add_topics(Command& program);
+
+}  // namespace tanist::cli

@@ -1,0 +1,12 @@
+#include "client/cli/invocation.hpp"
+
+int main(int argc, char** argv) {
+  using namespace tanist::cli;
+  tanist::Program program("tanist", "Publish to, read from and inspect a Tanist cluster.",
+                          "tanist pub sports Lakers && tanist history sports");
+  for (const auto add : {add_pub, add_sub, add_history, add_owners, add_topics, add_status,
+                         add_step_down, add_bench}) {
+    add(program);
+  }
+  return program.run(argc, argv);
+}

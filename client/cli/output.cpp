@@ -1,0 +1,79 @@
+#include "client/cli/output.hpp"
+
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <climits>
+
+#include "coordination/base/text.hpp"
+#include "coordination/base/units.hpp"
+
+namespace tanist::cli {
+namespace {
+
+constexpr std::size_t max_gathered_bytes = 1_MiB;
+
+/// After a signal, a reader that takes nothing for this long is given up on.
+constexpr int patience_ms = 1000;
+
+/// The most that a write cannot block on, once `poll` has found room.
+std::size_t safe_write_bytes() {
+  struct stat status {};
+  return ::fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode) ? SIZE_MAX : PIPE_BUF;
+}
+
+}  // namespace
+
+void Output::line(std::string_view text) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return gathered_.size() < max_gathered_bytes; });
+  if (gathered_.empty()) changed_.notify_all();
+  gathered_.append(text).push_back('\n');
+}
+
+Result<> Output::finish() {
+  if (!thread_.joinable()) return outcome_;
+  {
+    const std::lock_guard lock(mutex_);
+    finishing_ = true;
+  }
+  changed_.notify_all();
+  thread_.join();
+  return outcome_;
+}
+
+void Output::run() {
+  bool writable = true;
+  for (std::string taken;; taken.clear()) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return finishing_ || !gathered_.empty(); });
+    if (gathered_.empty()) return;
+    taken.swap(gathered_);
+    changed_.notify_all();
+    lock.unlock();
+    writable = writable && write(taken);
+    if (!writable) stop_.raise();
+  }
+}
+
+bool Output::write(std::string_view bytes) {
+  static const std::size_t most = safe_write_bytes();
+  while (!bytes.empty()) {
+    pollfd room{STDOUT_FILENO, POLLOUT, 0};
+    if (::poll(&room, 1, patience_ms) <= 0) {
+      if (stop_.was_signalled()) return false;
+      continue;
+    }
+    const ssize_t written = ::write(STDOUT_FILENO, bytes.data(), std::min(bytes.size(), most));
+    if (written >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno != EINTR && errno != EAGAIN) {
+      if (errno != EPIPE)
+        outcome_ = fail(Errc::io, "cannot write to stdout: {}", system_message(errno));
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace tanist::cli

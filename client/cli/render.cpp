@@ -1,0 +1,113 @@
+#include "client/cli/render.hpp"
+
+#include <boost/beast/core/detail/base64.hpp>
+#include <fmt/core.h>
+
+#include "coordination/base/text.hpp"
+
+namespace tanist::cli {
+namespace {
+
+std::string to_base64(std::string_view bytes) {
+  namespace base64 = boost::beast::detail::base64;
+  std::string text(base64::encoded_size(bytes.size()), '\0');
+  base64::encode(text.data(), bytes.data(), bytes.size());
+  return text;
+}
+
+Json to_json(const Message& message) {
+  Json json{{"event", "message"},
+            {"topic", message.topic()},
+            {"offset", message.offset()},
+            {"publisher", message.publisher()}};
+  if (is_utf8(message.payload())) {
+    json["payload"] = message.payload();
+  } else {
+    json["payload_base64"] = to_base64(message.payload());
+  }
+  return json;
+}
+
+/// The backslash is escaped too, so that a line can be split and read back exactly.
+void append_escaped(std::string& line, std::string_view payload) {
+  constexpr std::string_view special = "\t\n\r\\";
+  constexpr std::string_view letters = "tnr\\";
+  for (const char character : payload) {
+    const std::size_t which = special.find(character);
+    if (which != std::string_view::npos) line += '\\';
+    line += which == std::string_view::npos ? character : letters[which];
+  }
+}
+
+}  // namespace
+
+std::string render(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Json or_null(const std::optional<std::string>& text) { return text ? Json(*text) : Json(); }
+
+void print(Invocation& invocation, const Message& message) {
+  if (!invocation.flags().json) return invocation.print(message.payload());
+  invocation.print(render(to_json(message)));
+}
+
+void print(Invocation& invocation, const Gap& gap) {
+  if (!invocation.flags().json) {
+    return notice(
+        fmt::format("missed offsets {} to {} of {}", gap.from, gap.to - 1, quote(gap.topic)));
+  }
+  invocation.print(
+      render({{"event", "gap"}, {"topic", gap.topic}, {"from", gap.from}, {"to", gap.to}}));
+}
+
+std::string render(const Window& window, bool json) {
+  if (json) {
+    Json messages = Json::array();
+    for (const Message& message : window) messages.push_back(to_json(message));
+    return render({{"event", "window"}, {"topic", window.back().topic()}, {"messages", messages}});
+  }
+  std::string line;
+  for (const Message& message : window) {
+    if (&message != &window.front()) line += '\t';
+    append_escaped(line, message.payload());
+  }
+  return line;
+}
+
+std::string render(const ClusterStatus& status, bool json) {
+  Json brokers = Json::array();
+  std::vector<std::vector<std::string>> rows{{"BROKER", "ROLE", "LAG", "ENDPOINT"}};
+  for (const BrokerStatus& broker : status.brokers) {
+    brokers.push_back({{"id", broker.id},
+                       {"role", to_string(broker.role)},
+                       {"lag", broker.lag},
+                       {"endpoint", broker.endpoint}});
+    rows.push_back({std::to_string(broker.id), to_string(broker.role), std::to_string(broker.lag),
+                    broker.endpoint});
+  }
+  if (json)
+    return render({{"epoch", status.epoch}, {"leader", status.leader}, {"brokers", brokers}});
+  return fmt::format("Broker {} leads epoch {}.\n{}", status.leader, status.epoch,
+                     render_table(rows));
+}
+
+std::string render_table(const std::vector<std::vector<std::string>>& rows) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const auto& row : rows) {
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], row[column].size());
+    }
+  }
+  std::string table;
+  for (const auto& row : rows) {
+    if (!table.empty()) table += '\n';
+    for (std::size_t column = 0; column + 1 < row.size(); ++column) {
+      table += fmt::format("{:{}}  ", printable(row[column]), widths[column]);
+    }
+    table += printable(row.back());
+  }
+  return table;
+}
+
+}  // namespace tanist::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <nlohmann/json.hpp>
+
+#include "client/cli/invocation.hpp"
+
+// How the library's values look on stdout.
+namespace tanist::cli {
+
+using Json = nlohmann::ordered_json;
+
+std::string render(const Json& json);
+Json or_null(const std::optional<std::string>& text);
+
+std::string render(const Window& window, bool json);
+std::string render(const ClusterStatus& status, bool json);
+
+void print(Invocation& invocation, const Message& message);
+void print(Invocation& invocation, const Gap& gap);
+
+/// Aligns the columns. The first row is the heading.
+std::string render_table(const std::vector<std::vector<std::string>>& rows);
+
+}  // namespace tanist::cli

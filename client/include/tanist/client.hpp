@@ -1,0 +1,67 @@
+#pragma once
+
+#include <tanist/exception.hpp>
+#include <tanist/publisher.hpp>
+#include <tanist/reports.hpp>
+#include <tanist/subscription.hpp>
+
+namespace tanist {
+
+namespace client {
+class Runtime;
+}
+
+struct ConnectionChange {
+  bool connected = false;
+  std::uint64_t epoch = 0;
+  std::uint32_t leader = 0;  // The broker that was found, or lost.
+  std::string endpoint{};
+};
+
+struct ClientOptions {
+  /// How long a call waits for the cluster. A message has its publisher's timeout instead.
+  std::chrono::milliseconds timeout{10'000};
+
+  std::function<void(const ConnectionChange&)> on_connection{};
+
+  /// Gets the errors that no call can throw: a callback that threw, or a subscription with a
+  /// handler that has failed for good. By default they are printed on stderr.
+  std::function<void(const Exception&)> on_error{};
+};
+
+/// A connection to a cluster, which follows its leader through failovers. Any thread may call it.
+/// Callbacks run in turn on one thread of the client's, so a slow one delays the others, but never
+/// the heartbeats. A callback may call the client. Calls that fail throw `Exception`.
+class Client {
+ public:
+  /// `zookeeper` is `HOST:PORT[,...][/chroot]`. It connects in the background.
+  explicit Client(std::string_view zookeeper, ClientOptions options = {});
+  Client(Client&&) noexcept = default;
+  Client& operator=(Client&& other) noexcept;
+  ~Client();
+
+  /// Returns once the claim is committed, so publishers opened in turn rank in that order.
+  [[nodiscard]] Publisher publisher(std::string_view topic, PublisherOptions options = {});
+
+  /// Once any of these returns, no later message is missed. The first form is for pulling.
+  [[nodiscard]] Subscription subscribe(std::string_view topic, SubscribeOptions options = {});
+  [[nodiscard]] Subscription subscribe(std::string_view topic, SubscribeOptions options,
+                                       std::function<void(const Message&)> handler);
+  [[nodiscard]] Subscription subscribe_windows(std::string_view topic, SubscribeOptions options,
+                                               std::function<void(const Window&)> handler);
+
+  ClusterStatus status();
+  Ownership owners(std::string_view topic);
+  std::vector<TopicStatus> topics();
+
+  /// Has the leader hand over to another broker, and returns once that one serves.
+  ClusterStatus step_down();
+
+  /// Closes every publisher and subscription, and wakes any call that is waiting.
+  void close();
+
+ private:
+  std::shared_ptr<client::Runtime> runtime_;
+};
+
+}  // namespace tanist

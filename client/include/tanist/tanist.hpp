@@ -1,0 +1,4 @@
+#pragma once
+
+// The whole client API. Start at `Client`.
+#include <tanist/client.hpp>

@@ -1,0 +1,128 @@
+#include <array>
+
+#include "client/src/publisher_state.hpp"
+#include "client/src/query.hpp"
+#include "client/src/subscription_state.hpp"
+#include "coordination/base/names.hpp"
+
+namespace tanist {
+namespace {
+
+using client::ask_for;
+using client::state_of;
+using client::value_of;
+
+std::optional<std::string> unless_empty(std::string name) {
+  return name.empty() ? std::nullopt : std::optional(std::move(name));
+}
+
+void require_handler(bool given) {
+  if (!given) throw Exception(Exception::Kind::invalid, "the handler is empty");
+}
+
+std::shared_ptr<client::SubscriptionState> open_subscription(
+    const std::shared_ptr<client::Runtime>& runtime, std::string_view topic,
+    SubscribeOptions options, client::SubscriptionState::Handler handler) {
+  auto state = std::make_shared<client::SubscriptionState>(
+      state_of(runtime).shared_from_this(), topic, std::move(options), std::move(handler));
+  state->open();
+  return state;
+}
+
+}  // namespace
+
+const char* to_string(BrokerRole role) {
+  constexpr std::array names{"leader", "follower", "recovering", "down"};
+  return names.at(static_cast<std::size_t>(role));
+}
+
+Client::Client(std::string_view zookeeper, ClientOptions options)
+    : runtime_(std::make_shared<client::Runtime>(value_of(zk::parse_location(zookeeper)),
+                                                 std::move(options))) {
+  runtime_->start();
+}
+
+Client& Client::operator=(Client&& other) noexcept {
+  const auto replaced = std::exchange(runtime_, std::exchange(other.runtime_, nullptr));
+  if (replaced) replaced->close();
+  return *this;
+}
+
+Client::~Client() { close(); }
+
+void Client::close() {
+  if (runtime_) runtime_->close();
+}
+
+Publisher Client::publisher(std::string_view topic, PublisherOptions options) {
+  auto state = std::make_shared<client::PublisherState>(state_of(runtime_).shared_from_this(),
+                                                        std::move(options));
+  state->open(topic);
+  return Publisher(std::move(state));
+}
+
+Subscription Client::subscribe(std::string_view topic, SubscribeOptions options) {
+  return Subscription(open_subscription(runtime_, topic, std::move(options), nullptr));
+}
+
+Subscription Client::subscribe(std::string_view topic, SubscribeOptions options,
+                               std::function<void(const Message&)> handler) {
+  require_handler(handler != nullptr);
+  return subscribe_windows(
+      topic, std::move(options),
+      [handler = std::move(handler)](const Window& window) { handler(window.back()); });
+}
+
+Subscription Client::subscribe_windows(std::string_view topic, SubscribeOptions options,
+                                       std::function<void(const Window&)> handler) {
+  require_handler(handler != nullptr);
+  return Subscription(open_subscription(runtime_, topic, std::move(options), std::move(handler)));
+}
+
+ClusterStatus Client::status() {
+  auto report = ask_for<wire::StatusReport>(state_of(runtime_), wire::AskStatus{});
+  ClusterStatus status{raw(report.epoch), raw(report.leader)};
+  for (wire::BrokerReport& broker : report.brokers) {
+    status.brokers.push_back(
+        {raw(broker.id), BrokerRole{raw(broker.role)}, broker.lag, std::move(broker.endpoint)});
+  }
+  return status;
+}
+
+Ownership Client::owners(std::string_view topic) {
+  value_of(check_topic_name(topic));
+  auto report =
+      ask_for<wire::OwnersReport>(state_of(runtime_), wire::AskOwners{std::string(topic)});
+  Ownership ownership;
+  for (wire::ClaimReport& claim : report.claims) {
+    if (claim.owns && !claim.shared) ownership.owner = claim.publisher;
+    ownership.claims.push_back({std::move(claim.publisher), claim.strength, claim.shared,
+                                claim.live, claim.owns ? Role::owner : Role::standby});
+  }
+  return ownership;
+}
+
+std::vector<TopicStatus> Client::topics() {
+  std::vector<TopicStatus> topics;
+  for (;;) {
+    const wire::AskTopics question{topics.empty() ? "" : topics.back().topic};
+    auto page = ask_for<wire::TopicsReport>(state_of(runtime_), question);
+    if (page.topics.empty()) return topics;
+    for (wire::TopicReport& topic : page.topics) {
+      topics.push_back({std::move(topic.topic), raw(topic.first), raw(topic.end), topic.live_claims,
+                        topic.shared, unless_empty(std::move(topic.owner))});
+    }
+  }
+}
+
+ClusterStatus Client::step_down() {
+  const std::uint64_t epoch = status().epoch;
+  ask_for<wire::SteppingDown>(state_of(runtime_), wire::AskStepDown{Epoch{epoch}});
+  // A leader serves nobody while it hands over, so this answer comes after the outcome.
+  ClusterStatus after = status();
+  if (after.epoch != epoch) return after;
+  throw Exception(Exception::Kind::rejected,
+                  "no other broker took over; an election needs ZooKeeper and a majority");
+}
+
+}  // namespace tanist

@@ -1,0 +1,131 @@
+#include "client/src/dispatcher.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstdio>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+namespace tanist::client {
+namespace {
+
+constexpr std::size_t max_waiting_news = 1024;
+
+}  // namespace
+
+struct Dispatcher::Queue {
+  struct Label {
+    HandleId owner;
+    std::uint64_t number;
+  };
+  struct Item {
+    Label label;
+    bool is_news;
+    Task task;
+  };
+
+  void run() {
+    std::unique_lock lock(mutex);
+    for (;;) {
+      posted.wait(lock, [this] { return stopping || !items.empty(); });
+      if (items.empty()) return;
+      Item item = std::move(items.front());
+      items.pop_front();
+      waiting_news -= item.is_news ? 1 : 0;
+      running = item.label;
+      lock.unlock();
+      std::exchange(item.task, nullptr)();
+      lock.lock();
+      running.reset();
+      finished.notify_all();
+    }
+  }
+
+  void report(const Exception& error) const noexcept {
+    try {
+      if (on_error) return on_error(error);
+    } catch (...) {
+      std::fputs("tanist: on_error threw\n", stderr);
+    }
+    std::fprintf(stderr, "tanist: %s\n", error.what());
+  }
+
+  std::function<void(const Exception&)> on_error;
+  std::mutex mutex;
+  std::condition_variable posted;
+  std::condition_variable finished;
+  std::deque<Item> items;
+  std::optional<Label> running;
+  std::uint64_t next_number = 0;
+  std::size_t waiting_news = 0;
+  bool stopping = false;
+};
+
+Dispatcher::Dispatcher(std::function<void(const Exception&)> on_error)
+    : queue_(std::make_shared<Queue>()),
+      thread_([queue = queue_] { queue->run(); }),
+      thread_id_(thread_.get_id()) {
+  queue_->on_error = std::move(on_error);
+}
+
+void Dispatcher::post(HandleId owner, Task task) { push(owner, std::move(task), false); }
+void Dispatcher::post_news(HandleId owner, Task task) { push(owner, std::move(task), true); }
+
+void Dispatcher::post_error(const Exception& error) {
+  post_news(HandleId{}, [queue = queue_.get(), error] { queue->report(error); });
+}
+
+void Dispatcher::push(HandleId owner, Task task, bool is_news) {
+  Queue& queue = *queue_;
+  const std::lock_guard lock(queue.mutex);
+  if (is_news && queue.waiting_news == max_waiting_news) {
+    queue.items.erase(std::ranges::find(queue.items, true, &Queue::Item::is_news));
+  } else if (is_news) {
+    ++queue.waiting_news;
+  }
+  queue.items.push_back({{owner, queue.next_number++}, is_news, std::move(task)});
+  queue.posted.notify_one();
+}
+
+void Dispatcher::report_current_exception() {
+  std::string what;
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    what = error.what();
+  } catch (...) {
+    what = "something that is not a std::exception";
+  }
+  queue_->report(Exception(Exception::Kind::callback, "a callback threw: " + what));
+}
+
+void Dispatcher::wait_for(HandleId owner, bool discard) {
+  Queue& queue = *queue_;
+  std::unique_lock lock(queue.mutex);
+  const auto is_due = [owner, end = queue.next_number](const Queue::Label& label) {
+    return label.owner == owner && label.number < end;
+  };
+  if (discard) {
+    std::erase_if(queue.items,
+                  [&](const auto& item) { return !item.is_news && is_due(item.label); });
+  }
+  if (is_this_thread()) return;
+  queue.finished.wait(lock, [&] {
+    return !(queue.running && is_due(*queue.running)) &&
+           std::ranges::none_of(queue.items, is_due, &Queue::Item::label);
+  });
+}
+
+void Dispatcher::stop() {
+  if (!thread_.joinable()) return;
+  {
+    const std::lock_guard lock(queue_->mutex);
+    queue_->stopping = true;
+  }
+  queue_->posted.notify_one();
+  is_this_thread() ? thread_.detach() : thread_.join();
+}
+
+}  // namespace tanist::client

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <thread>
+
+#include <tanist/exception.hpp>
+
+#include "coordination/base/ids.hpp"
+
+namespace tanist::client {
+
+/// The thread that runs the application's callbacks, in order. Any thread may call it.
+class Dispatcher {
+ public:
+  using Task = std::function<void()>;
+
+  explicit Dispatcher(std::function<void(const Exception&)> on_error);
+  Dispatcher(const Dispatcher&) = delete;
+  Dispatcher& operator=(const Dispatcher&) = delete;
+  ~Dispatcher() { stop(); }
+
+  /// For receipts and messages, which publishers' limits and subscriptions' credit bound.
+  void post(HandleId owner, Task task);
+
+  /// For news that nothing else bounds. Beyond 1,024 waiting, the oldest is dropped.
+  void post_news(HandleId owner, Task task);
+  void post_error(const Exception& error);
+
+  /// Calls the application, and reports what it throws instead of passing it on.
+  template <class Callback, class Argument>
+  void call(const Callback& callback, Argument&& argument) {
+    try {
+      callback(std::forward<Argument>(argument));
+    } catch (...) {
+      report_current_exception();
+    }
+  }
+
+  bool is_this_thread() const { return std::this_thread::get_id() == thread_id_; }
+
+  /// Waits for what `owner` has posted so far; with `discard`, only for what is already running.
+  /// On the dispatcher's own thread it does not wait.
+  void wait_for(HandleId owner, bool discard = false);
+
+  /// Runs what is left, and ends the thread.
+  void stop();
+
+ private:
+  struct Queue;
+  void push(HandleId owner, Task task, bool is_news);
+  void report_current_exception();
+
+  std::shared_ptr<Queue> queue_;  // The thread shares it: a callback may destroy the client.
+  std::thread thread_;
+  std::thread::id thread_id_;
+};
+
+}  // namespace tanist::client

@@ -1,0 +1,34 @@
+#include "client/src/subscription_state.hpp"
+
+namespace tanist {
+
+using client::state_of;
+
+Subscription& Subscription::operator=(Subscription&& other) noexcept {
+  const Subscription replaced(std::exchange(state_, std::exchange(other.state_, nullptr)));
+  return *this;
+}
+
+Subscription::~Subscription() { close(); }
+
+std::optional<Message> Subscription::next(std::chrono::milliseconds timeout) {
+  std::optional<Message> message;
+  state_of(state_).pull(timeout, [&](const Window& window) { message = window.back(); });
+  return message;
+}
+
+std::optional<Window> Subscription::next_window(std::chrono::milliseconds timeout) {
+  std::optional<Window> copy;
+  state_of(state_).pull(timeout, [&](const Window& window) { copy = window; });
+  return copy;
+}
+
+std::uint64_t Subscription::start_offset() const { return raw(state_of(state_).started().start); }
+std::uint64_t Subscription::live_offset() const { return raw(state_of(state_).started().end); }
+bool Subscription::is_open() const { return state_ && state_->is_open(); }
+
+void Subscription::close() {
+  if (state_) state_->close();
+}
+
+}  // namespace tanist

@@ -1,0 +1,237 @@
+#include "deploy/cluster/local_cluster.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include <tanist/tanist.hpp>
+
+#include "coordination/base/text.hpp"
+#include "coordination/base/units.hpp"
+#include "deploy/cluster/ports.hpp"
+#include "deploy/cluster/zookeeper_server.hpp"
+
+namespace tanist::deploy {
+namespace {
+
+constexpr Duration start_timeout = 2min;
+constexpr Duration stop_timeout = 10s;
+
+std::string last_line(const fs::path& file) {
+  std::vector<std::string> lines = split(read_file(file), '\n');
+  std::erase(lines, "");
+  return lines.empty() ? "it left no message" : lines.back();
+}
+
+bool all_can_vote(Client& client) {
+  try {
+    return std::ranges::all_of(client.status().brokers, [](const BrokerStatus& broker) {
+      return broker.role == BrokerRole::leader || broker.role == BrokerRole::follower;
+    });
+  } catch (const Exception&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+LocalCluster::LocalCluster(const fs::path& dir, Plan plan, Options options)
+    : dir_(fs::absolute(dir).lexically_normal()),
+      plan_(std::move(plan)),
+      options_(std::move(options)) {}
+
+Members LocalCluster::members(Member::Kind kind, int count) {
+  Members members;
+  for (int id = 1; id <= count; ++id) members.push_back({kind, id});
+  return members;
+}
+
+Members LocalCluster::everyone() const {
+  Members all = zookeepers();
+  std::ranges::copy(brokers(), std::back_inserter(all));
+  return all;
+}
+
+bool LocalCluster::is_running(Member member) const {
+  std::optional<Process> found = process(member);
+  return found && found->is_running();
+}
+
+Result<> LocalCluster::up() {
+  Members stopped = everyone();
+  std::erase_if(stopped, [this](Member member) { return is_running(member); });
+  TRY(check_startable(stopped));
+  fs::create_directories(dir_);
+  const Result<Plan> earlier = load_plan(dir_);
+  TRY(save_plan(dir_, plan_));
+
+  const auto bring_up = [this]() -> Result<> {
+    for (const Member member : everyone()) {
+      if (is_running(member)) TRY(resume({member}));
+    }
+    TRY(start(zookeepers()));
+    TRY(start(brokers()));
+    return await_ready();
+  };
+  Result<> outcome = bring_up();
+  if (outcome) return outcome;
+
+  // Settings that do not work must not stick.
+  std::ignore = stop(stopped);
+  if (earlier) TRY(save_plan(dir_, *earlier));
+  if (!earlier) fs::remove(plan_file(dir_));
+  return outcome;
+}
+
+Result<> LocalCluster::down() {
+  TRY(stop(brokers()));
+  return stop(zookeepers());
+}
+
+Result<> LocalCluster::stop(const Members& members) {
+  for (const Member member : members) {
+    if (std::optional<Process> found = process(member)) {
+      // ZooKeeper syncs every write, and takes a second or more to leave politely.
+      found->signal(member.kind == Member::Kind::broker ? SIGTERM : SIGKILL);
+      found->signal(SIGCONT);
+    }
+  }
+  for (const Member member : members) {
+    if (!wait_until([&] { return !is_running(member); }, stop_timeout)) TRY(kill({member}));
+    fs::remove(pid_file(member));
+  }
+  return {};
+}
+
+std::vector<int> LocalCluster::ports(Member member) const {
+  const int id = member.id;
+  if (member.kind == Member::Kind::broker) return {plan_.broker_port(id)};
+  if (plan_.zookeepers == 1) return {plan_.zookeeper_port(id)};
+  return {plan_.zookeeper_port(id), plan_.quorum_port(id), plan_.election_port(id)};
+}
+
+Result<> LocalCluster::check_startable(const Members& members) const {
+  for (const Member member : members) {
+    if (member.kind == Member::Kind::zookeeper) TRY(zookeeper_command());
+    for (const int port : ports(member)) {
+      if (const auto held = hold_port(port); !held) {
+        return fail(Errc::refused, "cannot start {}: {}; 'up --port-base N' uses other ports",
+                    member.name(), held.error().message);
+      }
+    }
+  }
+  return {};
+}
+
+Result<> LocalCluster::launch(Member member) {
+  Launch launch{
+      .output = log_file(member), .errors = log_file(member), .detached = options_.detached};
+  if (member.kind == Member::Kind::zookeeper) {
+    const auto command = zookeeper_command();
+    TRY(command);
+    TRY(configure_zookeeper(plan_, member.id, folder(member)));
+    launch.command = *command;
+    launch.directory = folder(member);
+  } else {
+    launch.command = {sibling_program("tanistd"),
+                      "--id",
+                      std::to_string(member.id),
+                      "--voters",
+                      plan_.voters(),
+                      "--zookeeper",
+                      plan_.zookeeper(),
+                      "--data-dir",
+                      folder(member),
+                      "--listen",
+                      plan_.endpoint(member.id)};
+    std::ranges::copy(plan_.broker_flags, std::back_inserter(launch.command));
+  }
+  auto launched = Process::launch(launch);
+  TRY(launched);
+  Result<> saved = launched->save(pid_file(member));
+  if (!saved) TRY(launched->kill());
+  return saved;
+}
+
+Result<> LocalCluster::start(const Members& members) {
+  Members stopped = members;
+  std::erase_if(stopped, [this](Member member) { return is_running(member); });
+  TRY(check_startable(stopped));
+  for (const Member member : stopped) TRY(launch(member));
+
+  const auto answering = std::ranges::count_if(zookeepers(), [this](Member member) {
+    return is_running(member) && !process(member)->is_paused();
+  });
+  for (const Member member : stopped) {
+    const int port = ports(member).front();
+    const bool can_serve =
+        member.kind == Member::Kind::zookeeper && 2 * answering > plan_.zookeepers;
+    TRY(await(stopped, member.name() + " to listen",
+              [&] { return can_serve ? zookeeper_serves(port) : bool(connect_to(port)); }));
+  }
+  return {};
+}
+
+Result<> LocalCluster::await_ready() const {
+  Client client(plan_.zookeeper(), {.timeout = 200ms});
+  return await(brokers(), "a leader, and for every broker to be able to vote",
+               [&] { return all_can_vote(client); });
+}
+
+Result<> LocalCluster::await(const Members& needed, const std::string& what,
+                             const std::function<bool()>& condition) const {
+  Result<> outcome = fail(Errc::unreachable, "waited {} for {}; the logs are in {}",
+                          format_duration(start_timeout), what, dir_.string());
+  wait_until(
+      [&] {
+        const auto ended =
+            std::ranges::find_if_not(needed, [this](Member m) { return is_running(m); });
+        if (ended != needed.end()) {
+          outcome = fail(Errc::refused, "{} ended: {}", ended->name(), last_line(log_file(*ended)));
+        } else if (options_.cancelled && options_.cancelled()) {
+          outcome = fail(Errc::closed, "interrupted");
+        } else if (condition()) {
+          outcome = {};
+        }
+        return outcome || outcome.error().code != Errc::unreachable;
+      },
+      start_timeout);
+  return outcome;
+}
+
+Result<int> LocalCluster::leader() const {
+  try {
+    return static_cast<int>(Client(plan_.zookeeper()).status().leader);
+  } catch (const Exception& error) {
+    return Error{Errc::unreachable, error.what()};
+  }
+}
+
+Result<> LocalCluster::for_running(const Members& members,
+                                   const std::function<Result<>(Process&)>& action) const {
+  bool found_one = false;
+  for (const Member member : members) {
+    std::optional<Process> found = process(member);
+    if (!found || !found->is_running()) continue;
+    found_one = true;
+    TRY(action(*found));
+  }
+  if (found_one) return {};
+  return fail(Errc::refused, "{} is not running", members.front().name());
+}
+
+Result<> LocalCluster::kill(const Members& members) const {
+  return for_running(members, &Process::kill);
+}
+
+Result<> LocalCluster::pause(const Members& members) const {
+  return for_running(members, &Process::pause);
+}
+
+Result<> LocalCluster::resume(const Members& members) const {
+  return for_running(members, [](Process& process) {
+    process.signal(SIGCONT);
+    return Result<>();
+  });
+}
+
+}  // namespace tanist::deploy

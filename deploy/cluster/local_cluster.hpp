@@ -1,0 +1,78 @@
+#pragma once
+
+#include "deploy/cluster/plan.hpp"
+
+namespace tanist::deploy {
+
+/// One process of a local cluster.
+struct Member {
+  enum class Kind { broker, zookeeper };
+  Kind kind;
+  int id;
+
+  std::string name() const {
+    return fmt::format("{}-{}", kind == Kind::broker ? "broker" : "zookeeper", id);
+  }
+};
+
+inline Member broker(int id) { return {Member::Kind::broker, id}; }
+
+using Members = std::vector<Member>;
+
+/// Real ZooKeeper and real brokers on this machine, for `tanist-cluster` and for the tests. All its
+/// state is in its folder, so any number of processes can work on one cluster.
+class LocalCluster {
+ public:
+  struct Options {
+    bool detached = false;              // What is started outlives this process.
+    std::function<bool()> cancelled{};  // Polled during waits.
+  };
+
+  LocalCluster(const fs::path& dir, Plan plan, Options options);
+
+  const Plan& plan() const { return plan_; }
+  Members brokers() const { return members(Member::Kind::broker, plan_.brokers); }
+  Members zookeepers() const { return members(Member::Kind::zookeeper, plan_.zookeepers); }
+  Members everyone() const;
+
+  fs::path folder(Member member) const { return dir_ / member.name(); }
+  fs::path log_file(Member member) const { return dir_ / (member.name() + ".log"); }
+
+  /// Nothing if it has not been started since the last `down`.
+  std::optional<Process> process(Member member) const { return Process::load(pid_file(member)); }
+  bool is_running(Member member) const;
+
+  /// Starts whatever is not running, and waits until it is ready. On failure it stops those again.
+  Result<> up();
+  Result<> down();
+
+  /// Waits until there is a leader and every broker can vote.
+  Result<> await_ready() const;
+  Result<int> leader() const;
+
+  /// Waits until each listens. Those that are running are left alone.
+  Result<> start(const Members& members);
+  Result<> kill(const Members& members) const;
+  Result<> pause(const Members& members) const;
+  Result<> resume(const Members& members) const;
+
+ private:
+  static Members members(Member::Kind kind, int count);
+  fs::path pid_file(Member member) const { return dir_ / (member.name() + ".pid"); }
+  std::vector<int> ports(Member member) const;
+  Result<> check_startable(const Members& members) const;
+  Result<> launch(Member member);
+  Result<> stop(const Members& members);
+  Result<> for_running(const Members& members,
+                       const std::function<Result<>(Process&)>& action) const;
+
+  /// Fails at once if one of `needed` has ended.
+  Result<> await(const Members& needed, const std::string& what,
+                 const std::function<bool()>& condition) const;
+
+  fs::path dir_;
+  Plan plan_;
+  Options options_;
+};
+
+}  // namespace tanist::deploy

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "deploy/cluster/process.hpp"
+
+namespace tanist::deploy {
+
+/// The shape and the ports of a local cluster. It is the file `cluster.json`.
+/// Brokers and ZooKeeper nodes count from 1.
+struct Plan {
+  int brokers = 3;
+  int zookeepers = 1;
+  std::optional<int> port_base{};
+  std::vector<std::string> broker_flags{};
+
+  int broker_port(int id) const { return (port_base ? *port_base + 10 : 7000) + id; }
+  int zookeeper_port(int id) const { return port_base.value_or(2181) + id - 1; }
+  int quorum_port(int id) const { return port_base.value_or(7000) + 30 + id; }
+  int election_port(int id) const { return port_base.value_or(7000) + 40 + id; }
+
+  std::string endpoint(int broker) const;
+  std::string zookeeper() const;
+  std::string voters() const;
+
+  bool operator==(const Plan&) const = default;
+};
+
+fs::path plan_file(const fs::path& dir);
+Result<Plan> load_plan(const fs::path& dir);
+Result<> save_plan(const fs::path& dir, const Plan& plan);
+
+/// A cluster has 1, 3 or 5 of each kind of process.
+constexpr bool is_cluster_size(int count) { return count == 1 || count == 3 || count == 5; }
+
+}  // namespace tanist::deploy

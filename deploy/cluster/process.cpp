@@ -1,0 +1,160 @@
+#include "deploy/cluster/process.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+#include <fstream>
+#include <sstream>
+#include <thread>
+
+#include "coordination/base/text.hpp"
+
+namespace tanist::deploy {
+namespace {
+
+constexpr Duration signal_timeout = 30s;
+
+struct Vitals {
+  char state;
+  bool has_one_thread;
+  std::string birth;  // The boot, and the clock tick within it.
+};
+
+std::optional<Vitals> vitals_of(pid_t pid) {
+  static const std::string boot = split(read_file("/proc/sys/kernel/random/boot_id"), '\n').front();
+  // See proc(5). The name, in brackets, may hold anything; the fields after it count from 3.
+  const std::string stat = read_file(fmt::format("/proc/{}/stat", pid));
+  const std::size_t name_end = stat.rfind(") ");
+  if (name_end == std::string::npos) return std::nullopt;
+  const std::vector<std::string> fields = split(stat.substr(name_end + 2), ' ');
+  const auto field = [&](std::size_t number) { return fields.at(number - 3); };
+  return Vitals{field(3).front(), field(20) == "1", boot + "/" + field(22)};
+}
+
+Descriptor open_for_appending(const fs::path& file) {
+  return Descriptor(::open(file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+}
+
+/// Runs between fork and exec, where only async-signal-safe calls may be made.
+[[noreturn]] void become(const Launch& launch, char* const* arguments,
+                         const std::array<int, 3>& streams, pid_t parent) {
+  ::setsid();  // Ctrl-C reaches only the launcher, which then stops things in order.
+  if (!launch.detached && (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != parent))
+    ::_exit(127);
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  std::signal(SIGPIPE, SIG_DFL);
+  int target = 0;
+  for (const int stream : streams) ::dup2(stream, target++);
+  ::closefrom(target);
+  if (launch.directory.empty() || ::chdir(launch.directory.c_str()) == 0)
+    ::execv(arguments[0], arguments);
+  ::_exit(127);
+}
+
+}  // namespace
+
+Result<Process> Process::launch(const Launch& launch) {
+  const auto failure = [&](const fs::path& file) {
+    return fail(Errc::io, "cannot launch a process: {}: {}", file.string(), system_message(errno));
+  };
+  if (::access(launch.command.front().c_str(), X_OK) != 0) return failure(launch.command.front());
+  const Descriptor output = open_for_appending(launch.output);
+  if (!output) return failure(launch.output);
+  const Descriptor errors = open_for_appending(launch.errors);
+  if (!errors) return failure(launch.errors);
+  const Descriptor nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
+
+  std::vector<char*> arguments;
+  arguments.reserve(launch.command.size() + 1);
+  for (const std::string& word : launch.command)
+    arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+
+  const pid_t parent = ::getpid();
+  const pid_t pid = ::fork();
+  if (pid < 0) return failure(launch.command.front());
+  if (pid == 0) {
+    const int input = launch.input >= 0 ? launch.input : nothing.get();
+    become(launch, arguments.data(), {input, output.get(), errors.get()}, parent);
+  }
+  return Process(pid, vitals_of(pid).value_or(Vitals{}).birth);
+}
+
+std::optional<Process> Process::load(const fs::path& file) {
+  pid_t pid = 0;
+  std::string birth;
+  if (std::ifstream(file) >> pid >> birth && pid > 1) return Process(pid, birth);
+  return std::nullopt;
+}
+
+Result<> Process::save(const fs::path& file) const {
+  return write_file(file, fmt::format("{}\n{}\n", pid_, birth_));
+}
+
+bool Process::is_running() {
+  const std::optional<Vitals> vitals = vitals_of(pid_);
+  if (!vitals || vitals->birth != birth_) return false;
+  if ((vitals->state != 'Z' && vitals->state != 'X') || !vitals->has_one_thread) return true;
+  if (int status = 0; ::waitpid(pid_, &status, 0) == pid_) {
+    exit_code_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  }
+  return false;
+}
+
+bool Process::is_paused() const {
+  const std::optional<Vitals> vitals = vitals_of(pid_);
+  return vitals && vitals->birth == birth_ && vitals->state == 'T';
+}
+
+void Process::signal(int number) {
+  if (is_running()) ::kill(pid_, number);
+}
+
+Result<> Process::kill() {
+  signal(SIGKILL);
+  if (wait_until([this] { return !is_running(); }, signal_timeout)) return {};
+  return fail(Errc::io, "process {} does not end", pid_);
+}
+
+Result<> Process::pause() {
+  signal(SIGSTOP);
+  if (wait_until([this] { return is_paused(); }, signal_timeout)) return {};
+  return fail(Errc::io, "process {} does not pause", pid_);
+}
+
+bool wait_until(const std::function<bool()>& condition, Duration timeout) {
+  const Instant deadline = steady_now() + timeout;
+  for (Duration pause = 500us; !condition(); pause = std::min<Duration>(2 * pause, 10ms)) {
+    if (steady_now() >= deadline) return false;
+    std::this_thread::sleep_for(pause);
+  }
+  return true;
+}
+
+fs::path sibling_program(const std::string& name) {
+  return fs::read_symlink("/proc/self/exe").parent_path() / name;
+}
+
+std::string read_file(const fs::path& file) {
+  std::ostringstream text;
+  text << std::ifstream(file, std::ios::binary).rdbuf();
+  return std::move(text).str();
+}
+
+Result<> write_file(const fs::path& file, std::string_view text) {
+  // Through a draft, so that another command never reads half of it.
+  const fs::path draft = file.string() + ".new";
+  const Descriptor opened(::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (opened && write_all(opened.get(), text) && ::fsync(opened.get()) == 0 &&
+      ::rename(draft.c_str(), file.c_str()) == 0) {
+    return {};
+  }
+  return fail(Errc::io, "cannot write {}: {}", file.string(), system_message(errno));
+}
+
+}  // namespace tanist::deploy

@@ -1,0 +1,71 @@
+#include "deploy/demo/cast.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "coordination/base/units.hpp"
+
+namespace tanist::deploy {
+
+Feeder::Feeder(Sandbox& sandbox, const std::string& topic, const std::string& name, int strength)
+    : child_({sibling_program("tanist"), "pub", topic, "--json", "--name", name, "--strength",
+              std::to_string(strength), "-z", sandbox.cluster().plan().zookeeper()},
+             sandbox.dir()),
+      thread_([this] {
+        const Instant start = steady_now();
+        for (int number = 0; feeding_ && child_.write(fmt::format("{}\n", number)); ++number) {
+          std::this_thread::sleep_until(start + number * 1ms);
+        }
+      }) {}
+
+Feeder::~Feeder() {
+  std::ignore = child_.process().kill();  // The thread may be blocked on a frozen one.
+  stop_feeding();
+}
+
+void Feeder::stop_feeding() {
+  feeding_ = false;
+  if (thread_.joinable()) thread_.join();
+  child_.close_input();
+}
+
+std::vector<Told> Feeder::results() const {
+  std::vector<Told> results;
+  for (const std::string& line : child_.lines()) {
+    const auto json = nlohmann::json::parse(line);
+    if (json.at("event") == "result")
+      results.push_back({json.at("status"), json.value("offset", 0UL)});
+  }
+  return results;
+}
+
+Witness::Witness(const std::string& zookeeper, const std::string& topic)
+    : client_(zookeeper),
+      subscription_(client_.subscribe(topic, {.start = Oldest{}}, [this](const Message& message) {
+        const auto number = parse_count(message.payload());
+        const std::lock_guard lock(mutex_);
+        deliveries_.push_back(
+            {message.offset(), std::string(message.publisher()), number ? *number : UINT64_MAX,
+             std::chrono::time_point_cast<Duration>(message.sent_at()), wall_now()});
+      })) {}
+
+std::size_t Witness::count() const {
+  const std::lock_guard lock(mutex_);
+  return deliveries_.size();
+}
+
+std::vector<Delivery> Witness::deliveries() const {
+  const std::lock_guard lock(mutex_);
+  return deliveries_;
+}
+
+std::optional<Delivery> Witness::first_after(WallTime moment, const std::string& publisher) const {
+  const std::lock_guard lock(mutex_);
+  std::optional<Delivery> first;
+  for (auto delivery = deliveries_.rbegin();
+       delivery != deliveries_.rend() && delivery->received_at > moment; ++delivery) {
+    if (delivery->publisher == publisher && delivery->sent_at > moment) first = *delivery;
+  }
+  return first;
+}
+
+}  // namespace tanist::deploy

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <thread>
+
+#include <tanist/tanist.hpp>
+
+#include "deploy/cluster/sandbox.hpp"
+#include "deploy/demo/audit.hpp"
+
+// The clients in the demo. The cluster's tests use them too.
+namespace tanist::deploy {
+
+/// A real `tanist pub` process, which is given the numbers 0, 1, 2... at 1,000 a second.
+class Feeder {
+ public:
+  Feeder(Sandbox& sandbox, const std::string& topic, const std::string& name, int strength);
+  Feeder(const Feeder&) = delete;
+  Feeder& operator=(const Feeder&) = delete;
+  ~Feeder();
+
+  Child& child() { return child_; }
+  bool has_claimed() const { return !child_.lines().empty(); }
+
+  /// Ends its input, so that it closes cleanly.
+  void stop_feeding();
+  std::vector<Told> results() const;
+
+ private:
+  Child child_;
+  std::atomic<bool> feeding_ = true;
+  std::thread thread_;
+};
+
+/// A subscriber that notes all that it gets, from the topic's beginning. Any thread may ask it.
+class Witness {
+ public:
+  Witness(const std::string& zookeeper, const std::string& topic);
+
+  std::size_t count() const;
+  std::vector<Delivery> deliveries() const;
+
+  /// The first delivery of a message that `publisher` sent after `moment`.
+  std::optional<Delivery> first_after(WallTime moment, const std::string& publisher) const;
+
+  /// The topic's length when this subscriber came.
+  std::uint64_t live_offset() const { return subscription_.live_offset(); }
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<Delivery> deliveries_;
+  Client client_;
+  Subscription subscription_;
+};
+
+}  // namespace tanist::deploy

@@ -1,0 +1,232 @@
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "coordination/base/command_line.hpp"
+#include "coordination/base/text.hpp"
+#include "coordination/base/units.hpp"
+#include "deploy/cluster/local_cluster.hpp"
+#include "deploy/cluster/ports.hpp"
+#include "deploy/demo/demo.hpp"
+
+namespace tanist::deploy {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct Flags {
+  std::string dir = "./tanist-data";
+  std::optional<int> brokers;
+  std::optional<int> zookeepers;
+  std::optional<int> port_base;
+  std::vector<std::string> broker_flags;
+  bool detach = false;
+  bool json = false;
+  std::string target;
+  DemoOptions demo;
+};
+
+void print(const std::string& line) { write_all(STDOUT_FILENO, line + "\n"); }
+
+Result<int> parse_cluster_size(std::string_view text) {
+  const auto count = parse_count(text);
+  if (count && *count <= 5 && is_cluster_size(static_cast<int>(*count)))
+    return static_cast<int>(*count);
+  return fail(Errc::invalid, "{} is not 1, 3 or 5", quote(text));
+}
+
+/// The folder's own settings, if it has any, with the flags on top.
+Result<Plan> plan_for(const Flags& flags) {
+  const bool exists = fs::exists(plan_file(flags.dir));
+  const Result<Plan> saved = exists ? load_plan(flags.dir) : Plan{};
+  TRY(saved);
+  const Plan plan{flags.brokers.value_or(saved->brokers),
+                  flags.zookeepers.value_or(saved->zookeepers),
+                  flags.port_base ? flags.port_base : saved->port_base,
+                  flags.broker_flags.empty() ? saved->broker_flags : flags.broker_flags};
+  if (!exists || plan == *saved) return plan;
+  if (plan.brokers != saved->brokers || plan.zookeepers != saved->zookeepers) {
+    return fail(Errc::refused,
+                "the cluster in {} has --brokers {} --zookeepers {}, which cannot change; use "
+                "another --dir",
+                flags.dir, saved->brokers, saved->zookeepers);
+  }
+  const LocalCluster running(flags.dir, *saved, {});
+  if (std::ranges::none_of(running.everyone(), [&](Member m) { return running.is_running(m); }))
+    return plan;
+  return fail(Errc::refused, "the cluster in {} is running with other settings; run 'down' first",
+              flags.dir);
+}
+
+Result<> up(const Flags& flags) {
+  const StopSignal stop;
+  const Result<Plan> plan = plan_for(flags);
+  TRY(plan);
+  LocalCluster cluster(flags.dir, *plan, {flags.detach, [&] { return stop.was_signalled(); }});
+  TRY(cluster.up());
+  print(fmt::format("ready: {} broker(s), with ZooKeeper at {} and data in {}", plan->brokers,
+                    plan->zookeeper(), printable(flags.dir)));
+  if (plan->port_base) notice("for clients: export TANIST_ZOOKEEPER=" + plan->zookeeper());
+  if (flags.detach) return {};
+
+  notice("press Ctrl-C to stop the cluster");
+  while (!stop.wait_until(steady_now() + 200ms)) {
+    bool is_down = true;  // By another command.
+    for (const Member member : cluster.everyone()) {
+      is_down = !cluster.is_running(member) && !cluster.process(member) && is_down;
+    }
+    if (is_down) return {};
+  }
+  return cluster.down();
+}
+
+Result<> status(const Flags& flags, LocalCluster& cluster) {
+  const auto pid_of = [&](Member member) {
+    const std::optional<Process> process = cluster.process(member);
+    return process ? Json(process->pid()) : Json();
+  };
+  const auto describe = [&](Member member, const std::string& address) {
+    if (flags.json) return;
+    const bool running = cluster.is_running(member);
+    const char* if_running = running && cluster.process(member)->is_paused() ? "paused" : "running";
+    print(fmt::format("{:<12} {:<8} {:<12} {}", member.name(), running ? if_running : "stopped",
+                      running ? "pid " + pid_of(member).dump() : "", address));
+  };
+
+  const Plan& plan = cluster.plan();
+  Json json{{"zookeeper", plan.zookeeper()},
+            {"zookeeper_pids", Json::array()},
+            {"brokers", Json::array()}};
+  for (const Member member : cluster.zookeepers()) {
+    describe(member, fmt::format("127.0.0.1:{}", plan.zookeeper_port(member.id)));
+    if (cluster.is_running(member)) json["zookeeper_pids"].push_back(pid_of(member));
+  }
+  for (const Member member : cluster.brokers()) {
+    describe(member, plan.endpoint(member.id));
+    json["brokers"].push_back({{"id", member.id},
+                               {"pid", pid_of(member)},
+                               {"running", cluster.is_running(member)},
+                               {"data_dir", cluster.folder(member).string()},
+                               {"endpoint", plan.endpoint(member.id)},
+                               {"http", nullptr}});
+  }
+  if (flags.json) print(json.dump(-1, ' ', false, Json::error_handler_t::replace));
+  return {};
+}
+
+Result<Members> resolve(const std::string& target, const LocalCluster& cluster,
+                        bool leader_allowed) {
+  if (target == "zookeeper") return cluster.zookeepers();
+  if (target == "leader" && leader_allowed) {
+    const Result<int> leader = cluster.leader();
+    TRY(leader);
+    return Members{broker(*leader)};
+  }
+  for (const Member member : cluster.everyone()) {
+    if (member.name() == target || member.name() == "broker-" + target) return Members{member};
+  }
+  return fail(Errc::invalid, "{} is not a broker's id ({}), {}'zookeeper' or 'zookeeper-N'",
+              quote(target), cluster.plan().voters(), leader_allowed ? "'leader', " : "");
+}
+
+class Subcommands {
+ public:
+  Subcommands(Program& program, Flags& flags) : program_(program), flags_(flags) {}
+
+  Command add(const std::string& name, const std::string& about, const std::string& example,
+              std::function<Result<>()> action) {
+    Command command = program_.subcommand(name, about, "tanist-cluster " + example);
+    command.on_run([action = std::move(action)] {
+      const Result<> outcome = action();
+      return outcome || outcome.error().code == Errc::closed ? Exit::done : report(outcome.error());
+    });
+    return command;
+  }
+
+  void add_dir(Command& command) {
+    command.text("--dir", "DIR", "The cluster's folder", flags_.dir);
+  }
+
+  Command add_for_cluster(const std::string& name, const std::string& about,
+                          const std::string& example,
+                          std::function<Result<>(LocalCluster&)> action) {
+    Command command =
+        add(name, about, example, [&flags = flags_, action = std::move(action)]() -> Result<> {
+          const Result<Plan> plan = load_plan(flags.dir);
+          TRY(plan);
+          LocalCluster cluster(flags.dir, *plan, {.detached = true});
+          return action(cluster);
+        });
+    add_dir(command);
+    return command;
+  }
+
+  /// A fault may strike "the leader", and so it says whom it struck.
+  void add_for_target(const std::string& name, const std::string& about, bool is_fault,
+                      std::function<Result<>(LocalCluster&, const Members&)> action) {
+    const auto run = [&flags = flags_, is_fault,
+                      action = std::move(action)](LocalCluster& cluster) -> Result<> {
+      const Result<Members> members = resolve(flags.target, cluster, is_fault);
+      TRY(members);
+      TRY(action(cluster, *members));
+      if (is_fault && members->front().kind == Member::Kind::broker)
+        print(std::to_string(members->front().id));
+      return {};
+    };
+    add_for_cluster(name, about, name + (is_fault ? " leader" : " 2"), run)
+        .text("TARGET", "",
+              fmt::format("A broker's id, {}'zookeeper', or one node as 'zookeeper-N'",
+                          is_fault ? "'leader', " : ""),
+              flags_.target)
+        .required();
+  }
+
+ private:
+  Program& program_;
+  Flags& flags_;
+};
+
+void declare(Program& program, Flags& flags) {
+  Subcommands commands(program, flags);
+  Command start =
+      commands.add("up", "Start ZooKeeper and the brokers, or resume an existing cluster",
+                   "up --detach -- --leader-timeout 500ms", [&] { return up(flags); });
+  commands.add_dir(start);
+  start.value("--brokers", "N", "1, 3 or 5 (default 3)", into(flags.brokers, parse_cluster_size));
+  start.value("--zookeepers", "N", "1, 3 or 5 (default 1)",
+              into(flags.zookeepers, parse_cluster_size));
+  start.number("--port-base", "Use only ports N to N+99; ZooKeeper gets N", flags.port_base, 1,
+               UINT16_MAX + 1 - ports_per_cluster);
+  start.toggle("--detach", "Return once it is ready, and leave it running", flags.detach);
+  start.list("TANISTD_FLAGS", "After --, flags for every broker", flags.broker_flags);
+
+  commands.add_for_cluster("down", "Stop every process; the data stays", "down",
+                           &LocalCluster::down);
+  commands
+      .add_for_cluster("status", "List the processes", "status --json",
+                       [&](LocalCluster& cluster) { return status(flags, cluster); })
+      .toggle("--json", "Print one JSON object", flags.json);
+  commands.add_for_target("kill", "Send SIGKILL, and wait for the exit", true, &LocalCluster::kill);
+  commands.add_for_target("pause", "Freeze with SIGSTOP", true, &LocalCluster::pause);
+  commands.add_for_target("start", "Start what was killed", false, &LocalCluster::start);
+  commands.add_for_target("resume", "Thaw what was paused", false, &LocalCluster::resume);
+
+  Command story = commands.add("demo", "Watch a takeover and failovers, on a temporary cluster",
+                               "demo", [&] { return run_demo(flags.demo, StopSignal()); });
+  story.text("--dir", "DIR", "Where to make the temporary folder (default: the system's)",
+             flags.demo.parent);
+  story.number("--rounds", "How often to kill, and to freeze, the leader (default 3)",
+               flags.demo.rounds, 1, 100);
+}
+
+}  // namespace
+}  // namespace tanist::deploy
+
+int main(int argc, char** argv) {
+  tanist::Program program("tanist-cluster",
+                          "Run a real Tanist cluster on this machine, and break it.",
+                          "tanist-cluster up --detach && tanist-cluster kill leader");
+  tanist::deploy::Flags flags;
+  tanist::deploy::declare(program, flags);
+  return program.run(argc, argv);
+}

@@ -48,7 +48,6 @@ class Node {
   std::optional<Epoch> led_epoch();
   bool can_serve();
   bool follows_leader() const { return replica_.followed().has_value(); }
-  bool is_recovering() const { return log_.ballot().recovering; }
   const topics::State& state() const { return state_; }
   const storage::Log& log() const { return log_; }
 

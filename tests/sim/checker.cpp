@@ -1,0 +1,102 @@
+#include "tests/sim/checker.hpp"
+
+#include <algorithm>
+
+#include "coordination/base/overloaded.hpp"
+#include "coordination/wire/batch.hpp"
+
+namespace tanist::sim {
+
+void Checker::on_leading(BrokerId broker, Epoch epoch) {
+  require(leaders_.try_emplace(epoch, broker).first->second == broker, "epoch {} has two leaders",
+          epoch);
+}
+
+void Checker::on_write(const storage::WriteJob& job) {
+  for (const storage::Run& run : job.runs) {
+    for (const auto& [position, data] : run.entries) {
+      require(written_.try_emplace(position, data).first->second == data,
+              "two entries are both {} of epoch {}", position.index, position.epoch);
+    }
+  }
+}
+
+void Checker::on_applied(Position position) {
+  if (raw(position.index) <= committed_.size()) {
+    return require(committed_[raw(position.index) - 1] == position.epoch,
+                   "P1: committed entry {} was replaced", position.index);
+  }
+  require(raw(position.index) == committed_.size() + 1 && written_.contains(position),
+          "P1: entry {} is committed, but was never written", position.index);
+  committed_.push_back(position.epoch);
+  const Bytes& data = written_.at(position);
+  if (!data.empty()) follow(*topics::decode_command(data), position.index);
+}
+
+void Checker::follow(const topics::Command& command, Index index) {
+  std::visit(Overloaded{
+                 [&](const topics::OpenClaim& open) {
+                   claims_[open.key] = {open.terms, index};
+                 },
+                 [&](const topics::SuspendClaim& suspend) { claims_.at(suspend.key).live = false; },
+                 [&](const topics::ReviveClaim& revive) { claims_.at(revive.key).live = true; },
+                 [&](const topics::EndClaim& end) { claims_.erase(end.key); },
+                 [&](const topics::StoreBatch& batch) { store(batch); },
+                 [&](const topics::RefuseBatch& batch) {
+                   require(batch.ruling != wire::Ruling::standby || !owns(batch.tag.key),
+                           "P4: entry {} refuses the owner", index);
+                 },
+             },
+             command);
+}
+
+bool Checker::owns(topics::ClaimKey key) const {
+  const Claim& claim = claims_.at(key);
+  return claim.live && std::ranges::none_of(claims_, [&](const auto& keyed) {
+           const Claim& rival = keyed.second;
+           if (!rival.live || rival.terms.topic != claim.terms.topic) return false;
+           if (claim.terms.shared || rival.terms.shared)
+             return claim.terms.shared != rival.terms.shared;
+           return std::pair(-rival.terms.strength, rival.seniority) <
+                  std::pair(-claim.terms.strength, claim.seniority);
+         });
+}
+
+void Checker::store(const topics::StoreBatch& batch) {
+  std::vector<std::string>& topic = topics_[batch.topic];
+  require(owns(batch.tag.key), "P4: {} got through without owning {}", batch.publisher,
+          batch.topic);
+  require(raw(batch.first_offset) == topic.size(), "P3: {} has a hole at {}", batch.topic,
+          topic.size());
+  wire::BatchReader reader(batch.batch.view());
+  while (const auto message = reader.next()) {
+    const std::string& payload = topic.emplace_back(message->payload);
+    Published& published = published_.at(payload);
+    require(!published.refused, "P2: {} was refused and is stored", payload);
+    require(!std::exchange(published.stored, true), "P2: {} is stored twice", payload);
+    require(std::exchange(last_stored_[published.publisher], published.order) < published.order,
+            "P2: {} is stored out of order", payload);
+  }
+}
+
+void Checker::on_published(const std::string& payload, const std::string& publisher) {
+  published_.insert({payload, {publisher, published_.size() + 1}});
+}
+
+void Checker::on_settled(const std::string& topic, const std::string& payload, client::Fate fate,
+                         Offset offset) {
+  if (fate == client::Fate::committed) return on_delivered(topic, payload, offset);
+  if (fate == client::Fate::unknown) return;
+  Published& published = published_.at(payload);
+  published.refused = true;
+  require(!published.stored, "P2: {} is stored and was refused", payload);
+}
+
+void Checker::on_delivered(const std::string& topic, const std::string& payload, Offset offset) {
+  const std::vector<std::string>& messages = topics_[topic];
+  require(raw(offset) < messages.size() && messages[raw(offset)] == payload,
+          "P3: a client has {} at offset {} of {}, and the committed log does not", payload, offset,
+          topic);
+}
+
+}  // namespace tanist::sim

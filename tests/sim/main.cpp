@@ -1,0 +1,33 @@
+#include "coordination/base/command_line.hpp"
+#include "tests/sim/checker.hpp"
+#include "tests/sim/random_run.hpp"
+
+int main(int argc, char** argv) {
+  using namespace tanist;
+  Program program("tanist-sim", "Run the real cores under random faults, from seeds.",
+                  "tanist-sim --first 1 --seeds 20000");
+  std::uint64_t first = 1;
+  std::uint64_t seeds = 1000;
+  bool trace = false;
+  program.number("--first", "The first seed (default 1)", first, 0, INT64_MAX);
+  program.number("--seeds", "How many to run (default 1000)", seeds, 1, INT64_MAX);
+  program.toggle("--trace", "Print faults and elections", trace);
+  program.on_run([&] {
+    sim::RunSummary total;
+    std::uint64_t failed = 0;
+    for (std::uint64_t seed = first; seed - first < seeds; ++seed) {
+      try {
+        const sim::RunSummary summary = sim::run_seed(seed, trace);
+        total.messages += summary.messages;
+        total.epochs += summary.epochs;
+      } catch (const std::exception& error) {
+        notice(fmt::format("seed {}: {:.200}", seed, error.what()));
+        ++failed;
+      }
+    }
+    fmt::print("{} seeds, {} failed; {} messages committed, {} elections\n", seeds, failed,
+               total.messages, total.epochs);
+    return failed == 0 ? Exit::done : Exit::failed;
+  });
+  return program.run(argc, argv);
+}

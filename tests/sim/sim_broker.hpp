@@ -1,0 +1,70 @@
+#pragma once
+
+#include "tests/sim/fake_disk.hpp"
+#include "tests/sim/world.hpp"
+
+namespace tanist::sim {
+
+/// The real `Node` in a simulated shell: what `server::Server` is to `tanistd`.
+class SimBroker {
+ public:
+  SimBroker(World& world, node::Config config);
+
+  BrokerId id() const { return config_.replication.self; }
+  Host host() const { return raw(id()); }
+  FakeDisk& disk() { return disk_; }
+
+  bool is_running() const { return life_ != nullptr; }
+  bool is_awake() const { return life_ && !life_->is_frozen(); }
+  /// Whether it is, or would be if it were started now.
+  bool may_be_recovering();
+  bool can_serve() { return node_ && node_->can_serve(); }
+  std::optional<Epoch> led_epoch() { return node_ ? node_->led_epoch() : std::nullopt; }
+  Index applied() const { return node_ ? node_->state().applied() : Index{0}; }
+
+  void start();
+
+  /// As SIGKILL: connections close, and what was written stays. A write may be left half done.
+  void kill();
+
+  /// Connections fall silent, and unsynced bytes are at risk.
+  void cut_power();
+
+  /// Empties the data folder of a broker that is not running.
+  void wipe();
+
+  void freeze() { life_ ? life_->freeze() : void(); }
+  void thaw() { life_ ? life_->thaw() : void(); }
+  void hand_over();
+
+  // From clients.
+  void accept(const std::shared_ptr<Connection>& connection);
+  bool holds(const Connection& connection) const { return connections_.contains(connection.id); }
+  void receive(Connection& connection, const wire::Request& request);
+  void receive_close(Connection& connection);
+
+ private:
+  node::Node& node();
+  void tick();
+  void flush();
+  void stop();
+  void send(const replication::PeerSend& send);
+  void use_disk(node::Effects& effects);
+  void use_zookeeper(const replication::EpochRequest& request);
+  void close(ConnectionId connection);
+
+  World& world_;
+  node::Config config_;
+  FakeDisk disk_;
+  std::map<std::pair<BrokerId, wire::Lane>, Pipe> lanes_;
+
+  // These go with the process.
+  std::shared_ptr<Life> life_;
+  std::optional<node::Node> node_;
+  std::map<ConnectionId, std::shared_ptr<Connection>> connections_;
+  std::optional<storage::WriteJob> writing_;
+  Index checked_{};
+  bool will_flush_ = false;
+};
+
+}  // namespace tanist::sim

@@ -1,0 +1,115 @@
+#include "tests/sim/sim_cluster.hpp"
+
+#include <algorithm>
+
+namespace tanist::sim {
+namespace {
+
+constexpr Duration patience = 30s;
+constexpr Host first_client_host = 100;
+
+}  // namespace
+
+SimCluster::SimCluster(const SimOptions& options) : world_(options.seed) {
+  world_.tracing = options.tracing;
+  node::Config config{.cluster = cluster_id,
+                      .replication = {.max_unacked_bytes = 4_KiB},
+                      .log = {.segment_bytes = 2_KiB,
+                              .tail_cache_bytes = 2_KiB,
+                              .cold_cache_bytes = 2_KiB,
+                              .read_ahead_bytes = 1_KiB},
+                      .limits = options.limits};
+  for (Host id = 1; id <= options.brokers; ++id) config.replication.voters.push_back(BrokerId{id});
+  for (const BrokerId id : config.replication.voters) {
+    config.replication.self = id;
+    brokers_.emplace_back(world_, config);
+  }
+  heal();
+}
+
+SimClient& SimCluster::add_client() {
+  return clients_.emplace_back(world_, first_client_host + static_cast<Host>(clients_.size()));
+}
+
+void SimCluster::run_for(Duration time) {
+  world_.scheduler.run_until([] { return false; }, time);
+}
+
+void SimCluster::run_until(std::string_view what, const std::function<bool()>& done) {
+  require(world_.scheduler.run_until(done, patience), "no progress: waited in vain for {}", what);
+}
+
+SimBroker& SimCluster::leader() {
+  SimBroker* found = nullptr;
+  run_until("a leader", [&] {
+    found = &*std::ranges::max_element(brokers_, {}, &SimBroker::led_epoch);
+    return found->is_awake() && found->can_serve();
+  });
+  return *found;
+}
+
+std::vector<SimBroker*> SimCluster::followers() {
+  const SimBroker* current = &leader();
+  std::vector<SimBroker*> others;
+  for (SimBroker& broker : brokers_) {
+    if (&broker != current) others.push_back(&broker);
+  }
+  return others;
+}
+
+void SimCluster::cut(Host a, Host b) { world_.cuts.insert({{a, b}, {b, a}}); }
+
+void SimCluster::isolate(Host host) {
+  cut(host, zookeeper_host);
+  for (const SimBroker& broker : brokers_) cut(host, broker.host());
+  for (const SimClient& client : clients_) cut(host, client.host());
+}
+
+void SimCluster::heal() {
+  world_.weather = {};
+  world_.cuts.clear();
+  for (SimClient& client : clients_) client.thaw();
+  for (SimBroker& broker : brokers_) {
+    broker.thaw();
+    broker.start();
+  }
+}
+
+void SimCluster::run_until_stable() {
+  const Index committed = std::ranges::max_element(brokers_, {}, &SimBroker::applied)->applied();
+  run_until("every broker to catch up", [&] {
+    return std::ranges::all_of(brokers_, [&](SimBroker& broker) {
+      return broker.applied() >= std::max(committed, Index{1}) && !broker.may_be_recovering();
+    });
+  });
+  leader();
+}
+
+SimCluster::Speaker SimCluster::claim(const wire::ClaimTerms& terms) {
+  SimClient& client = add_client();
+  const Speaker speaker{client, client.open_publisher(terms)};
+  run_until("a claim", [&] { return speaker.state().owns || speaker.state().ended; });
+  return speaker;
+}
+
+client::Fate SimCluster::publish(const Speaker& speaker, const std::string& payload) {
+  speaker.client.publish(speaker.id, payload);
+  return await_fate(speaker, payload);
+}
+
+client::Fate SimCluster::await_fate(const Speaker& speaker, const std::string& payload) {
+  run_until("a verdict", [&] { return speaker.state().fates.contains(payload); });
+  return speaker.state().fates.at(payload);
+}
+
+std::vector<std::string> SimCluster::read_all(const std::string& topic) {
+  SimClient& client = add_client();
+  const SimClient::Subscription& reader =
+      client.subscriptions().at(client.subscribe(topic, from_oldest));
+  run_until("the history",
+            [&] { return reader.next == Offset{world_.checker.messages(topic).size()}; });
+  client.kill();
+  return reader.received;
+}
+
+}  // namespace tanist::sim

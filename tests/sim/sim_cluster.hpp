@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+
+#include "tests/sim/sim_broker.hpp"
+#include "tests/sim/sim_client.hpp"
+
+namespace tanist::sim {
+
+struct SimOptions {
+  std::uint32_t brokers = 3;
+  std::uint64_t seed = 1;
+  topics::Limits limits{};
+  bool tracing = false;
+};
+
+/// Brokers and clients in one simulated world. Segments and caches are tiny, so that rare paths
+/// run. Whatever waits throws `BrokenPromise` if it waits in vain.
+class SimCluster {
+ public:
+  explicit SimCluster(const SimOptions& options = {});
+
+  World& world() { return world_; }
+  std::deque<SimBroker>& brokers() { return brokers_; }
+  std::deque<SimClient>& clients() { return clients_; }
+  SimClient& add_client();
+
+  void run_for(Duration time);
+  void run_until(std::string_view what, const std::function<bool()>& done);
+
+  /// Waits until one broker that is awake serves, in the highest epoch that any leads.
+  SimBroker& leader();
+  std::vector<SimBroker*> followers();
+
+  void cut(Host a, Host b);
+  void isolate(Host host);
+
+  /// Ends every fault, and starts every broker.
+  void heal();
+
+  /// Waits until every broker can vote and has applied all that is committed.
+  void run_until_stable();
+
+  /// A publisher with a client of its own, once its claim is granted.
+  struct Speaker {
+    SimClient& client;
+    HandleId id;
+    const SimClient::Publisher& state() const { return client.publishers().at(id); }
+  };
+  Speaker claim(const wire::ClaimTerms& terms);
+  client::Fate publish(const Speaker& speaker, const std::string& payload);
+  client::Fate await_fate(const Speaker& speaker, const std::string& payload);
+
+  /// As a new subscriber gets it.
+  std::vector<std::string> read_all(const std::string& topic);
+
+ private:
+  World world_;
+  std::deque<SimBroker> brokers_;
+  std::deque<SimClient> clients_;
+};
+
+inline wire::ClaimTerms terms(const std::string& topic, const std::string& name, int strength = 0) {
+  return {topic, name, strength, false, 1s};
+}
+
+constexpr wire::Start from_oldest{wire::StartKind::last, UINT64_MAX, 0};
+constexpr wire::Start from_new{wire::StartKind::last, 0, 0};
+
+}  // namespace tanist::sim

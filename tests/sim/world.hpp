@@ -1,0 +1,82 @@
+#pragma once
+
+#include <set>
+
+#include "tests/sim/checker.hpp"
+#include "tests/sim/fake_zookeeper.hpp"
+#include "tests/sim/scheduler.hpp"
+
+namespace tanist::sim {
+
+class SimBroker;
+class SimClient;
+
+/// A machine on the network. Brokers are their ids, and clients count from 100.
+using Host = std::uint32_t;
+constexpr Host zookeeper_host = 0;
+constexpr ClusterId cluster_id{1};
+
+/// One direction of a connection: it keeps order, and once it has lost a frame it carries no more.
+struct Pipe {
+  Instant last_arrival{};
+  bool broken = false;
+};
+
+/// How hostile the surroundings are.
+struct Weather {
+  Duration slowest_packet = 1ms;
+  Duration slowest_disk = 2ms;
+  std::uint64_t peer_loss_percent = 0;
+  std::uint64_t zookeeper_reply_loss_percent = 0;
+  bool zookeeper_is_up = true;
+};
+
+/// What all simulated processes share.
+struct World {
+  explicit World(std::uint64_t seed) : scheduler(seed) {}
+
+  bool is_cut(Host from, Host to) const { return cuts.contains({from, to}); }
+
+  bool reaches_zookeeper(Host host) const {
+    return weather.zookeeper_is_up && !is_cut(host, zookeeper_host) &&
+           !is_cut(zookeeper_host, host);
+  }
+
+  Duration delay(Duration slowest) { return scheduler.random().between(50us, slowest); }
+
+  /// When what is put into `pipe` now comes out.
+  Instant arrival(Pipe& pipe) {
+    pipe.last_arrival =
+        std::max(pipe.last_arrival, scheduler.now() + delay(weather.slowest_packet));
+    return pipe.last_arrival;
+  }
+
+  Scheduler scheduler;
+  Weather weather;
+  std::set<std::pair<Host, Host>> cuts;  // From, to.
+  FakeZooKeeper zookeeper;
+  Checker checker;
+  std::map<std::string, SimBroker*> brokers;  // By endpoint.
+  std::uint64_t connections = 0;
+  bool tracing = false;  // Prints what happens, to debug a seed.
+
+  template <class... Args>
+  void trace(fmt::format_string<Args...> format, Args&&... args) const {
+    if (!tracing) return;
+    fmt::print("{:>9} us  {}\n", scheduler.now().time_since_epoch().count(),
+               fmt::format(format, std::forward<Args>(args)...));
+  }
+};
+
+/// A client's connection to a broker.
+struct Connection {
+  ConnectionId id;
+  SimClient* client;
+  SimBroker* broker;
+  Pipe up{};
+  Pipe down{};
+};
+
+inline std::string endpoint_of(BrokerId broker) { return fmt::format("broker-{}", broker); }
+
+}  // namespace tanist::sim

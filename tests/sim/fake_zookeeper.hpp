@@ -15,6 +15,7 @@ class FakeZooKeeper {
       if (request.version != version_) return {request.ticket};
       epoch_ = *request.take;
       ++version_;
+      if (std::exchange(loses_reply_, false)) return {request.ticket};
     }
     return {request.ticket, true, epoch_, version_};
   }
@@ -23,7 +24,10 @@ class FakeZooKeeper {
     if (!leader_ || leader_->epoch < leader.epoch) leader_ = leader;
   }
 
+  void lose_reply_to_next_write() { loses_reply_ = true; }
+
  private:
+  bool loses_reply_ = false;
   Epoch epoch_{};
   std::int32_t version_ = -1;
   std::optional<client::LeaderHint> leader_;

@@ -1,0 +1,165 @@
+#include <algorithm>
+#include <csignal>
+
+#include "deploy/demo/cast.hpp"
+#include "tests/cluster/fixture.hpp"
+
+namespace tanist::deploy {
+namespace {
+
+/// A publisher and a subscriber run throughout. At the end, nothing may be lost, repeated or moved.
+class UnderTraffic : public ClusterTest {
+ protected:
+  using ClusterTest::ClusterTest;
+
+  void SetUp() override {
+    ClusterTest::SetUp();
+    witness.emplace(zookeeper, "feed");
+    feeder.emplace(sandbox, "feed", "feeder", 0);
+    await_traffic();
+  }
+
+  void await_traffic() {
+    const WallTime now = wall_now();
+    await("traffic", [&] { return witness->first_after(now, "feeder").has_value(); });
+  }
+
+  void replace_leader() {
+    const Members victim{leader()};
+    must(cluster.kill(victim));
+    await_traffic();
+    must(cluster.start(victim));
+    must(cluster.await_ready());
+  }
+
+  void expect_every_message_once() {
+    await_traffic();
+    feeder->stop_feeding();
+    ASSERT_EQ(feeder->child().wait(patience), 0) << feeder->child().errors();
+    const std::vector<Told> told = feeder->results();
+    await("the last delivery", [&] { return witness->count() >= told.size(); });
+    const Audit found = audit({{"feeder", told}}, witness->deliveries());
+    EXPECT_EQ(found.committed, told.size());
+    EXPECT_TRUE(found.is_clean());
+
+    const Witness late(zookeeper, "feed");
+    await("the history", [&] { return late.count() >= told.size(); });
+    EXPECT_TRUE(
+        std::ranges::equal(late.deliveries(), witness->deliveries(), &Delivery::is_same_message));
+  }
+
+  std::optional<Witness> witness;
+  std::optional<Feeder> feeder;
+};
+
+TEST_F(UnderTraffic, TenKilledLeadersLoseNothing) {
+  for (int round = 0; round < 10; ++round) replace_leader();
+  EXPECT_GE(connect().status().epoch, 11U);
+  expect_every_message_once();
+}
+
+TEST_F(UnderTraffic, TenFrozenLeadersLoseNothing) {
+  for (int round = 0; round < 10; ++round) {
+    const Members victim{leader()};
+    must(cluster.pause(victim));
+    await_traffic();
+    must(cluster.resume(victim));
+    must(cluster.await_ready());
+  }
+  expect_every_message_once();
+}
+
+TEST_F(UnderTraffic, KillingEveryProcessTenTimesLosesNothing) {
+  for (int round = 0; round < 10; ++round) {
+    must(cluster.kill(cluster.everyone()));
+    must(cluster.up());
+    await_traffic();
+  }
+  expect_every_message_once();
+}
+
+TEST_F(UnderTraffic, SteppingDownAndStoppingHandOverWithoutLoss) {
+  const Member first = leader();
+  EXPECT_NE(static_cast<int>(connect().step_down().leader), first.id);
+
+  const Member second = leader();
+  Process process = *cluster.process(second);
+  process.signal(SIGTERM);
+  await("the exit", [&] { return !process.is_running(); });
+  EXPECT_EQ(process.exit_code(), 0);
+  EXPECT_THAT(read_file(cluster.log_file(second)), HasSubstr("handing over"));
+  expect_every_message_once();
+}
+
+TEST_F(UnderTraffic, AWipedBrokerRecoversAndCanThenCarryTheCluster) {
+  const Member wiped = follower();
+  must(cluster.kill({wiped}));
+  fs::remove_all(cluster.folder(wiped));
+  must(cluster.up());
+  EXPECT_THAT(read_file(cluster.log_file(wiped)), HasSubstr("recovered; voting again"));
+  must(cluster.kill({leader().id == wiped.id ? follower() : leader()}));
+  expect_every_message_once();
+}
+
+TEST_F(UnderTraffic, ABrokerWhoseLastRecordIsCutSaysSoAndCatchesUp) {
+  const Member cut = follower();
+  const fs::path segment = cluster.folder(cut) / "00000000000000000001.log";
+  await("a record", [&] { return fs::exists(segment) && fs::file_size(segment) > 1000; });
+  must(cluster.kill({cut}));
+  fs::resize_file(segment, fs::file_size(segment) - 5);
+  must(cluster.up());
+  EXPECT_THAT(read_file(cluster.log_file(cut)), testing::ContainsRegex("torn tail|cut short"));
+  replace_leader();
+  expect_every_message_once();
+}
+
+TEST_F(UnderTraffic, GoesOnWhileZooKeeperIsDown) {
+  Client client = connect();
+  const std::uint64_t epoch = client.status().epoch;
+  must(cluster.kill(cluster.zookeepers()));
+  await_traffic();
+  EXPECT_THAT([&] { client.step_down(); },
+              testing::ThrowsMessage<Exception>(HasSubstr("needs ZooKeeper")));
+  await_traffic();
+  EXPECT_EQ(client.status().epoch, epoch);
+  must(cluster.up());
+  replace_leader();
+  expect_every_message_once();
+}
+
+struct OneBroker : UnderTraffic {
+  OneBroker() : UnderTraffic({.brokers = 1}) {}
+};
+
+TEST_F(OneBroker, LosesNothingWhenItIsKilled) {
+  kill_leader();
+  expect_every_message_once();
+}
+
+struct FiveBrokers : UnderTraffic {
+  FiveBrokers() : UnderTraffic({.brokers = 5}) {}
+};
+
+TEST_F(FiveBrokers, GoOnWithTwoLeadersDead) {
+  for (int round = 0; round < 2; ++round) {
+    must(cluster.kill({leader()}));
+    await_traffic();
+  }
+  expect_every_message_once();
+}
+
+struct Ensemble : UnderTraffic {
+  Ensemble() : UnderTraffic({.zookeepers = 3}) {}
+};
+
+TEST_F(Ensemble, ElectsALeaderWithAnyOneZooKeeperNodeDead) {
+  for (const Member node : cluster.zookeepers()) {
+    must(cluster.kill({node}));
+    replace_leader();
+    must(cluster.start({node}));
+  }
+  expect_every_message_once();
+}
+
+}  // namespace
+}  // namespace tanist::deploy

@@ -1,0 +1,107 @@
+#include <algorithm>
+
+#include "coordination/zookeeper/records.hpp"
+#include "tests/cluster/fixture.hpp"
+
+namespace tanist::deploy {
+namespace {
+
+class Znodes : public ClusterTest {
+ protected:
+  void SetUp() override {
+    ClusterTest::SetUp();
+    open_session();
+  }
+
+  void open_session() {
+    session.emplace(*zk::parse_location(zookeeper), [] {});
+    await("ZooKeeper", [&] { return session->is_connected(); });
+  }
+
+  /// Waits until the values of the znode's children, by name, are these.
+  void await_children(const std::string& path, const Lines& values) {
+    await("the znodes under " + path, [&] {
+      auto names = session->children(path);
+      if (!names) return false;
+      std::ranges::sort(*names);
+      return std::ranges::equal(*names, values,
+                                [&](const std::string& name, const std::string& value) {
+                                  const auto znode = session->read(path + "/" + name);
+                                  return znode && *znode && (*znode)->data == value;
+                                });
+    });
+  }
+
+  void await_leader_znode() {
+    await("the leader znode", [&] {
+      const auto stored = zk::load<zk::LeaderRecord>(*session, zk::leader_path);
+      return stored && stored->record &&
+             stored->record->endpoint == cluster.plan().endpoint(leader().id);
+    });
+  }
+
+  static std::string claim(const std::string& name, int strength, bool owner) {
+    return fmt::format(
+        R"({{"publisher":"{}","strength":{},"owner":{},"shared":false,"version":1}})", name,
+        strength, owner);
+  }
+
+  std::optional<zk::Session> session;
+};
+
+TEST_F(Znodes, FollowTheLiveClaimsThroughAFailover) {
+  const std::string path = "/tanist/topics/a%2F%F0%9F%8C%A1";
+  Client client = connect();
+  Publisher weak = client.publisher("a/🌡", {.name = "\"weak\"", .lease = 30s});
+  const auto strong = spawn({"pub", "a/🌡", "--name", "strong", "--strength", "7"});
+  await_children(path, {claim(R"(\"weak\")", 0, false), claim("strong", 7, true)});
+
+  kill_leader();
+  await_leader_znode();
+  must(strong->process().kill());
+  await_children(path, {claim(R"(\"weak\")", 0, true)});
+  weak.close();
+  await_children("/tanist/topics", {});
+}
+
+TEST_F(Znodes, ComeBackWhenZooKeeperReturnsEmpty) {
+  Client client = connect();
+  Publisher publisher = client.publisher("t", {.name = "p"});
+  must(cluster.kill(cluster.zookeepers()));
+  fs::remove_all(cluster.folder(cluster.zookeepers().front()));
+  must(cluster.start(cluster.zookeepers()));
+  EXPECT_EQ(publisher.publish("meanwhile").status, Status::committed);
+
+  open_session();
+  await_children("/tanist/topics/t", {claim("p", 0, true)});
+  await_leader_znode();
+  await("the brokers", [&] { return session->children(zk::brokers_path)->size() == 3; });
+  const std::uint64_t epoch = client.status().epoch;
+  kill_leader();
+  EXPECT_GT(client.status().epoch, epoch);
+}
+
+TEST_F(Znodes, KeepUpWithMoreClaimsThanOneRequestHolds) {
+  Client client = connect();
+  std::vector<Publisher> publishers;
+  publishers.reserve(600);
+  for (int made = 0; made < 600; ++made)
+    publishers.push_back(client.publisher(fmt::format("{:0>250}", made)));
+  must(cluster.pause(cluster.zookeepers()));
+  client.close();
+  must(cluster.resume(cluster.zookeepers()));
+  await_children("/tanist/topics", {});
+}
+
+TEST_F(Znodes, AChrootHoldsAClusterOfItsOwn) {
+  const std::string chrooted = zookeeper + "/other/cluster";
+  const Child lone({sibling_program("tanistd"), "--id", "9", "--voters", "9", "-z", chrooted,
+                    "--data-dir", sandbox.dir() / "lone", "--listen", cluster.plan().endpoint(9)},
+                   sandbox.dir());
+  EXPECT_EQ(Client(chrooted, {.timeout = patience}).status().leader, 9U);
+  EXPECT_THAT(*session->children("/other/cluster/tanist/brokers"), ElementsAre("9"));
+  EXPECT_EQ(connect().status().brokers.size(), 3U);
+}
+
+}  // namespace
+}  // namespace tanist::deploy

@@ -1,0 +1,226 @@
+#include <gmock/gmock.h>
+
+#include "tests/sim/random_run.hpp"
+#include "tests/sim/sim_cluster.hpp"
+
+namespace tanist::sim {
+namespace {
+
+using client::Fate;
+using testing::ElementsAre;
+
+class Seeds : public testing::TestWithParam<std::uint64_t> {};
+constexpr std::uint64_t seeds_per_test = 100;
+INSTANTIATE_TEST_SUITE_P(Random, Seeds, testing::Range<std::uint64_t>(0, 400, seeds_per_test));
+
+TEST_P(Seeds, KeepEveryPromiseAndMakeProgress) {
+  for (std::uint64_t seed = GetParam(); seed < GetParam() + seeds_per_test; ++seed) {
+    EXPECT_NO_THROW(run_seed(seed)) << "replay: tanist-sim --trace --seeds 1 --first " << seed;
+  }
+}
+
+TEST(Simulator, ASeedReplaysExactly) {
+  EXPECT_EQ(run_seed(42), run_seed(42));
+  EXPECT_NE(run_seed(42), run_seed(50));
+}
+
+/// Three brokers, and an owner that has committed "first".
+class Scenario : public testing::Test {
+ protected:
+  void SetUp() override {
+    ASSERT_EQ(cluster.publish(owner, "first"), Fate::committed);
+    cluster.run_until_stable();
+  }
+
+  std::size_t elections() { return cluster.world().checker.epochs_led(); }
+
+  SimCluster cluster{{.brokers = 3, .seed = 7}};
+  const SimCluster::Speaker owner = cluster.claim(terms("t", "owner"));
+};
+
+using Failover = Scenario;
+
+TEST_F(Failover, CommittedMessagesSurviveAPowerCutOnEveryBroker) {
+  ASSERT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  for (SimBroker& broker : cluster.brokers()) broker.cut_power();
+  cluster.heal();
+  EXPECT_THAT(cluster.read_all("t"), ElementsAre("first", "second"));
+}
+
+TEST_F(Failover, NothingIsCommittedOrDeliveredWithoutAMajority) {
+  const auto& feed = owner.client.subscriptions().at(owner.client.subscribe("t", from_oldest));
+  cluster.run_until("the history", [&] { return !feed.received.empty(); });
+  for (SimBroker* follower : cluster.followers()) follower->kill();
+  owner.client.publish(owner.id, "second");
+  cluster.run_for(5s);
+  EXPECT_FALSE(owner.state().fates.contains("second"));
+  EXPECT_THAT(feed.received, ElementsAre("first"));
+  cluster.heal();
+  EXPECT_EQ(cluster.await_fate(owner, "second"), Fate::committed);
+}
+
+TEST_F(Failover, ALeaderThatDiesBetweenCommitAndAnswerLeavesOneCopyAndTheFirstVerdict) {
+  const auto standby = cluster.claim(terms("t", "standby"));
+  SimBroker& leader = cluster.leader();
+  for (const auto& speaker : {owner, standby})
+    cluster.world().cuts.insert({leader.host(), speaker.client.host()});
+  owner.client.publish(owner.id, "second");
+  standby.client.publish(standby.id, "refused");
+  owner.client.close(owner.id);
+  cluster.run_for(50ms);
+  ASSERT_EQ(cluster.world().checker.messages("t").size(), 2U);
+  standby.client.freeze();
+  leader.kill();
+
+  EXPECT_EQ(cluster.await_fate(owner, "second"), Fate::committed);
+  cluster.run_until("the release", [&] { return owner.state().ended; });
+  standby.client.thaw();
+  EXPECT_EQ(cluster.await_fate(standby, "refused"), Fate::standby)
+      << "although it is the owner by now";
+  EXPECT_THAT(cluster.read_all("t"), ElementsAre("first", "second"));
+}
+
+TEST_F(Failover, AThawedLeaderCommitsAndServesNothingStale) {
+  SimBroker& old_leader = cluster.leader();
+  SimClient& reader = cluster.add_client();
+  cluster.run_for(100ms);
+  old_leader.freeze();
+  cluster.cut(reader.host(), zookeeper_host);
+  for (SimBroker& broker : cluster.brokers()) cluster.cut(broker.host(), old_leader.host());
+  ASSERT_EQ(cluster.publish(owner, "second"), Fate::committed);
+
+  const auto& feed = reader.subscriptions().at(reader.subscribe("t", from_new));
+  old_leader.thaw();
+  cluster.run_until("the subscription", [&] { return feed.next.has_value(); });
+  EXPECT_EQ(feed.next, Offset{2});
+}
+
+TEST_F(Failover, LogsConvergeWhenTheOnlyOtherCopyCrashesAndReturns) {
+  SimBroker& a = cluster.leader();
+  const auto others = cluster.followers();
+  cluster.isolate(others[1]->host());
+  ASSERT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  others[0]->cut_power();
+  a.freeze();
+  cluster.world().cuts.clear();
+  others[0]->start();
+  ASSERT_EQ(cluster.publish(owner, "third"), Fate::committed);
+  cluster.heal();
+  cluster.run_until_stable();
+  EXPECT_THAT(cluster.read_all("t"), ElementsAre("first", "second", "third"));
+}
+
+TEST_F(Failover, TwoInQuickSuccessionLoseNothing) {
+  owner.client.publish(owner.id, "second");
+  SimBroker& first = cluster.leader();
+  first.kill();
+  owner.client.publish(owner.id, "third");
+  SimBroker& second = cluster.leader();
+  first.start();
+  second.cut_power();
+  EXPECT_EQ(cluster.await_fate(owner, "third"), Fate::committed);
+  EXPECT_THAT(cluster.read_all("t"), ElementsAre("first", "second", "third"));
+}
+
+TEST_F(Failover, OneFollowerCutFromTheLeaderCausesNoElection) {
+  cluster.cut(cluster.leader().host(), cluster.followers()[0]->host());
+  cluster.run_for(10s);
+  cluster.heal();
+  cluster.run_for(1s);
+  EXPECT_EQ(elections(), 1U);
+}
+
+TEST_F(Failover, ALeaderThatCanSpeakButNotHearIsReplaced) {
+  const Host deaf = cluster.leader().host();
+  for (SimBroker* follower : cluster.followers())
+    cluster.world().cuts.insert({follower->host(), deaf});
+  EXPECT_EQ(cluster.publish(owner, "second"), Fate::committed);
+}
+
+TEST_F(Failover, AnElectionGoesOnAfterZooKeeperAppliesAWriteAndLosesTheReply) {
+  cluster.world().zookeeper.lose_reply_to_next_write();
+  cluster.leader().kill();
+  EXPECT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  EXPECT_GT(cluster.leader().led_epoch(), Epoch{2}) << "epoch 2 was issued to nobody";
+}
+
+TEST_F(Failover, AnEmptyZooKeeperIssuesNoEpochTwice) {
+  cluster.world().zookeeper = {};
+  cluster.leader().kill();
+  EXPECT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  EXPECT_EQ(elections(), 2U);
+}
+
+TEST_F(Failover, AWipedBrokerHelpsNoStaleBrokerToWin) {
+  SimBroker& leader = cluster.leader();
+  const auto others = cluster.followers();
+  others[1]->kill();
+  ASSERT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  leader.kill();
+  others[0]->kill();
+  others[0]->wipe();
+  for (SimBroker* other : others) other->start();
+  cluster.run_for(10s);
+  EXPECT_EQ(elections(), 1U);
+  cluster.heal();
+  cluster.run_until_stable();
+  EXPECT_THAT(cluster.read_all("t"), ElementsAre("first", "second"));
+}
+
+TEST_F(Failover, AStallOfTheWholeMachineDeposesNobody) {
+  const auto standby = cluster.claim(terms("t", "standby"));
+  for (SimBroker& broker : cluster.brokers()) broker.freeze();
+  for (SimClient& client : cluster.clients()) client.freeze();
+  cluster.run_for(2s);
+  cluster.heal();
+  EXPECT_EQ(cluster.publish(standby, "second"), Fate::standby);
+  EXPECT_EQ(elections(), 1U);
+}
+
+using Ownership = Scenario;
+
+TEST_F(Ownership, AStandbyThatReconnectsFirstTakesNothingFromTheOwner) {
+  const auto standby = cluster.claim(terms("t", "standby"));
+  owner.client.freeze();
+  cluster.leader().kill();
+  EXPECT_EQ(cluster.publish(standby, "too early"), Fate::standby);
+  owner.client.thaw();
+  EXPECT_EQ(cluster.publish(owner, "second"), Fate::committed);
+}
+
+TEST_F(Ownership, AnOwnerThatIsCutOffLosesTheTopicWithinItsLeaseAndKeepsItsRank) {
+  const auto standby = cluster.claim(terms("t", "standby"));
+  cluster.isolate(owner.client.host());
+  cluster.run_for(700ms);
+  EXPECT_EQ(standby.state().owns, false);
+  cluster.run_for(330ms);
+  EXPECT_EQ(cluster.publish(standby, "second"), Fate::committed);
+  cluster.heal();
+  EXPECT_EQ(cluster.publish(owner, "third"), Fate::committed);
+  EXPECT_EQ(cluster.publish(standby, "refused"), Fate::standby);
+}
+
+TEST_F(Ownership, APublisherWhoseSessionExpiredClaimsAgainAtTheBack) {
+  const auto standby = cluster.claim(terms("t", "standby"));
+  owner.client.freeze();
+  cluster.run_for(61s);
+  owner.client.thaw();
+  cluster.run_for(100ms);
+  EXPECT_EQ(cluster.publish(owner, "refused"), Fate::standby);
+  EXPECT_EQ(cluster.publish(standby, "second"), Fate::committed);
+}
+
+TEST_F(Ownership, OnceTheStrongerTakesOverNothingFromTheWeakerAppears) {
+  const auto strong = cluster.claim(terms("t", "strong", 7));
+  for (int tick = 0; tick < 50; ++tick, cluster.run_for(20ms)) {
+    owner.client.publish(owner.id, fmt::format("weak {}", tick));
+    strong.client.publish(strong.id, fmt::format("strong {}", tick));
+    if (tick == 25) cluster.leader().kill();
+  }
+  const std::vector<std::string> history = cluster.read_all("t");
+  EXPECT_EQ(history.size(), 51U);
+  EXPECT_THAT(history, testing::Not(testing::Contains(testing::StartsWith("weak"))));
+}
+
+}  // namespace
+}  // namespace tanist::sim

@@ -1,0 +1,192 @@
+#include "client/cli/line_splitter.hpp"
+#include "client/src/core/core.hpp"
+#include "deploy/demo/audit.hpp"
+#include "tests/matchers.hpp"
+
+namespace tanist::client {
+namespace {
+
+using testing::ElementsAre;
+
+template <class Wanted, class Variant>
+std::vector<Wanted> all_of_type(const std::vector<Variant>& values) {
+  std::vector<Wanted> found;
+  for (const Variant& value : values) {
+    if (const auto* wanted = std::get_if<Wanted>(&value)) found.push_back(*wanted);
+  }
+  return found;
+}
+
+/// A core that is connected, and whose broker is the test.
+class ClientCore : public testing::Test {
+ protected:
+  void SetUp() override {
+    connect(Epoch{1});
+    publisher = core.open_publisher({"t", "p", 0, false, 1s}, 1s);
+    flush();
+    reply(wire::Standing{publisher, true, "p"});
+  }
+
+  void flush() {
+    Effects effects = core.flush();
+    if (effects.redial) dialed = *effects.redial;
+    sent.insert(sent.end(), effects.send.begin(), effects.send.end());
+    for (Event& event : effects.events) events.push_back(std::move(event.what));
+  }
+
+  void reply(const wire::Reply& reply) {
+    core.on_reply(reply);
+    flush();
+  }
+
+  void connect(Epoch epoch) {
+    core.on_leader({ClusterId{1}, epoch, "a"});
+    flush();
+    reply(wire::Welcome{epoch, BrokerId{1}, 100, {"a", "b"}});
+  }
+
+  void publish(std::string_view payload) {
+    core.publish(publisher, payload, {});
+    flush();
+  }
+
+  void pass(Duration time) {
+    for (const Instant end = now + time; now < end; flush()) {
+      core.set_time(now += 10ms);
+      core.tick();
+    }
+  }
+
+  std::vector<Fate> fates() const {
+    std::vector<Fate> all;
+    for (const Settled& settled : all_of_type<Settled>(events))
+      all.insert(all.end(), settled.count, settled.fate);
+    return all;
+  }
+
+  Core core{SessionId{1}};
+  Instant now{};
+  HandleId publisher{};
+  std::string dialed;
+  std::vector<wire::Request> sent;
+  std::vector<Event::What> events;
+};
+
+TEST_F(ClientCore, ALoneMessageLeavesAtOnceAndABurstGathers) {
+  for (int made = 0; made < 100; ++made) publish("m");
+  EXPECT_EQ(all_of_type<wire::Publish>(sent).size(), 3U);
+  reply(wire::Verdict{publisher, Sequence{0}, wire::Ruling::committed, Offset{0}});
+  EXPECT_EQ(wire::check_batch(all_of_type<wire::Publish>(sent).at(3).batch.view())->count, 97U);
+}
+
+TEST_F(ClientCore, ARetryKeepsItsSequenceNumber) {
+  publish("first");
+  publish("second");
+  reply(wire::Verdict{publisher, Sequence{0}, wire::Ruling::committed, Offset{0}});
+  sent.clear();
+  connect(Epoch{2});
+  EXPECT_TRUE(all_of_type<wire::Claim>(sent).at(0).resume);
+  reply(wire::Standing{publisher, true, "p"});
+  ASSERT_EQ(all_of_type<wire::Publish>(sent).size(), 1U);
+  EXPECT_EQ(all_of_type<wire::Publish>(sent)[0].sequence, Sequence{1});
+}
+
+TEST_F(ClientCore, AnOversizedMessageIsRejectedInItsTurn) {
+  publish("first");
+  publish(std::string(101, 'x'));
+  publish("third");
+  reply(wire::Verdict{publisher, Sequence{0}, wire::Ruling::committed, Offset{0}});
+  reply(wire::Verdict{publisher, Sequence{1}, wire::Ruling::standby, Offset{0}});
+  EXPECT_THAT(fates(), ElementsAre(Fate::committed, Fate::rejected, Fate::standby));
+}
+
+TEST_F(ClientCore, AMessageTimesOutOnceAndNeverEarly) {
+  publish("slow");
+  pass(1s);
+  EXPECT_THAT(fates(), ElementsAre());
+  pass(20ms);
+  reply(wire::Verdict{publisher, Sequence{0}, wire::Ruling::committed, Offset{0}});
+  EXPECT_THAT(fates(), ElementsAre(Fate::unknown));
+}
+
+TEST_F(ClientCore, WhenTheClaimIsGoneSentBatchesAreNotSentAgain) {
+  publish("sent");
+  sent.clear();
+  reply(wire::ClaimEnded{publisher});
+  EXPECT_FALSE(all_of_type<wire::Claim>(sent).at(0).resume);
+  reply(wire::Standing{publisher, false, "other"});
+  EXPECT_THAT(fates(), ElementsAre(Fate::unknown));
+  EXPECT_TRUE(all_of_type<wire::Publish>(sent).empty());
+}
+
+TEST_F(ClientCore, WhatASubscriberMissesIsAnExactRange) {
+  const HandleId feed = core.subscribe("t", {wire::StartKind::offset, 3, 0}, 1_MiB);
+  reply(wire::Subscribed{feed, Offset{3}, Offset{3}, Offset{10}});
+  wire::BatchBuilder batch;
+  batch.add("nine", {});
+  reply(wire::Deliver{feed, Offset{9}, "p", batch.finish()});
+  const Missed missed = all_of_type<Missed>(events).at(0);
+  EXPECT_EQ(std::pair(missed.from, missed.to), std::pair(Offset{3}, Offset{9}));
+  connect(Epoch{2});
+  EXPECT_EQ(all_of_type<wire::Subscribe>(sent).back().start.value, 10U);
+}
+
+TEST_F(ClientCore, ADeposedLeadersWelcomeIsTurnedDown) {
+  core.on_leader({ClusterId{1}, Epoch{5}, "b"});
+  reply(wire::Welcome{Epoch{4}, BrokerId{2}, 100, {}});
+  EXPECT_FALSE(core.finder().is_connected());
+}
+
+TEST_F(ClientCore, AReplacedClusterEndsEveryHandle) {
+  core.on_leader({ClusterId{2}, Epoch{1}, "a"});
+  flush();
+  EXPECT_THAT(all_of_type<Ended>(events).at(0).error->message, testing::HasSubstr("replaced"));
+  EXPECT_EQ(dialed, "");
+}
+
+std::vector<std::string> lines_of(std::string_view text, std::size_t chunk) {
+  std::vector<std::string> lines;
+  cli::LineSplitter splitter(10, [&](std::string_view line) { lines.emplace_back(line); });
+  for (std::size_t at = 0; at < text.size(); at += chunk) {
+    if (!splitter.feed(text.substr(at, chunk))) return {"refused"};
+  }
+  return splitter.finish() ? lines : std::vector<std::string>{"refused"};
+}
+
+TEST(LineSplitter, AFileReadsTheSameHoweverItWasSavedOrArrives) {
+  for (const std::size_t chunk : {1UL, 2UL, 100UL}) {
+    for (const char* text : {"a\n\nb c\n", "a\r\n\r\nb c\r\n",
+                             "\xEF\xBB\xBF"
+                             "a\r\n\nb c"}) {
+      EXPECT_THAT(lines_of(text, chunk), ElementsAre("a", "", "b c"));
+    }
+    EXPECT_THAT(lines_of("\xFF\xFEx\n", chunk), ElementsAre("refused"));
+  }
+}
+
+TEST(LineSplitter, AnOverlongLineStaysOverlongWithoutBeingHeld) {
+  const auto is_just_over = testing::SizeIs(testing::AllOf(testing::Gt(10U), testing::Lt(20U)));
+  EXPECT_THAT(lines_of("\xEF\xBB\xBF" + std::string(1000, '\r') + "\nnext\n", 7),
+              ElementsAre(is_just_over, "next"));
+}
+
+TEST(Audit, FindsEachKindOfBrokenPromise) {
+  const std::map<std::string, std::vector<deploy::Told>> told{
+      {"a", {{"committed", 0}, {"standby"}, {"committed", 1}, {"unknown"}}}};
+  const auto audit = [&](const std::vector<std::uint64_t>& numbers) {
+    std::vector<deploy::Delivery> deliveries;
+    deliveries.reserve(numbers.size());
+    for (const std::uint64_t number : numbers)
+      deliveries.push_back({deliveries.size(), "a", number});
+    return deploy::audit(told, deliveries);
+  };
+  EXPECT_TRUE(audit({0, 2}).is_clean());
+  EXPECT_TRUE(audit({0, 2, 3}).is_clean());
+  EXPECT_EQ(audit({0}).lost, 1U);
+  EXPECT_EQ(audit({0, 2, 2}).repeated, 1U);
+  EXPECT_EQ(audit({2, 0}).reordered, 1U);
+  EXPECT_EQ(audit({0, 1, 2}).leaked, 1U);
+}
+
+}  // namespace
+}  // namespace tanist::client

@@ -1,0 +1,194 @@
+#include "broker/server/posix_disk.hpp"
+#include "broker/storage/log.hpp"
+#include "broker/storage/recovery.hpp"
+#include "coordination/wire/binary.hpp"
+#include "deploy/cluster/sandbox.hpp"
+#include "tests/matchers.hpp"
+#include "tests/sim/fake_disk.hpp"
+#include "tests/unit/hex.hpp"
+
+namespace tanist::storage {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+constexpr LogConfig tiny{
+    .segment_bytes = 100, .tail_cache_bytes = 0, .cold_cache_bytes = 0, .read_ahead_bytes = 64};
+
+Log open_log(Disk& disk) {
+  auto recovered = recover(disk, true);
+  return {tiny, recovered->ballot, std::move(recovered->catalog)};
+}
+
+void sync(Log& log, Disk& disk) {
+  for (; const auto job = log.take_write(); log.on_written()) ASSERT_OK(perform(*job, disk));
+}
+
+void fill(Log& log, Disk& disk, Epoch epoch, std::string_view letters) {
+  for (const char letter : letters) log.append(epoch, Bytes(std::string(10, letter)));
+  sync(log, disk);
+}
+
+/// The first letter of each entry.
+std::string read_all(Log& log, Disk& disk) {
+  std::string letters;
+  for (Index index{1}; index <= log.last().index; index = index + 1) {
+    if (log.fetch(index) == nullptr && !log.on_read(perform(*log.take_read(), disk)))
+      return letters + "!";
+    letters += log.fetch(index)->data.view().front();
+  }
+  return letters;
+}
+
+std::string reopen_and_read(Disk& disk) {
+  Log log = open_log(disk);
+  return read_all(log, disk);
+}
+
+/// The same contract for the fake disk and the real one.
+class AnyDisk : public testing::TestWithParam<bool> {
+ protected:
+  deploy::TemporaryFolder folder;
+  Result<server::PosixDisk> real = server::PosixDisk::open(folder.path() / "a" / "b");
+  sim::FakeDisk fake;
+  Disk& disk = GetParam() ? static_cast<Disk&>(*real) : fake;
+};
+
+INSTANTIATE_TEST_SUITE_P(Storage, AnyDisk, testing::Bool(),
+                         [](const auto& real) { return real.param ? "Real" : "Fake"; });
+
+TEST_P(AnyDisk, FilesAreWrittenCutRenamedAndRemoved) {
+  const std::vector<std::string_view> parts(3000, "ab");
+  ASSERT_OK(disk.write("one", 0, parts));
+  EXPECT_EQ(disk.read("one", 5997, 100)->view(), "bab");
+  ASSERT_OK(disk.truncate("one", 3));
+  ASSERT_OK(replace_file(disk, "two", "old"));
+  ASSERT_OK(disk.rename("one", "two"));
+  EXPECT_EQ(disk.read("two", 0, Disk::whole_file)->view(), "aba");
+  EXPECT_FALSE(disk.read("one", 0, 1));
+  ASSERT_OK(disk.remove("two"));
+  EXPECT_THAT(*disk.list(), IsEmpty());
+}
+
+TEST_P(AnyDisk, TheLogAndTheBallotComeBackAfterACutAcrossSegments) {
+  ASSERT_OK(prepare_folder(disk, true));
+  Log log = open_log(disk);
+  fill(log, disk, Epoch{1}, "abcdefghij");
+  log.set_ballot({Epoch{2}, BrokerId{3}});
+  EXPECT_FALSE(log.ballot_is_synced());
+  log.cut_after(Index{4});
+  fill(log, disk, Epoch{2}, "XYZ");
+  EXPECT_EQ(read_all(log, disk), "abcdXYZ");
+
+  Log reopened = open_log(disk);
+  EXPECT_EQ(read_all(reopened, disk), "abcdXYZ");
+  EXPECT_EQ(reopened.ballot(), (Ballot{Epoch{2}, BrokerId{3}}));
+  EXPECT_EQ(reopened.catalog().last_within({Epoch{1}, Index{99}}), (Position{Epoch{1}, Index{4}}));
+}
+
+class Storage : public testing::Test {
+ protected:
+  void SetUp() override {
+    ASSERT_OK(prepare_folder(disk, true));
+    log.emplace(open_log(disk));
+    fill(*log, disk, Epoch{1}, "abcde");  // Three in the first segment, and two in the second.
+  }
+
+  sim::FakeDisk disk;
+  std::optional<Log> log;
+  const std::string first_segment = segment_file(Index{1});
+  const std::string last_segment = segment_file(Index{4});
+};
+
+TEST_F(Storage, FilesHaveTheDocumentedBytes) {
+  EXPECT_EQ(hex(disk.read(first_segment, 0, 58)->view()),
+            "54414e4953544c470100000001000000000000008ab2d876"
+            "d8249c480a0000000100000000000000010000000000000061616161616161616161");
+  EXPECT_EQ(hex(encode_ballot({Epoch{3}, BrokerId{2}})),
+            "54414e49535442410100000003000000000000000200000000ec51ecee");
+}
+
+TEST_F(Storage, AWriteThatWasCutMeanwhileVouchesOnlyForWhatIsLeft) {
+  log->append(Epoch{1}, Bytes("f"));
+  const auto job = log->take_write();
+  log->cut_after(Index{5});
+  log->append(Epoch{2}, Bytes("G"));
+  ASSERT_OK(perform(*job, disk));
+  log->on_written();
+  EXPECT_EQ(log->synced(), Index{5});
+  sync(*log, disk);
+  EXPECT_EQ(reopen_and_read(disk), "abcdeG");
+}
+
+TEST_F(Storage, APowerCutAtAnyStepOfAWriteKeepsWhatWasSyncedAndTheVote) {
+  log->set_ballot({Epoch{2}});
+  log->cut_after(Index{2});
+  for (const char* data : {"V", "W", "X", "Y", "Z"}) log->append(Epoch{2}, Bytes(data));
+  const auto job = log->take_write();
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    sim::FakeDisk cut = disk;
+    Random random(seed);
+    cut.fail_after(seed % 20);
+    const bool finished = bool(perform(*job, cut));
+    cut.fail_after(std::nullopt);
+    cut.cut_power(random);
+    Log reopened = open_log(cut);
+    const std::string letters = read_all(reopened, cut);
+    EXPECT_THAT(letters, testing::MatchesRegex(finished ? "abVWXYZ" : "ab(c?d?e?|V?W?X?Y?Z?)"))
+        << seed;
+    EXPECT_FALSE(reopened.ballot().recovering) << seed;
+  }
+}
+
+TEST_F(Storage, ATornTailIsCutAndReportedAtAnyByte) {
+  log->append(Epoch{1}, Bytes("unsynced"));
+  const std::size_t synced_size = disk.size_of(last_segment);
+  sync(*log, disk);
+  ASSERT_OK(mark_synced(disk, Index{5}));
+  for (std::size_t size = synced_size + 1; size < disk.size_of(last_segment); ++size) {
+    sim::FakeDisk torn = disk;
+    torn.cut_file(last_segment, size);
+    const auto recovered = recover(torn, true);
+    EXPECT_THAT(recovered->warnings, ElementsAre(HasSubstr("torn tail")));
+    EXPECT_FALSE(recovered->ballot.recovering);
+    EXPECT_EQ(reopen_and_read(torn), "abcde");
+  }
+}
+
+TEST_F(Storage, AnyFlippedBitInSyncedBytesCostsTheVoteAndDeletesNothing) {
+  for (const std::string& file : {first_segment, last_segment, std::string(ballot_file)}) {
+    for (std::size_t bit = 0; bit < disk.size_of(file) * 8; ++bit) {
+      sim::FakeDisk damaged = disk;
+      damaged.flip_bit(file, bit);
+      ASSERT_TRUE(recover(damaged, true)->ballot.recovering) << file << bit;
+      EXPECT_TRUE(recover(damaged, true)->ballot.recovering) << "after another restart";
+      EXPECT_EQ(damaged.list()->size(), disk.list()->size());
+    }
+  }
+}
+
+TEST_F(Storage, DamageIsNeverReadAsData) {
+  disk.flip_bit(first_segment, std::size_t{90} * 8);
+  EXPECT_THAT(read_all(*log, disk), testing::EndsWith("!"));
+}
+
+TEST_F(Storage, ALoneBrokerRefusesDamageAndLeavesItUntouched) {
+  disk.flip_bit(first_segment, 400);
+  const auto files = *disk.list();
+  EXPECT_ERROR(recover(disk, false), "no other broker");
+  EXPECT_EQ(*disk.list(), files);
+}
+
+TEST_F(Storage, ANewerFormatIsRefusedAndLeftUntouched) {
+  std::string segment(disk.read(last_segment, 0, Disk::whole_file)->view());
+  wire::put_at(segment, 8, disk_version + 1);
+  wire::put_at(segment, 20, wire::crc32c(std::string_view(segment).substr(0, 20)));
+  ASSERT_OK(replace_file(disk, last_segment, segment));
+  disk.fail_after(0);
+  EXPECT_ERROR(recover(disk, true), "is in format 2");
+}
+
+}  // namespace
+}  // namespace tanist::storage

@@ -1,0 +1,185 @@
+#include "broker/delivery/feeds.hpp"
+#include "broker/topics/judge.hpp"
+#include "broker/topics/state.hpp"
+#include "coordination/wire/batch.hpp"
+#include "tests/matchers.hpp"
+
+namespace tanist::topics {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using wire::Ruling;
+
+/// A leader with no followers and no delay: each command is committed as it is judged.
+class Topics : public testing::Test {
+ protected:
+  void commit(const Command& command) {
+    ASSERT_OK(state.apply(*log.fetch(log.append(Epoch{1}, encode(command)))));
+  }
+
+  Result<ClaimKey> open(const std::string& name, int strength = 0, bool shared = false,
+                        const std::string& topic = "t") {
+    const ClaimKey key{SessionId{1}, HandleId{++handles}};
+    const auto command = judge_claim(ledger, limits, key, {topic, name, strength, shared, 1s});
+    TRY(command);
+    commit(*command);
+    return key;
+  }
+
+  Result<std::optional<Command>> judge(ClaimKey key, std::uint64_t sequence, std::uint64_t awaited,
+                                       std::size_t size = 1) {
+    wire::BatchBuilder batch;
+    batch.add(std::string(size, 'x'), {});
+    batch.add("y", {});
+    return judge_batch(ledger, limits, *ledger.find(key),
+                       {key.publisher, Sequence{sequence}, Sequence{awaited}, batch.finish()});
+  }
+
+  Ruling publish(ClaimKey key, std::size_t size = 1) {
+    const std::uint64_t next = raw(ledger.find(key)->next_sequence);
+    commit(**judge(key, next, next, size));
+    return ledger.find(key)->verdicts.back().ruling;
+  }
+
+  std::vector<std::string> ranking() const {
+    std::vector<std::string> names;
+    for (const auto& claim : state.report_owners("t").claims) names.push_back(claim.publisher);
+    return names;
+  }
+
+  storage::Log log{{}, {}, {}};
+  State state;
+  const Ledger& ledger = state.ledger();
+  Limits limits;
+  std::uint64_t handles = 0;
+};
+
+TEST_F(Topics, ClaimsRankByStrengthThenSeniority) {
+  for (const auto& [name, strength] :
+       {std::pair{"a", 1}, {"b", 5}, {"c", 1}, {"d", 5}, {"e", -1}}) {
+    ASSERT_OK(open(name, strength));
+  }
+  EXPECT_THAT(ranking(), ElementsAre("b", "d", "a", "c", "e"));
+}
+
+TEST_F(Topics, ASuspendedClaimKeepsItsRank) {
+  const ClaimKey a = *open("a");
+  const ClaimKey b = *open("b");
+  commit(SuspendClaim{a, Cause::silent});
+  EXPECT_EQ(publish(b), Ruling::committed);
+  commit(judge_revival(ledger, *ledger.find(a)));
+  EXPECT_EQ(publish(b), Ruling::standby);
+  EXPECT_EQ(publish(a), Ruling::committed);
+  EXPECT_EQ(ledger.end_of("t"), Offset{4});
+}
+
+TEST_F(Topics, AStandbysPayloadNeverReachesTheLog) {
+  ASSERT_OK(open("a"));
+  EXPECT_EQ(publish(*open("b"), 10'000), Ruling::standby);
+  EXPECT_LT(log.fetch(log.last().index)->data.size(), 64U);
+}
+
+TEST_F(Topics, SharedAndExclusiveClaimsDoNotMixWhetherNewOrRevived) {
+  const ClaimKey alone = *open("alone");
+  EXPECT_ERROR(open("one", 0, true), "is exclusive while 'alone' publishes on it");
+  commit(SuspendClaim{alone, Cause::disconnected});
+  const ClaimKey one = *open("one", 0, true);
+  EXPECT_EQ(publish(*open("two", 9, true)), Ruling::committed);
+  EXPECT_EQ(publish(one), Ruling::committed);
+  commit(judge_revival(ledger, *ledger.find(alone)));
+  EXPECT_THAT(ranking(), ElementsAre("two", "one"));
+}
+
+TEST_F(Topics, VerdictsAreKeptFromTheLowestAwaitedBatch) {
+  const ClaimKey a = *open("a");
+  commit(**judge(a, 0, 0));
+  commit(**judge(a, 1, 0));
+  EXPECT_FALSE(*judge(a, 0, 0)) << "a retry writes nothing";
+  EXPECT_EQ(ledger.find(a)->verdicts.size(), 2U);
+  EXPECT_ERROR(judge(a, 3, 2), "out of sequence");
+  commit(**judge(a, 3, 3));
+  EXPECT_EQ(ledger.find(a)->verdicts.size(), 1U);
+}
+
+TEST_F(Topics, LimitsAreNamedWhenTheyRefuse) {
+  limits = {.max_message_bytes = 100, .max_topics = 1, .max_claims = 2};
+  const ClaimKey a = *open("a");
+  EXPECT_EQ(publish(a, 100), Ruling::committed);
+  EXPECT_EQ(publish(a, 101), Ruling::too_large);
+  EXPECT_ERROR(open("b", 0, false, "another"), "--max-topics");
+  ASSERT_OK(open("b"));
+  EXPECT_ERROR(open("c"), "--max-claims");
+}
+
+TEST_F(Topics, ATopicThatNeverHadAMessageGoesWithItsLastClaim) {
+  commit(EndClaim{*open("a"), Cause::closed});
+  EXPECT_THAT(state.report_topics("").topics, IsEmpty());
+}
+
+class Delivery : public Topics {
+ protected:
+  /// The first offset of each batch that is delivered now.
+  std::vector<std::uint64_t> pump() {
+    std::vector<delivery::ClientSend> sent;
+    feeds.pump(sent);
+    std::vector<std::uint64_t> offsets;
+    offsets.reserve(sent.size());
+    for (const auto& send : sent)
+      offsets.push_back(raw(std::get<wire::Deliver>(send.reply).first_offset));
+    return offsets;
+  }
+
+  wire::Subscribed subscribe(wire::Start start, std::int64_t credit = 1_MiB,
+                             const std::string& topic = "t") {
+    return feeds.subscribe(connection, {HandleId{1}, topic, start, credit});
+  }
+
+  void fill(int batches, std::size_t size = 1) {
+    for (int made = 0; made < batches; ++made) publish(owner, size);
+    feeds.on_messages("t");
+  }
+
+  const ClaimKey owner = *open("owner");
+  const ConnectionId connection{1};
+  delivery::Feeds feeds{state.history(), log};
+};
+
+TEST_F(Delivery, AStartInTheHistoryJoinsTheLiveStream) {
+  fill(3);
+  const wire::Subscribed subscribed = subscribe({wire::StartKind::last, 1, 2});
+  EXPECT_EQ(subscribed.start, Offset{5});
+  EXPECT_EQ(subscribed.first, Offset{3});
+  EXPECT_THAT(pump(), ElementsAre(2, 4));
+  fill(1);
+  EXPECT_THAT(pump(), ElementsAre(6));
+}
+
+TEST_F(Delivery, AnOffsetThatIsYetToComeIsWaitedFor) {
+  subscribe({wire::StartKind::offset, 5, 0});
+  fill(2);
+  EXPECT_THAT(pump(), IsEmpty());
+  fill(1);
+  EXPECT_THAT(pump(), ElementsAre(4));
+}
+
+TEST_F(Delivery, NothingIsSentWithoutCredit) {
+  subscribe({wire::StartKind::last, 0, 0}, 1);
+  fill(3);
+  EXPECT_THAT(pump(), ElementsAre(0));
+  EXPECT_THAT(pump(), IsEmpty());
+  feeds.on_credit(connection, {HandleId{1}, UINT64_MAX});
+  EXPECT_THAT(pump(), ElementsAre(2, 4));
+}
+
+TEST_F(Delivery, AConnectionThatDoesNotReadHoldsOneWindowAtMost) {
+  subscribe({wire::StartKind::last, 0, 0}, INT64_MAX);
+  fill(10, 1_MiB);
+  EXPECT_EQ(pump().size(), 4U);
+  EXPECT_THAT(pump(), IsEmpty());
+  feeds.on_received(connection, 1_MiB);
+  EXPECT_EQ(pump().size(), 1U);
+}
+
+}  // namespace
+}  // namespace tanist::topics

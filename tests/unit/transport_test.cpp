@@ -1,0 +1,150 @@
+#include <atomic>
+#include <thread>
+
+#include "coordination/transport/dialer.hpp"
+#include "coordination/transport/listener.hpp"
+#include "deploy/cluster/ports.hpp"
+#include "tests/matchers.hpp"
+
+namespace tanist::transport {
+namespace {
+
+using testing::ElementsAre;
+
+class Transport : public testing::Test {
+ protected:
+  void SetUp() override { ASSERT_OK(listener.listen(address)); }
+
+  void dial(std::optional<Dialer>& dialer) {
+    dialer.emplace(loop, address.endpoint(),
+                   Dialer::Handlers{[this](const wire::Frame& frame) { replies.push_back(frame); },
+                                    [this](const std::string& why) { reasons.push_back(why); }});
+  }
+
+  static void say(Dialer& dialer, const std::string& head, Bytes body = {}) {
+    dialer.send({Bytes(head), std::move(body)});
+    dialer.flush();
+  }
+
+  /// Runs the loop through steps. Each acts and returns true once its condition holds.
+  void run(const std::vector<std::function<bool()>>& steps) {
+    std::size_t done = 0;
+    Timer poll(loop);
+    Timer limit(loop);
+    const Task advance = [&] {
+      while (done < steps.size() && steps[done]()) ++done;
+      done == steps.size() ? loop.stop() : poll.after(1ms, [&] { advance(); });
+    };
+    limit.after(30s, [this] { loop.stop(); });
+    loop.post(advance);
+    loop.run();
+    EXPECT_EQ(done, steps.size());
+  }
+
+  Result<deploy::PortRange> ports = deploy::reserve_ports();
+  Address address{"127.0.0.1", static_cast<std::uint16_t>(ports->base)};
+  Loop loop;
+  std::vector<std::pair<ConnectionId, wire::Frame>> requests;
+  std::vector<ConnectionId> closed;
+  std::vector<wire::Frame> replies;
+  std::vector<std::string> reasons;
+  int packets_heard = 0;
+  Listener listener{
+      loop,
+      2,
+      {[this](ConnectionId) { ++packets_heard; },
+       [this](ConnectionId from, const wire::Frame& frame) { requests.emplace_back(from, frame); },
+       [this](ConnectionId which, const Error&) { closed.push_back(which); }}};
+  std::optional<Dialer> first;
+  std::optional<Dialer> second;
+  std::optional<Dialer> third;
+};
+
+TEST_F(Transport, ALargeFrameComesInChunksThatEachProveTheSenderAlive) {
+  const Bytes body(std::string(16_MiB, 'x'));
+  dial(first);
+  say(*first, "large", body);
+  run({[&] { return !requests.empty(); }});
+  EXPECT_TRUE(requests.at(0).second.body == body);
+  EXPECT_GE(packets_heard, 64);
+}
+
+TEST_F(Transport, TheListenerLearnsWhichConnectionClosed) {
+  dial(first);
+  say(*first, "first");
+  run({[&] { return requests.size() == 1 && (dial(second), say(*second, "second"), true); },
+       [&] { return requests.size() == 2 && (second.reset(), true); },
+       [&] { return !closed.empty(); }});
+  EXPECT_THAT(closed, ElementsAre(requests.at(1).first));
+}
+
+TEST_F(Transport, AHangUpComesAfterWhatWasSentAndGivesItsReason) {
+  dial(first);
+  say(*first, "hello");
+  run({[&] {
+         if (requests.empty()) return false;
+         listener.send(requests[0].first, {Bytes("last words"), {}});
+         listener.hang_up(requests[0].first, "closing time");
+         return true;
+       },
+       [&] { return !reasons.empty(); }});
+  EXPECT_EQ(replies.size(), 1U);
+  EXPECT_THAT(reasons, ElementsAre("closing time"));
+}
+
+TEST_F(Transport, AConnectionBeyondTheLimitIsToldSo) {
+  for (auto* dialer : {&first, &second, &third}) dial(*dialer);
+  run({[&] { return !reasons.empty(); }});
+  EXPECT_THAT(reasons, ElementsAre(testing::HasSubstr("limit of 2 connections")));
+}
+
+TEST_F(Transport, DialingAClosedPortFails) {
+  ++address.port;
+  dial(first);
+  run({[&] { return !reasons.empty(); }});
+  EXPECT_THAT(reasons, ElementsAre("nothing answers"));
+}
+
+TEST_F(Transport, APeerOfAnotherWireVersionIsToldSo) {
+  std::string heard;
+  auto socket = Socket::connect(
+      loop, address,
+      {[&](const std::string&, const Bytes& packet) { heard += packet.view(); }, [] {}});
+  socket->send("", Bytes(std::string("TANIST\x02\x00", 8)));
+  run({[&] { return !heard.empty(); }});
+  EXPECT_THAT(heard, testing::HasSubstr("speaks wire format 1, not 2"));
+}
+
+// A send makes ZeroMQ process its pending commands, which uses up the edge that announced a packet.
+// Here the loop is kept busy sending until the reply has surely come, and nothing else follows it.
+TEST_F(Transport, APacketThatArrivesDuringASendIsStillRead) {
+  ++address.port;
+  Loop other_loop;
+  std::atomic<int> received = 0;
+  std::optional<Socket> echo;
+  const auto reply_to_second = [&](const std::string& route, const Bytes&) {
+    if (++received == 2) echo->send(route, Bytes("reply"));
+  };
+  echo.emplace(std::move(*Socket::listen(other_loop, address, {reply_to_second, [] {}})));
+  std::thread other([&] { other_loop.run(); });
+
+  bool replied = false;
+  auto socket = Socket::connect(loop, address,
+                                {[&](const std::string&, const Bytes&) { replied = true; }, [] {}});
+  socket->send("", Bytes("connect"));
+  run({[&] {
+         if (received == 0) return false;
+         for (int sent = 1; sent < 50; ++sent) {
+           socket->send("", Bytes("more"));
+           for (const Instant end = steady_now() + 10s; received <= sent && steady_now() < end;)
+             std::this_thread::yield();
+         }
+         return true;
+       },
+       [&] { return replied; }});
+  other_loop.stop();
+  other.join();
+}
+
+}  // namespace
+}  // namespace tanist::transport

@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.22)
 project(tanist VERSION 0.1.0 LANGUAGES CXX)
 
 option(TANIST_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+# Most of the time of a build or a lint goes into libraries' headers, so each layer reads them once.
+option(TANIST_UNITY "Compile each layer as one file" ON)
 option(TANIST_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -19,12 +21,16 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_UNITY_BUILD ${TANIST_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-# Designated initialisers leave fields out on purpose.
+# Designated initialisers leave fields out on purpose, and a unity build makes GCC take source
+# files for headers.
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wno-missing-field-initializers
-                    -fno-semantic-interposition $<$<BOOL:${TANIST_WERROR}>:-Werror>)
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage> -fno-semantic-interposition
+                    $<$<BOOL:${TANIST_WERROR}>:-Werror>)
 
 find_package(Threads REQUIRED)
 find_package(Boost 1.81 REQUIRED)

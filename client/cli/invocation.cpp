@@ -3,16 +3,16 @@
 namespace tanist::cli {
 namespace {
 
-Exit report(const Exception& error) {
+Exit report_exception(const Exception& error) {
   switch (error.kind()) {
     case Exception::Kind::closed:
       return Exit::done;  // By a signal.
     case Exception::Kind::invalid:
-      return tanist::report({Errc::invalid, error.what()});
+      return report({Errc::invalid, error.what()});
     case Exception::Kind::unreachable:
-      return tanist::report({Errc::unreachable, error.what()});
+      return report({Errc::unreachable, error.what()});
     default:
-      return tanist::report({Errc::refused, error.what()});
+      return report({Errc::refused, error.what()});
   }
 }
 
@@ -56,8 +56,8 @@ Exit Invocation::run(const std::function<Exit(Invocation&)>& command) {
     abort(error);
   }
   client_.close();
-  if (const Result<> written = output_.finish(); !written) return tanist::report(written.error());
-  return failure_ ? report(*failure_) : exit;
+  if (const Result<> written = output_.finish(); !written) return report(written.error());
+  return failure_ ? report_exception(*failure_) : exit;
 }
 
 void define(Command& command, const std::string& timeout_help,
@@ -71,7 +71,7 @@ void define(Command& command, const std::string& timeout_help,
     try {
       return Invocation(*flags).run(run);
     } catch (const Exception& error) {
-      return report(error);
+      return report_exception(error);
     }
   });
 }

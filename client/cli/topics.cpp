@@ -4,7 +4,7 @@
 namespace tanist::cli {
 namespace {
 
-Exit run(Invocation& invocation) {
+Exit list_topics(Invocation& invocation) {
   std::vector<std::vector<std::string>> rows{{"TOPIC", "MESSAGES", "PUBLISHERS", "OWNER"}};
   for (const TopicStatus& topic : invocation.client().topics()) {
     const std::uint64_t messages = topic.next_offset - topic.first_offset;
@@ -29,7 +29,7 @@ Exit run(Invocation& invocation) {
 
 void add_topics(Command& program) {
   Command command = program.subcommand("topics", "List the topics", "tanist topics --json");
-  define(command, waits_for_cluster, run);
+  define(command, waits_for_cluster, list_topics);
 }
 
 }  // namespace tanist::cli

@@ -34,7 +34,7 @@ void Core::with_outbox(HandleId publisher, Action action) {
 HandleId Core::open_publisher(wire::ClaimTerms terms, Duration timeout) {
   const HandleId id = next_handle();
   ping_interval_ = std::min(ping_interval_, terms.lease / pings_per_lease);
-  outboxes_.try_emplace(id, id, std::move(terms), timeout, uplink_);
+  outboxes_.emplace(id, Outbox(id, std::move(terms), timeout, uplink_));
   ready_.insert(id);
   if (failure_) end(id, failure_);
   return id;
@@ -52,7 +52,7 @@ std::size_t Core::unsettled_bytes(HandleId publisher) const {
 HandleId Core::subscribe(std::string topic, wire::Start start, std::size_t buffer_bytes) {
   const HandleId id = next_handle();
   Inbox& inbox =
-      inboxes_.try_emplace(id, id, std::move(topic), start, buffer_bytes, out_).first->second;
+      inboxes_.emplace(id, Inbox(id, std::move(topic), start, buffer_bytes, out_)).first->second;
   if (connected_) inbox.on_connected();
   if (failure_) end(id, failure_);
   return id;

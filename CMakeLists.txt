@@ -5,6 +5,8 @@ option(TANIST_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 # Most of the time of a build or a lint goes into libraries' headers, so each layer reads them once.
 option(TANIST_UNITY "Compile each layer as one file" ON)
 option(TANIST_WERROR "Treat warnings as errors" OFF)
+option(TANIST_FUZZ "Link the fuzzer, which needs Clang" OFF)
+set(TANIST_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)
@@ -31,6 +33,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wno-missing-field-initializers
                     $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage> -fno-semantic-interposition
                     $<$<BOOL:${TANIST_WERROR}>:-Werror>)
+
+if(TANIST_SANITIZE)
+  # Asio's fences are beyond TSan, and only strengthen what its locks already order.
+  add_compile_options(-fsanitize=${TANIST_SANITIZE} -fno-sanitize-recover=undefined -O1
+                      $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+  add_link_options(-fsanitize=${TANIST_SANITIZE})
+endif()
 
 find_package(Threads REQUIRED)
 find_package(Boost 1.81 REQUIRED)

@@ -1,15 +1,17 @@
 tanist_layer(storage
-  SOURCES storage/catalog.cpp storage/format.cpp storage/jobs.cpp storage/log.cpp
-          storage/recovery.cpp
+  SOURCES storage/archive.cpp storage/catalog.cpp storage/chore.cpp storage/disk.cpp
+          storage/format.cpp storage/log.cpp storage/packs.cpp storage/recovery.cpp
+          storage/survey.cpp storage/tidying.cpp storage/writing.cpp
   USES tanist_wire)
 
 tanist_layer(replication
   SOURCES replication/campaign.cpp replication/follower.cpp replication/leader.cpp
-          replication/progress.cpp replication/replica.cpp
+          replication/mender.cpp replication/progress.cpp replication/replica.cpp
   USES tanist_storage)
 
 tanist_layer(topics
-  SOURCES topics/command.cpp topics/history.cpp topics/judge.cpp topics/ledger.cpp topics/state.cpp
+  SOURCES topics/command.cpp topics/history.cpp topics/judge.cpp topics/ledger.cpp
+          topics/retention.cpp topics/snapshot.cpp topics/state.cpp
   USES tanist_storage)
 
 tanist_layer(delivery
@@ -17,14 +19,14 @@ tanist_layer(delivery
   USES tanist_topics)
 
 tanist_layer(node
-  SOURCES node/claim_desk.cpp node/node.cpp node/service.cpp
+  SOURCES node/claim_desk.cpp node/janitor.cpp node/node.cpp node/service.cpp node/verify.cpp
   USES tanist_delivery tanist_replication)
 
 tanist_layer(server
-  SOURCES server/daemon.cpp server/identity.cpp server/peers.cpp server/posix_disk.cpp
-          server/server.cpp
-  USES tanist_node tanist_transport tanist_zookeeper spdlog::spdlog
+  SOURCES server/daemon.cpp server/identity.cpp server/offline.cpp server/peers.cpp
+          server/posix_disk.cpp server/room_watch.cpp server/server.cpp
+  USES tanist_command_line tanist_node tanist_transport tanist_zookeeper spdlog::spdlog
   HIDES nlohmann_json::nlohmann_json)
 
 add_executable(tanistd server/main.cpp)
-target_link_libraries(tanistd PRIVATE tanist_server tanist_command_line)
+target_link_libraries(tanistd PRIVATE tanist_server)

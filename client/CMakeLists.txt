@@ -14,7 +14,7 @@ target_link_libraries(tanist_client PRIVATE tanist_client_core tanist_transport 
 tanist_layer(cli
   SOURCES cli/bench.cpp cli/history.cpp cli/invocation.cpp cli/line_splitter.cpp cli/output.cpp
           cli/owners.cpp cli/pub.cpp cli/render.cpp cli/status.cpp cli/step_down.cpp cli/sub.cpp
-          cli/topics.cpp
+          cli/topic.cpp cli/topics.cpp
   USES tanist::client tanist_command_line
   HIDES Boost::headers nlohmann_json::nlohmann_json)
 

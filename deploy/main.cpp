@@ -26,7 +26,10 @@ struct Flags {
   DemoOptions demo;
 };
 
-void print(const std::string& line) { write_all(STDOUT_FILENO, line + "\n"); }
+void print(const std::string& line) {
+  if (write_all(STDOUT_FILENO, line + "\n") || errno == EPIPE) return;
+  throw std::runtime_error("cannot write to stdout: " + system_message(errno));
+}
 
 Result<int> parse_cluster_size(std::string_view text) {
   const auto count = parse_count(text);
@@ -37,6 +40,11 @@ Result<int> parse_cluster_size(std::string_view text) {
 
 /// The folder's own settings, if it has any, with the flags on top.
 Result<Plan> plan_for(const Flags& flags) {
+  if (!flags.broker_flags.empty() && (!flags.broker_flags.front().starts_with('-') ||
+                                      std::ranges::count(flags.broker_flags, "--help") > 0)) {
+    return fail(Errc::invalid, "{} is no flag for the brokers (see tanistd --help)",
+                quote(flags.broker_flags.front()));
+  }
   const bool exists = fs::exists(plan_file(flags.dir));
   const Result<Plan> saved = exists ? load_plan(flags.dir) : Plan{};
   TRY(saved);

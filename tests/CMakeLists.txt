@@ -6,7 +6,23 @@ tanist_layer(sim
 add_executable(tanist-sim sim/main.cpp)
 target_link_libraries(tanist-sim PRIVATE tanist_sim tanist_command_line)
 
+add_executable(tanist-chaos chaos/main.cpp)
+target_link_libraries(tanist-chaos PRIVATE tanist_cluster)
+add_dependencies(tanist-chaos tanist tanistd)
+add_test(NAME Chaos.AShortRunKeepsEveryPromise COMMAND tanist-chaos --for 40s)
+set_tests_properties(Chaos.AShortRunKeepsEveryPromise PROPERTIES LABELS chaos TIMEOUT 600)
+
+# Always compiled, so that it cannot rot; linked only with libFuzzer.
+tanist_layer(fuzz
+  SOURCES fuzz/main.cpp fuzz/targets.cpp
+  USES tanist_sim)
+if(TANIST_FUZZ)
+  add_executable(tanist-fuzz $<TARGET_OBJECTS:tanist_fuzz>)
+  target_link_libraries(tanist-fuzz PRIVATE tanist_sim -fsanitize=fuzzer)
+endif()
+
 find_package(GTest REQUIRED)
+find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
 include(GoogleTest)
 
 function(tanist_tests name)
@@ -19,18 +35,21 @@ function(tanist_tests name)
 endfunction()
 
 tanist_tests(unit
-  SOURCES unit/base_test.cpp unit/client_core_test.cpp unit/storage_test.cpp unit/topics_test.cpp
+  SOURCES unit/base_test.cpp unit/client_core_test.cpp unit/property_test.cpp
+          unit/storage_test.cpp unit/topics_test.cpp
           unit/transport_test.cpp unit/wire_test.cpp
-  USES tanist_cli tanist_cluster tanist_server tanist_sim)
+  USES tanist_cli tanist_cluster tanist_server tanist_sim ${RAPIDCHECK_LIBRARY})
 
 tanist_tests(sim
-  SOURCES sim/scenario_test.cpp
+  SOURCES sim/durability_test.cpp sim/scenario_test.cpp
   USES tanist_sim)
 
 tanist_tests(cluster
   SOURCES cluster/api_test.cpp cluster/bad_input_test.cpp cluster/cli_test.cpp
-          cluster/defining_test.cpp cluster/failover_test.cpp cluster/fixture.cpp
+          cluster/defining_test.cpp cluster/durability_test.cpp
+          cluster/failover_test.cpp cluster/fixture.cpp
           cluster/znode_test.cpp
   USES tanist_cluster tanist_transport tanist_zookeeper)
+target_compile_definitions(cluster_tests PRIVATE TANIST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 add_dependencies(cluster_tests tanist-cluster example_publish example_publish_async example_pull
                  example_subscribe)

@@ -9,6 +9,9 @@ namespace {
 
 constexpr std::int64_t max_credit_bytes = 64_MiB;
 
+/// Connections' windows are equal shares of this.
+constexpr std::size_t delivery_pool_bytes = 64_MiB;
+
 /// `count` messages before `offset`, or as far back as the topic goes.
 Offset back_from(Offset offset, std::uint64_t count, topics::Span kept) {
   return offset <= kept.first ? offset : offset - std::min(count, offset - kept.first);
@@ -21,20 +24,24 @@ std::size_t Feeds::count(ConnectionId connection) const {
   return reader == readers_.end() ? 0 : reader->second.cursors.size();
 }
 
-wire::Subscribed Feeds::subscribe(ConnectionId connection, const wire::Subscribe& request) {
-  const topics::Span kept = history_.span_of(request.topic);
+wire::Subscribed Feeds::subscribe(ConnectionId connection, const wire::Subscribe& request,
+                                  const wire::Retention& defaults) {
+  const topics::Span kept = state_.readable_span(request.topic, defaults);
   const Offset start = request.start.kind == wire::StartKind::offset
                            ? Offset{request.start.value}
                            : back_from(kept.end, request.start.value, kept);
   const Offset first = back_from(start, request.start.lead_in, kept);
+  const Generation generation = request.generation != Generation{}
+                                    ? request.generation
+                                    : state_.ledger().generation_of(request.topic);
 
   unsubscribe(connection, request.subscription);
   readers_[connection].cursors[request.subscription] = {
-      request.topic, first,
+      request.topic, generation, first,
       std::clamp(request.credit_bytes, -2 * max_credit_bytes, max_credit_bytes)};
   audiences_[request.topic].emplace(connection, request.subscription);
   enqueue(connection, request.subscription);
-  return {request.subscription, first, start, kept.end};
+  return {request.subscription, first, start, kept.end, generation};
 }
 
 void Feeds::unsubscribe(ConnectionId connection, HandleId subscription) {
@@ -99,38 +106,61 @@ void Feeds::pump(std::vector<ClientSend>& out) {
 }
 
 void Feeds::pump(ConnectionId connection, Reader& reader, std::vector<ClientSend>& out) {
+  const std::size_t window = std::clamp(delivery_pool_bytes / readers_.size(),
+                                        wire::receipt_interval_bytes, wire::max_window_bytes);
   std::vector<HandleId> awaiting_disk;
-  while (!reader.queue.empty() && reader.in_transit_bytes < wire::max_window_bytes) {
-    wire::Deliver deliver{.subscription = reader.queue.front()};
+  while (!reader.queue.empty() && reader.in_transit_bytes < window) {
+    const HandleId subscription = reader.queue.front();
     reader.queue.pop_front();
-    Cursor& cursor = reader.cursors.at(deliver.subscription);
-    cursor.queued = false;
-
-    const Step result = step(cursor, deliver);
-    if (result == Step::awaiting_disk) awaiting_disk.push_back(deliver.subscription);
+    Cursor& cursor = reader.cursors.at(subscription);
+    wire::Reply reply;
+    const Step result = step(subscription, cursor, reply);
+    cursor.queued = result == Step::delivered;
+    if (result == Step::awaiting_disk) awaiting_disk.push_back(subscription);
     if (result != Step::delivered) continue;
-    cursor.queued = true;
-    reader.queue.push_back(deliver.subscription);
-    reader.in_transit_bytes += wire::cost_of(deliver.batch);
-    out.push_back({connection, std::move(deliver)});
+
+    reader.queue.push_back(subscription);
+    const auto* deliver = std::get_if<wire::Deliver>(&reply);
+    const std::size_t cost = wire::cost_of(deliver != nullptr ? deliver->batch : Bytes());
+    reader.in_transit_bytes += cost;
+    cursor.credit_bytes -= static_cast<std::int64_t>(cost);
+    out.push_back({connection, std::move(reply)});
   }
   for (const HandleId subscription : awaiting_disk) enqueue(connection, subscription);
 }
 
-Feeds::Step Feeds::step(Cursor& cursor, wire::Deliver& deliver) {
-  const std::optional<Index> index = history_.find(cursor.topic, cursor.next);
-  if (!index || cursor.credit_bytes <= 0) return Step::idle;
-  const storage::Entry* entry = log_.fetch(*index);
+Feeds::Step Feeds::step(HandleId subscription, Cursor& cursor, wire::Reply& reply) {
+  if (cursor.credit_bytes <= 0) return Step::idle;
+  const Generation generation = state_.ledger().generation_of(cursor.topic);
+  if (cursor.generation != Generation{} && cursor.generation != generation) {
+    cursor.generation = {};
+    cursor.next = {};
+    reply = wire::TopicDeleted{subscription};
+    return Step::delivered;
+  }
+  const topics::History& history = state_.history_of(cursor.topic);
+  if (cursor.next >= history.span().end) return Step::idle;
+  cursor.generation = generation;
+
+  const auto skip_to = [&](Offset offset) {
+    reply = wire::Skip{subscription, generation, cursor.next = offset};
+    return Step::delivered;
+  };
+  if (cursor.next < history.span().first) return skip_to(history.span().first);
+  const topics::Batch& batch = history.batch_at(cursor.next);
+  if (log_.archive().is_lost(batch.entry)) {
+    ++losses_;
+    return skip_to(history.end_of(batch));
+  }
+  const storage::Entry* entry = log_.fetch(batch.entry, storage::Reader::delivery);
   if (entry == nullptr) return Step::awaiting_disk;
 
   // The history was built from this very entry, and its checksum has held since.
   auto command = topics::decode_command(entry->data);
   auto& stored = std::get<topics::StoreBatch>(*command);
-  cursor.next = stored.first_offset + stored.count;
-  cursor.credit_bytes -= static_cast<std::int64_t>(wire::cost_of(stored.batch));
-  deliver.first_offset = stored.first_offset;
-  deliver.publisher = std::move(stored.publisher);
-  deliver.batch = std::move(stored.batch);
+  cursor.next = history.end_of(batch);
+  reply = wire::Deliver{subscription, generation, stored.first_offset, std::move(stored.publisher),
+                        std::move(stored.batch)};
   return Step::delivered;
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "broker/storage/log.hpp"
-#include "broker/topics/history.hpp"
+#include "broker/topics/state.hpp"
 #include "coordination/wire/client_protocol.hpp"
 
 namespace tanist::delivery {
@@ -18,13 +18,14 @@ struct ClientSend {
 
 /// All of a leader's subscriptions. Each is only a cursor into the log and some credit, so a slow
 /// subscriber costs no memory: it falls behind, and is later served from disk.
-/// Borrows `history` and `log`.
+/// Borrows `state` and `log`.
 class Feeds {
  public:
-  Feeds(const topics::History& history, storage::Log& log) : history_(history), log_(log) {}
+  Feeds(const topics::State& state, storage::Log& log) : state_(state), log_(log) {}
 
   std::size_t count(ConnectionId connection) const;
-  wire::Subscribed subscribe(ConnectionId connection, const wire::Subscribe& request);
+  wire::Subscribed subscribe(ConnectionId connection, const wire::Subscribe& request,
+                             const wire::Retention& defaults);
   void unsubscribe(ConnectionId connection, HandleId subscription);
   void drop(ConnectionId connection);
 
@@ -34,7 +35,11 @@ class Feeds {
   /// Deliveries have left the broker's memory and reached the client's.
   void on_received(ConnectionId connection, std::uint64_t bytes);
 
+  /// The topic has more messages, or was deleted.
   void on_messages(const std::string& topic);
+
+  /// How many kept batches have been passed over since the last call, because no broker has them.
+  std::size_t take_losses() { return std::exchange(losses_, 0); }
 
   /// Delivers what credit and windows allow, a batch from each subscription in turn.
   void pump(std::vector<ClientSend>& out);
@@ -42,6 +47,7 @@ class Feeds {
  private:
   struct Cursor {
     std::string topic;
+    Generation generation;
     Offset next;
     std::int64_t credit_bytes;  // Below zero after a batch that was larger than the rest of it.
     bool queued = false;
@@ -58,12 +64,13 @@ class Feeds {
   Cursor* find(ConnectionId connection, HandleId subscription);
   void enqueue(ConnectionId connection, HandleId subscription);
   void pump(ConnectionId connection, Reader& reader, std::vector<ClientSend>& out);
-  Step step(Cursor& cursor, wire::Deliver& deliver);
+  Step step(HandleId subscription, Cursor& cursor, wire::Reply& reply);
 
-  const topics::History& history_;
+  const topics::State& state_;
   storage::Log& log_;
   std::map<ConnectionId, Reader> readers_;
   std::set<ConnectionId> active_;
+  std::size_t losses_ = 0;
   std::map<std::string, std::set<std::pair<ConnectionId, HandleId>>> audiences_;
 };
 

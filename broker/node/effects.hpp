@@ -22,9 +22,10 @@ struct Effects {
   std::vector<delivery::ClientSend> replies;
   std::vector<HangUp> hang_ups;            // After the replies.
   std::optional<storage::WriteJob> write;  // Answer with `Node::on_written`.
-  std::optional<storage::ReadJob> read;    // Answer with `Node::on_read`.
+  std::optional<storage::Chore> chore;     // Answer with `Node::on_chore_done`.
+  std::vector<std::string> warnings;
   std::optional<ClaimsUpdate> claims;
-  std::optional<Error> fatal;  // The broker must stop.
+  std::optional<Error> fatal;  // It must stop. After `Errc::corrupt` it can open its folder anew.
 };
 
 }  // namespace tanist::node

@@ -7,20 +7,29 @@ namespace {
 /// stops answering, which stops its publishers.
 constexpr std::size_t max_unsynced_bytes = 64_MiB;
 
+/// A disk that takes longer has stalled.
+constexpr Duration longest_write = 1s;
+
 }  // namespace
 
-Node::Node(Config config, storage::Recovered recovered)
+Node::Node(Config config, storage::Recovered recovered, topics::State state)
     : config_(std::move(config)),
       clock_(4 * tick_interval),
-      log_(config_.log, recovered.ballot, std::move(recovered.catalog)),
-      replica_(config_.replication, log_) {}
+      log_(config_.log, recovered.ballot, std::move(recovered.catalog), state.applied()),
+      state_(std::move(state)),
+      replica_(config_.replication, log_, *this, state_.applied()),
+      janitor_(config_.log.budget, log_, state_) {}
 
-void Node::set_time(Instant now) {
+void Node::set_time(Instant now, WallTime wall_time) {
   now_ = clock_.advance(now);
+  wall_time_ = wall_time;
   replica_.set_time(now_);
 }
 
 void Node::tick() {
+  if (!log_.is_writing()) disk_idle_at_ = now_;
+  health_.disk_responds = now_ - disk_idle_at_ < longest_write;
+  replica_.set_health(health_);
   replica_.tick();
   if (Service* current = service()) current->tick();
 }
@@ -48,8 +57,25 @@ void Node::on_closed(ConnectionId connection) {
   if (Service* current = service()) current->on_closed(connection);
 }
 
-void Node::on_read(Result<std::vector<storage::Entry>> entries) {
-  if (const Result<> read = log_.on_read(std::move(entries)); !read) out_.fatal = read.error();
+void Node::on_written() {
+  log_.on_written();
+  disk_idle_at_ = now_;
+}
+
+void Node::on_chore_done(Result<storage::ChoreDone> outcome) {
+  const auto damage = log_.on_chore_done(std::move(outcome));
+  if (!damage) {
+    out_.fatal = damage.error();
+  } else if (*damage) {
+    out_.warnings.push_back(**damage);
+  }
+}
+
+Result<> Node::restore(const storage::Checkpoint& checkpoint) {
+  Result<topics::State> restored = topics::State::restore(checkpoint);
+  TRY(restored);
+  state_ = std::move(*restored);
+  return {};
 }
 
 bool Node::hand_over() {
@@ -90,7 +116,7 @@ void Node::apply_committed() {
     const Result<topics::Change> change = state_.apply(*entry);
     if (!change) {
       out_.fatal =
-          fail(Errc::corrupt, "entry {} holds {}", state_.applied(), change.error().message);
+          fail(Errc::refused, "entry {} holds {}", state_.applied(), change.error().message);
     } else if (current != nullptr) {
       current->on_applied(*change);
     }
@@ -113,14 +139,17 @@ Effects Node::flush() {
   apply_committed();
   if (!service_ && can_serve() && state_.applied() == log_.last().index) {
     service_.emplace(Service::Parts{config_.replication.self, replica_.epoch(), config_.limits,
-                                    state_, roster_, log_, *replica_.as_leader(), now_, out_});
+                                    state_, roster_, log_, *replica_.as_leader(), now_, wall_time_,
+                                    config_.log.budget.history(), out_});
   }
   clear_lobby();
   if (service_) service_->flush();
 
   out_.replication = replica_.flush();
   out_.write = log_.take_write();
-  out_.read = log_.take_read();
+  if (replica_.take_wish_to_tidy()) janitor_.wish_to_tidy();
+  const replication::Leader* leader = replica_.as_leader();
+  out_.chore = janitor_.next_chore(now_, leader != nullptr ? leader->needed() : log_.last().index);
   return std::exchange(out_, {});
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "broker/node/janitor.hpp"
 #include "broker/node/service.hpp"
 #include "broker/replication/replica.hpp"
 #include "broker/storage/recovery.hpp"
@@ -15,14 +16,17 @@ struct Config {
 
 /// A whole broker without its I/O, for both `tanistd` and the simulator. Tell it the time, then any
 /// number of events, then `flush` and carry out the effects.
-class Node {
+class Node : private replication::Machine {
  public:
   /// The shell calls `tick` this often.
   static constexpr Duration tick_interval = 10ms;
 
-  Node(Config config, storage::Recovered recovered);
+  /// `state` is that of the recovered checkpoint.
+  Node(Config config, storage::Recovered recovered, topics::State state);
 
-  void set_time(Instant now);
+  void set_time(Instant now, WallTime wall_time);
+  void set_room(bool has_room) { health_.has_room = has_room; }
+  void set_zookeeper(bool is_connected) { health_.has_zookeeper = is_connected; }
   void tick();
 
   void on_request(ConnectionId connection, const wire::Request& request);
@@ -31,14 +35,15 @@ class Node {
   void on_closed(ConnectionId connection);
 
   void on_peer(BrokerId from, const wire::PeerMessage& message) { replica_.on(from, message); }
+  void on_bulk_heard(BrokerId peer) { replica_.on_bulk_heard(peer); }
   void on_peer_lost(BrokerId peer) { replica_.on_peer_lost(peer); }
   void on_endpoint(BrokerId broker, std::string endpoint) {
     roster_.set(broker, std::move(endpoint));
   }
   void on_epoch(const replication::EpochReply& reply) { replica_.on(reply); }
 
-  void on_written() { log_.on_written(); }
-  void on_read(Result<std::vector<storage::Entry>> entries);
+  void on_written();
+  void on_chore_done(Result<storage::ChoreDone> outcome);
 
   /// Starts a handover, if this broker leads and another can, and says whether it did.
   bool hand_over();
@@ -48,12 +53,15 @@ class Node {
   std::optional<Epoch> led_epoch();
   bool can_serve();
   bool follows_leader() const { return replica_.followed().has_value(); }
+  bool is_whole() const { return replica_.is_whole(); }
   const topics::State& state() const { return state_; }
   const storage::Log& log() const { return log_; }
 
  private:
   /// Null if none. A service that has lost its leadership ends here, before it can use it.
   Service* service();
+  storage::Checkpoint snapshot() const override { return state_.snapshot(); }
+  Result<> restore(const storage::Checkpoint& checkpoint) override;
   void apply_committed();
   void clear_lobby();
   void redirect(ConnectionId connection);
@@ -61,11 +69,15 @@ class Node {
   Config config_;
   AwakeClock clock_;
   Instant now_{};
+  WallTime wall_time_;
   Effects out_;
   Roster roster_;
   storage::Log log_;
-  replication::Replica replica_;
   topics::State state_;
+  replication::Replica replica_;
+  Janitor janitor_;
+  wire::Health health_;
+  Instant disk_idle_at_{};
   std::optional<Service> service_;
 
   /// Clients that wait to learn who serves, which saves them polling through an election.

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "broker/topics/retention.hpp"
 #include "coordination/base/names.hpp"
 #include "coordination/base/overloaded.hpp"
 
@@ -9,6 +10,14 @@ namespace tanist::node {
 namespace {
 
 constexpr Duration review_interval = 10ms;
+
+/// An answer can be large, so few are made at a time, and one client has few waiting.
+constexpr int queries_per_flush = 16;
+constexpr std::size_t max_waiting_queries = 256;
+
+/// A check looks at every topic, so with very many it is done less often.
+constexpr Duration retention_interval = 100ms;
+constexpr Duration retention_interval_per_topic = 20us;
 
 /// Publishers' windows are equal shares of this.
 constexpr std::size_t publish_pool_bytes = 64_MiB;
@@ -21,12 +30,21 @@ std::size_t max_unanswered_bytes(const topics::Limits& limits) {
          2 * wire::cost_of({}) * (limits.max_claims + limits.max_subscriptions);
 }
 
+/// A question waits at a fixed cost, so it must be small.
+Result<> check_names(const wire::Question& question) {
+  if (const auto* ask = std::get_if<wire::AskOwners>(&question))
+    return check_topic_name(ask->topic);
+  if (const auto* ask = std::get_if<wire::AskTopic>(&question)) return check_topic_name(ask->topic);
+  const auto* ask = std::get_if<wire::AskTopics>(&question);
+  return ask == nullptr || ask->after.empty() ? Result<>() : check_topic_name(ask->after);
+}
+
 }  // namespace
 
 Service::Service(const Parts& parts)
     : parts_(parts),
       desk_(parts.state.ledger(), parts.state.applied(), parts.limits, parts.leader, sessions_),
-      feeds_(parts.state.history(), parts.log) {
+      feeds_(parts.state, parts.log) {
   // Every claim gets a fresh lease, so a standby that reconnects first takes nothing from its
   // owner.
   for (const auto& [key, claim] : desk_.tip().claims()) {
@@ -46,11 +64,12 @@ std::vector<ConnectionId> Service::connections() {
 void Service::admit(ConnectionId connection, const wire::Hello& hello) {
   const Session* known = sessions_.find(hello.session);
   if (known == nullptr && sessions_.all().size() >= parts_.limits.max_sessions) {
-    return parts_.out.hang_ups.push_back(
-        {connection, fmt::format("the cluster has its limit of {} clients (--max-sessions)",
-                                 parts_.limits.max_sessions)});
+    const std::string reason = fmt::format(
+        "the cluster has its limit of {} clients (--max-sessions)", parts_.limits.max_sessions);
+    parts_.out.replies.push_back({connection, wire::Refusal{HandleId{}, reason}});
+    return parts_.out.hang_ups.push_back({connection, reason});
   }
-  if (sessions_.find(connection) != nullptr) return on_request(connection, hello);
+  if (Session* greeted = sessions_.find(connection)) return hang_up(*greeted, "a second Hello");
   if (known != nullptr && known->attempt >= hello.attempt) {
     return parts_.out.hang_ups.push_back({connection, ""});
   }
@@ -80,10 +99,6 @@ Result<> Service::handle(Session& session, ConnectionId connection, const wire::
     return fail(Errc::refused, "too many requests are unanswered");
   }
   Result<> outcome;
-  const auto read_later = [&] {
-    session.unanswered_bytes += wire::cost_of({});
-    reads_.push_back({parts_.leader.request_confirmation(), connection, request});
-  };
   std::visit(
       Overloaded{
           [&](const wire::Ping& ping) { feeds_.on_received(connection, ping.received_bytes); },
@@ -91,20 +106,42 @@ Result<> Service::handle(Session& session, ConnectionId connection, const wire::
             if (session.window_bytes == 0) grant_window(session);
             desk_.claim(session, claim);
           },
-          [&](const wire::Publish& publish) { outcome = desk_.publish(session, publish); },
+          [&](const wire::Publish& publish) {
+            outcome = desk_.publish(session, publish, parts_.wall_time);
+          },
           [&](const wire::Release& release) { desk_.release(session, release); },
           [&](const wire::Credit& credit) { feeds_.on_credit(connection, credit); },
           [&](const wire::Subscribe& subscribe) {
             outcome = check_topic_name(subscribe.topic);
-            if (outcome) read_later();
+            if (outcome) read_later(session, connection, request);
           },
           // It waits too, so that it cannot overtake the subscription that it ends.
-          [&](const wire::Unsubscribe&) { read_later(); },
-          [&](const wire::Query&) { read_later(); },
+          [&](const wire::Unsubscribe&) { read_later(session, connection, request); },
+          [&](const wire::Query& query) {
+            if (const auto* set = std::get_if<wire::AskSetRetention>(&query.question)) {
+              desk_.set_retention(session, query.query, *set);
+            } else if (const auto* erase = std::get_if<wire::AskDelete>(&query.question)) {
+              desk_.delete_topic(session, query.query, *erase);
+            } else if (session.waiting_queries == max_waiting_queries) {
+              parts_.out.replies.push_back(
+                  {connection,
+                   wire::Refusal{query.query, fmt::format("this client has {} queries waiting",
+                                                          max_waiting_queries)}});
+            } else {
+              ++session.waiting_queries;
+              outcome = check_names(query.question);
+              if (outcome) read_later(session, connection, request);
+            }
+          },
           [&](const auto&) { outcome = fail(Errc::corrupt, "a second Hello"); },
       },
       request);
   return outcome;
+}
+
+void Service::read_later(Session& session, ConnectionId connection, const wire::Request& request) {
+  session.unanswered_bytes += wire::cost_of({});
+  reads_.push_back({parts_.leader.request_confirmation(), connection, request});
 }
 
 void Service::on_heard(ConnectionId connection) {
@@ -173,13 +210,33 @@ void Service::flush() {
   desk_.answer_up_to(parts_.state.applied(), parts_.out.replies);
   serve_reads();
   feeds_.pump(parts_.out.replies);
+  if (const std::size_t losses = feeds_.take_losses(); losses > 0) {
+    parts_.out.warnings.push_back(
+        fmt::format("{} batch(es) are damaged on every broker; subscribers see a gap", losses));
+  }
+  enforce_retention();
   report_claims();
+}
+
+void Service::enforce_retention() {
+  const topics::State& state = parts_.state;
+  if (state.applied() < last_trim_) return;
+  if (parts_.now < next_retention_check_ &&
+      !is_over_budget(state, parts_.limits, parts_.history_bytes))
+    return;
+  const auto topics = static_cast<std::int64_t>(state.histories().size());
+  next_retention_check_ =
+      parts_.now + std::max(retention_interval, topics * retention_interval_per_topic);
+  auto trims = plan_trims(state, parts_.limits, parts_.history_bytes, parts_.wall_time);
+  if (!trims.empty()) last_trim_ = desk_.trim(std::move(trims));
 }
 
 void Service::serve_reads() {
   if (reads_.empty()) return;
   const std::uint64_t confirmed = parts_.leader.confirmed_round();
-  for (; !reads_.empty() && reads_.front().round <= confirmed; reads_.pop_front()) {
+  for (int queries = 0;
+       !reads_.empty() && reads_.front().round <= confirmed && queries < queries_per_flush;
+       reads_.pop_front()) {
     const Read& read = reads_.front();
     Session* session = sessions_.find(read.connection);
     if (session == nullptr) continue;
@@ -188,6 +245,8 @@ void Service::serve_reads() {
     if (const auto* subscribe = std::get_if<wire::Subscribe>(&read.request)) {
       parts_.out.replies.push_back({read.connection, serve(read.connection, *subscribe)});
     } else if (const auto* query = std::get_if<wire::Query>(&read.request)) {
+      --session->waiting_queries;
+      ++queries;
       parts_.out.replies.push_back({read.connection, serve(*query)});
     } else {
       feeds_.unsubscribe(read.connection, std::get<wire::Unsubscribe>(read.request).subscription);
@@ -197,7 +256,7 @@ void Service::serve_reads() {
 
 wire::Reply Service::serve(ConnectionId connection, const wire::Subscribe& request) {
   if (feeds_.count(connection) < parts_.limits.max_subscriptions) {
-    return feeds_.subscribe(connection, request);
+    return feeds_.subscribe(connection, request, parts_.limits.retention);
   }
   return wire::Refusal{
       request.subscription,
@@ -218,12 +277,18 @@ wire::Reply Service::serve(const wire::Query& query) {
             return answer(std::move(status));
           },
           [&](const wire::AskOwners& ask) { return answer(parts_.state.report_owners(ask.topic)); },
-          [&](const wire::AskTopics& ask) { return answer(parts_.state.report_topics(ask.after)); },
+          [&](const wire::AskTopics& ask) {
+            return answer(parts_.state.report_topics(ask.after, parts_.limits.retention));
+          },
+          [&](const wire::AskTopic& ask) {
+            return answer(wire::TopicsReport{
+                {parts_.state.report_topic(ask.topic, parts_.limits.retention)}});
+          },
+          [&](const auto&) { return answer(wire::Done{}); },  // The desk's, which never come here.
           [&](const wire::AskStepDown& ask) {
             const Result<> begun =
                 ask.epoch == parts_.epoch ? parts_.leader.hand_over() : Result<>();
-            return begun ? answer(wire::SteppingDown{})
-                         : wire::Refusal{query.query, begun.error().message};
+            return begun ? answer(wire::Done{}) : wire::Refusal{query.query, begun.error().message};
           },
       },
       query.question);

@@ -23,6 +23,8 @@ class Service {
     storage::Log& log;
     replication::Leader& leader;
     const Instant& now;
+    const WallTime& wall_time;
+    std::size_t history_bytes;
     Effects& out;
   };
 
@@ -50,6 +52,7 @@ class Service {
   };
 
   Result<> handle(Session& session, ConnectionId connection, const wire::Request& request);
+  void read_later(Session& session, ConnectionId connection, const wire::Request& request);
   void hear(Session& session);
   void grant_window(Session& session);
   void disconnect(Session& session);
@@ -58,6 +61,7 @@ class Service {
   void serve_reads();
   wire::Reply serve(ConnectionId connection, const wire::Subscribe& request);
   wire::Reply serve(const wire::Query& query);
+  void enforce_retention();
   void report_claims();
 
   Parts parts_;
@@ -69,6 +73,8 @@ class Service {
   bool reported_claims_ = false;
   std::size_t windows_granted_ = 0;
   Instant next_review_{};
+  Instant next_retention_check_{};
+  Index last_trim_{};
 };
 
 }  // namespace tanist::node

@@ -17,6 +17,7 @@ struct Session {
   Duration next_review{};  // Silence shorter than this changes none of its claims.
   bool lapsed = false;     // Some claim of it is suspended, and revives when it is heard.
   std::size_t unanswered_bytes = 0;
+  std::size_t waiting_queries = 0;
   std::size_t window_bytes = 0;  // The last `PublishWindow` sent on this connection.
 };
 
@@ -48,6 +49,7 @@ class Sessions {
     if (session.connection) by_connection_.erase(*session.connection);
     session.connection.reset();
     session.unanswered_bytes = 0;
+    session.waiting_queries = 0;
     session.window_bytes = 0;
   }
 

@@ -36,12 +36,15 @@ void Campaign::tick() {
 
 void Campaign::canvass() {
   next_canvass_ = context_.now + canvass_interval;
-  if (stage_ == Stage::polling) context_.send_to_peers(wire::Poll{ticket_, context_.log.last()});
-  if (stage_ == Stage::voting) context_.send_to_peers(wire::VoteRequest{context_.log.last()});
+  if (stage_ == Stage::polling)
+    context_.send_to_peers(wire::Poll{ticket_, context_.log.last(), context_.survivor()});
+  if (stage_ == Stage::voting)
+    context_.send_to_peers(wire::VoteRequest{context_.log.last(), context_.survivor()});
 }
 
 void Campaign::poll_again(BrokerId peer) {
-  if (stage_ == Stage::polling) context_.send(peer, wire::Poll{ticket_, context_.log.last()});
+  if (stage_ == Stage::polling)
+    context_.send(peer, wire::Poll{ticket_, context_.log.last(), context_.survivor()});
 }
 
 void Campaign::on(const EpochReply& reply) {

@@ -16,7 +16,16 @@ struct Config {
   std::vector<BrokerId> voters;  // Includes `self`.
   Duration leader_timeout = 300ms;
   std::size_t max_unacked_bytes = 8_MiB;  // To one follower; beyond it the leader waits.
+  std::size_t checkpoint_part_bytes = 256_KiB;
   std::uint64_t seed = 0;
+};
+
+/// What the committed entries add up to. Replication only carries it from broker to broker.
+class Machine {
+ public:
+  virtual ~Machine() = default;
+  virtual storage::Checkpoint snapshot() const = 0;
+  virtual Result<> restore(const storage::Checkpoint& checkpoint) = 0;
 };
 
 struct PeerSend {
@@ -48,14 +57,23 @@ struct Effects {
 struct Context {
   Config config;
   storage::Log& log;
+  Machine& machine;
   Random random;
+  Index commit;
   Instant now{};
-  Index commit{};
+  wire::Health health{};
   Effects out{};
 
   Epoch epoch() const { return log.ballot().epoch; }
   bool recovering() const { return log.ballot().recovering; }
+  bool survivor() const { return log.ballot().survivor; }
   std::size_t majority() const { return config.voters.size() / 2 + 1; }
+
+  void change_ballot(auto change) {
+    storage::Ballot ballot = log.ballot();
+    change(ballot);
+    log.set_ballot(ballot);
+  }
 
   void send(BrokerId to, wire::PeerMessage::Body body) {
     out.send.push_back({to, {epoch(), std::move(body)}});

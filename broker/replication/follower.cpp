@@ -1,6 +1,11 @@
 #include "broker/replication/follower.hpp"
 
 namespace tanist::replication {
+namespace {
+
+constexpr std::size_t max_checkpoint_bytes = 1024_MiB;
+
+}  // namespace
 
 void Follower::trust(BrokerId broker) {
   trusted_ = broker;
@@ -18,8 +23,10 @@ void Follower::on(BrokerId from, const wire::Heartbeat& heartbeat) {
   owes_ack_ = true;
   learn_commit(heartbeat.commit);
 
+  context_.change_ballot([](storage::Ballot& ballot) { ballot.survivor = false; });
   const wire::Admission& admission = heartbeat.admission;
-  if (context_.recovering() && admission.recovery == recovery_ && synced() >= admission.barrier) {
+  if (context_.recovering() && admission.recovery == recovery_ && synced() >= admission.barrier &&
+      context_.health.whole) {
     // Whatever vote it has forgotten, it gives no other in this epoch.
     context_.log.set_ballot({.epoch = context_.epoch(), .vote = from});
     context_.out.notices.emplace_back("recovered; voting again");
@@ -36,7 +43,7 @@ void Follower::on(BrokerId from, const wire::Append& append) {
   if (!plausible || !fits(from, append.after)) return;
 
   storage::Log& log = context_.log;
-  if (!log.catalog().holds(position)) {
+  if (!has(position)) {
     if (position.index <= std::max(context_.commit, matched_)) return;  // No true leader asks this.
     if (log.last().index > previous.index) log.cut_after(previous.index);
     log.append(position.epoch, append.data);
@@ -45,11 +52,49 @@ void Follower::on(BrokerId from, const wire::Append& append) {
   learn_commit(append.commit);
 }
 
+void Follower::on(BrokerId from, const wire::CheckpointPart& part) {
+  leader_ = from;
+  if (has(part.position)) {
+    matched_ = std::max(matched_, part.position.index);
+    owes_ack_ = true;
+    return;
+  }
+  if (part.total_bytes > max_checkpoint_bytes || part.position.epoch > context_.epoch()) return;
+  if (!incoming_ || incoming_->position != part.position) incoming_ = {part.position, "", false};
+  std::string& bytes = incoming_->bytes;
+  if (part.offset == bytes.size() && part.offset + part.data.size() <= part.total_bytes) {
+    bytes += part.data.view();
+  }
+  incoming_->is_complete = bytes.size() == part.total_bytes;
+  context_.send(from, wire::CheckpointWanted{part.position, bytes.size()});
+}
+
+void Follower::install_checkpoint() {
+  if (!incoming_ || !incoming_->is_complete || !context_.log.can_install()) return;
+  const storage::Checkpoint checkpoint{incoming_->position, Bytes(std::move(incoming_->bytes))};
+  incoming_.reset();
+  if (has(checkpoint.position) || checkpoint.position.index <= context_.commit) return;
+  if (!context_.machine.restore(checkpoint)) return;
+  context_.log.install(checkpoint);
+  context_.commit = matched_ = checkpoint.position.index;
+  context_.health.whole = false;
+  context_.out.notices.push_back(
+      fmt::format("catching up from the leader's checkpoint at entry {}", matched_));
+}
+
+bool Follower::has(Position position) const {
+  // What lies before the base is committed, and so the same in every leader's log.
+  const storage::Catalog& catalog = context_.log.catalog();
+  return position.index < catalog.base().index || catalog.holds(position);
+}
+
 bool Follower::fits(BrokerId from, const wire::Probe& probe) {
   leader_ = from;
   const storage::Catalog& catalog = context_.log.catalog();
-  if (!catalog.holds(probe.previous)) {
-    context_.send(from, wire::Mismatch{probe.attempt, catalog.last_within(probe.previous)});
+  if (!has(probe.previous)) {
+    context_.send(from,
+                  wire::Mismatch{probe.attempt,
+                                 catalog.last_within(probe.previous).value_or(catalog.base())});
     return false;
   }
   matched_ = std::max(matched_, probe.previous.index);
@@ -61,10 +106,12 @@ void Follower::learn_commit(Index commit) {
 }
 
 void Follower::flush() {
+  install_checkpoint();
   if (!leader_ || (!owes_ack_ && synced() == acked_)) return;
   owes_ack_ = false;
   acked_ = synced();
-  context_.send(*leader_, wire::Ack{round_, acked_, context_.recovering() ? recovery_ : 0});
+  context_.send(*leader_,
+                wire::Ack{round_, acked_, context_.recovering() ? recovery_ : 0, context_.health});
 }
 
 }  // namespace tanist::replication

@@ -23,11 +23,20 @@ class Follower {
   void on(BrokerId from, const wire::Heartbeat& heartbeat);
   void on(BrokerId from, const wire::Probe& probe);
   void on(BrokerId from, const wire::Append& append);
+  void on(BrokerId from, const wire::CheckpointPart& part);
 
   /// Sends one ack for everything that has happened since the last.
   void flush();
 
  private:
+  struct Incoming {
+    Position position;
+    std::string bytes;
+    bool is_complete;
+  };
+
+  bool has(Position position) const;
+  void install_checkpoint();
   bool fits(BrokerId from, const wire::Probe& probe);
   void learn_commit(Index commit);
   Index synced() const { return std::min(matched_, context_.log.synced()); }
@@ -41,6 +50,7 @@ class Follower {
   Index acked_{};
   std::uint64_t round_ = 0;
   bool owes_ack_ = false;
+  std::optional<Incoming> incoming_;
 };
 
 }  // namespace tanist::replication

@@ -8,9 +8,16 @@ namespace {
 constexpr int heartbeats_per_timeout = 6;
 constexpr int handover_timeouts = 3;
 
+/// How long a leader puts up with a trouble that an heir does not have, in leader timeouts.
+constexpr int disk_trouble_timeouts = 10;
+constexpr int zookeeper_trouble_timeouts = 30;
+
+bool has_sound_disk(const wire::Health& health) { return health.has_room && health.disk_responds; }
+bool is_fit(const wire::Health& health) { return has_sound_disk(health) && health.has_zookeeper; }
+
 }  // namespace
 
-Leader::Leader(Context& context) : context_(context) {
+Leader::Leader(Context& context) : context_(context), fit_at_(context.now) {
   for (const BrokerId voter : context.config.voters) {
     if (voter != context.config.self) followers_.try_emplace(voter, context, voter);
   }
@@ -36,12 +43,52 @@ std::uint64_t Leader::confirmed_round() const {
   return reached_by_majority(round_ + 1, &Progress::counted_round);
 }
 
-Result<> Leader::hand_over() {
+bool Leader::majority_of(bool (*test)(const Progress&)) const {
+  std::size_t count = 1;
+  for (const auto& [id, follower] : followers_) count += test(follower) ? 1U : 0U;
+  return count >= context_.majority();
+}
+
+bool Leader::has_room() const {
+  return context_.health.has_room && majority_of([](const Progress& peer) {
+           return peer.health().has_room && !peer.is_silent();
+         });
+}
+
+Index Leader::needed() const {
+  Index oldest = context_.log.last().index;
+  for (const auto& [id, follower] : followers_) {
+    if (follower.is_up()) oldest = std::min(oldest, follower.needed());
+  }
+  return oldest;
+}
+
+const Progress* Leader::best_heir() const {
+  const auto merit = [](const Progress& peer) {
+    return std::tuple(is_fit(peer.health()), peer.health().whole, peer.synced());
+  };
   const Progress* heir = nullptr;
   for (const auto& [id, follower] : followers_) {
     if (!follower.is_up() || follower.is_recovering()) continue;
-    if (heir == nullptr || follower.synced() > heir->synced()) heir = &follower;
+    if (heir == nullptr || merit(follower) > merit(*heir)) heir = &follower;
   }
+  return heir;
+}
+
+void Leader::check_fitness() {
+  const Progress* heir = is_fit(context_.health) ? nullptr : best_heir();
+  if (heir == nullptr || !is_fit(heir->health())) fit_at_ = context_.now;
+  const bool disk = !has_sound_disk(context_.health);
+  const int timeouts = disk ? disk_trouble_timeouts : zookeeper_trouble_timeouts;
+  if (context_.now - fit_at_ < timeouts * context_.config.leader_timeout) return;
+  fit_at_ = context_.now;
+  context_.out.notices.emplace_back(disk ? "this broker's disk is full or has stalled"
+                                         : "this broker has lost ZooKeeper, and another has not");
+  std::ignore = hand_over();
+}
+
+Result<> Leader::hand_over() {
+  const Progress* heir = best_heir();
   if (heir == nullptr) return fail(Errc::refused, "no other broker is ready to lead");
   if (!handover_) {
     handover_ = {heir->peer(), context_.now + handover_timeouts * context_.config.leader_timeout};
@@ -54,7 +101,8 @@ std::vector<wire::BrokerReport> Leader::report() const {
   using enum wire::BrokerRole;
   std::vector<wire::BrokerReport> brokers{{.id = context_.config.self, .role = leader}};
   for (const auto& [id, peer] : followers_) {
-    const wire::BrokerRole role_if_up = peer.is_recovering() ? recovering : follower;
+    const wire::BrokerRole role_if_up =
+        peer.is_recovering() || !peer.health().whole ? recovering : follower;
     brokers.push_back({.id = id,
                        .role = peer.is_up() ? role_if_up : down,
                        .lag = context_.commit - std::min(peer.synced(), context_.commit)});
@@ -65,6 +113,7 @@ std::vector<wire::BrokerReport> Leader::report() const {
 
 void Leader::tick() {
   check_majority();
+  check_fitness();
   if (handover_ && context_.now >= handover_->deadline) {
     context_.out.notices.push_back(
         fmt::format("broker {} did not take over; still leading", handover_->heir));
@@ -82,11 +131,11 @@ void Leader::on_peer_lost(BrokerId peer) {
 }
 
 void Leader::check_majority() {
-  std::size_t heard = 1;
-  for (const auto& [id, follower] : followers_) {
-    if (!follower.is_silent() && !follower.is_recovering()) ++heard;
+  if (majority_of([](const Progress& peer) { return peer.is_up() && !peer.is_recovering(); })) {
+    context_.change_ballot([](storage::Ballot& ballot) { ballot.survivor = false; });
   }
-  const bool paused = heard < context_.majority();
+  const bool paused =
+      !majority_of([](const Progress& peer) { return !peer.is_silent() && peer.counts(); });
   if (std::exchange(paused_, paused) == paused) return;
   context_.out.notices.emplace_back(paused ? "paused: no majority of the brokers answers"
                                            : "resumed: a majority answers again");

@@ -24,12 +24,17 @@ class Leader {
   /// Asks the most complete follower to take over. If it does not, the leader carries on.
   Result<> hand_over();
 
+  /// Whether this broker, and a majority in all, have disk space for more messages.
+  bool has_room() const;
+
+  /// The oldest entry that a follower which is up has yet to be sent, less one.
+  Index needed() const;
+
   /// Without endpoints.
   std::vector<wire::BrokerReport> report() const;
 
   void tick();
-  void on(BrokerId from, const wire::Ack& ack) { followers_.at(from).on(ack); }
-  void on(BrokerId from, const wire::Mismatch& mismatch) { followers_.at(from).on(mismatch); }
+  void on(BrokerId from, const auto& answer) { followers_.at(from).on(answer); }
   void on_peer_lost(BrokerId peer);
   void advance_commit();
   void flush();
@@ -45,6 +50,11 @@ class Leader {
   template <class T>
   T reached_by_majority(T own, T (Progress::*of_follower)() const) const;
 
+  /// This broker included.
+  bool majority_of(bool (*test)(const Progress&)) const;
+
+  const Progress* best_heir() const;
+  void check_fitness();
   void check_majority();
   void invite_heir();
 
@@ -55,6 +65,7 @@ class Leader {
   bool round_wanted_ = true;
   Instant next_heartbeat_{};
   bool paused_ = false;
+  Instant fit_at_;  // When there was last no reason to hand over.
   std::optional<Handover> handover_;
 };
 

@@ -10,8 +10,10 @@ void Progress::on(const wire::Ack& ack) {
   heard_at_ = context_.now;
   connected_ = true;
   round_ = ack.round;
+  health_ = ack.health;
   synced_ = ack.synced;  // It may fall: a restarted follower vouches for nothing until probed.
   sent_ = std::max(sent_, synced_);
+  if (transfer_ && sent_ >= transfer_->checkpoint.position.index) transfer_.reset();
   for (; !unacked_.empty() && unacked_.front().index <= synced_; unacked_.pop_front()) {
     unacked_bytes_ -= unacked_.front().bytes;
   }
@@ -26,10 +28,25 @@ void Progress::on(const wire::Ack& ack) {
 void Progress::on(const wire::Mismatch& mismatch) {
   if (mismatch.attempt != attempt_) return;
   ++attempt_;
-  sent_ = context_.log.catalog().last_within(mismatch.hint).index;
+  sent_ = context_.log.catalog().last_within(mismatch.hint).value_or(Position{}).index;
   synced_ = std::min(synced_, sent_);
   unacked_.clear();
   unacked_bytes_ = 0;
+}
+
+void Progress::on(const wire::CheckpointWanted& wanted) {
+  if (!transfer_ || wanted.position != transfer_->checkpoint.position) return;
+  const std::size_t size = transfer_->checkpoint.state.size();
+  const std::size_t offset = std::min(wanted.offset, size);
+  if (std::exchange(transfer_->offset, offset) != offset && offset < size) send_checkpoint_part();
+}
+
+void Progress::send_checkpoint_part() {
+  const auto& [position, state] = transfer_->checkpoint;
+  transfer_->sent_at = context_.now;
+  context_.send(peer_, wire::CheckpointPart{
+                           position, state.size(), transfer_->offset,
+                           state.slice(transfer_->offset, context_.config.checkpoint_part_bytes)});
 }
 
 void Progress::send_heartbeat(std::uint64_t round, bool paused) {
@@ -39,11 +56,25 @@ void Progress::send_heartbeat(std::uint64_t round, bool paused) {
 }
 
 void Progress::probe_if_stuck() {
+  if (is_silent() || !is_behind_log()) transfer_.reset();
+  if (transfer_ && context_.now - transfer_->sent_at > 3 * context_.config.leader_timeout) {
+    // An empty part asks how far the follower has got, and costs nothing on a slow link.
+    const auto& [position, state] = transfer_->checkpoint;
+    transfer_->offset = state.size() + 1;
+    transfer_->sent_at = context_.now;
+    context_.send(peer_, wire::CheckpointPart{position, state.size(), 0, {}});
+  }
+  if (is_behind_log()) return;
   const bool stuck = std::exchange(synced_at_last_probe_, synced_) == synced_ && synced_ < sent_;
   if (stuck && !is_silent()) context_.send(peer_, probe());
 }
 
 void Progress::send_entries() {
+  if (is_behind_log()) {
+    if (transfer_ || !is_up()) return;
+    transfer_ = {context_.machine.snapshot()};
+    return send_checkpoint_part();
+  }
   while (sent_ < context_.log.last().index && !is_silent() &&
          unacked_bytes_ < context_.config.max_unacked_bytes) {
     const storage::Entry* entry = context_.log.fetch(sent_ + 1);

@@ -19,12 +19,19 @@ class Progress {
   bool is_up() const { return connected_ && !is_silent(); }
   bool is_silent() const { return context_.now - heard_at_ >= context_.config.leader_timeout; }
 
-  /// What counts towards a majority. A recovering broker's word does not.
-  Index counted_index() const { return is_recovering() ? Index{0} : synced_; }
-  std::uint64_t counted_round() const { return is_recovering() ? 0 : round_; }
+  const wire::Health& health() const { return health_; }
+
+  /// The leader's log should go back as far as this.
+  Index needed() const { return transfer_ ? transfer_->checkpoint.position.index : sent_; }
+
+  /// What counts towards a majority. A recovering broker's word does not, except for a survivor.
+  bool counts() const { return !is_recovering() || context_.survivor(); }
+  Index counted_index() const { return counts() ? synced_ : Index{0}; }
+  std::uint64_t counted_round() const { return counts() ? round_ : 0; }
 
   void on(const wire::Ack& ack);
   void on(const wire::Mismatch& mismatch);
+  void on(const wire::CheckpointWanted& wanted);
   void on_lost() { connected_ = false; }
 
   void send_heartbeat(std::uint64_t round, bool paused);
@@ -37,6 +44,15 @@ class Progress {
     std::size_t bytes;
   };
 
+  /// A checkpoint goes one part at a time.
+  struct Transfer {
+    storage::Checkpoint checkpoint;
+    std::size_t offset = 0;
+    Instant sent_at{};
+  };
+
+  bool is_behind_log() const { return sent_ < context_.log.catalog().base().index; }
+  void send_checkpoint_part();
   wire::Probe probe() const { return {attempt_, context_.log.catalog().position_at(sent_)}; }
 
   Context& context_;
@@ -51,6 +67,8 @@ class Progress {
   Instant heard_at_;
   bool connected_ = false;
   wire::Admission admission_{};
+  wire::Health health_;
+  std::optional<Transfer> transfer_;
 };
 
 }  // namespace tanist::replication

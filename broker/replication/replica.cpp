@@ -12,8 +12,11 @@ constexpr std::size_t max_held_messages = 1024;
 
 }  // namespace
 
-Replica::Replica(const Config& config, storage::Log& log)
-    : context_{config, log, Random(config.seed)}, recovery_(context_.random.nonzero()) {
+Replica::Replica(const Config& config, storage::Log& log, Machine& machine, Index applied)
+    : context_{config, log, machine, Random(config.seed), applied},
+      recovery_(context_.random.nonzero()),
+      mender_(context_) {
+  context_.health.whole = false;
   follower_.emplace(context_, recovery_);
   if (config.voters.size() > 1) follower_->trust(BrokerId{});  // There may be a leader already.
 }
@@ -21,6 +24,8 @@ Replica::Replica(const Config& config, storage::Log& log)
 bool Replica::is_peer(BrokerId broker) const {
   return broker != context_.config.self && std::ranges::count(context_.config.voters, broker) > 0;
 }
+
+bool Replica::is_new_enough(Position candidate) const { return candidate >= context_.log.last(); }
 
 void Replica::tick() {
   if (leader_) leader_->tick();
@@ -37,7 +42,7 @@ void Replica::on_peer_lost(BrokerId peer) {
 }
 
 void Replica::on(BrokerId from, const wire::PeerMessage& message) {
-  if (!is_peer(from)) return;
+  if (!is_peer(from) || mender_.take(from, message.body)) return;
   // Polls stand outside epochs: neither side gives anything up.
   if (const auto* poll = std::get_if<wire::Poll>(&message.body)) return answer(from, *poll);
   if (const auto* reply = std::get_if<wire::PollReply>(&message.body)) {
@@ -67,6 +72,8 @@ void Replica::route(BrokerId from, const wire::PeerMessage::Body& body) {
                  [&](const wire::Heartbeat& heartbeat) { to_follower(heartbeat); },
                  [&](const wire::Probe& probe) { to_follower(probe); },
                  [&](const wire::Append& append) { to_follower(append); },
+                 [&](const wire::CheckpointPart& part) { to_follower(part); },
+                 [&](const wire::CheckpointWanted& wanted) { to_leader(wanted); },
                  [&](const wire::Ack& ack) { to_leader(ack); },
                  [&](const wire::Mismatch& mismatch) { to_leader(mismatch); },
                  [&](const wire::VoteRequest& request) { answer(from, request); },
@@ -76,14 +83,13 @@ void Replica::route(BrokerId from, const wire::PeerMessage::Body& body) {
                  [&](const wire::TakeOver&) {
                    if (!leader_ && !context_.recovering()) campaign_.emplace(context_, true);
                  },
-                 [](const wire::Poll&) {},
-                 [](const wire::PollReply&) {},
+                 [](const auto&) {},  // Those that ignore epochs.
              },
              body);
 }
 
 void Replica::enter_epoch(Epoch epoch, BrokerId vote) {
-  context_.log.set_ballot({epoch, vote, context_.recovering()});
+  context_.log.set_ballot({epoch, vote, context_.recovering(), context_.survivor()});
   leader_.reset();
   follower_.emplace(context_, recovery_);
 }
@@ -91,18 +97,18 @@ void Replica::enter_epoch(Epoch epoch, BrokerId vote) {
 void Replica::answer(BrokerId from, const wire::Poll& poll) {
   const bool content = follower_->trusts_someone() || (leader_ && leader_->takes_proposals()) ||
                        (campaign_ && campaign_->is_asking_for_votes());
-  const bool new_enough = poll.last >= context_.log.last();
-  context_.send(from,
-                wire::PollReply{poll.round, !content && new_enough && !context_.recovering()});
+  const bool new_enough = is_new_enough(poll.last);
+  context_.send(from, wire::PollReply{poll.round, !content && new_enough &&
+                                                      (poll.survivor || !context_.recovering())});
   if (campaign_ && !new_enough) campaign_->poll_again(from);
 }
 
 void Replica::answer(BrokerId from, const wire::VoteRequest& request) {
-  if (context_.recovering()) return;
+  if (context_.recovering() && !request.survivor) return;
   const BrokerId vote = context_.log.ballot().vote;
-  const bool granted = (vote == BrokerId{} || vote == from) && request.last >= context_.log.last();
+  const bool granted = (vote == BrokerId{} || vote == from) && is_new_enough(request.last);
   if (granted) {
-    context_.log.set_ballot({.epoch = epoch(), .vote = from});
+    context_.change_ballot([from](storage::Ballot& ballot) { ballot.vote = from; });
     follower_->trust(from);
   }
   context_.send(from, wire::VoteReply{granted});
@@ -143,12 +149,15 @@ void Replica::announce_changes() {
 }
 
 void Replica::decide() {
+  context_.health = health_;
+  context_.health.whole = mender_.is_whole();
   advance_campaign();
   if (leader_) leader_->advance_commit();
   announce_changes();
 }
 
 Effects Replica::flush() {
+  mender_.flush();
   if (leader_) {
     leader_->flush();
   } else {

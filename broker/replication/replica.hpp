@@ -3,18 +3,21 @@
 #include "broker/replication/campaign.hpp"
 #include "broker/replication/follower.hpp"
 #include "broker/replication/leader.hpp"
+#include "broker/replication/mender.hpp"
 
 namespace tanist::replication {
 
 /// One broker's part in Raft, with epochs issued by ZooKeeper. It moves between the roles and
-/// routes messages to them. Entries are opaque to it. Borrows `log`.
+/// routes messages to them. Entries are opaque to it. Borrows `log` and `machine`.
 class Replica {
  public:
-  Replica(const Config& config, storage::Log& log);
+  /// `machine` has applied the entries up to `applied`.
+  Replica(const Config& config, storage::Log& log, Machine& machine, Index applied);
   Replica(const Replica&) = delete;
   Replica& operator=(const Replica&) = delete;
 
   Epoch epoch() const { return context_.epoch(); }
+  bool is_whole() const { return mender_.is_whole(); }
   Index commit() const { return context_.commit; }
 
   /// Null unless this broker leads. Good until the next event.
@@ -23,11 +26,16 @@ class Replica {
   /// Another broker that leads, while it is heard.
   std::optional<BrokerId> followed() const { return follower_->leader(); }
 
+  /// Some holes cannot be filled. Perhaps no topic keeps them any more, which a tidying would show.
+  bool take_wish_to_tidy() { return mender_.take_wish_to_tidy(); }
+
   void set_time(Instant now) { context_.now = now; }
+  void set_health(wire::Health health) { health_ = health; }
   void tick();
   void on(BrokerId from, const wire::PeerMessage& message);
   void on(const EpochReply& reply);
   void on_peer_lost(BrokerId peer);
+  void on_bulk_heard(BrokerId peer) { mender_.on_bulk_heard(peer); }
 
   /// After any run of events: settles who leads and what is committed.
   void decide();
@@ -37,6 +45,7 @@ class Replica {
 
  private:
   bool is_peer(BrokerId broker) const;
+  bool is_new_enough(Position candidate) const;
   void enter_epoch(Epoch epoch, BrokerId vote);
   void answer(BrokerId from, const wire::Poll& poll);
   void answer(BrokerId from, const wire::VoteRequest& request);
@@ -45,8 +54,10 @@ class Replica {
   void announce_changes();
 
   Context context_;
+  wire::Health health_;
   std::uint64_t recovery_;
   std::optional<Follower> follower_;  // Always there; made anew for each epoch.
+  Mender mender_;
   std::optional<Campaign> campaign_;
   std::optional<Leader> leader_;
   std::optional<BrokerId> announced_leader_;

@@ -11,8 +11,7 @@ namespace {
 constexpr std::size_t spare_connections = 64;
 
 Error about_folder(const PosixDisk& disk, const Error& error) {
-  return fail(error.code, "cannot use the data folder {}: {}", disk.folder().string(),
-              error.message);
+  return fail(Errc::io, "cannot use the data folder {}: {}", disk.folder().string(), error.message);
 }
 
 /// The life of the process. A folder that has a cluster serves at once, even with ZooKeeper down;
@@ -65,19 +64,23 @@ class Daemon {
   Result<> recover() {
     auto recovered = storage::recover(disk_, identity_.voters.size() > 1);
     if (!recovered) return about_folder(disk_, recovered.error());
+    auto state = topics::State::restore(recovered->checkpoint);
+    if (!state) return about_folder(disk_, state.error());
+    state_ = std::move(*state);
     recovered_ = std::move(*recovered);
     for (const std::string& warning : recovered_->warnings) spdlog::warn("{}", warning);
     if (recovered_->ballot.recovering) {
       spdlog::warn(
           "recovering: this broker votes again once a majority of the others has brought "
-          "it up to date");
+          "it up to date. If a majority has lost its data for good, stop the broker that still has "
+          "it and run 'tanistd declare-survivor' on its folder");
     }
     return {};
   }
 
   void serve() {
     server_.emplace(Server::Parts{settings_, loop_, disk_, listener_, *coordinator_},
-                    identity_.cluster, *std::exchange(recovered_, std::nullopt),
+                    identity_.cluster, *std::exchange(recovered_, std::nullopt), std::move(state_),
                     [this](Result<> outcome) { stop(std::move(outcome)); });
   }
 
@@ -100,7 +103,11 @@ class Daemon {
   void on_members(const zk::Members& members) {
     reached_zookeeper_ = true;
     if (!members.cluster) {
-      if (!server_) say(spdlog::level::info, describe_wait(members));
+      say(server_ ? spdlog::level::warn : spdlog::level::info,
+          server_ ? fmt::format("ZooKeeper at {} holds no cluster, so this one is registered anew; "
+                                "if it did not lose its data, the address or the chroot is wrong",
+                                settings_.zookeeper.text())
+                  : describe_wait(members));
       return;
     }
     if (const Result<> joined = server_ ? Result<>() : join(*members.cluster); !joined) {
@@ -156,6 +163,7 @@ class Daemon {
   PosixDisk& disk_;
   Identity identity_;
   std::optional<storage::Recovered> recovered_;
+  topics::State state_;
   bool reached_zookeeper_ = false;
   bool was_member_ = false;
   std::string last_said_;
@@ -171,11 +179,16 @@ class Daemon {
 }  // namespace
 
 Result<> run_broker(const Settings& settings) {
-  auto disk = PosixDisk::open(settings.data_dir);
-  TRY(disk);
-  auto identity = claim_folder(*disk, settings.id(), settings.voters());
-  if (!identity) return about_folder(*disk, identity.error());
-  return Daemon(settings, *disk, std::move(*identity)).run();
+  for (;;) {
+    auto disk = PosixDisk::open(settings.data_dir);
+    TRY(disk);
+    auto identity = claim_folder(*disk, settings.id(), settings.voters());
+    if (!identity) return about_folder(*disk, identity.error());
+    Result<> outcome = Daemon(settings, *disk, std::move(*identity)).run();
+    if (outcome || outcome.error().code != Errc::corrupt) return outcome;
+    // Recovery knows what to do with damage in the log, so the broker begins again.
+    spdlog::warn("{}; reopening the data folder", outcome.error().message);
+  }
 }
 
 }  // namespace tanist::server

@@ -35,6 +35,12 @@ Result<Identity> parse(std::string_view text) {
 
 }  // namespace
 
+Result<Identity> load_identity(storage::Disk& disk) {
+  const auto bytes = disk.read(identity_file, 0, storage::Disk::whole_file);
+  TRY(bytes);
+  return parse(bytes->view());
+}
+
 Result<> save(storage::Disk& disk, const Identity& identity) {
   const Json json{{"version", storage::disk_version},
                   {"broker", identity.broker},
@@ -49,9 +55,7 @@ Result<Identity> claim_folder(storage::Disk& disk, BrokerId broker,
   const auto files = disk.list();
   TRY(files);
   if (std::ranges::binary_search(*files, identity_file)) {
-    const auto bytes = disk.read(identity_file, 0, storage::Disk::whole_file);
-    TRY(bytes);
-    auto identity = parse(bytes->view());
+    auto identity = load_identity(disk);
     TRY(identity);
     if (identity->broker == broker && identity->voters == voters) return identity;
     if (identity->cluster != ClusterId{}) {
@@ -60,8 +64,9 @@ Result<Identity> claim_folder(storage::Disk& disk, BrokerId broker,
                   zk::format_voters(voters));
     }
   }
-  if (std::ranges::any_of(
-          *files, [](const auto& file) { return storage::first_index_of(file).has_value(); })) {
+  if (std::ranges::any_of(*files, [](const auto& file) {
+        return storage::first_index_of(file) || file == storage::checkpoint_file;
+      })) {
     return fail(Errc::refused, "it holds a log but no {}", identity_file);
   }
   const Identity identity{broker, voters, FolderId{fresh_random()}, ClusterId{}};

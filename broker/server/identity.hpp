@@ -17,6 +17,7 @@ struct Identity {
 Result<Identity> claim_folder(storage::Disk& disk, BrokerId broker,
                               const std::vector<BrokerId>& voters);
 
+Result<Identity> load_identity(storage::Disk& disk);
 Result<> save(storage::Disk& disk, const Identity& identity);
 
 }  // namespace tanist::server

@@ -6,6 +6,7 @@
 #include <spdlog/spdlog.h>
 
 #include "broker/server/daemon.hpp"
+#include "broker/server/offline.hpp"
 #include "coordination/base/command_line.hpp"
 #include "coordination/base/text.hpp"
 
@@ -32,17 +33,13 @@ Result<std::vector<BrokerId>> parse_voters(std::string_view text) {
 
 void declare_flags(Command& command, Settings& settings) {
   replication::Config& replication = settings.node.replication;
-  command.number("--id", "This broker's id", replication.self, 1, highest_id).required();
-  command
-      .value("--voters", "IDS", "The ids of all 1, 3 or 5 brokers; fixed when the cluster is made",
-             into(replication.voters, parse_voters))
-      .required();
-  command
-      .value("-z,--zookeeper", "HOSTS", "HOST:PORT[,...][/chroot]",
-             into(settings.zookeeper, zk::parse_location))
-      .required();
-  command.text("--data-dir", "DIR", "Where this broker keeps its log", settings.data_dir)
-      .required();
+  command.number("--id", "This broker's id", replication.self, 1, highest_id);
+  command.value("--voters", "IDS",
+                "The ids of all 1, 3 or 5 brokers; fixed when the cluster is made",
+                into(replication.voters, parse_voters));
+  command.value("-z,--zookeeper", "HOSTS", "HOST:PORT[,...][/chroot]",
+                into(settings.zookeeper, zk::parse_location));
+  command.text("--data-dir", "DIR", "Where this broker keeps its log", settings.data_dir);
   command.value("--listen", "ENDPOINT", "For clients and brokers (default tcp://127.0.0.1:7000+id)",
                 into(settings.listen, parse_endpoint));
   command.value("--advertise", "ENDPOINT", "How others reach this broker (default: as --listen)",
@@ -58,15 +55,42 @@ void declare_flags(Command& command, Settings& settings) {
   command.size("--max-message", "The largest payload", limits.max_message_bytes, 1_KiB,
                wire::message_ceiling_bytes);
   const auto count = [&](const std::string& name, std::string_view help, std::size_t& target) {
-    command.number(name, fmt::format("{} (default {})", help, target), target, 1, 1'000'000);
+    command.number(name, fmt::format("{} (default {})", help, target), target, 1, 20'000'000);
   };
+  count("--max-batches", "The most batches that all topics keep", limits.max_batches);
   count("--max-topics", "The most topics", limits.max_topics);
   count("--max-sessions", "The most clients", limits.max_sessions);
   count("--max-claims", "The most publishers in one client", limits.max_claims);
   count("--max-subscriptions", "The most subscriptions in one client", limits.max_subscriptions);
 }
 
+void declare_disk_flags(Command& command, Settings& settings) {
+  command.size("--disk-budget", "The most that the data folder takes; half is for topics' history",
+               settings.node.log.budget.bytes, 16_MiB, 1ULL << 50U);
+  command.size("--min-free", "Messages are rejected while the disk has less room",
+               settings.min_free_bytes, 0, 1ULL << 50U);
+  wire::Retention& retention = settings.node.limits.retention;
+  command.value("--keep-messages", "N", "For topics that set no limit (default unlimited)",
+                into(retention.messages, parse_count));
+  command.value("--keep-bytes", "SIZE", "For topics that set no limit (default 1GiB)",
+                into(retention.bytes, parse_size));
+  command.value("--keep-for", "DURATION", "For topics that set no limit (default unlimited)",
+                [&](const std::string& text) -> Result<> {
+                  const Result<Duration> age = parse_duration(text);
+                  TRY(age);
+                  retention.microseconds = age->count();
+                  return {};
+                });
+}
+
 Result<> complete(Settings& settings) {
+  // Not by `Flag::required`, which would ask for them before a subcommand too.
+  for (const auto& [flag, is_missing] : {std::pair{"--id", settings.id() == BrokerId{}},
+                                         {"--voters", settings.voters().empty()},
+                                         {"--zookeeper", settings.zookeeper.servers.empty()},
+                                         {"--data-dir", settings.data_dir.empty()}}) {
+    if (is_missing) return fail(Errc::invalid, "{} is required (see --help)", flag);
+  }
   if (std::ranges::count(settings.voters(), settings.id()) == 0) {
     return fail(Errc::invalid, "--id {} is not among the --voters", settings.id());
   }
@@ -108,6 +132,8 @@ int main(int argc, char** argv) {
       "tanistd --id 1 --voters 1,2,3 --zookeeper 127.0.0.1:2181 --data-dir broker-1");
   tanist::server::Settings settings;
   tanist::server::declare_flags(program, settings);
+  tanist::server::declare_disk_flags(program, settings);
+  tanist::server::add_offline_commands(program);
   program.on_run([&] { return tanist::server::run(settings); });
   return program.run(argc, argv);
 }

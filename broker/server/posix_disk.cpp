@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/uio.h>
 
 #include <algorithm>
@@ -16,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t max_open_files = 4;
+constexpr std::size_t max_open_files = 2;
 
 Descriptor open_folder(const fs::path& folder) {
   return Descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -46,8 +47,34 @@ Result<PosixDisk> PosixDisk::open(const fs::path& folder) {
 }
 
 Error PosixDisk::failure(std::string_view action, const std::string& file) const {
-  const std::string cause = system_message(errno);
-  return fail(Errc::io, "cannot {} {}: {}", action, (folder_ / file).string(), cause);
+  const int error = errno;
+  // A sync that fails may have dropped the bytes, so it can never simply be tried again.
+  const bool full = (error == ENOSPC || error == EDQUOT) && action != "sync";
+  return fail(full ? Errc::full : Errc::io, "cannot {} {}: {}", action, (folder_ / file).string(),
+              system_message(error));
+}
+
+PosixDisk PosixDisk::for_another_thread() const {
+  return {folder_, Descriptor(::fcntl(descriptor_.get(), F_DUPFD_CLOEXEC, 0))};
+}
+
+std::size_t PosixDisk::free_bytes() const {
+  struct statvfs status {};
+  if (::fstatvfs(descriptor_.get(), &status) != 0 || status.f_blocks == 0) return SIZE_MAX;
+  return status.f_bavail * status.f_frsize;
+}
+
+Result<> PosixDisk::allocate(const std::string& file, std::size_t size) {
+  const auto opened = open_for_writing(file);
+  TRY(opened);
+  errno = ::posix_fallocate((*opened)->descriptor.get(), 0, static_cast<off_t>(size));
+  return errno == 0 ? Result<>() : failure("write", file);
+}
+
+Result<std::size_t> PosixDisk::size(const std::string& file) {
+  struct stat status {};
+  if (::fstatat(descriptor_.get(), file.c_str(), &status, 0) != 0) return failure("read", file);
+  return static_cast<std::size_t>(status.st_size);
 }
 
 Result<std::vector<std::string>> PosixDisk::list() {

@@ -16,7 +16,15 @@ class PosixDisk final : public storage::Disk {
 
   const std::filesystem::path& folder() const { return folder_; }
 
+  /// It shares the lock.
+  PosixDisk for_another_thread() const;
+
+  /// As many as can be, if the system does not say.
+  std::size_t free_bytes() const;
+  Result<> allocate(const std::string& file, std::size_t size);
+
   Result<std::vector<std::string>> list() override;
+  Result<std::size_t> size(const std::string& file) override;
   Result<Bytes> read(const std::string& file, std::size_t position, std::size_t size) override;
   Result<> write(const std::string& file, std::size_t position,
                  std::span<const std::string_view> parts) override;
@@ -40,7 +48,7 @@ class PosixDisk final : public storage::Disk {
 
   std::filesystem::path folder_;
   Descriptor descriptor_;
-  std::map<std::string, OpenFile> open_files_;  // A few; the writing thread's alone.
+  std::map<std::string, OpenFile> open_files_;  // The last segment and the mark, mostly.
 };
 
 }  // namespace tanist::server

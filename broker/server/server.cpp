@@ -8,6 +8,7 @@ namespace tanist::server {
 namespace {
 
 constexpr Duration complaint_interval = 5s;
+constexpr Duration full_disk_retry = 100ms;
 constexpr Duration longest_handover = 1s;
 
 node::Config config_of(const Settings& settings, ClusterId cluster) {
@@ -20,36 +21,46 @@ node::Config config_of(const Settings& settings, ClusterId cluster) {
 }  // namespace
 
 Server::Server(const Parts& parts, ClusterId cluster, storage::Recovered recovered,
-               std::function<void(Result<>)> on_stopped)
+               topics::State state, std::function<void(Result<>)> on_stopped)
     : parts_(parts),
       cluster_(cluster),
       on_stopped_(std::move(on_stopped)),
-      node_(config_of(parts.settings, cluster), std::move(recovered)),
+      node_(config_of(parts.settings, cluster), std::move(recovered), std::move(state)),
       peers_(parts.loop, {.cluster = cluster,
                           .from = parts.settings.id(),
                           .endpoint = parts.settings.advertise.endpoint()}),
       ticker_(parts.loop),
+      write_retry_(parts.loop),
+      room_(parts.disk, parts.settings.min_free_bytes),
+      chore_disk_(parts.disk.for_another_thread()),
       writer_(parts.loop),
-      reader_(parts.loop) {
+      chores_(parts.loop) {
   node_.on_endpoint(parts.settings.id(), parts.settings.advertise.endpoint());
   tick();
 }
 
 node::Node& Server::node() {
   if (!std::exchange(will_flush_, true)) {
-    node_.set_time(steady_now());
+    node_.set_time(steady_now(), wall_now());
     parts_.loop.post([this] { flush(); });
   }
   return node_;
 }
 
 void Server::tick() {
+  if (const bool has_room = room_.has_room(); std::exchange(had_room_, has_room) != has_room) {
+    node().set_room(has_room);
+    spdlog::warn(has_room ? "the disk has room again" : "the disk is nearly full (--min-free)");
+  }
+  node().set_zookeeper(parts_.coordinator.is_connected());
   node().tick();
   ticker_.after(node::Node::tick_interval, [this] { tick(); });
 }
 
 void Server::on_heard(ConnectionId connection) {
-  if (!peer_connections_.contains(connection)) node().on_heard(connection);
+  const auto peer = peer_connections_.find(connection);
+  if (peer == peer_connections_.end()) return node().on_heard(connection);
+  if (peer->second.lane == wire::Lane::bulk) node().on_bulk_heard(peer->second.from);
 }
 
 void Server::on_frame(ConnectionId connection, const wire::Frame& frame) {
@@ -128,6 +139,7 @@ void Server::flush() {
   send(effects);
   use_zookeeper(effects);
   for (const std::string& notice : effects.replication.notices) spdlog::info("{}", notice);
+  for (const std::string& warning : effects.warnings) spdlog::warn("{}", warning);
   // Until the heir is heard as leader, it may still need our vote.
   const bool settled = node_.follows_leader() || node_.can_serve();
   if (stop_by_ && (settled || steady_now() >= *stop_by_)) on_stopped_({});
@@ -145,19 +157,23 @@ void Server::send(const node::Effects& effects) {
   parts_.listener.flush();
 }
 
+void Server::write(const storage::WriteJob& job) {
+  writer_.run([this, job] { return perform(job, parts_.disk); },
+              [this, job](const Result<>& written) {
+                if (written) return node().on_written();
+                if (written.error().code != Errc::full) return on_stopped_(written);
+                write_retry_.after(full_disk_retry, [this, job] { write(job); });
+              });
+}
+
 void Server::use_disk(node::Effects& effects) {
-  if (effects.write) {
-    writer_.run([this, job = std::move(*effects.write)] { return perform(job, parts_.disk); },
-                [this](const Result<>& written) {
-                  if (!written) return on_stopped_(written);
-                  node().on_written();
-                });
-  }
-  if (effects.read) {
-    reader_.run(
-        [this, job = *effects.read] { return perform(job, parts_.disk); },
-        [this](Result<std::vector<storage::Entry>> read) { node().on_read(std::move(read)); });
-  }
+  if (effects.write) write(*effects.write);
+  if (!effects.chore) return;
+  chores_.run(
+      [this, chore = std::make_shared<storage::Chore>(std::move(*effects.chore))] {
+        return perform(std::move(*chore), chore_disk_);
+      },
+      [this](Result<storage::ChoreDone> done) { node().on_chore_done(std::move(done)); });
 }
 
 void Server::use_zookeeper(node::Effects& effects) {

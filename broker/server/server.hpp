@@ -4,6 +4,7 @@
 #include "broker/server/identity.hpp"
 #include "broker/server/peers.hpp"
 #include "broker/server/posix_disk.hpp"
+#include "broker/server/room_watch.hpp"
 #include "broker/server/settings.hpp"
 #include "coordination/transport/listener.hpp"
 #include "coordination/zookeeper/coordinator.hpp"
@@ -23,7 +24,7 @@ class Server {
   };
 
   /// `on_stopped` is called after `shut_down`, or with the error that ends the broker.
-  Server(const Parts& parts, ClusterId cluster, storage::Recovered recovered,
+  Server(const Parts& parts, ClusterId cluster, storage::Recovered recovered, topics::State state,
          std::function<void(Result<>)> on_stopped);
 
   void on_heard(ConnectionId connection);
@@ -45,6 +46,7 @@ class Server {
   void tick();
   void flush();
   void send(const node::Effects& effects);
+  void write(const storage::WriteJob& job);
   void use_disk(node::Effects& effects);
   void use_zookeeper(node::Effects& effects);
 
@@ -59,8 +61,12 @@ class Server {
   std::optional<Instant> stop_by_;
   Instant next_complaint_{};
   transport::Timer ticker_;
+  transport::Timer write_retry_;
+  RoomWatch room_;
+  bool had_room_ = true;
+  PosixDisk chore_disk_;
   DiskThread writer_;
-  DiskThread reader_;
+  DiskThread chores_;
 };
 
 }  // namespace tanist::server

@@ -14,6 +14,7 @@ struct Settings {
   std::string data_dir;
   Address listen;
   Address advertise;
+  std::size_t min_free_bytes = 32_MiB;
   Duration startup_timeout = 10s;
 
   BrokerId id() const { return node.replication.self; }

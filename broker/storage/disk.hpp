@@ -9,7 +9,8 @@
 
 namespace tanist::storage {
 
-/// One folder of files. `read` may run beside the other calls, which belong to one thread.
+/// One folder of files. One thread uses an object; threads that share a folder each have their own.
+/// Any change can fail with `Errc::full`, and may then be made again.
 /// A power cut may undo any part of a `write` or a `truncate` that was not synced.
 class Disk {
  public:
@@ -20,10 +21,12 @@ class Disk {
   /// Sorted by name.
   virtual Result<std::vector<std::string>> list() = 0;
 
+  virtual Result<std::size_t> size(const std::string& file) = 0;
+
   /// Gives fewer bytes at the end of the file.
   virtual Result<Bytes> read(const std::string& file, std::size_t position, std::size_t size) = 0;
 
-  /// Creates the file if need be.
+  /// Both create the file if need be.
   virtual Result<> write(const std::string& file, std::size_t position,
                          std::span<const std::string_view> parts) = 0;
   virtual Result<> truncate(const std::string& file, std::size_t size) = 0;
@@ -36,13 +39,13 @@ class Disk {
   virtual Result<> remove(const std::string& file) = 0;
 };
 
+constexpr std::string_view draft_suffix = ".new";
+
 /// After a power cut the file holds either its old bytes or these.
+Result<> replace_file(Disk& disk, const std::string& file, std::span<const std::string_view> parts);
+
 inline Result<> replace_file(Disk& disk, const std::string& file, std::string_view bytes) {
-  const std::string draft = file + ".new";
-  TRY(disk.write(draft, 0, {&bytes, 1}));
-  TRY(disk.truncate(draft, bytes.size()));
-  TRY(disk.sync(draft));
-  return disk.rename(draft, file);
+  return replace_file(disk, file, {&bytes, 1});
 }
 
 }  // namespace tanist::storage

@@ -12,7 +12,10 @@ using wire::put;
 constexpr std::string_view segment_magic = "TANISTLG";
 constexpr std::string_view ballot_magic = "TANISTBA";
 constexpr std::string_view synced_magic = "TANISTSY";
+constexpr std::string_view checkpoint_magic = "TANISTCP";
+constexpr std::string_view pack_magic = "TANISTPK";
 constexpr std::size_t checksum_bytes = 4;
+constexpr std::size_t checkpoint_header_bytes = 36;
 
 /// A block is a magic, the version, some fields, and a checksum of all that.
 std::string seal_block(std::string_view magic, auto... fields) {
@@ -39,44 +42,102 @@ Result<> open_block(std::string_view block, std::string_view magic, auto&... fie
   return {};
 }
 
-Result<Index> open_index_block(std::string_view block, std::string_view magic) {
-  Index index{};
-  TRY(open_block(block, magic, index));
-  return index;
+template <class Id>
+std::optional<Id> number_in(std::string_view file, std::string (*name_of)(Id)) {
+  const auto number = parse_count(file.substr(0, file.find('.')));
+  if (!number || name_of(Id{*number}) != file) return std::nullopt;
+  return Id{*number};
 }
 
 }  // namespace
 
 std::string segment_file(Index first) { return fmt::format("{:020}.log", raw(first)); }
+std::optional<Index> first_index_of(std::string_view file) { return number_in(file, segment_file); }
+std::string pack_file(PackId pack) { return fmt::format("{:020}.pack", raw(pack)); }
+std::optional<PackId> pack_id_of(std::string_view file) { return number_in(file, pack_file); }
 
-std::optional<Index> first_index_of(std::string_view file) {
-  const auto first = parse_count(file.substr(0, file.find('.')));
-  if (!first || segment_file(Index{*first}) != file) return std::nullopt;
-  return Index{*first};
+std::string segment_header(Position previous) {
+  return seal_block(segment_magic, previous.epoch, previous.index);
 }
 
-std::string segment_header(Index first) { return seal_block(segment_magic, first); }
+Result<Position> parse_segment_header(std::string_view bytes) {
+  Position previous;
+  TRY(open_block(bytes.substr(0, segment_header_bytes), segment_magic, previous.epoch,
+                 previous.index));
+  return previous;
+}
 
-Result<Index> parse_segment_header(std::string_view bytes) {
-  return open_index_block(bytes.substr(0, segment_header_bytes), segment_magic);
+std::string checkpoint_header(const Checkpoint& checkpoint) {
+  return seal_block(checkpoint_magic, checkpoint.position.epoch, checkpoint.position.index,
+                    crc32c(checkpoint.state.view()));
+}
+
+Result<Checkpoint> parse_checkpoint(const Bytes& bytes) {
+  Position position;
+  std::uint32_t checksum = 0;
+  TRY(open_block(bytes.view().substr(0, checkpoint_header_bytes), checkpoint_magic, position.epoch,
+                 position.index, checksum));
+  Bytes state = bytes.slice(checkpoint_header_bytes);
+  if (crc32c(state.view()) != checksum) return fail(Errc::corrupt, "fails its checksum");
+  return Checkpoint{position, std::move(state)};
+}
+
+std::string pack_footer(const std::vector<Slot>& slots) {
+  std::string footer;
+  for (const Slot& slot : slots) {
+    put(footer, slot.position.epoch);
+    put(footer, slot.position.index);
+    put(footer, slot.start);
+    put(footer, slot.size);
+  }
+  return footer + seal_block(pack_magic, static_cast<std::uint32_t>(slots.size()), crc32c(footer));
+}
+
+Result<std::size_t> parse_footer_size(std::string_view trailer) {
+  std::uint32_t count = 0;
+  std::uint32_t checksum = 0;
+  TRY(open_block(trailer, pack_magic, count, checksum));
+  return count * slot_bytes + pack_trailer_bytes;
+}
+
+Result<std::vector<Slot>> parse_pack_footer(std::string_view footer) {
+  const std::string_view list = footer.substr(0, footer.size() - pack_trailer_bytes);
+  std::uint32_t count = 0;
+  std::uint32_t checksum = 0;
+  TRY(open_block(footer.substr(list.size()), pack_magic, count, checksum));
+  if (list.size() != count * slot_bytes || crc32c(list) != checksum) {
+    return fail(Errc::corrupt, "fails its checksum");
+  }
+  wire::Reader reader(list);
+  std::vector<Slot> slots(count);
+  for (Slot& slot : slots) {
+    slot = {{reader.get<Epoch>(), reader.get<Index>()},
+            reader.get<std::uint32_t>(),
+            reader.get<std::uint32_t>()};
+  }
+  return slots;
 }
 
 std::string encode_ballot(const Ballot& ballot) {
-  return seal_block(ballot_magic, ballot.epoch, ballot.vote, ballot.recovering);
+  return seal_block(ballot_magic, ballot.epoch, ballot.vote, ballot.recovering, ballot.survivor);
 }
 
 Result<Ballot> parse_ballot(std::string_view bytes) {
   Ballot ballot;
   std::uint8_t recovering = 0;
-  TRY(open_block(bytes, ballot_magic, ballot.epoch, ballot.vote, recovering));
+  std::uint8_t survivor = 0;
+  TRY(open_block(bytes, ballot_magic, ballot.epoch, ballot.vote, recovering, survivor));
   ballot.recovering = recovering != 0;
+  ballot.survivor = survivor != 0;
   return ballot;
 }
 
 std::string encode_synced_mark(Index synced) { return seal_block(synced_magic, synced); }
 
 Result<Index> parse_synced_mark(std::string_view bytes) {
-  return open_index_block(bytes, synced_magic);
+  Index synced{};
+  TRY(open_block(bytes, synced_magic, synced));
+  return synced;
 }
 
 std::string record_header(const Entry& entry) {
@@ -89,13 +150,13 @@ std::string record_header(const Entry& entry) {
   return header;
 }
 
-std::optional<Entry> parse_record(const Bytes& bytes, Index expected) {
+std::optional<Entry> parse_record(const Bytes& bytes) {
   wire::Reader reader(bytes.view());
   const auto checksum = reader.get<std::uint32_t>();
   const auto size = reader.get<std::uint32_t>();
   const Position position{reader.get<Epoch>(), reader.get<Index>()};
   reader.take(size);
-  if (reader.failed() || position.index != expected) return std::nullopt;
+  if (reader.failed()) return std::nullopt;
   const std::size_t covered = record_header_bytes - checksum_bytes + size;
   if (checksum != crc32c(bytes.view().substr(checksum_bytes, covered))) return std::nullopt;
   return Entry{position, bytes.slice(record_header_bytes, size)};

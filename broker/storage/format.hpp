@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "coordination/base/bytes.hpp"
 #include "coordination/base/ids.hpp"
@@ -11,8 +12,11 @@
 namespace tanist::storage {
 
 constexpr std::uint32_t disk_version = 1;
-constexpr std::size_t segment_header_bytes = 24;
+constexpr std::size_t segment_header_bytes = 32;
 constexpr std::size_t record_header_bytes = 24;
+constexpr std::size_t slot_bytes = 24;
+constexpr std::size_t pack_trailer_bytes = 24;
+constexpr const char* checkpoint_file = "checkpoint";
 constexpr const char* ballot_file = "ballot";
 constexpr const char* synced_file = "synced";
 
@@ -26,17 +30,46 @@ struct Ballot {
   Epoch epoch{};
   BrokerId vote{};
   bool recovering = false;  // It may have forgotten votes or entries, so neither counts yet.
+  bool survivor = false;    // An operator has said that recovering brokers may elect this one.
   bool operator==(const Ballot&) const = default;
 };
+
+/// The state that the log up to `position` leads to. Position 0 is the empty state.
+struct Checkpoint {
+  Position position;
+  Bytes state;  // Opaque here.
+};
+
+/// Where a record is in its file.
+struct Slot {
+  Position position;
+  std::uint32_t start;
+  std::uint32_t size;
+};
+
+enum class PackId : std::uint64_t {};
 
 /// A segment is named for its first entry, so that names sort in the log's order.
 std::string segment_file(Index first);
 std::optional<Index> first_index_of(std::string_view file);
 
+std::string pack_file(PackId pack);
+std::optional<PackId> pack_id_of(std::string_view file);
+
 // Each parser gives `Errc::corrupt` for damage, and `Errc::refused` for another version.
 
-std::string segment_header(Index first);
-Result<Index> parse_segment_header(std::string_view bytes);
+/// `previous` is the entry before the segment's first.
+std::string segment_header(Position previous);
+Result<Position> parse_segment_header(std::string_view bytes);
+
+/// The file is this header and then the state.
+std::string checkpoint_header(const Checkpoint& checkpoint);
+Result<Checkpoint> parse_checkpoint(const Bytes& bytes);
+
+/// A pack ends in a list of its records, whose size the last `pack_trailer_bytes` give.
+std::string pack_footer(const std::vector<Slot>& slots);
+Result<std::size_t> parse_footer_size(std::string_view trailer);
+Result<std::vector<Slot>> parse_pack_footer(std::string_view footer);
 
 std::string encode_ballot(const Ballot& ballot);
 Result<Ballot> parse_ballot(std::string_view bytes);
@@ -50,7 +83,7 @@ inline std::size_t record_size(const Entry& entry) {
   return record_header_bytes + entry.data.size();
 }
 
-/// Reads the record at the front of `bytes`, if it is whole and is the one expected.
-std::optional<Entry> parse_record(const Bytes& bytes, Index expected);
+/// Reads the record at the front of `bytes`, if it is whole.
+std::optional<Entry> parse_record(const Bytes& bytes);
 
 }  // namespace tanist::storage

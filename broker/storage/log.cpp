@@ -3,25 +3,20 @@
 #include <algorithm>
 
 namespace tanist::storage {
-namespace {
 
-constexpr std::size_t max_wanted = 64;
-
-std::size_t memory_of(const Entry& entry) { return entry.data.size() + 128; }
-
-}  // namespace
-
-Log::Log(LogConfig config, Ballot ballot, Catalog catalog)
+Log::Log(LogConfig config, Ballot ballot, Catalog catalog, Index checkpoint)
     : config_(config),
       catalog_(std::move(catalog)),
       ballot_(ballot),
       synced_(last().index),
-      handed_out_(synced_) {}
+      handed_out_(synced_),
+      cold_(config.cold_cache_bytes),
+      saved_checkpoint_(checkpoint) {}
 
 Index Log::append(Epoch epoch, Bytes data) {
-  const std::size_t filled = catalog_.last_segment_bytes();
+  const auto& segments = catalog_.segments();
   const Entry& entry = tail_.emplace_back(Entry{{epoch, last().index + 1}, std::move(data)});
-  catalog_.add(entry, filled == 0 || filled >= config_.segment_bytes);
+  catalog_.add(entry, segments.empty() || segments.back().bytes() >= config_.budget.segment());
   tail_bytes_ += memory_of(entry);
   unsynced_bytes_ += memory_of(entry);
   return last().index;
@@ -36,11 +31,15 @@ void Log::cut_after(Index kept) {
   must_cut_ = must_cut_ || kept < handed_out_;
   handed_out_ = std::min(handed_out_, kept);
   synced_ = std::min(synced_, kept);
-
-  wanted_.clear();
   cold_.clear();
-  cold_bytes_ = 0;
-  if (reading_) reading_->outdated = true;
+  if (chore_ == ChoreKind::read) chore_ = ChoreKind::outdated_read;
+}
+
+void Log::install(Checkpoint checkpoint) {
+  CHECK(can_install());
+  *this = Log(config_, ballot_, Catalog(checkpoint.position), checkpoint.position.index);
+  to_install_ = std::move(checkpoint);
+  installing_ = true;
 }
 
 void Log::set_ballot(const Ballot& ballot) {
@@ -48,29 +47,35 @@ void Log::set_ballot(const Ballot& ballot) {
   ballot_ = ballot;
 }
 
+bool Log::has_changes() const {
+  return ballot_changed_ || to_install_ || must_cut_ || handed_out_ < last().index;
+}
+
 std::optional<WriteJob> Log::take_write() {
-  if (writing_ || (!ballot_changed_ && !must_cut_ && handed_out_ == last().index)) return {};
-  WriteJob job;
+  if (writing_ || !has_changes()) return std::nullopt;
+  // Writes that outrun the tidying would outgrow the budget.
+  if (chore_ == ChoreKind::tidy && !ballot_changed_ &&
+      catalog_.bytes() > 2 * config_.budget.log()) {
+    return std::nullopt;
+  }
+  WriteJob job{.install = std::exchange(to_install_, std::nullopt)};
   if (std::exchange(ballot_changed_, false)) job.ballot = ballot_;
-  if (std::exchange(must_cut_, false)) {
-    job.cut =
-        Cut{handed_out_, handed_out_ == Index{0} ? Extent{} : catalog_.extent_of(handed_out_)};
-  }
-  while (handed_out_ < last().index) {
-    handed_out_ = handed_out_ + 1;
-    const Extent extent = catalog_.extent_of(handed_out_);
+  if (std::exchange(must_cut_, false)) job.cut = storage::cut_after(catalog_, handed_out_);
+  for (; handed_out_ < last().index; handed_out_ = handed_out_ + 1) {
+    const Extent extent = catalog_.extent_of(handed_out_ + 1);
     if (job.runs.empty() || job.runs.back().segment != extent.segment) {
-      job.runs.push_back({extent.segment, extent.start, {}});
+      job.runs.push_back({catalog_.position_at(handed_out_), extent.segment, extent.start, {}});
     }
-    job.runs.back().entries.push_back(in_tail(handed_out_));
+    job.runs.back().entries.push_back(in_tail(handed_out_ + 1));
   }
-  writing_ = Writing{.has_ballot = job.ballot.has_value()};
+  writing_ = true;
+  writing_ballot_ = job.ballot.has_value();
   return job;
 }
 
 void Log::on_written() {
   CHECK(writing_);
-  writing_.reset();
+  writing_ = writing_ballot_ = installing_ = false;
   while (synced_ < handed_out_) {
     synced_ = synced_ + 1;
     unsynced_bytes_ -= memory_of(in_tail(synced_));
@@ -80,54 +85,144 @@ void Log::on_written() {
   }
 }
 
-const Entry* Log::fetch(Index index) {
+bool Log::holds(Position position) const {
+  return position.index > catalog_.base().index ? catalog_.holds(position)
+                                                : archive_.holds(position);
+}
+
+const Entry* Log::fetch(Index index, Reader reader) {
   CHECK(index >= Index{1} && index <= last().index);
   if (index >= first_in_tail()) return &in_tail(index);
-  if (const Entry* entry = find_cold(index)) return entry;
-  if (wanted_.size() < max_wanted && std::ranges::find(wanted_, index) == wanted_.end()) {
-    wanted_.push_back(index);
-  }
-  return nullptr;
+  const Entry* entry = cold_.find(index);
+  if (entry == nullptr) cold_.want(index, reader);
+  return entry;
 }
 
-const Entry* Log::find_cold(Index index) const {
-  for (auto run = cold_.rbegin(); run != cold_.rend(); ++run) {
-    const Index first = run->entries.front().position.index;
-    if (index >= first && index - first < run->entries.size()) return &run->entries[index - first];
+std::optional<Stretch> Log::stretch_from(Index index, Index end) const {
+  if (index <= catalog_.base().index) {
+    if (auto packed = archive_.stretch_from(index, config_.read_ahead_bytes)) return packed;
+    index = catalog_.base().index + 1;
   }
-  return nullptr;
+  if (index >= end) return std::nullopt;
+  const Extent first = catalog_.extent_of(index);
+  Stretch stretch{segment_file(first.segment), {}};
+  for (; index < end; index = index + 1) {
+    const Extent extent = catalog_.extent_of(index);
+    const bool fits =
+        extent.segment == first.segment && extent.end - first.start <= config_.read_ahead_bytes;
+    if (!fits && !stretch.slots.empty()) break;
+    stretch.slots.push_back({catalog_.position_at(index), static_cast<std::uint32_t>(extent.start),
+                             static_cast<std::uint32_t>(extent.end - extent.start)});
+  }
+  return stretch;
 }
 
-std::optional<ReadJob> Log::take_read() {
-  if (reading_) return std::nullopt;
-  while (!wanted_.empty() && find_cold(wanted_.front()) != nullptr) wanted_.pop_front();
-  if (wanted_.empty()) return std::nullopt;
-
-  ReadJob job{wanted_.front(), catalog_.extent_of(wanted_.front())};
-  wanted_.pop_front();
-  for (Index next = job.first + 1; next < first_in_tail(); next = next + 1) {
-    const Extent extent = catalog_.extent_of(next);
-    if (extent.segment != job.extent.segment) break;
-    if (extent.end - job.extent.start > config_.read_ahead_bytes) break;
-    job.extent.end = extent.end;
+std::optional<ReadJob> Log::next_read(bool may_scrub) {
+  while (const std::optional<Index> index = cold_.take_wanted()) {
+    std::optional<Stretch> stretch = stretch_from(*index, first_in_tail());
+    if (stretch && stretch->slots.front().position.index == index)
+      return ReadJob{std::move(*stretch), false};
   }
-  reading_ = Reading{};
+  if (!may_scrub) return std::nullopt;
+  std::optional<Stretch> stretch = stretch_from(next_scrubbed_, synced_ + 1);
+  next_scrubbed_ = stretch ? stretch->slots.back().position.index + 1 : Index{0};
+  if (!stretch) return std::nullopt;
+  return ReadJob{std::move(*stretch), true};
+}
+
+std::optional<Chore> Log::take_chore(bool may_scrub) {
+  CHECK(can_begin_chore());
+  if (mending_) {
+    chore_ = ChoreKind::mend;
+    return *std::exchange(mending_, std::nullopt);
+  }
+  std::optional<ReadJob> read = next_read(may_scrub);
+  if (!read) return std::nullopt;
+  chore_ = ChoreKind::read;
+  return std::move(*read);
+}
+
+std::size_t Log::retirable_segments(Index applied, Index needed) const {
+  const auto& segments = catalog_.segments();
+  std::size_t bytes = catalog_.bytes();
+  std::size_t count = 0;
+  // Its successor must have begun with a committed entry, so that no cut can reach back into it.
+  for (; count + 1 < segments.size() && segments[count + 1].first <= std::min(applied, synced_);
+       ++count) {
+    const bool useful = count + 2 == segments.size() || segments[count + 1].first > needed + 1;
+    if (useful && bytes <= config_.budget.log()) break;
+    bytes -= segments[count].bytes();
+  }
+  return count;
+}
+
+TidyJob Log::begin_tidying(Checkpoint checkpoint, std::vector<Position> live,
+                           std::size_t segments) {
+  CHECK(can_begin_chore());
+  chore_ = ChoreKind::tidy;
+  saving_checkpoint_ = checkpoint.position.index;
+  TidyJob job{.checkpoint = std::move(checkpoint),
+              .is_saved = saving_checkpoint_ == saved_checkpoint_ && !owes_checkpoint_,
+              .live = std::move(live),
+              .base = catalog_.base().index,
+              .suspects = archive_.suspects(),
+              .pack_bytes = config_.budget.segment(),
+              .target_bytes = config_.budget.packs()};
+  for (const Catalog::Segment& segment : std::span(catalog_.segments()).first(segments)) {
+    job.retiring.push_back({segment.first, catalog_.slots_of(segment)});
+  }
   return job;
 }
 
-Result<> Log::on_read(Result<std::vector<Entry>> entries) {
-  CHECK(reading_);
-  if (std::exchange(reading_, std::nullopt)->outdated) return {};
-  TRY(entries);
-
-  // Make room first: the new run must stay until its reader has seen it, however large it is.
-  for (; cold_bytes_ > config_.cold_cache_bytes || cold_.size() >= max_wanted; cold_.pop_front()) {
-    cold_bytes_ -= cold_.front().bytes;
-  }
-  ColdRun& run = cold_.emplace_back(ColdRun{std::move(*entries), 0});
-  for (const Entry& entry : run.entries) run.bytes += memory_of(entry);
-  cold_bytes_ += run.bytes;
+InspectJob Log::begin_inspection() {
+  CHECK(can_begin_chore());
+  chore_ = ChoreKind::inspect;
   return {};
+}
+
+Result<std::optional<std::string>> Log::on_chore_done(Result<ChoreDone> outcome) {
+  CHECK(chore_);
+  if (std::exchange(chore_, std::nullopt) == ChoreKind::outdated_read) return {std::nullopt};
+  TRY(outcome);
+  ChoreDone& done = *outcome;
+  if (auto* read = std::get_if<WasRead>(&done)) return on_read(std::move(*read));
+  if (auto* mended = std::get_if<Mended>(&done)) {
+    archive_.add(std::move(mended->pack));
+    archive_.return_holes(mended->still_missing);
+    return {std::nullopt};
+  }
+  if (const auto* inspected = std::get_if<Inspected>(&done)) return on_inspected(*inspected);
+  return on_tidied(std::get<Tidied>(std::move(done)));
+}
+
+std::optional<std::string> Log::on_tidied(Tidied tidied) {
+  owes_checkpoint_ = !tidied.is_saved;
+  if (tidied.is_saved) saved_checkpoint_ = saving_checkpoint_;
+  catalog_.drop_through(tidied.base);
+  archive_.adopt(std::move(tidied.packs), tidied.holes);
+  return std::nullopt;
+}
+
+std::optional<std::string> Log::on_inspected(Inspected inspected) {
+  // Memory still has all that either file should hold.
+  const bool checkpoint = !inspected.checkpoint_is_good && saved_checkpoint_ != Index{0};
+  owes_checkpoint_ = owes_checkpoint_ || checkpoint;
+  ballot_changed_ = ballot_changed_ || !inspected.ballot_is_good;
+  if (inspected.ballot_is_good && !checkpoint) return std::nullopt;
+  return fmt::format("the {} is damaged; writing it again", checkpoint ? "checkpoint" : "ballot");
+}
+
+Result<std::optional<std::string>> Log::on_read(WasRead read) {
+  const Stretch& stretch = read.job.stretch;
+  const std::size_t good = read.entries.size();
+  if (!read.job.is_scrub && good > 0) cold_.add(std::move(read.entries));
+  if (good == stretch.slots.size()) return {std::nullopt};
+
+  const Index damaged = stretch.slots[good].position.index;
+  const std::string what = fmt::format("entry {} in {} is damaged", damaged, stretch.file);
+  if (damaged > catalog_.base().index) return Error{Errc::corrupt, what};
+  archive_.on_damage(stretch.file, damaged);
+  return {what + "; fetching it from another broker"};
 }
 
 }  // namespace tanist::storage

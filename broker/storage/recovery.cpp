@@ -2,91 +2,77 @@
 
 #include <algorithm>
 
-#include "broker/storage/jobs.hpp"
+#include "broker/storage/survey.hpp"
+#include "broker/storage/writing.hpp"
 
 namespace tanist::storage {
 namespace {
 
-/// What a pass over the folder finds. It changes nothing.
-struct Survey {
-  std::optional<Ballot> ballot;
-  Index synced{};
-  Catalog catalog;              // Up to the first bad byte.
-  std::vector<Index> segments;  // All that exist.
-  std::optional<Index> broken;  // The segment with the first bad byte.
-
-  /// A segment is synced before the next begins, so only the last can have a torn tail.
-  bool log_is_damaged() const {
-    return catalog.last().index < synced || (broken && *broken != segments.back());
-  }
-};
-
-/// Gives nothing for a file that is missing or damaged.
-template <class T>
-Result<std::optional<T>> read_block(Disk& disk, const std::vector<std::string>& files,
-                                    const std::string& file, Result<T> (*parse)(std::string_view)) {
-  if (!std::ranges::binary_search(files, file)) return {std::nullopt};
-  const auto bytes = disk.read(file, 0, Disk::whole_file);
-  TRY(bytes);
-  const Result<T> block = parse(bytes->view());
-  if (block) return {*block};
-  if (block.error().code == Errc::corrupt) return {std::nullopt};
-  return fail(Errc::refused, "the file {} {}", file, block.error().message);
-}
-
-/// Adds a segment's good entries to the catalog, and says whether that was all of it.
-Result<bool> scan_segment(Disk& disk, Index first, Catalog& catalog) {
-  const auto bytes = disk.read(segment_file(first), 0, Disk::whole_file);
-  TRY(bytes);
-  const auto header = parse_segment_header(bytes->view());
-  if (!header && header.error().code == Errc::refused) {
-    return fail(Errc::refused, "the file {} {}", segment_file(first), header.error().message);
-  }
-  if (!header || *header != first || first != catalog.last().index + 1) return false;
-
-  std::size_t done = segment_header_bytes;
-  do {
-    const auto entry = parse_record(bytes->slice(done), catalog.last().index + 1);
-    if (!entry || entry->position.epoch < catalog.last().epoch) return false;
-    catalog.add(*entry, entry->position.index == first);
-    done += record_size(*entry);
-  } while (done < bytes->size());
-  return true;
-}
-
-Result<Survey> survey_folder(Disk& disk) {
+Result<std::string> set_aside(Disk& disk, const std::string& file) {
   const auto files = disk.list();
   TRY(files);
-  const auto ballot = read_block(disk, *files, ballot_file, parse_ballot);
-  TRY(ballot);
-  const auto synced = read_block(disk, *files, synced_file, parse_synced_mark);
-  TRY(synced);
-
-  Survey survey{.ballot = *ballot, .synced = synced->value_or(Index{0})};
-  for (const std::string& file : *files) {
-    const auto first = first_index_of(file);
-    if (!first) continue;
-    survey.segments.push_back(*first);
-    if (survey.broken) continue;
-    const auto whole = scan_segment(disk, *first, survey.catalog);
-    TRY(whole);
-    if (!*whole) survey.broken = first;
-  }
-  return survey;
+  std::string name = file + ".damaged";
+  while (std::ranges::binary_search(*files, name)) name += "~";
+  TRY(disk.rename(file, name));
+  return name;
 }
 
-Result<> set_damage_aside(Disk& disk, Survey& survey) {
-  if (!survey.broken) return {};
-  const auto files = disk.list();
-  TRY(files);
+/// Leaves the log as the catalog describes it, and keeps the rest under other names.
+Result<> set_damaged_segments_aside(Disk& disk, const Survey& survey) {
   for (const Index first : survey.segments) {
-    if (first < *survey.broken) continue;
-    std::string name = segment_file(first) + ".damaged";
-    while (std::ranges::binary_search(*files, name)) name += "~";
-    TRY(disk.rename(segment_file(first), name));
+    if (!survey.broken || first < *survey.broken) continue;
+    const auto name = set_aside(disk, segment_file(first));
+    TRY(name);
+    const auto& good = survey.catalog.segments();
+    if (good.empty() || good.back().first != first) continue;
+    const auto beginning = disk.read(*name, 0, good.back().bytes());
+    TRY(beginning);
+    TRY(replace_file(disk, segment_file(first), beginning->view()));
   }
-  if (*survey.broken <= survey.catalog.last().index) survey.catalog.cut_after(*survey.broken - 1);
   return {};
+}
+
+/// Entries past the mark count from now on, but may be only in the page cache. After a failed sync
+/// the system may even believe them written, so they are written again.
+Result<> sync_tail(Disk& disk, const Catalog& catalog, Index synced) {
+  if (catalog.segments().empty() || synced >= catalog.last().index) return {};
+  const Index first = catalog.segments().back().first;
+  const std::size_t start = synced < first ? 0 : catalog.extent_of(synced).end;
+  const auto bytes =
+      disk.read(segment_file(first), start, catalog.segments().back().bytes() - start);
+  TRY(bytes);
+  const std::string_view tail = bytes->view();
+  TRY(disk.write(segment_file(first), start, {&tail, 1}));
+  return disk.sync(segment_file(first));
+}
+
+Result<> remove_drafts(Disk& disk) {
+  const auto files = disk.list();
+  TRY(files);
+  for (const std::string_view file : *files) {
+    const std::string_view stem = file.substr(0, file.rfind('.'));
+    const bool ours = stem == checkpoint_file || pack_id_of(stem) || first_index_of(stem);
+    if (ours && file.ends_with(draft_suffix)) TRY(disk.remove(std::string(file)));
+  }
+  return {};
+}
+
+/// Makes the log and the checkpoint fit each other.
+Result<> repair(Disk& disk, Survey& survey) {
+  if (survey.lacks_beginning()) {
+    // The batches are still good, and spare us fetching them once a leader has sent its checkpoint.
+    TRY(shelve_segments(disk, Index{UINT64_MAX}));
+    survey.catalog = Catalog(survey.checkpoint.position);
+  }
+  if (survey.checkpoint_is_damaged) TRY(set_aside(disk, checkpoint_file));
+  if (!survey.catalog.holds(survey.checkpoint.position) || survey.catalog.segments().empty()) {
+    // A checkpoint may be saved before the log has caught up with it.
+    survey.catalog = Catalog(survey.checkpoint.position);
+    TRY(perform(WriteJob{.cut = cut_after(survey.catalog, survey.catalog.last().index)}, disk));
+    return shelve_segments(disk, survey.catalog.last().index);
+  }
+  TRY(sync_tail(disk, survey.catalog, survey.synced));
+  return perform(WriteJob{.cut = cut_after(survey.catalog, survey.catalog.last().index)}, disk);
 }
 
 }  // namespace
@@ -101,28 +87,45 @@ Result<Recovered> recover(Disk& disk, bool has_peers) {
   const Position last = survey->catalog.last();
   Recovered recovered{.ballot = survey->ballot.value_or(Ballot{.epoch = last.epoch})};
 
-  if (survey->log_is_damaged() || !survey->ballot) {
-    const std::string damage =
-        survey->ballot ? fmt::format("the log is damaged or cut short at entry {}", last.index + 1)
-                       : "the ballot file is damaged or missing";
+  if (const std::string damage = survey->damage(); !damage.empty()) {
     if (!has_peers) {
-      return fail(Errc::corrupt, "{}, and there is no other broker to recover from", damage);
+      return fail(Errc::corrupt,
+                  "{}, and there is no other broker to recover from; 'tanistd declare-survivor' "
+                  "keeps what is left",
+                  damage);
     }
-    recovered.warnings.push_back(damage + "; recovering from the other brokers");
+    recovered.warnings.push_back(damage);
     recovered.ballot.recovering = true;
+    recovered.ballot.survivor = false;
     TRY(replace_file(disk, ballot_file, encode_ballot(recovered.ballot)));
-    TRY(set_damage_aside(disk, *survey));
+    TRY(set_damaged_segments_aside(disk, *survey));
   } else if (survey->broken) {
-    recovered.warnings.push_back(
-        fmt::format("cut a torn tail, which was never synced, after entry {}", last.index));
+    recovered.warnings.push_back(fmt::format("cut a torn tail after entry {}", last.index));
+  } else if (survey->checkpoint_is_damaged) {
+    recovered.warnings.emplace_back("the checkpoint is damaged; the log holds all that it did");
   }
 
-  // What a killed process wrote may still be only in the page cache, and from now on it counts.
+  TRY(remove_drafts(disk));
+  TRY(repair(disk, *survey));
   recovered.catalog = std::move(survey->catalog);
-  const Index kept = recovered.catalog.last().index;
-  const Extent extent = kept == Index{0} ? Extent{} : recovered.catalog.extent_of(kept);
-  if (kept != Index{0}) TRY(disk.sync(segment_file(extent.segment)));
-  TRY(perform(WriteJob{.cut = Cut{kept, extent}}, disk));
+  recovered.checkpoint = std::move(survey->checkpoint);
+  return recovered;
+}
+
+Result<Recovered> declare_survivor(Disk& disk) {
+  const auto survey = survey_folder(disk);
+  TRY(survey);
+  if (survey->lacks_beginning()) {
+    return fail(Errc::corrupt,
+                "its checkpoint is damaged or missing, so it cannot be the survivor");
+  }
+  auto recovered = recover(disk, true);
+  TRY(recovered);
+  if (recovered->catalog.last().index == Index{0})
+    return fail(Errc::refused, "it holds no entries");
+  recovered->ballot.recovering = false;
+  recovered->ballot.survivor = true;
+  TRY(replace_file(disk, ballot_file, encode_ballot(recovered->ballot)));
   return recovered;
 }
 

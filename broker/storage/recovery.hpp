@@ -10,6 +10,7 @@ namespace tanist::storage {
 
 struct Recovered {
   Ballot ballot;
+  Checkpoint checkpoint;
   Catalog catalog;
   std::vector<std::string> warnings;  // What was found amiss, for the operator.
 };
@@ -22,5 +23,8 @@ Result<> prepare_folder(Disk& disk, bool founder);
 /// synced bytes makes the broker recovering, and the files concerned are renamed, not deleted;
 /// without peers to recover from it is an error, and nothing is touched.
 Result<Recovered> recover(Disk& disk, bool has_peers);
+
+/// For when a majority is lost for good: whatever this folder still holds becomes the truth.
+Result<Recovered> declare_survivor(Disk& disk);
 
 }  // namespace tanist::storage

@@ -49,6 +49,7 @@ struct StoreBatch {
   std::string publisher;
   Offset first_offset;
   std::uint32_t count;
+  std::uint64_t stored_at;  // Microseconds since 1970, by the leader's clock.
   Bytes batch;
 };
 
@@ -58,8 +59,29 @@ struct RefuseBatch {
   wire::Ruling ruling;
 };
 
-using Command =
-    std::variant<OpenClaim, SuspendClaim, ReviveClaim, EndClaim, StoreBatch, RefuseBatch>;
+/// A topic lets go of its messages before `first`.
+struct Trim {
+  std::string topic;
+  Generation generation;
+  Offset first;
+};
+
+struct TrimTopics {
+  std::vector<Trim> trims;
+};
+
+struct SetRetention {
+  std::string topic;
+  wire::Retention changes;
+};
+
+/// Its claims stay, and go on from offset 0.
+struct DeleteTopic {
+  std::string topic;
+};
+
+using Command = std::variant<OpenClaim, SuspendClaim, ReviveClaim, EndClaim, StoreBatch,
+                             RefuseBatch, TrimTopics, SetRetention, DeleteTopic>;
 
 Bytes encode(const Command& command);
 Result<Command> decode_command(const Bytes& data);

@@ -4,22 +4,27 @@
 
 namespace tanist::topics {
 
-void History::add(const std::string& topic, Span batch, Index entry) {
-  Batches& batches = topics_[topic];
-  batches.kept.push_back({batch.first, entry});
-  batches.end = batch.end;
+const Batch& History::batch_at(Offset offset) const {
+  return *std::prev(std::ranges::upper_bound(batches(), offset, {}, &Batch::first));
 }
 
-Span History::span_of(std::string_view topic) const {
-  const auto found = topics_.find(topic);
-  return found == topics_.end() ? Span{}
-                                : Span{found->second.kept.front().first, found->second.end};
+Offset History::end_of(const Batch& batch) const {
+  return &batch == &batches().back() ? span().end : (&batch + 1)->first;
 }
 
-std::optional<Index> History::find(std::string_view topic, Offset offset) const {
-  const auto found = topics_.find(topic);
-  if (found == topics_.end() || offset >= found->second.end) return std::nullopt;
-  return std::prev(std::ranges::upper_bound(found->second.kept, offset, {}, &Batch::first))->entry;
+void History::add(std::uint64_t count, Index entry, std::uint64_t stored_at, std::uint64_t bytes) {
+  if (!batches().empty()) stored_at = std::max(stored_at, batches().back().stored_at);
+  image_.batches.push_back({span().end, entry, stored_at, image_.total_bytes});
+  image_.span.end = span().end + count;
+  image_.total_bytes += bytes;
+}
+
+void History::trim(Offset first) {
+  image_.span.first = std::clamp(first, span().first, span().end);
+  while (!batches().empty() && end_of(batches().front()) <= span().first) ++dropped_;
+  if (dropped_ <= batches().size() / 4) return;
+  image_.batches = {batches().begin(), batches().end()};
+  dropped_ = 0;
 }
 
 }  // namespace tanist::topics

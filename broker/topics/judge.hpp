@@ -10,11 +10,21 @@ namespace tanist::topics {
 Result<OpenClaim> judge_claim(const Ledger& ledger, const Limits& limits, ClaimKey key,
                               const wire::ClaimTerms& terms);
 
+Result<SetRetention> judge_retention(const Ledger& ledger, const Limits& limits,
+                                     const wire::AskSetRetention& request);
+
+/// What the leader knows beyond the ledger.
+struct Circumstances {
+  WallTime now;
+  bool has_room = true;
+};
+
 /// A suspended claim comes back, unless its topic has changed kind meanwhile.
 Command judge_revival(const Ledger& ledger, const Claim& claim);
 
 /// Gives nothing to write for a batch that was judged before. An error is a breach of the protocol.
 Result<std::optional<Command>> judge_batch(const Ledger& ledger, const Limits& limits,
-                                           const Claim& claim, const wire::Publish& publish);
+                                           const Claim& claim, const wire::Publish& publish,
+                                           Circumstances circumstances);
 
 }  // namespace tanist::topics

@@ -23,10 +23,14 @@ struct Claim {
   std::vector<KeptVerdict> verdicts{};  // Those that the publisher may still ask for.
 };
 
-/// Exists while it has a claim or a message.
+/// Exists while it has a claim or a setting, or has had a message.
 struct Topic {
   Offset end{};
+  Generation generation{};
+  wire::Retention retention{};
   std::vector<ClaimKey> ranking;  // By strength, then seniority; suspended claims keep a place.
+  std::size_t live_claims = 0;
+  bool is_shared = false;  // Of its live claims, which are all of one kind.
 };
 
 /// Claims, verdicts and offsets: the same on every broker that has applied the same entries.
@@ -35,16 +39,26 @@ class Ledger {
  public:
   using Topics = std::map<std::string, Topic, std::less<>>;
 
+  /// The topics' rankings are rebuilt from `claims`.
+  static Result<Ledger> restore(Topics topics, std::vector<Claim> claims);
+
   /// Fails, changing nothing, on a command that no leader would have written here.
   Result<> apply(Index index, const Command& command);
 
   const Topics& topics() const { return topics_; }
   const std::map<ClaimKey, Claim>& claims() const { return claims_; }
+  /// An empty one if it does not exist.
+  const Topic& topic_named(std::string_view name) const;
   const Claim* find(ClaimKey key) const;
   std::vector<ClaimKey> claims_of(SessionId session) const;
-  Offset end_of(std::string_view topic) const;
+  std::size_t count_claims_of(SessionId session) const;
+  Offset end_of(std::string_view topic) const { return topic_named(topic).end; }
+  Generation generation_of(std::string_view topic) const { return topic_named(topic).generation; }
+  const wire::Retention& retention_of(std::string_view topic) const {
+    return topic_named(topic).retention;
+  }
 
-  /// The owner of an exclusive topic. Live claims are all of one kind, so it tells the kind too.
+  /// The owner, if the topic is exclusive.
   const Claim* best_live_claim(std::string_view topic) const;
   bool owns(const Claim& claim) const;
 
@@ -55,13 +69,16 @@ class Ledger {
   std::optional<std::string> claims_changed_by(const Command& command) const;
 
  private:
-  Result<> open(Index index, const OpenClaim& command);
+  void drop_if_unused(const std::string& topic);
+  Result<> open(Claim claim);
+  void count_live(const Claim& claim, bool live);
   Result<> set_live(ClaimKey key, bool live);
   Result<> end(ClaimKey key);
-  Result<> store(const StoreBatch& command);
+  Result<> store(Index index, const StoreBatch& command);
   Result<> keep_verdict(const BatchTag& tag, wire::Ruling ruling, Offset first_offset);
 
   std::map<ClaimKey, Claim> claims_;
+  std::map<SessionId, std::size_t> claim_counts_;
   Topics topics_;
 };
 

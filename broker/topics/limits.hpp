@@ -1,7 +1,6 @@
 #pragma once
 
-#include "coordination/base/time.hpp"
-#include "coordination/base/units.hpp"
+#include "coordination/wire/client_protocol.hpp"
 
 namespace tanist::topics {
 
@@ -13,6 +12,8 @@ struct Limits {
   std::size_t max_claims = 10'000;         // In one session.
   std::size_t max_subscriptions = 10'000;  // In one session.
   Duration session_timeout = 60s;          // The claims of a client unheard for this long end.
+  std::size_t max_batches = 2'000'000;     // Kept by all topics; each takes memory in the index.
+  wire::Retention retention{.bytes = 1024_MiB};  // For topics that set none.
 };
 
 }  // namespace tanist::topics

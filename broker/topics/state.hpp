@@ -12,23 +12,54 @@ struct Change {
   std::string topic;
 };
 
+/// What the topics keep, together.
+struct Usage {
+  std::uint64_t bytes = 0;
+  std::uint64_t batches = 0;
+
+  /// A batch also takes room in a record's header, a pack's footer and the checkpoint.
+  std::uint64_t disk_bytes() const { return bytes + 256 * batches; }
+};
+
 /// Everything that the committed log says, up to `applied()`.
 class State {
  public:
+  using Histories = std::map<std::string, History, std::less<>>;
+
+  static Result<State> restore(const storage::Checkpoint& checkpoint);
+  storage::Checkpoint snapshot() const;
+
   /// `entry` is the one after `applied()`.
   Result<Change> apply(const storage::Entry& entry);
 
-  Index applied() const { return applied_; }
+  Index applied() const { return applied_.index; }
   const Ledger& ledger() const { return ledger_; }
-  const History& history() const { return history_; }
+  const Histories& histories() const { return histories_; }
+  const History& history_of(std::string_view topic) const;
+  Usage usage() const { return usage_; }
+
+  /// Rises with each batch that a topic lets go of.
+  std::uint64_t freed_bytes() const { return freed_bytes_; }
+
+  Position position_of(const Batch& batch) const;
+  std::vector<Position> kept_entries() const;
+
+  /// What a new reader may have. The limit by count holds at once, ahead of the trim that follows.
+  Span readable_span(std::string_view topic, const wire::Retention& defaults) const;
 
   wire::OwnersReport report_owners(std::string_view topic) const;
-  wire::TopicsReport report_topics(std::string_view after) const;
+  wire::TopicReport report_topic(const std::string& topic, const wire::Retention& defaults) const;
+  wire::TopicsReport report_topics(std::string_view after, const wire::Retention& defaults) const;
 
  private:
-  Index applied_{};
+  void trim(const std::string& topic, Offset first);
+
+  Position applied_;
+  std::vector<Position> epoch_starts_;
   Ledger ledger_;
-  History history_;
+  Histories histories_;  // Of the topics that have had a message.
+  Usage usage_;
+  std::uint64_t freed_bytes_ = 0;
 };
 
 }  // namespace tanist::topics

@@ -82,15 +82,19 @@ class Bench {
     if (!flags_.csv.empty()) csv_.open(flags_.csv);
     if (!csv_) return csv_failure();
 
+    invocation_.run_until_stopped();
     const std::string topic = fmt::format("bench/{:016x}", fresh_random());
     Publisher publisher =
         invocation_.client().publisher(topic, {.name = "bench", .timeout = timeout()});
     for (std::uint64_t made = 0; made < flags_.subscribers; ++made) {
       receivers_.emplace_back(invocation_.flags(), topic, flags_);
     }
+    invocation_.keep_client_on_stop();
     send(publisher);
     await_deliveries();
-    return conclude();
+    const Exit exit = conclude();
+    if (exit != Exit::unreachable) invocation_.client().delete_topic(topic);
+    return exit;
   }
 
  private:
@@ -220,7 +224,7 @@ void add_bench(Command& program) {
   command.number("--subscribers", "How many, each with its own connection (default 1)",
                  flags->subscribers, 1, 50);
   command.text("--csv", "FILE", "Write a row for each delivery", flags->csv);
-  define(command, waits_for_cluster,
+  define(command, "How long to wait for the cluster, or for any one message (default 10s)",
          [flags](Invocation& invocation) { return Bench(invocation, *flags).run(); });
 }
 

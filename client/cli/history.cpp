@@ -12,20 +12,33 @@ struct HistoryFlags {
 
 Exit run(Invocation& invocation, const HistoryFlags& flags) {
   const auto timeout = invocation.flags().timeout_or(ClientOptions{}.timeout);
+  std::uint64_t next = 0;
+  std::uint64_t end = 0;
+  const auto on_gap = [&](Gap gap) {
+    next = gap.to;
+    gap.to = std::min(gap.to, end);
+    if (gap.from < gap.to) print(invocation, gap);
+  };
+  const auto on_deleted = [&](const std::string& topic) {
+    if (next < std::exchange(end, 0)) print_deletion(invocation, topic);
+  };
   Subscription feed = invocation.client().subscribe(
       flags.topic, {.start = flags.last ? Start(Last{*flags.last}) : Oldest{},
-                    .on_gap = [&](const Gap& gap) { print(invocation, gap); }});
+                    .on_gap = on_gap,
+                    .on_deleted = on_deleted});
+  next = feed.start_offset();
+  end = feed.live_offset();
 
-  const std::uint64_t end = feed.live_offset();
-  for (std::uint64_t next = feed.start_offset(); next < end;) {
-    const std::optional<Message> message = feed.next(timeout);
-    if (invocation.stop().is_raised()) break;
-    if (!message) {
+  // In short waits, because the history may end in a gap rather than a message.
+  for (Instant deadline = steady_now() + timeout; next < end && !invocation.stop().is_raised();) {
+    if (const std::optional<Message> message = feed.next(50ms)) {
+      if (message->offset() < end) print(invocation, *message);
+      next = message->offset() + 1;
+      deadline = steady_now() + timeout;
+    } else if (next < end && steady_now() >= deadline) {
       return report(fail(Errc::unreachable, "the history stopped at offset {}: nothing came for {}",
                          next, format_duration(timeout)));
     }
-    if (message->offset() < end) print(invocation, *message);
-    next = message->offset() + 1;
   }
   return Exit::done;
 }

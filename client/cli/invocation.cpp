@@ -6,7 +6,7 @@ namespace {
 Exit report_exception(const Exception& error) {
   switch (error.kind()) {
     case Exception::Kind::closed:
-      return Exit::done;  // By a signal.
+      return report({Errc::unreachable, "stopped before the cluster had answered"});
     case Exception::Kind::invalid:
       return report({Errc::invalid, error.what()});
     case Exception::Kind::unreachable:
@@ -36,7 +36,7 @@ Invocation::~Invocation() {
 }
 
 void Invocation::on_connection(const ConnectionChange& change) {
-  if (!std::exchange(was_connected_, true)) return;
+  if (!std::exchange(was_connected_, true) || !tells_of_failovers_) return;
   notice(change.connected
              ? fmt::format("broker {} leads epoch {}; carrying on", change.leader, change.epoch)
              : fmt::format("lost broker {}; looking for the leader", change.leader));
@@ -53,7 +53,7 @@ Exit Invocation::run(const std::function<Exit(Invocation&)>& command) {
   try {
     exit = command(*this);
   } catch (const Exception& error) {
-    abort(error);
+    if (error.kind() != Exception::Kind::closed || !runs_until_stopped_) abort(error);
   }
   client_.close();
   if (const Result<> written = output_.finish(); !written) return report(written.error());

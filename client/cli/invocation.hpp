@@ -31,6 +31,10 @@ class Invocation {
   /// that has work to finish first turns that off.
   void keep_client_on_stop() { closes_on_stop_ = false; }
 
+  /// For a command that has no end of its own, so that a stop at any moment is a clean one.
+  void run_until_stopped() { runs_until_stopped_ = true; }
+  void expect_failover() { tells_of_failovers_ = false; }
+
   /// Stops the command, which then ends with this error.
   void abort(const Exception& error);
 
@@ -51,6 +55,8 @@ class Invocation {
   std::mutex mutex_;
   std::optional<Exception> failure_;
   bool was_connected_ = false;
+  bool runs_until_stopped_ = false;
+  std::atomic<bool> tells_of_failovers_ = true;
   std::atomic<bool> closes_on_stop_ = true;
   Client client_;  // After all that its callbacks use.
   std::thread closer_;
@@ -70,6 +76,7 @@ void add_pub(Command& program);
 void add_status(Command& program);
 void add_step_down(Command& program);
 void add_sub(Command& program);
+void add_topic(Command& program);
 void add_topics(Command& program);
 
 }  // namespace tanist::cli

@@ -38,7 +38,7 @@ class Reporter {
 
   void on(const Receipt& receipt) {
     ++messages_;
-    seen_.at(static_cast<std::size_t>(receipt.status)) = true;
+    ++counts_.at(static_cast<std::size_t>(receipt.status));
     if (invocation_.flags().json) {
       invocation_.print(
           fmt::format(R"({{"event":"result","status":"{}"{}}})", to_string(receipt.status),
@@ -53,6 +53,10 @@ class Reporter {
   }
 
   Exit exit(bool released) const {
+    if (count(Status::rejected) + count(Status::unknown) > 1) {
+      notice(fmt::format("of {} messages, {} were rejected and {} are unknown", messages_,
+                         count(Status::rejected), count(Status::unknown)));
+    }
     if (saw(Status::rejected)) return Exit::failed;
     if (saw(Status::unknown)) return Exit::unreachable;
     if (!released) return report({Errc::unreachable, "the release of the claim was not confirmed"});
@@ -60,13 +64,14 @@ class Reporter {
   }
 
  private:
-  bool saw(Status status) const { return seen_.at(static_cast<std::size_t>(status)); }
+  std::uint64_t count(Status status) const { return counts_.at(static_cast<std::size_t>(status)); }
+  bool saw(Status status) const { return count(status) > 0; }
 
   Invocation& invocation_;
   std::string topic_;
   std::optional<Role> role_;
   std::uint64_t messages_ = 0;
-  std::array<bool, 4> seen_{};
+  std::array<std::uint64_t, 4> counts_{};
   std::string last_cause_;
 };
 
@@ -85,6 +90,7 @@ Result<> read_lines(const StopSignal& stop, const LineSplitter::Sink& sink) {
       return fail(Errc::io, "cannot read stdin: {}", system_message(errno));
     }
   }
+  if (!stop.was_signalled()) notice("stdout has closed, so the rest of stdin is not sent");
   return {};
 }
 
@@ -93,7 +99,11 @@ Exit run(Invocation& invocation, const PubFlags& flags) {
   PublisherOptions options = flags.options;
   options.lease = std::chrono::ceil<std::chrono::milliseconds>(flags.lease);
   options.timeout = invocation.flags().timeout_or(options.timeout);
-  options.on_role = [&](const RoleChange& change) { reporter.on(change); };
+  options.on_role = [&](const RoleChange& change) {
+    invocation.keep_client_on_stop();  // Printing the role may find stdout closed.
+    reporter.on(change);
+  };
+  if (flags.messages.empty()) invocation.run_until_stopped();
   Publisher publisher = invocation.client().publisher(flags.topic, options);
   invocation.keep_client_on_stop();
 

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "coordination/base/text.hpp"
+#include "coordination/base/units.hpp"
 
 namespace tanist::cli {
 namespace {
@@ -39,13 +40,19 @@ void append_escaped(std::string& line, std::string_view payload) {
   }
 }
 
+std::string describe(const Retention& keep) {
+  std::string text;
+  if (keep.messages) text += fmt::format(",{}", *keep.messages);
+  if (keep.bytes) text += "," + format_size(*keep.bytes);
+  if (keep.age) text += "," + format_duration(*keep.age);
+  return text.empty() ? "all" : text.substr(1);
+}
+
 }  // namespace
 
 std::string render(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
-
-Json or_null(const std::optional<std::string>& text) { return text ? Json(*text) : Json(); }
 
 void print(Invocation& invocation, const Message& message) {
   if (!invocation.flags().json) return invocation.print(message.payload());
@@ -59,6 +66,41 @@ void print(Invocation& invocation, const Gap& gap) {
   }
   invocation.print(
       render({{"event", "gap"}, {"topic", gap.topic}, {"from", gap.from}, {"to", gap.to}}));
+}
+
+void print_deletion(Invocation& invocation, const std::string& topic) {
+  if (!invocation.flags().json)
+    return notice(quote(topic) + " was deleted; its offsets begin again");
+  invocation.print(render({{"event", "deleted"}, {"topic", topic}}));
+}
+
+void print(Invocation& invocation, const std::vector<TopicStatus>& topics) {
+  std::vector<std::vector<std::string>> rows{
+      {"TOPIC", "MESSAGES", "BYTES", "KEEPS", "PUBLISHERS", "OWNER"}};
+  for (const TopicStatus& topic : topics) {
+    const std::uint64_t messages = topic.next_offset - topic.first_offset;
+    const Retention& keep = topic.retention;
+    if (invocation.flags().json) {
+      invocation.print(
+          render({{"topic", topic.topic},
+                  {"messages", messages},
+                  {"bytes", topic.bytes},
+                  {"first_offset", topic.first_offset},
+                  {"next_offset", topic.next_offset},
+                  {"publishers", topic.publishers},
+                  {"shared", topic.shared},
+                  {"owner", or_null(topic.owner)},
+                  {"keep_messages", or_null(keep.messages)},
+                  {"keep_bytes", or_null(keep.bytes)},
+                  {"keep_seconds",
+                   keep.age ? Json(std::chrono::duration<double>(*keep.age).count()) : Json()}}));
+    } else {
+      rows.push_back({topic.topic, std::to_string(messages), std::to_string(topic.bytes),
+                      describe(keep), std::to_string(topic.publishers),
+                      topic.owner.value_or(topic.shared ? "(shared)" : "-")});
+    }
+  }
+  if (rows.size() > 1) invocation.print(render_table(rows));
 }
 
 std::string render(const Window& window, bool json) {

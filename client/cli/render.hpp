@@ -13,13 +13,19 @@ namespace tanist::cli {
 using Json = nlohmann::ordered_json;
 
 std::string render(const Json& json);
-Json or_null(const std::optional<std::string>& text);
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
 
 std::string render(const Window& window, bool json);
 std::string render(const ClusterStatus& status, bool json);
 
 void print(Invocation& invocation, const Message& message);
 void print(Invocation& invocation, const Gap& gap);
+void print_deletion(Invocation& invocation, const std::string& topic);
+void print(Invocation& invocation, const std::vector<TopicStatus>& topics);
 
 /// Aligns the columns. The first row is the heading.
 std::string render_table(const std::vector<std::vector<std::string>>& rows);

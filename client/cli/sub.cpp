@@ -48,6 +48,11 @@ class Printer {
     print(invocation_, gap);
   }
 
+  void on_deleted(const std::string& topic) {
+    gate_.wait();
+    print_deletion(invocation_, topic);
+  }
+
  private:
   Invocation& invocation_;
   const SubFlags& flags_;
@@ -57,10 +62,13 @@ class Printer {
 
 Exit run(Invocation& invocation, const SubFlags& flags) {
   const Instant deadline = steady_now() + invocation.flags().timeout_or(std::chrono::years(100));
+  invocation.run_until_stopped();
   Printer printer(invocation, flags);
-  const SubscribeOptions options{.start = flags.last ? Last{*flags.last} : flags.from,
-                                 .history = flags.history.value_or(1),
-                                 .on_gap = [&](const Gap& gap) { printer.on(gap); }};
+  const SubscribeOptions options{
+      .start = flags.last ? Last{*flags.last} : flags.from,
+      .history = flags.history.value_or(1),
+      .on_gap = [&](const Gap& gap) { printer.on(gap); },
+      .on_deleted = [&](const std::string& topic) { printer.on_deleted(topic); }};
 
   std::vector<Subscription> subscriptions;
   try {

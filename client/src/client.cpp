@@ -16,6 +16,26 @@ std::optional<std::string> unless_empty(std::string name) {
   return name.empty() ? std::nullopt : std::optional(std::move(name));
 }
 
+TopicStatus status_of(wire::TopicReport topic) {
+  const auto if_limited = [](std::optional<std::uint64_t> limit) {
+    return limit >= std::uint64_t{INT64_MAX} ? std::nullopt : limit;
+  };
+  Retention retention{if_limited(topic.retention.messages), if_limited(topic.retention.bytes)};
+  if (const auto age = if_limited(topic.retention.microseconds)) retention.age = Duration(*age);
+  return {std::move(topic.topic),
+          raw(topic.first),
+          raw(topic.end),
+          topic.live_claims,
+          topic.shared,
+          unless_empty(std::move(topic.owner)),
+          topic.bytes,
+          retention};
+}
+
+wire::TopicReport report_on(client::Runtime& runtime, std::string_view topic) {
+  return ask_for<wire::TopicsReport>(runtime, wire::AskTopic{std::string(topic)}).topics.at(0);
+}
+
 void require_handler(bool given) {
   if (!given) throw Exception(Exception::Kind::invalid, "the handler is empty");
 }
@@ -108,16 +128,29 @@ std::vector<TopicStatus> Client::topics() {
     const wire::AskTopics question{topics.empty() ? "" : topics.back().topic};
     auto page = ask_for<wire::TopicsReport>(state_of(runtime_), question);
     if (page.topics.empty()) return topics;
-    for (wire::TopicReport& topic : page.topics) {
-      topics.push_back({std::move(topic.topic), raw(topic.first), raw(topic.end), topic.live_claims,
-                        topic.shared, unless_empty(std::move(topic.owner))});
-    }
+    for (wire::TopicReport& topic : page.topics) topics.push_back(status_of(std::move(topic)));
   }
+}
+
+TopicStatus Client::set_retention(std::string_view topic, const Retention& changes) {
+  value_of(check_topic_name(topic));
+  wire::Retention retention{changes.messages, changes.bytes};
+  if (changes.age < Duration::zero() && changes.age)
+    throw Exception(Exception::Kind::invalid, "the age is negative");
+  if (changes.age) retention.microseconds = changes.age->count();
+  ask_for<wire::Done>(state_of(runtime_), wire::AskSetRetention{std::string(topic), retention});
+  return status_of(report_on(state_of(runtime_), topic));
+}
+
+void Client::delete_topic(std::string_view topic) {
+  value_of(check_topic_name(topic));
+  const Generation generation = report_on(state_of(runtime_), topic).generation;
+  ask_for<wire::Done>(state_of(runtime_), wire::AskDelete{std::string(topic), generation});
 }
 
 ClusterStatus Client::step_down() {
   const std::uint64_t epoch = status().epoch;
-  ask_for<wire::SteppingDown>(state_of(runtime_), wire::AskStepDown{Epoch{epoch}});
+  ask_for<wire::Done>(state_of(runtime_), wire::AskStepDown{Epoch{epoch}});
   // A leader serves nobody while it hands over, so this answer comes after the outcome.
   ClusterStatus after = status();
   if (after.epoch != epoch) return after;

@@ -51,7 +51,7 @@ void PublisherState::open(std::string_view topic) {
   given_up_ = true;
   if (ended_ && ended_->error) throw to_exception(*ended_->error);
   runtime_->throw_if_closed();
-  begin_close(lock);
+  begin_close();
   throw runtime_->timed_out();
 }
 
@@ -114,24 +114,27 @@ Role PublisherState::role() {
 
 bool PublisherState::close() {
   Lock lock = runtime_->lock();
-  begin_close(lock);
-  changed_.wait(lock, [this] { return settled_ == published_; });
-  await_close(lock, runtime_->deadline());
+  begin_close();
+  await_receipts(lock);
+  await_release(lock, runtime_->deadline());
   const bool released = ended_ && !(ended_->error && ended_->error->code == Errc::closed);
   lock.unlock();
   runtime_->dispatcher().wait_for(id_);
   return released;
 }
 
-void PublisherState::begin_close(Lock&) {
+void PublisherState::begin_close() {
   if (std::exchange(closing_, true) || ended_) return;
   runtime_->core().close(id_);
   runtime_->flush_soon();
   changed_.notify_all();
 }
 
-void PublisherState::await_close(Lock& lock, Instant deadline) {
+void PublisherState::await_receipts(Lock& lock) {
   changed_.wait(lock, [this] { return settled_ == published_; });
+}
+
+void PublisherState::await_release(Lock& lock, Instant deadline) {
   if (role_ && !given_up_)
     changed_.wait_until(lock, deadline, [this] { return ended_.has_value(); });
   given_up_ = true;

@@ -21,8 +21,9 @@ class PublisherState final : public Handle, public std::enable_shared_from_this<
   bool close();
 
   void on(Event::What event) override;
-  void begin_close(Lock& lock) override;
-  void await_close(Lock& lock, Instant deadline) override;
+  void begin_close() override;
+  void await_receipts(Lock& lock) override;
+  void await_release(Lock& lock, Instant deadline) override;
 
  private:
   /// Someone who wants the fate of message `number`: a blocked caller, or a callback.

@@ -10,7 +10,7 @@ struct QueryState final : Handle {
     changed.notify_all();
   }
 
-  void begin_close(Lock&) override {}
+  void begin_close() override {}
 
   std::condition_variable changed;
   std::optional<wire::Report> report;

@@ -126,7 +126,9 @@ Exception Runtime::timed_out() const {
   };
   const Finder& finder = core_.finder();
   if (finder.is_connected()) return because("the leader has not answered");
-  if (!finder.trouble().empty()) return because("cannot reach a leader; last, " + finder.trouble());
+  if (!finder.trouble().empty())
+    return because("cannot reach a leader, which needs a majority of the brokers; last tried " +
+                   finder.trouble());
   if (closing_ || !watch_->is_connected())
     return because("cannot reach ZooKeeper at " + zookeeper_.text());
   return because(fmt::format("ZooKeeper at {} knows of no Tanist leader", zookeeper_.text()));
@@ -140,9 +142,10 @@ void Runtime::close() {
     return;
   }
   const auto handles = handles_;
+  for (const auto& [id, handle] : handles) handle->begin_close();
+  for (const auto& [id, handle] : handles) handle->await_receipts(lock);
   const Instant release_by = deadline();
-  for (const auto& [id, handle] : handles) handle->begin_close(lock);
-  for (const auto& [id, handle] : handles) handle->await_close(lock, release_by);
+  for (const auto& [id, handle] : handles) handle->await_release(lock, release_by);
   core_.fail_all(closed_error());
   flush_soon();
   changed_.wait(lock, [this] { return handles_.empty(); });

@@ -41,9 +41,10 @@ class Handle {
   /// Loop thread, with the lock held.
   virtual void on(Event::What event) = 0;
 
-  /// Closing has two steps, so that a client can close all its handles side by side.
-  virtual void begin_close(Lock& lock) = 0;
-  virtual void await_close(Lock&, Instant /*deadline*/) {}
+  /// Closing has steps, so that a client can close all its handles side by side.
+  virtual void begin_close() = 0;
+  virtual void await_receipts(Lock&) {}
+  virtual void await_release(Lock&, Instant /*deadline*/) {}
 };
 
 /// The client's shell. One mutex guards the core and every handle. Application threads call the

@@ -54,7 +54,7 @@ void SubscriptionState::open() {
 
   if (ended_ && ended_->error) throw to_exception(*ended_->error);
   runtime_->throw_if_closed();
-  begin_close(lock);
+  begin_close();
   throw runtime_->timed_out();
 }
 
@@ -80,12 +80,8 @@ void SubscriptionState::on(Event::What event) {
 
 void SubscriptionState::dispatch(Event::What event) {
   if (closed_) return;
-  if (const auto* missed = std::get_if<Missed>(&event)) {
-    stream_.restart_window();
-    return report(*missed);
-  }
-  const std::size_t cost = wire::cost_of(std::get<Delivered>(event).batch);
-  stream_.load(std::get<Delivered>(std::move(event)));
+  const std::size_t cost = cost_of(event);
+  if (absorb(event)) report(event);
   while (!closed_ && stream_.advance()) runtime_->dispatcher().call(handler_, stream_.window());
   const Lock lock = runtime_->lock();
   return_credit(cost);
@@ -107,22 +103,32 @@ void SubscriptionState::pull(std::chrono::milliseconds timeout, const Handler& t
     }
     Event::What event = std::move(unpulled_.front());
     unpulled_.pop_front();
-    if (auto* delivered = std::get_if<Delivered>(&event)) {
-      loaded_bytes_ = wire::cost_of(delivered->batch);
-      stream_.load(std::move(*delivered));
-    } else {
-      stream_.restart_window();
-      lock.unlock();
-      report(std::get<Missed>(event));
-      lock.lock();
-    }
+    loaded_bytes_ = cost_of(event);
+    if (!absorb(event)) continue;
+    lock.unlock();
+    report(event);
+    lock.lock();
   }
 }
 
-void SubscriptionState::report(const Missed& missed) {
-  if (!options_.on_gap) return;
-  runtime_->dispatcher().call(options_.on_gap,
-                              Gap{stream_.topic(), raw(missed.from), raw(missed.to)});
+bool SubscriptionState::absorb(Event::What& event) {
+  if (auto* delivered = std::get_if<Delivered>(&event)) {
+    stream_.load(std::move(*delivered));
+    return false;
+  }
+  stream_.restart_window();
+  if (std::holds_alternative<Restarted>(event)) stream_.start_at(Offset{0});
+  return true;
+}
+
+void SubscriptionState::report(const Event::What& event) {
+  Dispatcher& dispatcher = runtime_->dispatcher();
+  const auto* missed = std::get_if<Missed>(&event);
+  if (missed != nullptr && options_.on_gap) {
+    dispatcher.call(options_.on_gap, Gap{stream_.topic(), raw(missed->from), raw(missed->to)});
+  }
+  if (missed == nullptr && options_.on_deleted)
+    dispatcher.call(options_.on_deleted, stream_.topic());
 }
 
 void SubscriptionState::return_credit(std::size_t bytes) {
@@ -135,7 +141,7 @@ bool SubscriptionState::is_open() {
   return !closed_ && !ended_;
 }
 
-void SubscriptionState::begin_close(Lock&) {
+void SubscriptionState::begin_close() {
   closed_ = true;
   unpulled_.clear();
   runtime_->core().close(id_);
@@ -145,7 +151,7 @@ void SubscriptionState::begin_close(Lock&) {
 
 void SubscriptionState::close() {
   Lock lock = runtime_->lock();
-  begin_close(lock);
+  begin_close();
   lock.unlock();
   runtime_->dispatcher().wait_for(id_, /*discard=*/true);
 }

@@ -29,11 +29,14 @@ class SubscriptionState final : public Handle,
   void close();
 
   void on(Event::What event) override;
-  void begin_close(Lock& lock) override;
+  void begin_close() override;
 
  private:
   void dispatch(Event::What event);
-  void report(const Missed& missed);
+
+  /// Returns whether the application must be told of it.
+  bool absorb(Event::What& event);
+  void report(const Event::What& event);
   void return_credit(std::size_t bytes);
 
   const std::shared_ptr<Runtime> runtime_;

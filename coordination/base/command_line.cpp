@@ -1,8 +1,12 @@
 #include "coordination/base/command_line.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <cerrno>
 #include <charconv>
 #include <csignal>
+#include <filesystem>
 
 #include <CLI/CLI.hpp>
 
@@ -11,6 +15,28 @@
 
 namespace tanist {
 namespace {
+
+/// CLI11 takes the argument "++" for the end of a subcommand, so it never sees one. No real
+/// argument can hold a zero byte.
+const std::string disguised_pluses("++\0", 3);
+
+std::string undisguised(const std::string& argument) {
+  return argument == disguised_pluses ? "++" : argument;
+}
+
+/// Otherwise the first files that we open would take their places.
+void fill_closed_standard_streams() {
+  for (int stream = 0; stream <= STDERR_FILENO; ++stream) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
+  }
+}
+
+struct HelpFormatter : CLI::Formatter {
+  std::string make_option_usage(const CLI::Option* option) const override {
+    const std::string name = option->get_name(true) + (option->get_expected_max() > 1 ? "..." : "");
+    return option->get_required() ? name : "[" + name + "]";
+  }
+};
 
 std::string footer(const std::string& example) { return "Example:\n  " + example; }
 
@@ -62,7 +88,7 @@ Program::Program(const std::string& name, const std::string& about, const std::s
     : Program([&] {
         auto parse = std::make_shared<Parse>();
         parse->root.name(name)->description(about)->footer(footer(example));
-        parse->root.require_subcommand(0, 1);
+        parse->root.require_subcommand(0, 1)->formatter(std::make_shared<HelpFormatter>());
         parse->root.set_version_flag("--version", name + " " TANIST_VERSION);
         return parse;
       }()) {}
@@ -75,7 +101,7 @@ Command Command::subcommand(const std::string& name, const std::string& about,
 Flag Command::value(const std::string& name, const std::string& kind, const std::string& help,
                     Parser parse) {
   const auto store = [name, parse = std::move(parse)](const std::string& text) {
-    if (const Result<> parsed = parse(text); !parsed) {
+    if (const Result<> parsed = parse(undisguised(text)); !parsed) {
       throw CLI::ValidationError(split(name, ',').back(), parsed.error().message);
     }
   };
@@ -94,7 +120,8 @@ Flag Command::text(const std::string& name, const std::string& kind, const std::
 Flag Command::list(const std::string& name, const std::string& help,
                    std::vector<std::string>& target) {
   // Not `allow_extra_args`, with which CLI11 would read "[a,b]" as two values.
-  CLI::Option* option = app_->add_option(name, target, help)->allow_extra_args(false);
+  CLI::Option* option =
+      app_->add_option(name, target, help)->transform(undisguised)->allow_extra_args(false);
   constexpr int most = 1 << 20;
   return Flag(option->expected(most, most)
                   ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
@@ -132,25 +159,37 @@ Flag Command::integer(const std::string& name, const std::string& help, std::int
 }
 
 void Command::on_run(std::function<Exit()> action) {
-  app_->callback([parse = parse_.get(), action = std::move(action)] { parse->chosen = action; });
+  app_->callback([parse = parse_.get(), action = std::move(action)] {
+    if (!parse->chosen) parse->chosen = action;  // A subcommand is called back before its parent.
+  });
 }
 
 Exit Command::parse_and_run(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);  // A closed pipe is an error value, not the end of the process.
+  fill_closed_standard_streams();
+  std::vector<std::string> reversed;
+  for (int at = argc - 1; at > 0; --at) {
+    reversed.push_back(std::string_view(argv[at]) == "++" ? disguised_pluses : argv[at]);
+  }
   try {
-    app_->parse(argc, argv);
+    app_->parse(reversed);
   } catch (const CLI::Success& help) {
     return static_cast<Exit>(app_->exit(help));
   } catch (const CLI::ParseError& error) {
     // A mistyped flag often leaves a required one missing; the typing is the cause.
     std::vector<std::string> unknown = app_->remaining(true);
     std::erase(unknown, "--");
-    return report(fail(Errc::invalid, "{} (see --help)",
-                       unknown.empty() ? error.what() : "unknown argument " + quote(unknown[0])));
+    if (unknown.empty()) return report(fail(Errc::invalid, "{} (see --help)", error.what()));
+    const bool too_early = app_->remaining_size() > 0 && !app_->get_subcommands().empty();
+    return report(fail(Errc::invalid, "unknown argument {}{} (see --help)",
+                       quote(undisguised(unknown[0])),
+                       too_early ? "; flags go after the subcommand" : ""));
   }
   if (!parse_->chosen) return report(fail(Errc::invalid, "name a subcommand (see --help)"));
   try {
     return parse_->chosen();
+  } catch (const std::filesystem::filesystem_error& error) {
+    return report(fail(Errc::io, "{}: {}", error.path1().string(), error.code().message()));
   } catch (const std::exception& error) {
     return report({Errc::io, error.what()});
   }

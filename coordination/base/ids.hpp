@@ -12,6 +12,10 @@ enum class Index : std::uint64_t {};     // An entry's place in the cluster's lo
 enum class Offset : std::uint64_t {};    // A message's place in its topic, from 0.
 enum class Sequence : std::uint64_t {};  // A batch's place among its publisher's, from 0.
 
+/// Tells a topic from an earlier one of its name: the entry that holds its offset 0, or 0 before
+/// that.
+enum class Generation : std::uint64_t {};
+
 enum class BrokerId : std::uint32_t {};      // From 1; 0 is nobody.
 enum class ClusterId : std::uint64_t {};     // Random; 0 is none yet.
 enum class FolderId : std::uint64_t {};      // Random; tells a data folder from its replacement.

@@ -16,6 +16,7 @@ enum class Errc {
   unreachable,  // No answer in time; the request may or may not have taken effect.
   corrupt,      // Bytes from a peer or a disk make no sense.
   io,           // The operating system failed us.
+  full,         // The disk has no room. Trying again later may work.
   closed,       // The caller has already closed what it asks of.
 };
 

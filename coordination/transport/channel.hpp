@@ -29,6 +29,8 @@ class Channel {
 
   void receive(Bytes packet) { unpacker_.add(std::move(packet)); }
 
+  std::size_t unread_bytes() const { return unpacker_.held_bytes(); }
+
   /// An error ends the connection. After a farewell it is `Errc::refused`, with the reason.
   Result<std::optional<wire::Frame>> next_frame();
 

@@ -1,5 +1,7 @@
 #include "coordination/transport/listener.hpp"
 
+#include <algorithm>
+
 namespace tanist::transport {
 namespace {
 
@@ -7,6 +9,9 @@ namespace {
 // So every connection is probed a few times, at growing intervals.
 constexpr Duration first_probe_delay = 1ms;
 constexpr Duration last_probe_delay = 16ms;
+
+/// For all unfinished frames. Beyond it the quietest sender is dropped, and will send again.
+constexpr std::size_t partial_pool_bytes = 2 * wire::max_frame_bytes;
 
 }  // namespace
 
@@ -40,6 +45,24 @@ void Listener::on_packet(const std::string& route, Bytes packet) {
   const ConnectionId connection = known->second;
   channels_.at(connection).receive(std::move(packet));
   handlers_.on_heard(connection);
+  read_frames(connection);
+  account(connection);
+  while (partial_bytes_ > partial_pool_bytes) {
+    const auto quietest = std::ranges::min_element(
+        partials_, {}, [](const auto& partial) { return partial.second.heard; });
+    close(quietest->first, fail(Errc::refused, "too many large messages are arriving at once"));
+  }
+}
+
+void Listener::account(ConnectionId connection) {
+  if (const auto before = partials_.extract(connection)) partial_bytes_ -= before.mapped().bytes;
+  const auto channel = channels_.find(connection);
+  if (channel == channels_.end() || channel->second.unread_bytes() == 0) return;
+  partials_[connection] = {channel->second.unread_bytes(), ++packets_};
+  partial_bytes_ += channel->second.unread_bytes();
+}
+
+void Listener::read_frames(ConnectionId connection) {
   while (channels_.contains(connection)) {
     const auto frame = channels_.at(connection).next_frame();
     if (!frame) return close(connection, frame.error());
@@ -91,6 +114,7 @@ void Listener::forget(ConnectionId connection) {
   by_route_.erase(channels_.at(connection).route());
   channels_.erase(connection);
   unflushed_.erase(connection);
+  account(connection);
 }
 
 void Listener::close(ConnectionId connection, const Error& why) {

@@ -38,6 +38,8 @@ class Listener {
 
  private:
   void on_packet(const std::string& route, Bytes packet);
+  void read_frames(ConnectionId connection);
+  void account(ConnectionId connection);
   void greet(const std::string& route, const Bytes& packet);
   void probe_all();
   void probe_after_disconnect(Duration delay);
@@ -54,6 +56,16 @@ class Listener {
   std::unordered_map<std::string, ConnectionId> by_route_;
   std::set<ConnectionId> unflushed_;
   std::uint64_t connections_ = 0;
+
+  /// A connection that is in the middle of a frame.
+  struct Partial {
+    std::size_t bytes = 0;
+    std::uint64_t heard = 0;  // The count of all packets, when its last came.
+  };
+  std::map<ConnectionId, Partial> partials_;
+  std::size_t partial_bytes_ = 0;
+  std::uint64_t packets_ = 0;
+
   Timer keep_alive_timer_;
   Timer probe_timer_;
   bool probe_is_due_ = false;

@@ -88,14 +88,8 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
   bool send(const std::string& route, Bytes packet) {
     // The descriptor is edge-triggered, and a send can swallow the edge of a packet that came in.
     look_soon();
-    constexpr auto now = zmq::send_flags::dontwait;
-    try {
-      if (routed_ && !socket().send(zmq::buffer(route), now | zmq::send_flags::sndmore))
-        return false;
-      return socket().send(to_message(std::move(packet)), now).has_value();
-    } catch (const zmq::error_t&) {
-      return false;
-    }
+    if (routed_ && !send_part(zmq::message_t(route), zmq::send_flags::sndmore)) return false;
+    return send_part(to_message(std::move(packet)), zmq::send_flags::none);
   }
 
   void look_soon() {
@@ -109,6 +103,16 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
   }
 
  private:
+  bool send_part(zmq::message_t part, zmq::send_flags flags) {
+    for (;;) {
+      try {
+        return socket().send(part, flags | zmq::send_flags::dontwait).has_value();
+      } catch (const zmq::error_t& error) {
+        if (error.num() != EINTR) return false;
+      }
+    }
+  }
+
   void look() {
     try {
       read();
@@ -178,6 +182,8 @@ Result<Socket> Socket::listen(Loop& loop, const Address& address, Handlers handl
 
     auto impl = std::make_shared<Impl>(loop, zmq::socket_type::router, std::move(handlers));
     impl->socket().set(zmq::sockopt::router_mandatory, true);
+    // The only way to be rid of a reader that has stopped, and of what is queued for it.
+    impl->socket().set(zmq::sockopt::tcp_maxrt, 60'000);
     impl->socket().set(zmq::sockopt::backlog, 4096);
     impl->socket().bind(numeric.endpoint());
     impl->look_soon();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -20,6 +21,9 @@ constexpr std::uint64_t max_awaited_batches = 256;
 
 /// The most that a broker lets one connection have under way, in each direction.
 constexpr std::size_t max_window_bytes = 4_MiB;
+
+/// A client reports deliveries once it has received this much, which is also the smallest window.
+constexpr std::size_t receipt_interval_bytes = 128_KiB;
 
 /// What a frame costs against a window or a credit: its body, and a little for the bookkeeping.
 inline std::size_t cost_of(const Bytes& body) { return body.size() + 256; }
@@ -89,6 +93,7 @@ struct Subscribe {
   std::string topic;
   Start start;
   std::int64_t credit_bytes;
+  Generation generation;  // That the offset belongs to; 0 if not known.
 };
 
 struct Credit {
@@ -110,7 +115,35 @@ struct AskTopics {
 struct AskStepDown {
   Epoch epoch;  // A later leader does nothing, so the request is safe to repeat.
 };
-using Question = std::variant<AskStatus, AskOwners, AskTopics, AskStepDown>;
+
+/// What a topic keeps. A field that is not set follows the leader's default.
+struct Retention {
+  static constexpr std::uint64_t unlimited = UINT64_MAX;
+
+  std::optional<std::uint64_t> messages;
+  std::optional<std::uint64_t> bytes;
+  std::optional<std::uint64_t> microseconds;
+
+  /// These fields, and `others` where these are not set.
+  Retention over(const Retention& others) const {
+    return {messages ? messages : others.messages, bytes ? bytes : others.bytes,
+            microseconds ? microseconds : others.microseconds};
+  }
+};
+
+struct AskTopic {
+  std::string topic;
+};
+struct AskSetRetention {
+  std::string topic;
+  Retention changes;
+};
+struct AskDelete {
+  std::string topic;
+  Generation generation;  // A later one is left alone, so the request is safe to repeat.
+};
+using Question = std::variant<AskStatus, AskOwners, AskTopics, AskStepDown, AskTopic,
+                              AskSetRetention, AskDelete>;
 
 struct Query {
   HandleId query;
@@ -153,8 +186,8 @@ struct ClaimEnded {
   HandleId publisher;
 };
 
-enum class Ruling : std::uint8_t { committed, standby, too_large };
-constexpr Ruling last_of(Ruling) { return Ruling::too_large; }
+enum class Ruling : std::uint8_t { committed, standby, too_large, no_room };
+constexpr Ruling last_of(Ruling) { return Ruling::no_room; }
 
 struct Verdict {
   HandleId publisher;
@@ -168,17 +201,31 @@ struct Subscribed {
   Offset first;  // Where deliveries begin: `start`, less the lead-in.
   Offset start;
   Offset end;  // The topic's next offset.
+  Generation generation;
 };
 
 /// A whole stored batch, which may begin before the subscription's position.
 struct Deliver {
   HandleId subscription;
+  Generation generation;
   Offset first_offset;
   std::string publisher;
   Bytes batch;
 };
 
-/// Refuses a claim, a subscription or a query.
+/// The messages from the subscription's position up to `to` are no longer kept.
+struct Skip {
+  HandleId subscription;
+  Generation generation;
+  Offset to;
+};
+
+/// The subscription goes on at offset 0 of whatever comes to have the name.
+struct TopicDeleted {
+  HandleId subscription;
+};
+
+/// Refuses a claim, a subscription or a query; with handle 0, the whole session.
 struct Refusal {
   HandleId handle;
   std::string reason;
@@ -218,13 +265,16 @@ struct TopicReport {
   std::uint64_t live_claims;
   bool shared;
   std::string owner;
+  Generation generation;
+  std::uint64_t bytes;
+  Retention retention;  // With the defaults filled in.
 };
 struct TopicsReport {
   std::vector<TopicReport> topics;  // One page, by name. Empty past the last.
 };
 
-struct SteppingDown {};
-using Report = std::variant<StatusReport, OwnersReport, TopicsReport, SteppingDown>;
+struct Done {};
+using Report = std::variant<StatusReport, OwnersReport, TopicsReport, Done>;
 
 struct Answer {
   HandleId query;
@@ -232,7 +282,7 @@ struct Answer {
 };
 
 using Reply = std::variant<Welcome, Redirect, PublishWindow, Standing, ClaimEnded, Verdict,
-                           Subscribed, Deliver, Refusal, Answer>;
+                           Subscribed, Deliver, Refusal, Answer, Skip, TopicDeleted>;
 
 Result<> check_terms(const ClaimTerms& terms);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
@@ -38,6 +39,12 @@ class Encoder {
   void write(const std::vector<T>& items) {
     put(head_, static_cast<std::uint32_t>(items.size()));
     for (const T& item : items) write(item);
+  }
+
+  template <class T>
+  void write(const std::optional<T>& value) {
+    write(value.has_value());
+    if (value) write(*value);
   }
 
   template <class... Ts>
@@ -85,6 +92,13 @@ class Decoder {
     for (auto left = head_.get<std::uint32_t>(); left > 0 && !head_.failed(); --left) {
       read(items.emplace_back());
     }
+  }
+
+  template <class T>
+  void read(std::optional<T>& value) {
+    bool present = false;
+    read(present);
+    if (present) read(value.emplace());
   }
 
   template <class... Ts>

@@ -45,6 +45,8 @@ class Unpacker {
  public:
   void add(Bytes packet);
 
+  std::size_t held_bytes() const { return held_bytes_; }
+
   /// Nothing until a whole frame has arrived. An error is final for the connection.
   Result<std::optional<Frame>> next();
 

@@ -5,9 +5,12 @@
 namespace tanist::wire {
 
 Lane lane_of(const PeerMessage& message) {
-  const bool follows_entries =
-      std::holds_alternative<Append>(message.body) || std::holds_alternative<Probe>(message.body);
-  return follows_entries ? Lane::bulk : Lane::control;
+  const auto is_one_of = [&]<class... Kinds>(Kinds...) {
+    return (std::holds_alternative<Kinds>(message.body) || ...);
+  };
+  const bool is_bulk =
+      is_one_of(Probe{}, Append{}, CheckpointPart{}, Fetch{}, Fetched{}, FetchEnd{});
+  return is_bulk ? Lane::bulk : Lane::control;
 }
 
 Frame encode(const PeerMessage& message) { return codec::encode(message); }

@@ -12,6 +12,7 @@ namespace tanist::wire {
 struct Poll {
   std::uint64_t round;
   Position last;
+  bool survivor;  // Declared so by an operator: even recovering brokers may elect it.
 };
 
 struct PollReply {
@@ -21,6 +22,7 @@ struct PollReply {
 
 struct VoteRequest {
   Position last;
+  bool survivor;
 };
 
 struct VoteReply {
@@ -53,10 +55,18 @@ struct Append {
   Bytes data;
 };
 
+struct Health {
+  bool whole = true;  // It has every batch that topics keep.
+  bool has_room = true;
+  bool disk_responds = true;
+  bool has_zookeeper = true;
+};
+
 struct Ack {
   std::uint64_t round;     // The latest heartbeat heard.
   Index synced;            // Up to here the log equals the leader's, and is on disk.
   std::uint64_t recovery;  // Random and not 0 while the sender is recovering.
+  Health health;
 };
 
 /// Answers a Probe or an Append that does not fit the log.
@@ -68,9 +78,40 @@ struct Mismatch {
 /// The leader asks a follower to stand for election now.
 struct TakeOver {};
 
+/// For a follower that needs entries which have left the leader's log.
+struct CheckpointPart {
+  Position position;
+  std::uint64_t total_bytes;
+  std::uint64_t offset;
+  Bytes data;
+};
+
+struct CheckpointWanted {
+  Position position;
+  std::uint64_t offset;
+};
+
+/// Any broker asks any other for committed entries that it lacks. These three ignore epochs.
+struct Fetch {
+  std::uint64_t ticket;
+  std::vector<Position> entries;
+};
+
+struct Fetched {
+  std::uint64_t ticket;
+  Position position;
+  Bytes data;
+};
+
+struct FetchEnd {
+  std::uint64_t ticket;
+  std::uint64_t sent;
+};
+
 struct PeerMessage {
-  using Body = std::variant<Poll, PollReply, VoteRequest, VoteReply, Heartbeat, Probe, Append, Ack,
-                            Mismatch, TakeOver>;
+  using Body =
+      std::variant<Poll, PollReply, VoteRequest, VoteReply, Heartbeat, Probe, Append, Ack, Mismatch,
+                   TakeOver, CheckpointPart, CheckpointWanted, Fetch, Fetched, FetchEnd>;
   Epoch epoch;  // The sender's.
   Body body;
 };

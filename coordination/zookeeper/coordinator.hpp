@@ -25,6 +25,8 @@ class Coordinator {
 
   Coordinator(Location location, BrokerId id, const BrokerRecord& self, Handlers handlers);
 
+  bool is_connected() const { return worker_.is_connected(); }
+
   /// Reads the epoch znode or, given `next`, writes it if it still has `next.version`. A request
   /// replaces any that has not begun, whose handler is then never called.
   void request_epoch(std::optional<IssuedEpoch> next, EpochHandler handler);

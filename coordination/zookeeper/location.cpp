@@ -7,6 +7,10 @@
 namespace tanist::zk {
 
 Result<Location> parse_location(std::string_view text) {
+  if (text.find("://") != std::string_view::npos) {
+    return fail(Errc::invalid, "the ZooKeeper address {} is HOST:PORT, without a scheme",
+                quote(text));
+  }
   while (text.ends_with('/')) text.remove_suffix(1);
   const std::size_t slash = std::min(text.find('/'), text.size());
   Location location{std::string(text.substr(0, slash)), std::string(text.substr(slash))};

@@ -186,7 +186,9 @@ Result<> LocalCluster::await(const Members& needed, const std::string& what,
         const auto ended =
             std::ranges::find_if_not(needed, [this](Member m) { return is_running(m); });
         if (ended != needed.end()) {
-          outcome = fail(Errc::refused, "{} ended: {}", ended->name(), last_line(log_file(*ended)));
+          const std::string said = last_line(log_file(*ended));
+          outcome = fail(said.ends_with("(see --help)") ? Errc::invalid : Errc::refused,
+                         "{} ended: {}", ended->name(), said);
         } else if (options_.cancelled && options_.cancelled()) {
           outcome = fail(Errc::closed, "interrupted");
         } else if (condition()) {

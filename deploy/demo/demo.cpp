@@ -169,7 +169,9 @@ class Demo {
     say("   takeover time, owner killed    {}", in_ms(takeover_));
     say("   failover time, leader killed   {}", median_of(after_kill_));
     say("   failover time, leader frozen   {}", median_of(after_freeze_));
-    say("   messages committed             {}", found.committed);
+    say("   messages delivered             {}", witness_->count());
+    say("   messages acknowledged          {} (a killed publisher misses its last answers)",
+        found.committed);
     say("   messages lost                  {}", found.lost);
     say("   messages repeated              {}", found.repeated);
     say("   messages out of order          {}", found.reordered);

@@ -105,13 +105,12 @@ TEST_F(Api, APublisherThatIsTooFarAheadWaitsAndItsMessagesTimeOut) {
   Publisher publisher = client.publisher("t", {.timeout = 300ms, .max_unanswered_bytes = 1_KiB});
   must(cluster.pause(cluster.brokers()));
   std::atomic<int> unknown = 0;
-  for (int sent = 0; sent < 2; ++sent) {
-    publisher.publish_async(std::string(2_KiB, 'x'), [&](const Receipt& receipt) {
-      unknown += receipt.status == Status::unknown ? 1 : 0;
-    });
-  }
-  await("the first receipt", [&] { return unknown > 0; });
-  EXPECT_EQ(unknown, 1) << "the second was taken only when the first had timed out";
+  const auto count = [&](const Receipt& receipt) {
+    unknown += receipt.status == Status::unknown ? 1 : 0;
+  };
+  const Instant began = steady_now();
+  for (int sent = 0; sent < 2; ++sent) publisher.publish_async(std::string(2_KiB, 'x'), count);
+  EXPECT_GE(steady_now() - began, 300ms) << "the second waits until the first has timed out";
   publisher.flush();
   EXPECT_EQ(unknown, 2);
   must(cluster.resume(cluster.brokers()));
@@ -123,6 +122,11 @@ TEST_F(Api, AStuckHandlerHoldsUpNobodyAndIsLaterServedFromDisk) {
   std::atomic<int> in_order = 0;
   Client slow = connect();
   Publisher lease_holder = slow.publisher("own", {.name = "slow"});
+  std::atomic<bool> rival_took_over = false;
+  const Publisher rival = client.publisher("own", {.on_role = [&](const RoleChange& change) {
+                                             rival_took_over =
+                                                 rival_took_over || change.role == Role::owner;
+                                           }});
   const Subscription behind = slow.subscribe("t", {}, [&](const Message& message) {
     stuck.wait();
     in_order += std::cmp_equal(message.offset(), in_order.load()) ? 1 : 0;
@@ -132,6 +136,9 @@ TEST_F(Api, AStuckHandlerHoldsUpNobodyAndIsLaterServedFromDisk) {
   for (int sent = 0; sent < messages; ++sent) publisher.publish_async(std::string(100_KiB, 'x'));
   EXPECT_EQ(take(brisk, messages).size(), 600U);
   EXPECT_EQ(lease_holder.publish("still here").status, Status::committed);
+  Subscription quiet = client.subscribe("quiet");
+  EXPECT_FALSE(quiet.next(2 * PublisherOptions{}.lease));
+  EXPECT_FALSE(rival_took_over);
   stuck.count_down();
   await("the slow reader", [&] { return in_order == messages; });
 }

@@ -1,5 +1,10 @@
+#include <poll.h>
+
+#include <csignal>
+
 #include "coordination/base/random.hpp"
 #include "coordination/transport/channel.hpp"
+#include "coordination/wire/batch.hpp"
 #include "coordination/wire/client_protocol.hpp"
 #include "coordination/zookeeper/records.hpp"
 #include "tests/cluster/fixture.hpp"
@@ -19,6 +24,9 @@ TEST_F(NoCluster, WrongUsageIsOneLineAndExitCodeTwo) {
       {{"tanist"}, "name a subcommand"},
       {{"tanist", "publish"}, "unknown argument 'publish'"},
       {{"tanist", "pub", "--strenght", "1"}, "unknown argument '--strenght'"},
+      {{"tanist", "--json", "status"}, "flags go after the subcommand"},
+      {{"tanist", "topic", "set", "t", "--keep-for", "long"}, "is not a duration"},
+      {{"tanist-cluster", "up", "3", "--dir", folder.path()}, "no flag for the brokers"},
       {{"tanist", "pub"}, "TOPIC is required"},
       {{"tanist", "sub"}, "TOPIC is required"},
       {{"tanist", "pub", "t", "--lease", "5"}, "--lease: '5' is not a duration"},
@@ -53,6 +61,16 @@ TEST_F(NoCluster, AnUnreachableZooKeeperIsNamedAndIsExitCodeFour) {
       run({"tanistd", "--id", "1", "--voters", "1", "-z", nowhere, "--data-dir", folder.path(),
            "--listen", fmt::format("127.0.0.1:{}", ports->base + 1), "--startup-timeout", "200ms"}),
       4, cause));
+}
+
+TEST_F(NoCluster, AMessageThatWasStoppedBeforeItWasSentIsNoSuccess) {
+  Child pub({sibling_program("tanist"), "pub", "t", "m", "-z", nowhere, "--timeout", "1h"},
+            folder.path());
+  const auto listener = hold_port(ports->base);
+  pollfd dialled{listener->get(), POLLIN, 0};
+  await("its first attempt", [&] { return ::poll(&dialled, 1, 0) > 0; });
+  pub.process().signal(SIGTERM);
+  EXPECT_EQ(pub.wait(patience), 4);
 }
 
 class BadInput : public ClusterTest {
@@ -97,20 +115,22 @@ TEST_F(BadInput, AnOversizedMessageIsRejectedAndItsNeighboursAreNot) {
 /// Frames that a client might send, each with a few bytes changed, cut or added.
 std::vector<wire::Frame> mangled_frames(Random& random) {
   const HandleId one{1};
+  wire::BatchBuilder batch;
+  batch.add("m", {});
   const std::vector<wire::Request> requests{
       wire::Claim{one, false, {"t", "p", 0, false, 1s}},
       wire::Subscribe{one, "t", {wire::StartKind::last, 1, 1}, 1},
       wire::Credit{one, 1},
       wire::Ping{1},
       wire::Query{one, wire::AskOwners{"t"}},
-      wire::Unsubscribe{one},
-      wire::Publish{one, Sequence{0}, Sequence{0}, Bytes("no batch")},
+      wire::Publish{one, Sequence{0}, Sequence{0}, batch.finish()},
+      wire::Query{one, wire::AskSetRetention{"t", {1, 1, 1}}},
       wire::Release{one}};
   std::vector<wire::Frame> frames;
   for (const wire::Request& request : requests) {
     wire::Frame& frame = frames.emplace_back(wire::encode(request));
     std::string head(frame.head.view());
-    if (random.below(3) == 0)
+    if (random.below(5) == 0)
       head[random.below(head.size())] = static_cast<char>(random.below(256));
     if (random.below(20) == 0) head.resize(random.below(2 * head.size()));
     frame.head = Bytes(head);
@@ -124,6 +144,7 @@ TEST_F(BadInput, MalformedFramesCrashNoBroker) {
   const ClusterId id = zk::load<zk::ClusterRecord>(session, zk::cluster_path)->record.value().id;
   const Address address = *parse_endpoint(cluster.plan().endpoint(leader().id));
   Random random(1);
+  int deliveries = 0;
   for (std::uint64_t attempt = 1; attempt <= 200; ++attempt) {
     write_all(connect_to(address.port).get(),
               std::string(random.below(200), static_cast<char>(attempt)));
@@ -132,17 +153,22 @@ TEST_F(BadInput, MalformedFramesCrashNoBroker) {
     transport::Loop loop;
     transport::Channel channel;
     std::optional<transport::Socket> socket;
-    bool welcomed = false;
     bool ended = false;
     const auto on_packet = [&](const std::string&, Bytes packet) {
       channel.receive(std::move(packet));
       auto frame = channel.next_frame();
-      if (frame && *frame && !std::exchange(welcomed, true)) {
-        for (const wire::Frame& mangled : mangled_frames(random)) channel.queue(mangled);
-        must(channel.flush(*socket));
-        socket->send("", Bytes(std::string(8, '\xff')));
+      for (; frame && *frame; frame = channel.next_frame()) {
+        const wire::Reply reply = *wire::decode_reply(**frame);
+        if (std::holds_alternative<wire::Welcome>(reply)) {
+          for (const wire::Frame& mangled : mangled_frames(random)) channel.queue(mangled);
+          channel.queue(wire::encode(wire::Request(wire::Query{HandleId{2}, wire::AskStatus{}})));
+          must(channel.flush(*socket));
+        }
+        deliveries += std::holds_alternative<wire::Deliver>(reply) ? 1 : 0;
+        const auto* answer = std::get_if<wire::Answer>(&reply);
+        if (answer != nullptr && answer->query == HandleId{2})
+          socket->send("", Bytes(std::string(8, '\xff')));
       }
-      while (frame && *frame) frame = channel.next_frame();
       ended = ended || !frame;
       if (ended) loop.stop();
     };
@@ -154,6 +180,7 @@ TEST_F(BadInput, MalformedFramesCrashNoBroker) {
     loop.run();
     ASSERT_TRUE(ended) << "attempt " << attempt;
   }
+  EXPECT_GT(deliveries, 0) << "some mangled sessions must get as far as the log";
   must(cluster.await_ready());
   EXPECT_EQ(tanist({"pub", "another", "m"}).code, 0);
 }

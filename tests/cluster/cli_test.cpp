@@ -25,10 +25,10 @@ TEST_F(Cli, PubAndSubSpeakTheDocumentedJson) {
 }
 
 TEST_F(Cli, MessagesAreTakenAsTyped) {
-  EXPECT_EQ(tanist({"pub", "t", "[a,b]", "", "-5", "sub", "--", "--json"}).code, 0);
+  EXPECT_EQ(tanist({"pub", "t", "[a,b]", "", "-5", "sub", "++", "--", "--json"}).code, 0);
   EXPECT_EQ(tanist({"pub", "t"}, "\xEF\xBB\xBFone\r\n\r\ntwo").code, 0);
   EXPECT_THAT(tanist({"history", "t"}).output,
-              ElementsAre("[a,b]", "", "-5", "sub", "--json", "one", "", "two"));
+              ElementsAre("[a,b]", "", "-5", "sub", "++", "--json", "one", "", "two"));
 }
 
 TEST_F(Cli, AWindowIsOneLineWithTabsAndNewlinesEscaped) {
@@ -91,7 +91,7 @@ TEST_F(Cli, AClosedPipeEndsSubEvenWhenNothingMoreComes) {
   EXPECT_THAT(outcome.output, ElementsAre("only"));
 }
 
-TEST_F(Cli, StatusShowsADeadBrokerAndStepDownNeedsAnHeir) {
+TEST_F(Cli, StatusShowsADeadBrokerAndStepDownPassesItOver) {
   const Member dead = follower();
   must(cluster.kill({dead}));
   const auto role_of_dead = [&] {
@@ -101,6 +101,37 @@ TEST_F(Cli, StatusShowsADeadBrokerAndStepDownNeedsAnHeir) {
   await("the status", [&] { return role_of_dead() == "down"; });
   const int before = leader().id;
   EXPECT_NE(Json::parse(tanist({"step-down", "--json"}).output.at(0)).at("leader"), before);
+}
+
+TEST_F(Cli, ClosedStandardStreamsAreEmptyOnes) {
+  tanist({"pub", "t", "m"});
+  EXPECT_EQ(run({"/bin/bash", "-c", R"("$0" history t -z "$1" >&- && "$0" pub t -z "$1" <&-)",
+                 sibling_program("tanist"), zookeeper})
+                .code,
+            0);
+}
+
+TEST_F(Cli, TopicSetLimitsTheHistoryAndDeleteBeginsItAgain) {
+  EXPECT_THAT(tanist({"topic", "set", "t", "--keep-messages", "2", "--keep-for", "1h",
+                      "--keep-bytes", "unlimited", "--json"})
+                  .output,
+              ElementsAre(testing::EndsWith(
+                  R"("keep_messages":2,"keep_bytes":null,"keep_seconds":3600.0})")));
+  tanist({"pub", "t", "a", "b", "c"});
+  EXPECT_THAT(tanist({"history", "t"}).output, ElementsAre("b", "c"));
+  await("the trim", [&] {
+    return tanist({"sub", "t", "--from", "0", "--count", "1", "--json"}).output.at(1) ==
+           R"({"event":"gap","topic":"t","from":0,"to":1})";
+  });
+
+  const auto sub = spawn({"sub", "t", "--json", "--count", "1"});
+  await("the subscription", [&] { return !sub->lines().empty(); });
+  EXPECT_EQ(tanist({"topic", "delete", "t"}).code, 0);
+  EXPECT_THAT(tanist({"topics"}).output, IsEmpty());
+  tanist({"pub", "t", "anew"});
+  EXPECT_EQ(sub->wait(patience), 0);
+  EXPECT_THAT(sub->lines(), ElementsAre(testing::_, R"({"event":"deleted","topic":"t"})",
+                                        HasSubstr(R"("offset":0)")));
 }
 
 TEST_F(Cli, BenchCountsWhatEachSubscriberReceived) {
@@ -166,7 +197,7 @@ TEST_F(ClusterTool, NamesWhatStopsItAndLeavesNothingRunning) {
   EXPECT_TRUE(
       fails_with(run({"/usr/bin/env", "PATH=/nowhere", sibling_program("tanist-cluster"), "demo"}),
                  1, "needs Java"));
-  EXPECT_TRUE(fails_with(tool({"up", "--port-base", base, "--", "--wrong"}), 1,
+  EXPECT_TRUE(fails_with(tool({"up", "--port-base", base, "--", "--wrong"}), 2,
                          "unknown argument '--wrong'"));
   EXPECT_FALSE(connect_to(cluster.plan().zookeeper_port(1)));
   const auto taken = hold_port(cluster.plan().broker_port(2));

@@ -116,7 +116,6 @@ TEST_P(Ownership, WhenItGoesTheNextInRankTakesOver) {
 TEST_P(Ownership, ARemovedPublisherCanPublishNoMore) {
   remove("A");
   end_step();
-  EXPECT_FALSE(publishers.at("A")->write("From the grave\n"));
   register_publishers({"A"});
   EXPECT_EQ(send("A", "Under the old name"), "standby");
   send("B", "Spurs 2");

@@ -113,6 +113,21 @@ TEST_F(UnderTraffic, ABrokerWhoseLastRecordIsCutSaysSoAndCatchesUp) {
   expect_every_message_once();
 }
 
+TEST_F(UnderTraffic, GoesOnWhileZooKeeperStopsForLongerThanEverySession) {
+  must(cluster.pause(cluster.zookeepers()));
+  for (const Member member : cluster.brokers()) {
+    await("the broker to give ZooKeeper up", [&] {
+      return read_file(cluster.log_file(member)).find("lost ZooKeeper") != std::string::npos;
+    });
+  }
+  // Messages come at 1,000 a second, and a session lasts four.
+  await("a session's worth of traffic",
+        [&, until = witness->count() + 4000] { return witness->count() > until; });
+  must(cluster.resume(cluster.zookeepers()));
+  replace_leader();
+  expect_every_message_once();
+}
+
 TEST_F(UnderTraffic, GoesOnWhileZooKeeperIsDown) {
   Client client = connect();
   const std::uint64_t epoch = client.status().epoch;
@@ -132,6 +147,7 @@ struct OneBroker : UnderTraffic {
 };
 
 TEST_F(OneBroker, LosesNothingWhenItIsKilled) {
+  EXPECT_TRUE(fails_with(tanist({"step-down"}), 1, "no other broker"));
   kill_leader();
   expect_every_message_once();
 }

@@ -43,7 +43,7 @@ Client ClusterTest::connect(ClientOptions options) const {
 }
 
 Outcome ClusterTest::tanist(Lines arguments, std::string_view input) const {
-  arguments.insert(arguments.begin() + 1, {"-z", zookeeper});
+  arguments.insert(std::ranges::find(arguments, "--"), {"-z", zookeeper});
   arguments.insert(arguments.begin(), "tanist");
   return run(std::move(arguments), input);
 }

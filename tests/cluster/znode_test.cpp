@@ -75,7 +75,10 @@ TEST_F(Znodes, ComeBackWhenZooKeeperReturnsEmpty) {
   open_session();
   await_children("/tanist/topics/t", {claim("p", 0, true)});
   await_leader_znode();
-  await("the brokers", [&] { return session->children(zk::brokers_path)->size() == 3; });
+  await("the brokers", [&] {
+    const auto brokers = session->children(zk::brokers_path);
+    return brokers && brokers->size() == 3;
+  });
   const std::uint64_t epoch = client.status().epoch;
   kill_leader();
   EXPECT_GT(client.status().epoch, epoch);
@@ -83,13 +86,21 @@ TEST_F(Znodes, ComeBackWhenZooKeeperReturnsEmpty) {
 
 TEST_F(Znodes, KeepUpWithMoreClaimsThanOneRequestHolds) {
   Client client = connect();
+  client.status();
   std::vector<Publisher> publishers;
-  publishers.reserve(600);
-  for (int made = 0; made < 600; ++made)
-    publishers.push_back(client.publisher(fmt::format("{:0>250}", made)));
+  publishers.reserve(1000);
   must(cluster.pause(cluster.zookeepers()));
-  client.close();
+  // A space takes three bytes in a path, which makes 1.5 MiB of writes.
+  for (int made = 0; made < 1000; ++made)
+    publishers.push_back(client.publisher(fmt::format("{:>250}", made)));
   must(cluster.resume(cluster.zookeepers()));
+  open_session();
+  await("the last claim", [&] {
+    const auto claims =
+        session->children("/tanist/topics/" + zk::escape(fmt::format("{:>250}", 999)));
+    return claims && claims->size() == 1;
+  });
+  client.close();
   await_children("/tanist/topics", {});
 }
 

@@ -41,7 +41,15 @@ void Checker::follow(const topics::Command& command, Index index) {
                  [&](const topics::SuspendClaim& suspend) { claims_.at(suspend.key).live = false; },
                  [&](const topics::ReviveClaim& revive) { claims_.at(revive.key).live = true; },
                  [&](const topics::EndClaim& end) { claims_.erase(end.key); },
-                 [&](const topics::StoreBatch& batch) { store(batch); },
+                 [&](const topics::StoreBatch& batch) { store(batch, index); },
+                 [&](const topics::TrimTopics& all) {
+                   for (const topics::Trim& one : all.trims) trim(one);
+                 },
+                 [&](const topics::SetRetention&) {},
+                 [&](const topics::DeleteTopic& erase) {
+                   Topic& topic = topics_[erase.topic];
+                   topic = {.highest_trim = topic.highest_trim, .was_deleted = true};
+                 },
                  [&](const topics::RefuseBatch& batch) {
                    require(batch.ruling != wire::Ruling::standby || !owns(batch.tag.key),
                            "P4: entry {} refuses the owner", index);
@@ -62,8 +70,39 @@ bool Checker::owns(topics::ClaimKey key) const {
          });
 }
 
-void Checker::store(const topics::StoreBatch& batch) {
-  std::vector<std::string>& topic = topics_[batch.topic];
+void Checker::on_checkpoint(const storage::Checkpoint& checkpoint) {
+  if (checkpoint.position == Position{}) return;
+  require(raw(checkpoint.position.index) <= committed_.size(), "P1: a checkpoint is not committed");
+  on_applied(checkpoint.position);
+  require(checkpoints_.try_emplace(checkpoint.position.index, checkpoint.state).first->second ==
+              checkpoint.state,
+          "P5: two brokers differ at entry {}", checkpoint.position.index);
+}
+
+void Checker::trim(const topics::Trim& trim) {
+  Topic& topic = topics_[trim.topic];
+  if (topic.generation != trim.generation) return;
+  topic.first = std::max(topic.first, trim.first);
+  topic.highest_trim = std::max(topic.highest_trim, trim.first);
+}
+
+std::vector<std::string> Checker::kept_messages(const std::string& topic) {
+  const Topic& kept = topics_[topic];
+  return {kept.messages.begin() + static_cast<std::ptrdiff_t>(kept.first), kept.messages.end()};
+}
+
+void Checker::on_missed(const std::string& topic, Offset to) {
+  require(to <= topics_[topic].highest_trim, "P1: {} lost messages before {} that it should keep",
+          topic, to);
+}
+
+void Checker::on_deleted(const std::string& topic) {
+  require(topics_[topic].was_deleted, "P5: a subscriber is told that {} was deleted", topic);
+}
+
+void Checker::store(const topics::StoreBatch& batch, Index index) {
+  std::vector<std::string>& topic = topics_[batch.topic].messages;
+  if (topic.empty()) topics_[batch.topic].generation = Generation{raw(index)};
   require(owns(batch.tag.key), "P4: {} got through without owning {}", batch.publisher,
           batch.topic);
   require(raw(batch.first_offset) == topic.size(), "P3: {} has a hole at {}", batch.topic,
@@ -73,7 +112,8 @@ void Checker::store(const topics::StoreBatch& batch) {
     const std::string& payload = topic.emplace_back(message->payload);
     Published& published = published_.at(payload);
     require(!published.refused, "P2: {} was refused and is stored", payload);
-    require(!std::exchange(published.stored, true), "P2: {} is stored twice", payload);
+    require(!published.stored_at, "P2: {} is stored twice", payload);
+    published.stored_at = {batch.topic, Offset{topic.size() - 1}};
     require(std::exchange(last_stored_[published.publisher], published.order) < published.order,
             "P2: {} is stored out of order", payload);
   }
@@ -89,12 +129,11 @@ void Checker::on_settled(const std::string& topic, const std::string& payload, c
   if (fate == client::Fate::unknown) return;
   Published& published = published_.at(payload);
   published.refused = true;
-  require(!published.stored, "P2: {} is stored and was refused", payload);
+  require(!published.stored_at, "P2: {} is stored and was refused", payload);
 }
 
 void Checker::on_delivered(const std::string& topic, const std::string& payload, Offset offset) {
-  const std::vector<std::string>& messages = topics_[topic];
-  require(raw(offset) < messages.size() && messages[raw(offset)] == payload,
+  require(published_.at(payload).stored_at == std::pair(topic, offset),
           "P3: a client has {} at offset {} of {}, and the committed log does not", payload, offset,
           topic);
 }

@@ -33,6 +33,17 @@ Result<std::vector<std::string>> FakeDisk::list() {
   return names;
 }
 
+Result<std::size_t> FakeDisk::size(const std::string& file) {
+  if (!files_.contains(file)) return missing(file);
+  return size_of(file);
+}
+
+std::size_t FakeDisk::total_bytes() const {
+  std::size_t total = 0;
+  for (const auto& [name, file] : files_) total += file.bytes.size();
+  return total;
+}
+
 Result<Bytes> FakeDisk::read(const std::string& file, std::size_t position, std::size_t size) {
   if (!files_.contains(file)) return missing(file);
   const std::string& bytes = files_.at(file).bytes;
@@ -45,6 +56,10 @@ Result<> FakeDisk::write(const std::string& file, std::size_t position,
   std::string& bytes = files_[file].bytes;
   for (const std::string_view part : parts) {
     bytes.resize(std::max(bytes.size(), position));
+    if (full_ && position + part.size() > bytes.size()) {
+      bytes.replace(position, part.size() / 2, part.substr(0, part.size() / 2));
+      return fail(Errc::full, "the disk is full");
+    }
     bytes.replace(position, part.size(), part);
     position += part.size();
   }

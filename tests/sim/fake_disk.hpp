@@ -12,6 +12,7 @@ namespace tanist::sim {
 class FakeDisk final : public storage::Disk {
  public:
   Result<std::vector<std::string>> list() override;
+  Result<std::size_t> size(const std::string& file) override;
   Result<Bytes> read(const std::string& file, std::size_t position, std::size_t size) override;
   Result<> write(const std::string& file, std::size_t position,
                  std::span<const std::string_view> parts) override;
@@ -22,6 +23,11 @@ class FakeDisk final : public storage::Disk {
 
   /// The next `operations` changes succeed, and all after them fail. Nothing means no failures.
   void fail_after(std::optional<std::uint64_t> operations) { operations_left_ = operations; }
+
+  /// While it is full, a write that would grow a file stops half way.
+  void set_full(bool full) { full_ = full; }
+  bool is_full() const { return full_; }
+  std::size_t total_bytes() const;
 
   /// Each file keeps all, none, or a torn part of what was not synced.
   void cut_power(Random& random);
@@ -42,6 +48,7 @@ class FakeDisk final : public storage::Disk {
 
   std::map<std::string, File> files_;
   std::optional<std::uint64_t> operations_left_;
+  bool full_ = false;
 };
 
 }  // namespace tanist::sim

@@ -9,9 +9,11 @@ int main(int argc, char** argv) {
   std::uint64_t first = 1;
   std::uint64_t seeds = 1000;
   bool trace = false;
+  bool stop_at_first = false;
   program.number("--first", "The first seed (default 1)", first, 0, INT64_MAX);
   program.number("--seeds", "How many to run (default 1000)", seeds, 1, INT64_MAX);
   program.toggle("--trace", "Print faults and elections", trace);
+  program.toggle("--fail-fast", "Stop at the first seed that fails", stop_at_first);
   program.on_run([&] {
     sim::RunSummary total;
     std::uint64_t failed = 0;
@@ -19,14 +21,16 @@ int main(int argc, char** argv) {
       try {
         const sim::RunSummary summary = sim::run_seed(seed, trace);
         total.messages += summary.messages;
+        total.installs += summary.installs;
         total.epochs += summary.epochs;
       } catch (const std::exception& error) {
         notice(fmt::format("seed {}: {:.200}", seed, error.what()));
         ++failed;
+        if (stop_at_first) return Exit::failed;
       }
     }
-    fmt::print("{} seeds, {} failed; {} messages committed, {} elections\n", seeds, failed,
-               total.messages, total.epochs);
+    fmt::print("{} seeds, {} failed; {} messages committed, {} elections, {} checkpoints sent\n",
+               seeds, failed, total.messages, total.epochs, total.installs);
     return failed == 0 ? Exit::done : Exit::failed;
   });
   return program.run(argc, argv);

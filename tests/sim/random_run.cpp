@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "broker/node/verify.hpp"
 #include "tests/sim/sim_cluster.hpp"
 
 namespace tanist::sim {
@@ -17,6 +18,7 @@ SimOptions options_for(std::uint64_t seed, bool tracing) {
   return {.brokers = sizes.at(seed % sizes.size()),
           .seed = seed,
           .limits = {.max_message_bytes = 1_KiB, .session_timeout = 2s},
+          .disk_budget = 32_KiB << (seed / sizes.size() % 3),
           .tracing = tracing};
 }
 
@@ -36,9 +38,10 @@ class RandomRun {
     world_.trace("healing");
     healed_ = true;
     cluster_.heal();
+    cluster_.run_for(100ms);  // For the leader to hear that the disks have room.
     require_progress();
 
-    RunSummary summary{0, world_.checker.epochs_led(),
+    RunSummary summary{0, world_.checker.epochs_led(), world_.installs,
                        world_.scheduler.now().time_since_epoch().count()};
     for (const char* topic : topic_names) summary.messages += world_.checker.messages(topic).size();
     return summary;
@@ -104,11 +107,15 @@ class RandomRun {
 
   void strike() {
     using Fault = void (RandomRun::*)();
-    static constexpr std::array<std::pair<const char*, Fault>, 12> faults{{
+    static constexpr std::array<std::pair<const char*, Fault>, 16> faults{{
         {"kill a broker", &RandomRun::kill_broker},
         {"cut a broker's power", &RandomRun::cut_power},
         {"cut all power", &RandomRun::cut_all_power},
         {"wipe a broker", &RandomRun::wipe_broker},
+        {"flip a bit", &RandomRun::flip_bit},
+        {"fill a disk", &RandomRun::fill_disk},
+        {"stall a disk", &RandomRun::stall_disk},
+        {"administer a topic", &RandomRun::administer},
         {"freeze a broker", &RandomRun::freeze_broker},
         {"hand over", &RandomRun::hand_over},
         {"cut a link one way", &RandomRun::cut_link},
@@ -147,18 +154,72 @@ class RandomRun {
     }
   }
 
-  /// The promises hold while only a minority has lost data, so one goes at a time.
-  bool may_lose_data() {
-    return cluster_.brokers().size() > 1 &&
-           std::ranges::none_of(cluster_.brokers(), &SimBroker::may_be_recovering);
+  /// The promises hold while only a minority has lost data, so one broker goes at a time. Rot can
+  /// lie unnoticed for long, so once it has set in, that broker stays the only one.
+  SimBroker* loser_of_data() {
+    if (cluster_.brokers().size() == 1) return nullptr;
+    const bool all_well = std::ranges::all_of(cluster_.brokers(), [this](SimBroker& broker) {
+      return &broker == rotten_ || !broker.may_be_recovering();
+    });
+    if (!all_well) return nullptr;
+    return rotten_ != nullptr ? rotten_ : &victim();
   }
 
   void wipe_broker() {
-    if (!may_lose_data()) return;
+    SimBroker* broker = loser_of_data();
+    if (broker == nullptr) return;
+    broker->kill();
+    broker->wipe();
+    rotten_ = nullptr;
+    restart_later(*broker);
+  }
+
+  void flip_bit() {
+    SimBroker* broker = loser_of_data();
+    if (broker == nullptr) return;
+    const std::vector<std::string> files = *broker->disk().list();
+    const std::string& file = any_of(files);
+    // The mark alone tells damage at the log's end from a torn tail, and after a power cut it may
+    // lag.
+    if (storage::first_index_of(file) && !is_marked_synced(*broker, file)) return;
+    world_.trace("rot in {} of broker {}", file, broker->id());
+    broker->disk().flip_bit(file, below(8 * broker->disk().size_of(file) + 1));
+    rotten_ = broker;
+  }
+
+  static bool is_marked_synced(SimBroker& broker, const std::string& segment) {
+    const std::vector<std::string> files = *broker.disk().list();
+    return std::ranges::any_of(files, [&](const std::string& file) {
+      return storage::first_index_of(file) > storage::first_index_of(segment);
+    });
+  }
+
+  void fill_disk() {
     SimBroker& broker = victim();
-    broker.kill();
-    broker.wipe();
-    restart_later(broker);
+    world_.scheduler.chance(50) ? broker.disk().set_full(true) : broker.set_room(false);
+    later([&broker] {
+      broker.disk().set_full(false);
+      broker.set_room(true);
+    });
+  }
+
+  void stall_disk() {
+    SimBroker& broker = victim();
+    broker.stall_disk(true);
+    later([&broker] { broker.stall_disk(false); });
+  }
+
+  void administer() {
+    SimClient& client = any_of(cluster_.clients());
+    const std::string topic = any_of(topic_names);
+    if (!client.is_awake()) return;
+    if (world_.scheduler.chance(25))
+      return client.ask(wire::AskDelete{topic, world_.checker.generation_of(topic)});
+    const auto sometimes = [this](std::uint64_t bound) {
+      return world_.scheduler.chance(30) ? below(bound) : wire::Retention::unlimited;
+    };
+    client.ask(
+        wire::AskSetRetention{topic, {sometimes(200), sometimes(8_KiB), sometimes(5'000'000)}});
   }
 
   void freeze_broker() {
@@ -216,6 +277,7 @@ class RandomRun {
   bool clients_are_done() {
     for (const SimClient& client : cluster_.clients()) {
       if (!client.is_running()) continue;
+      if (client.has_questions()) return false;
       for (const auto& [id, publisher] : client.publishers()) {
         if (!publisher.unsettled.empty() || (!publisher.owns && !publisher.ended)) return false;
       }
@@ -237,9 +299,16 @@ class RandomRun {
                 client::Fate::committed,
             "no progress: the last message was not committed");
     cluster_.run_until_stable();
+    cluster_.run_for(6s);  // For messages to grow too old, and for the scrub to go round.
+    cluster_.run_until_stable();
     for (const char* topic : topic_names) {
-      require(cluster_.read_all(topic) == world_.checker.messages(topic), "P1: {} has lost history",
-              topic);
+      require(cluster_.read_all(topic) == world_.checker.kept_messages(topic),
+              "P1: {} has lost history", topic);
+    }
+    for (SimBroker& broker : cluster_.brokers()) {
+      const std::vector<std::string> damage = node::verify_folder(broker.disk())->damage;
+      require(damage.empty() || &broker == rotten_, "P1: on broker {}, {}", broker.id(),
+              damage.empty() ? "" : damage[0]);
     }
   }
 
@@ -248,6 +317,7 @@ class RandomRun {
   std::vector<SimCluster::Speaker> speakers_;
   std::set<std::size_t> closed_;
   std::uint64_t messages_ = 0;
+  SimBroker* rotten_ = nullptr;
   bool healed_ = false;
 };
 

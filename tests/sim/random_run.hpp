@@ -7,6 +7,7 @@ namespace tanist::sim {
 struct RunSummary {
   std::uint64_t messages = 0;
   std::uint64_t epochs = 0;
+  std::uint64_t installs = 0;
   std::int64_t microseconds = 0;
   bool operator==(const RunSummary&) const = default;
 };

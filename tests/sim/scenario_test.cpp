@@ -210,6 +210,17 @@ TEST_F(Ownership, APublisherWhoseSessionExpiredClaimsAgainAtTheBack) {
   EXPECT_EQ(cluster.publish(standby, "second"), Fate::committed);
 }
 
+TEST_F(Ownership, AThousandClaimsThatGoAtOnceCostAThousandAnswersAtMost) {
+  SimClient& crowd = cluster.add_client();
+  HandleId last{};
+  for (int made = 0; made < 1000; ++made) last = crowd.open_publisher(terms("t", "crowd", 1));
+  cluster.run_until("the claims", [&] { return crowd.publishers().at(last).owns.has_value(); });
+  const std::uint64_t before = cluster.world().replies;
+  crowd.freeze();
+  cluster.run_until("the takeover", [&] { return owner.state().owns == true; });
+  EXPECT_LE(cluster.world().replies - before, 1001U);
+}
+
 TEST_F(Ownership, OnceTheStrongerTakesOverNothingFromTheWeakerAppears) {
   const auto strong = cluster.claim(terms("t", "strong", 7));
   for (int tick = 0; tick < 50; ++tick, cluster.run_for(20ms)) {

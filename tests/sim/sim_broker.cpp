@@ -18,6 +18,7 @@ SimBroker::SimBroker(World& world, node::Config config)
 
 void SimBroker::start() {
   if (is_running()) return;
+  disk_.set_full(false);
   auto recovered = storage::recover(disk_, config_.replication.voters.size() > 1);
   require(bool(recovered), "broker {} cannot start: {}", id(),
           recovered ? "" : recovered.error().message);
@@ -26,7 +27,9 @@ void SimBroker::start() {
 
   config_.replication.seed = world_.scheduler.random().nonzero();
   life_ = std::make_shared<Life>(world_.scheduler);
-  node_.emplace(config_, std::move(*recovered));
+  world_.checker.on_checkpoint(recovered->checkpoint);
+  topics::State state = *topics::State::restore(recovered->checkpoint);
+  node_.emplace(config_, std::move(*recovered), std::move(state));
   for (const BrokerId voter : config_.replication.voters)
     node_->on_endpoint(voter, endpoint_of(voter));
   checked_ = applied();
@@ -38,8 +41,12 @@ void SimBroker::stop() {
   if (writing_) {
     disk_.fail_after(world_.scheduler.random().below(8));
     std::ignore = perform(*std::exchange(writing_, std::nullopt), disk_);
-    disk_.fail_after(std::nullopt);
   }
+  if (chore_) {
+    disk_.fail_after(world_.scheduler.random().below(12));
+    std::ignore = perform(*std::exchange(chore_, std::nullopt), disk_);
+  }
+  disk_.fail_after(std::nullopt);
   connections_.clear();
   node_.reset();
   life_.reset();
@@ -68,8 +75,9 @@ void SimBroker::wipe() {
 }
 
 bool SimBroker::may_be_recovering() {
-  const auto ballot = disk_.read(storage::ballot_file, 0, storage::Disk::whole_file);
-  return storage::parse_ballot(ballot->view())->recovering;
+  const auto bytes = disk_.read(storage::ballot_file, 0, storage::Disk::whole_file);
+  const auto ballot = storage::parse_ballot(bytes->view());
+  return !ballot || ballot->recovering;
 }
 
 void SimBroker::hand_over() {
@@ -78,13 +86,15 @@ void SimBroker::hand_over() {
 
 node::Node& SimBroker::node() {
   if (!std::exchange(will_flush_, true)) {
-    node_->set_time(world_.scheduler.now());
+    node_->set_time(world_.scheduler.now(), WallTime(world_.scheduler.now().time_since_epoch()));
     life_->after(world_.scheduler.random().between(0us, 200us), [this] { flush(); });
   }
   return *node_;
 }
 
 void SimBroker::tick() {
+  node().set_room(has_room_ && !disk_.is_full());
+  node().set_zookeeper(world_.reaches_zookeeper(host()));
   node().tick();
   const std::optional<Epoch> epoch = node_->led_epoch();
   if (epoch && world_.reaches_zookeeper(host())) {
@@ -96,16 +106,13 @@ void SimBroker::tick() {
 void SimBroker::flush() {
   will_flush_ = false;
   node::Effects effects = node_->flush();
-  require(!effects.fatal, "broker {} stops: {}", id(), effects.fatal ? effects.fatal->message : "");
-  for (const auto& notice : effects.replication.notices)
-    world_.trace("broker {}: {}", id(), notice);
-  if (const auto epoch = node_->led_epoch()) world_.checker.on_leading(id(), *epoch);
-  use_disk(effects);
-  while (checked_ < applied()) {
-    checked_ = checked_ + 1;
-    world_.checker.on_applied(node_->log().catalog().position_at(checked_));
+  if (effects.fatal && effects.fatal->code == Errc::corrupt) {
+    world_.trace("broker {}: {}", id(), effects.fatal->message);
+    kill();
+    return start();
   }
-
+  check(effects);
+  use_disk(effects);
   for (const replication::PeerSend& message : effects.replication.send) send(message);
   if (effects.replication.epoch_request) use_zookeeper(*effects.replication.epoch_request);
   for (const auto& [to, reply] : effects.replies) {
@@ -121,6 +128,28 @@ void SimBroker::flush() {
   }
 }
 
+void SimBroker::check(const node::Effects& effects) {
+  require(!effects.fatal, "broker {} stops: {}", id(), effects.fatal ? effects.fatal->message : "");
+  for (const auto& notice : effects.replication.notices)
+    world_.trace("broker {}: {}", id(), notice);
+  for (const auto& warning : effects.warnings) world_.trace("broker {}: {}", id(), warning);
+  world_.replies += effects.replies.size();
+  Checker& checker = world_.checker;
+  if (const auto epoch = node_->led_epoch()) checker.on_leading(id(), *epoch);
+  if (effects.write) checker.on_write(*effects.write);
+  if (effects.write && effects.write->install) {
+    checker.on_checkpoint(*effects.write->install);
+    checked_ = effects.write->install->position.index;
+    ++world_.installs;
+  }
+  while (checked_ < applied()) {
+    checked_ = checked_ + 1;
+    checker.on_applied(node_->log().catalog().position_at(checked_));
+  }
+  const auto* tidying = effects.chore ? std::get_if<storage::TidyJob>(&*effects.chore) : nullptr;
+  if (tidying != nullptr) checker.on_checkpoint(tidying->checkpoint);
+}
+
 void SimBroker::send(const replication::PeerSend& send) {
   SimBroker* peer = world_.brokers.at(endpoint_of(send.to));
   if (!peer->is_running() || world_.is_cut(host(), peer->host()) ||
@@ -134,17 +163,24 @@ void SimBroker::send(const replication::PeerSend& send) {
 
 void SimBroker::use_disk(node::Effects& effects) {
   if (effects.write) {
-    world_.checker.on_write(*effects.write);
     writing_ = std::move(effects.write);
-    life_->after(world_.delay(world_.weather.slowest_disk), [this] {
-      CHECK(perform(*std::exchange(writing_, std::nullopt), disk_));
-      node().on_written();
-    });
+    life_->after(world_.delay(world_.weather.slowest_disk), [this] { write(); });
   }
-  if (effects.read) {
-    life_->after(world_.delay(world_.weather.slowest_disk),
-                 [this, job = *effects.read] { node().on_read(perform(job, disk_)); });
+  if (effects.chore) {
+    chore_ = std::move(effects.chore);
+    life_->after(world_.delay(world_.weather.slowest_disk), [this] { do_chore(); });
   }
+}
+
+void SimBroker::write() {
+  if (disk_stalled_ || !perform(*writing_, disk_)) return life_->after(20ms, [this] { write(); });
+  writing_.reset();
+  node().on_written();
+}
+
+void SimBroker::do_chore() {
+  if (disk_stalled_) return life_->after(20ms, [this] { do_chore(); });
+  node().on_chore_done(perform(*std::exchange(chore_, std::nullopt), disk_));
 }
 
 void SimBroker::use_zookeeper(const replication::EpochRequest& request) {

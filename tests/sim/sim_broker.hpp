@@ -20,6 +20,8 @@ class SimBroker {
   bool may_be_recovering();
   bool can_serve() { return node_ && node_->can_serve(); }
   std::optional<Epoch> led_epoch() { return node_ ? node_->led_epoch() : std::nullopt; }
+  bool is_whole() const { return node_ && node_->is_whole(); }
+  Index log_base() const { return node_ ? node_->log().catalog().base().index : Index{0}; }
   Index applied() const { return node_ ? node_->state().applied() : Index{0}; }
 
   void start();
@@ -32,6 +34,9 @@ class SimBroker {
 
   /// Empties the data folder of a broker that is not running.
   void wipe();
+
+  void set_room(bool has_room) { has_room_ = has_room; }
+  void stall_disk(bool stalled) { disk_stalled_ = stalled; }
 
   void freeze() { life_ ? life_->freeze() : void(); }
   void thaw() { life_ ? life_->thaw() : void(); }
@@ -49,6 +54,9 @@ class SimBroker {
   void flush();
   void stop();
   void send(const replication::PeerSend& send);
+  void check(const node::Effects& effects);
+  void write();
+  void do_chore();
   void use_disk(node::Effects& effects);
   void use_zookeeper(const replication::EpochRequest& request);
   void close(ConnectionId connection);
@@ -56,6 +64,8 @@ class SimBroker {
   World& world_;
   node::Config config_;
   FakeDisk disk_;
+  bool has_room_ = true;
+  bool disk_stalled_ = false;
   std::map<std::pair<BrokerId, wire::Lane>, Pipe> lanes_;
 
   // These go with the process.
@@ -63,6 +73,7 @@ class SimBroker {
   std::optional<node::Node> node_;
   std::map<ConnectionId, std::shared_ptr<Connection>> connections_;
   std::optional<storage::WriteJob> writing_;
+  std::optional<storage::Chore> chore_;
   Index checked_{};
   bool will_flush_ = false;
 };

@@ -51,6 +51,11 @@ HandleId SimClient::subscribe(const std::string& topic, wire::Start start,
   return id;
 }
 
+void SimClient::ask(const wire::Question& question) {
+  questions_.insert(core().ask(question));
+  flush();
+}
+
 void SimClient::kill() {
   hang_up();
   life_.reset();
@@ -138,9 +143,23 @@ void SimClient::on(HandleId handle, const client::Event::What& event) {
           [&](const client::Started& started) { subscriptions_.at(handle).next = started.start; },
           [&](const client::Delivered& delivered) { on(handle, delivered); },
           [&](const client::Missed& missed) {
-            require(false, "P3: offset {} was missed", missed.from);
+            Subscription& subscription = subscriptions_.at(handle);
+            require(subscription.next == missed.from, "P3: a gap from {} is out of turn",
+                    missed.from);
+            world_.checker.on_missed(subscription.topic, missed.to);
+            subscription.gaps.emplace_back(missed.from, missed.to);
+            subscription.next = missed.to;
+            consume_later(handle, cost_of(event));
+          },
+          [&](const client::Restarted&) {
+            Subscription& subscription = subscriptions_.at(handle);
+            world_.checker.on_deleted(subscription.topic);
+            ++subscription.deletions;
+            subscription.next = Offset{0};
+            consume_later(handle, cost_of(event));
           },
           [&](const client::Ended&) {
+            if (questions_.erase(handle) > 0) return;
             require(publishers_.contains(handle), "P5: a subscription has ended");
             require(publishers_.at(handle).unsettled.empty(), "P2: a message is never settled");
             publishers_.at(handle).ended = true;
@@ -162,7 +181,11 @@ void SimClient::on(HandleId handle, const client::Delivered& delivered) {
                                 subscription.received.emplace_back(message->payload), offset);
     subscription.next = offset + 1;
   }
-  life_->after(world_.delay(5ms), [this, handle, cost = wire::cost_of(delivered.batch)] {
+  consume_later(handle, wire::cost_of(delivered.batch));
+}
+
+void SimClient::consume_later(HandleId handle, std::size_t cost) {
+  life_->after(world_.delay(5ms), [this, handle, cost] {
     core().on_consumed(handle, cost);
     flush();
   });

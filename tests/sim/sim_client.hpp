@@ -22,6 +22,8 @@ class SimClient {
     std::string topic;
     std::optional<Offset> next{};
     std::vector<std::string> received{};
+    std::vector<std::pair<Offset, Offset>> gaps{};
+    int deletions = 0;
   };
 
   SimClient(World& world, Host host);
@@ -36,6 +38,9 @@ class SimClient {
   void publish(HandleId publisher, const std::string& payload);
   void close(HandleId publisher);
   HandleId subscribe(const std::string& topic, wire::Start start, std::size_t buffer_bytes = 1_KiB);
+
+  void ask(const wire::Question& question);
+  bool has_questions() const { return !questions_.empty(); }
 
   void kill();
   void freeze() { life_ ? life_->freeze() : void(); }
@@ -54,6 +59,7 @@ class SimClient {
   void flush();
   void hang_up();
   void on(HandleId handle, const client::Event::What& event);
+  void consume_later(HandleId handle, std::size_t cost);
   void on(HandleId handle, const client::Delivered& delivered);
 
   World& world_;
@@ -62,6 +68,7 @@ class SimClient {
   client::Core core_;
   std::shared_ptr<Connection> connection_;
   Instant heard_at_{};
+  std::set<HandleId> questions_;
   std::map<HandleId, Publisher> publishers_;
   std::map<HandleId, Subscription> subscriptions_;
 };

@@ -13,8 +13,8 @@ constexpr Host first_client_host = 100;
 SimCluster::SimCluster(const SimOptions& options) : world_(options.seed) {
   world_.tracing = options.tracing;
   node::Config config{.cluster = cluster_id,
-                      .replication = {.max_unacked_bytes = 4_KiB},
-                      .log = {.segment_bytes = 2_KiB,
+                      .replication = {.max_unacked_bytes = 4_KiB, .checkpoint_part_bytes = 1_KiB},
+                      .log = {.budget = {options.disk_budget},
                               .tail_cache_bytes = 2_KiB,
                               .cold_cache_bytes = 2_KiB,
                               .read_ahead_bytes = 1_KiB},
@@ -70,6 +70,9 @@ void SimCluster::heal() {
   world_.cuts.clear();
   for (SimClient& client : clients_) client.thaw();
   for (SimBroker& broker : brokers_) {
+    broker.set_room(true);
+    broker.stall_disk(false);
+    broker.disk().set_full(false);
     broker.thaw();
     broker.start();
   }
@@ -79,7 +82,8 @@ void SimCluster::run_until_stable() {
   const Index committed = std::ranges::max_element(brokers_, {}, &SimBroker::applied)->applied();
   run_until("every broker to catch up", [&] {
     return std::ranges::all_of(brokers_, [&](SimBroker& broker) {
-      return broker.applied() >= std::max(committed, Index{1}) && !broker.may_be_recovering();
+      return broker.applied() >= std::max(committed, Index{1}) && broker.is_whole() &&
+             !broker.may_be_recovering();
     });
   });
   leader();
@@ -102,10 +106,17 @@ client::Fate SimCluster::await_fate(const Speaker& speaker, const std::string& p
   return speaker.state().fates.at(payload);
 }
 
+void SimCluster::ask(const wire::Question& question) {
+  SimClient& client = add_client();
+  client.ask(question);
+  run_until("an answer", [&] { return !client.has_questions(); });
+  client.kill();
+}
+
 std::vector<std::string> SimCluster::read_all(const std::string& topic) {
   SimClient& client = add_client();
   const SimClient::Subscription& reader =
-      client.subscriptions().at(client.subscribe(topic, from_oldest));
+      client.subscriptions().at(client.subscribe(topic, {wire::StartKind::offset, 0, 0}));
   run_until("the history",
             [&] { return reader.next == Offset{world_.checker.messages(topic).size()}; });
   client.kill();

@@ -11,6 +11,7 @@ struct SimOptions {
   std::uint32_t brokers = 3;
   std::uint64_t seed = 1;
   topics::Limits limits{};
+  std::size_t disk_budget = 64_KiB;
   bool tracing = false;
 };
 
@@ -51,7 +52,9 @@ class SimCluster {
   client::Fate publish(const Speaker& speaker, const std::string& payload);
   client::Fate await_fate(const Speaker& speaker, const std::string& payload);
 
-  /// As a new subscriber gets it.
+  void ask(const wire::Question& question);
+
+  /// What is kept, as a new subscriber gets it.
   std::vector<std::string> read_all(const std::string& topic);
 
  private:

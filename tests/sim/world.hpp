@@ -58,7 +58,9 @@ struct World {
   Checker checker;
   std::map<std::string, SimBroker*> brokers;  // By endpoint.
   std::uint64_t connections = 0;
-  bool tracing = false;  // Prints what happens, to debug a seed.
+  std::uint64_t replies = 0;
+  std::uint64_t installs = 0;  // Of checkpoints, by followers.
+  bool tracing = false;        // Prints what happens, to debug a seed.
 
   template <class... Args>
   void trace(fmt::format_string<Args...> format, Args&&... args) const {

@@ -124,7 +124,8 @@ TEST_F(ClientCore, WhatASubscriberMissesIsAnExactRange) {
   reply(wire::Subscribed{feed, Offset{3}, Offset{3}, Offset{10}});
   wire::BatchBuilder batch;
   batch.add("nine", {});
-  reply(wire::Deliver{feed, Offset{9}, "p", batch.finish()});
+  reply(wire::Skip{feed, Generation{1}, Offset{9}});
+  reply(wire::Deliver{feed, Generation{1}, Offset{9}, "p", batch.finish()});
   const Missed missed = all_of_type<Missed>(events).at(0);
   EXPECT_EQ(std::pair(missed.from, missed.to), std::pair(Offset{3}, Offset{9}));
   connect(Epoch{2});
@@ -135,6 +136,19 @@ TEST_F(ClientCore, ADeposedLeadersWelcomeIsTurnedDown) {
   core.on_leader({ClusterId{1}, Epoch{5}, "b"});
   reply(wire::Welcome{Epoch{4}, BrokerId{2}, 100, {}});
   EXPECT_FALSE(core.finder().is_connected());
+}
+
+TEST_F(ClientCore, ALeaderThatHasOnlyPausedGetsEveryOtherTry) {
+  reply(wire::Redirect{Epoch{1}, "", {"a", "b", "c"}});
+  std::string tried;
+  for (int attempt = 0; attempt < 6; ++attempt) {
+    while (dialed.empty()) pass(10ms);
+    tried += dialed;
+    core.on_closed("refused");
+    flush();
+  }
+  EXPECT_THAT(tried, testing::MatchesRegex("(a|[bc]a)+[bc]?"));
+  EXPECT_THAT(tried, testing::HasSubstr("b"));
 }
 
 TEST_F(ClientCore, AReplacedClusterEndsEveryHandle) {

@@ -15,11 +15,12 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 constexpr LogConfig tiny{
-    .segment_bytes = 100, .tail_cache_bytes = 0, .cold_cache_bytes = 0, .read_ahead_bytes = 64};
+    .budget = {3600}, .tail_cache_bytes = 0, .cold_cache_bytes = 0, .read_ahead_bytes = 64};
 
 Log open_log(Disk& disk) {
   auto recovered = recover(disk, true);
-  return {tiny, recovered->ballot, std::move(recovered->catalog)};
+  return {tiny, recovered->ballot, std::move(recovered->catalog),
+          recovered->checkpoint.position.index};
 }
 
 void sync(Log& log, Disk& disk) {
@@ -35,7 +36,7 @@ void fill(Log& log, Disk& disk, Epoch epoch, std::string_view letters) {
 std::string read_all(Log& log, Disk& disk) {
   std::string letters;
   for (Index index{1}; index <= log.last().index; index = index + 1) {
-    if (log.fetch(index) == nullptr && !log.on_read(perform(*log.take_read(), disk)))
+    if (log.fetch(index) == nullptr && !log.on_chore_done(perform(*log.take_chore(false), disk)))
       return letters + "!";
     letters += log.fetch(index)->data.view().front();
   }
@@ -103,11 +104,11 @@ class Storage : public testing::Test {
 };
 
 TEST_F(Storage, FilesHaveTheDocumentedBytes) {
-  EXPECT_EQ(hex(disk.read(first_segment, 0, 58)->view()),
-            "54414e4953544c470100000001000000000000008ab2d876"
+  EXPECT_EQ(hex(disk.read(first_segment, 0, 66)->view()),
+            "54414e4953544c47010000000000000000000000000000000000000025e2b49f"
             "d8249c480a0000000100000000000000010000000000000061616161616161616161");
   EXPECT_EQ(hex(encode_ballot({Epoch{3}, BrokerId{2}})),
-            "54414e49535442410100000003000000000000000200000000ec51ecee");
+            "54414e4953544241010000000300000000000000020000000000cad8e0fc");
 }
 
 TEST_F(Storage, AWriteThatWasCutMeanwhileVouchesOnlyForWhatIsLeft) {
@@ -164,7 +165,7 @@ TEST_F(Storage, AnyFlippedBitInSyncedBytesCostsTheVoteAndDeletesNothing) {
       damaged.flip_bit(file, bit);
       ASSERT_TRUE(recover(damaged, true)->ballot.recovering) << file << bit;
       EXPECT_TRUE(recover(damaged, true)->ballot.recovering) << "after another restart";
-      EXPECT_EQ(damaged.list()->size(), disk.list()->size());
+      EXPECT_GE(damaged.total_bytes(), disk.total_bytes());
     }
   }
 }
@@ -184,7 +185,7 @@ TEST_F(Storage, ALoneBrokerRefusesDamageAndLeavesItUntouched) {
 TEST_F(Storage, ANewerFormatIsRefusedAndLeftUntouched) {
   std::string segment(disk.read(last_segment, 0, Disk::whole_file)->view());
   wire::put_at(segment, 8, disk_version + 1);
-  wire::put_at(segment, 20, wire::crc32c(std::string_view(segment).substr(0, 20)));
+  wire::put_at(segment, 28, wire::crc32c(std::string_view(segment).substr(0, 28)));
   ASSERT_OK(replace_file(disk, last_segment, segment));
   disk.fail_after(0);
   EXPECT_ERROR(recover(disk, true), "is in format 2");

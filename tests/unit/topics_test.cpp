@@ -1,6 +1,6 @@
 #include "broker/delivery/feeds.hpp"
 #include "broker/topics/judge.hpp"
-#include "broker/topics/state.hpp"
+#include "broker/topics/retention.hpp"
 #include "coordination/wire/batch.hpp"
 #include "tests/matchers.hpp"
 
@@ -33,7 +33,8 @@ class Topics : public testing::Test {
     batch.add(std::string(size, 'x'), {});
     batch.add("y", {});
     return judge_batch(ledger, limits, *ledger.find(key),
-                       {key.publisher, Sequence{sequence}, Sequence{awaited}, batch.finish()});
+                       {key.publisher, Sequence{sequence}, Sequence{awaited}, batch.finish()},
+                       {now});
   }
 
   Ruling publish(ClaimKey key, std::size_t size = 1) {
@@ -48,10 +49,11 @@ class Topics : public testing::Test {
     return names;
   }
 
-  storage::Log log{{}, {}, {}};
+  storage::Log log{{}, {}, {}, {}};
   State state;
   const Ledger& ledger = state.ledger();
   Limits limits;
+  WallTime now{1h};
   std::uint64_t handles = 0;
 };
 
@@ -114,7 +116,61 @@ TEST_F(Topics, LimitsAreNamedWhenTheyRefuse) {
 
 TEST_F(Topics, ATopicThatNeverHadAMessageGoesWithItsLastClaim) {
   commit(EndClaim{*open("a"), Cause::closed});
-  EXPECT_THAT(state.report_topics("").topics, IsEmpty());
+  EXPECT_THAT(state.report_topics("", {}).topics, IsEmpty());
+}
+
+class Retention : public Topics {
+ protected:
+  /// Each batch has two messages.
+  void fill(const std::string& topic, int batches, std::size_t size = 1000) {
+    const ClaimKey key = *open("p", 0, true, topic);
+    for (int made = 0; made < batches; ++made, now += 1s) publish(key, size);
+  }
+
+  std::uint64_t kept_after_trim(const std::string& topic, std::size_t budget = 1_MiB) {
+    commit(TrimTopics{plan_trims(state, limits, budget, now)});
+    EXPECT_FALSE(is_over_budget(state, limits, budget));
+    return state.history_of(topic).span().end - state.history_of(topic).span().first;
+  }
+};
+
+TEST_F(Retention, ByCountIsExactEvenWithinABatchAndBeforeTheTrim) {
+  commit(SetRetention{"t", {.messages = 3}});
+  fill("t", 5);
+  EXPECT_EQ(state.readable_span("t", {}).first, Offset{7});
+  EXPECT_EQ(kept_after_trim("t"), 3U);
+  EXPECT_EQ(state.usage().batches, 2U);
+}
+
+TEST_F(Retention, ByBytesAndByAgeDropWholeBatches) {
+  commit(SetRetention{"bytes", {.bytes = 3500}});
+  limits.retention.microseconds = 12'000'000;
+  fill("age", 10);
+  fill("bytes", 10);
+  EXPECT_EQ(kept_after_trim("bytes"), 6U);
+  EXPECT_EQ(kept_after_trim("age"), 4U);
+}
+
+TEST_F(Retention, TheBudgetTrimsTheLargestTopicsAndSparesAQuietOne) {
+  fill("quiet", 2);
+  fill("busy", 100);
+  fill("busier", 200);
+  EXPECT_EQ(kept_after_trim("quiet", 64_KiB), 4U);
+  EXPECT_EQ(kept_after_trim("busy", 64_KiB), kept_after_trim("busier", 64_KiB));
+  EXPECT_GT(state.usage().disk_bytes(), 56_KiB);
+  limits.max_batches = 10;
+  EXPECT_EQ(kept_after_trim("busy"), 8U);
+}
+
+TEST_F(Retention, ATrimMeantForADeletedTopicSparesItsSuccessor) {
+  fill("t", 5);
+  limits.retention.messages = 1;
+  const std::vector<Trim> late = plan_trims(state, limits, 1_MiB, now);
+  commit(DeleteTopic{"t"});
+  fill("t", 2);
+  commit(TrimTopics{late});
+  EXPECT_EQ(state.history_of("t").span().first, Offset{0});
+  EXPECT_EQ(state.history_of("t").span().end, Offset{4});
 }
 
 class Delivery : public Topics {
@@ -132,7 +188,7 @@ class Delivery : public Topics {
 
   wire::Subscribed subscribe(wire::Start start, std::int64_t credit = 1_MiB,
                              const std::string& topic = "t") {
-    return feeds.subscribe(connection, {HandleId{1}, topic, start, credit});
+    return feeds.subscribe(connection, {HandleId{1}, topic, start, credit}, {});
   }
 
   void fill(int batches, std::size_t size = 1) {
@@ -142,7 +198,7 @@ class Delivery : public Topics {
 
   const ClaimKey owner = *open("owner");
   const ConnectionId connection{1};
-  delivery::Feeds feeds{state.history(), log};
+  delivery::Feeds feeds{state, log};
 };
 
 TEST_F(Delivery, AStartInTheHistoryJoinsTheLiveStream) {

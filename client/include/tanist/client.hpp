@@ -54,6 +54,12 @@ class Client {
   Ownership owners(std::string_view topic);
   std::vector<TopicStatus> topics();
 
+  /// Changes the limits that are set in `changes`, and leaves the others.
+  TopicStatus set_retention(std::string_view topic, const Retention& changes);
+
+  /// Deletes its history and its settings. Its publishers and subscribers go on, from offset 0.
+  void delete_topic(std::string_view topic);
+
   /// Has the leader hand over to another broker, and returns once that one serves.
   ClusterStatus step_down();
 

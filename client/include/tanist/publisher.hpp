@@ -74,7 +74,8 @@ class Publisher {
   Receipt publish(std::string_view payload);
 
   /// Copies the payload and returns, unless the publisher is so far ahead that it must wait.
-  /// Receipts come in the order of publishing.
+  /// Receipts come in the order of publishing. A publisher that is closed, or has failed for good,
+  /// rejects inside this call: a callback that publishes must stop at a rejection.
   void publish_async(std::string_view payload, std::function<void(Receipt)> on_receipt = {});
 
   /// Waits until every message published so far has its fate, and its callback has run.

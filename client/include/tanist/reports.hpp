@@ -38,6 +38,16 @@ struct Ownership {
   std::vector<ClaimStatus> claims{};   // Best first.
 };
 
+/// What a topic keeps: its latest messages, as far as all three limits allow.
+struct Retention {
+  static constexpr std::uint64_t unlimited = UINT64_MAX;
+  static constexpr std::chrono::microseconds forever = std::chrono::microseconds::max();
+
+  std::optional<std::uint64_t> messages{};
+  std::optional<std::uint64_t> bytes{};
+  std::optional<std::chrono::microseconds> age{};
+};
+
 struct TopicStatus {
   std::string topic{};
   std::uint64_t first_offset = 0;  // Its history is [first_offset, next_offset).
@@ -45,6 +55,8 @@ struct TopicStatus {
   std::uint64_t publishers = 0;  // Live ones.
   bool shared = false;
   std::optional<std::string> owner{};
+  std::uint64_t bytes = 0;
+  Retention retention{};  // The limits in force, the cluster's defaults included. Not set is none.
 };
 
 }  // namespace tanist

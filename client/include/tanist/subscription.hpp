@@ -43,8 +43,10 @@ struct SubscribeOptions {
   /// How much may wait here for the application, from 1 KiB to 64 MiB. The rest waits in the log.
   std::size_t buffer_bytes = std::size_t{4} << 20U;
 
-  /// Called in order with the messages; when pulling, from inside `next`.
+  /// Both are called in order with the messages; when pulling, from inside `next`. After a deletion
+  /// the subscription goes on at offset 0 of a new topic with the same name.
   std::function<void(const Gap&)> on_gap{};
+  std::function<void(const std::string& topic)> on_deleted{};
 };
 
 /// A position in a topic, which moves on through failovers. Any thread may call it.

@@ -137,6 +137,15 @@ void Core::follow_finder() {
   }
 }
 
+void Core::deliver(const auto& delivery, const Bytes& body) {
+  received_bytes_ += wire::cost_of(body);
+  if (received_bytes_ >= wire::receipt_interval_bytes) ping();
+  const auto found = inboxes_.find(delivery.subscription);
+  if (found == inboxes_.end()) return;
+  if (const Result<> taken = found->second.on(delivery); !taken)
+    finder_.on_closed(taken.error().message);
+}
+
 void Core::on_reply(const wire::Reply& reply) {
   std::visit(Overloaded{
                  [&](const wire::Welcome& welcome) {
@@ -161,10 +170,10 @@ void Core::on_reply(const wire::Reply& reply) {
                    const auto found = inboxes_.find(subscribed.subscription);
                    if (found != inboxes_.end()) found->second.on(subscribed);
                  },
-                 [&](const wire::Deliver& deliver) { on(deliver); },
-                 [&](const wire::Refusal& refusal) {
-                   end(refusal.handle, Error{Errc::refused, printable(refusal.reason)});
-                 },
+                 [&](const wire::Deliver& batch) { deliver(batch, batch.batch); },
+                 [&](const wire::Skip& skip) { deliver(skip, {}); },
+                 [&](const wire::TopicDeleted& deleted) { deliver(deleted, {}); },
+                 [&](const wire::Refusal& refusal) { on(refusal); },
                  [&](const wire::Answer& answer) {
                    if (questions_.contains(answer.query))
                      out_.events.push_back({answer.query, answer.report});
@@ -175,14 +184,19 @@ void Core::on_reply(const wire::Reply& reply) {
   follow_finder();
 }
 
-void Core::on(const wire::Deliver& deliver) {
-  received_bytes_ += wire::cost_of(deliver.batch);
-  if (received_bytes_ >= wire::max_window_bytes / 8) ping();
-  const auto found = inboxes_.find(deliver.subscription);
-  if (found == inboxes_.end()) return;
-  if (const Result<> taken = found->second.on(deliver); !taken) {
-    finder_.on_closed(taken.error().message);
+void Core::on(const wire::Refusal& refusal) {
+  std::vector<HandleId> refused{refusal.handle};
+  // A session that is refused keeps what it had, and tries again. Only new calls fail.
+  if (refusal.handle == HandleId{}) {
+    for (const auto& [id, outbox] : outboxes_) {
+      if (!outbox.was_granted()) refused.push_back(id);
+    }
+    for (const auto& [id, inbox] : inboxes_) {
+      if (!inbox.has_started()) refused.push_back(id);
+    }
+    for (const auto& [id, question] : questions_) refused.push_back(id);
   }
+  for (const HandleId id : refused) end(id, Error{Errc::refused, printable(refusal.reason)});
 }
 
 bool Core::can_send_from_outboxes() const {

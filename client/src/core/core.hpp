@@ -50,7 +50,8 @@ class Core {
   HandleId next_handle() { return HandleId{++handles_}; }
   void follow_finder();
   void ping();
-  void on(const wire::Deliver& deliver);
+  void deliver(const auto& delivery, const Bytes& body);
+  void on(const wire::Refusal& refusal);
   void end(HandleId handle, const std::optional<Error>& error);
   template <class Action>
   void with_outbox(HandleId publisher, Action action);

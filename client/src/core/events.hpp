@@ -42,16 +42,26 @@ struct Missed {
   Offset to;
 };
 
+/// The topic was deleted. The subscription goes on at offset 0.
+struct Restarted {};
+
 /// The last event of a handle.
 struct Ended {
   std::optional<Error> error;
 };
 
 struct Event {
-  using What = std::variant<RoleChanged, Settled, Started, Delivered, Missed, wire::Report, Ended>;
+  using What = std::variant<RoleChanged, Settled, Started, Delivered, Missed, Restarted,
+                            wire::Report, Ended>;
   HandleId handle;
   What what;
 };
+
+/// What a subscription's event holds of its credit, until the application has consumed it.
+inline std::size_t cost_of(const Event::What& event) {
+  const auto* delivered = std::get_if<Delivered>(&event);
+  return wire::cost_of(delivered != nullptr ? delivered->batch : Bytes());
+}
 
 struct ConnectionChanged {
   bool connected;

@@ -7,7 +7,11 @@
 namespace tanist::client {
 namespace {
 
-constexpr Duration dial_timeout = 2s;
+constexpr Duration leader_timeout = 2s;
+
+/// Well inside the default lease, which may be running while we wait for a frozen follower.
+constexpr Duration guess_timeout = 500ms;
+
 constexpr Duration rest_per_failure = 5ms;
 constexpr int most_counted_failures = 20;
 constexpr std::size_t max_endpoints = 8;
@@ -22,7 +26,9 @@ Result<> Finder::on(const LeaderHint& hint) {
   remember({hint.endpoint});
   if (hint.epoch <= highest_epoch_ && attempt_ > 0) return {};
   highest_epoch_ = hint.epoch;
-  if (phase_ != Phase::dialing || current_.endpoint != hint.endpoint) dial(hint.endpoint);
+  leader_ = hint.endpoint;
+  if (phase_ != Phase::dialing || current_.endpoint != leader_) dial(leader_);
+  deadline_ = now_ + leader_timeout;
   return {};
 }
 
@@ -31,6 +37,7 @@ void Finder::on(const wire::Welcome& welcome) {
   remember(welcome.endpoints);
   if (welcome.epoch < highest_epoch_) return give_up("it has been deposed");
   highest_epoch_ = welcome.epoch;
+  leader_ = current_.endpoint;
   phase_ = Phase::connected;
   failures_ = 0;
   current_ = {true, welcome.epoch, welcome.leader, current_.endpoint};
@@ -43,7 +50,8 @@ void Finder::on(const wire::Redirect& redirect) {
     return give_up("it does not lead a majority");
   }
   highest_epoch_ = redirect.epoch;
-  dial(redirect.leader);
+  leader_ = redirect.leader;
+  dial(leader_);
 }
 
 void Finder::on_closed(const std::string& reason) { give_up(printable(reason)); }
@@ -51,13 +59,16 @@ void Finder::on_closed(const std::string& reason) { give_up(printable(reason)); 
 void Finder::tick() {
   if (phase_ == Phase::connected || now_ < deadline_ || endpoints_.empty()) return;
   if (phase_ == Phase::dialing) return give_up("it is silent, or has no leader to offer");
-  dial(endpoints_[next_endpoint_++ % endpoints_.size()]);
+  // A leader that has only paused announces nothing when it resumes, so it gets every other try.
+  dial(current_.endpoint != leader_ || failures_ == 1
+           ? leader_
+           : endpoints_[next_endpoint_++ % endpoints_.size()]);
 }
 
 void Finder::dial(const std::string& endpoint) {
   leave();
   phase_ = Phase::dialing;
-  deadline_ = now_ + dial_timeout;
+  deadline_ = now_ + (endpoint == leader_ ? leader_timeout : guess_timeout);
   current_.endpoint = endpoint;
   if (trouble_.empty()) trouble_ = fmt::format("{} has not answered", printable(endpoint));
   out_.redial = endpoint;

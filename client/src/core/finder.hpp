@@ -43,6 +43,7 @@ class Finder {
   Effects& out_;
   ClusterId cluster_{};
   Epoch highest_epoch_{};
+  std::string leader_;                  // The last one known.
   std::vector<std::string> endpoints_;  // The few most recently heard of.
   std::size_t next_endpoint_ = 0;
 

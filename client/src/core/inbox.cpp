@@ -14,12 +14,13 @@ void Inbox::on_connected() {
   const auto credit =
       static_cast<std::int64_t>(buffer_bytes_) - static_cast<std::int64_t>(unconsumed_bytes_);
   owed_credit_ = 0;
-  out_.send.emplace_back(wire::Subscribe{id_, topic_, start, credit});
+  out_.send.emplace_back(wire::Subscribe{id_, topic_, start, credit, generation_});
 }
 
 void Inbox::on(const wire::Subscribed& subscribed) {
   flowing_ = true;
   return_credit();
+  generation_ = subscribed.generation;
   if (position_) return;
   position_ = subscribed.first;
   out_.events.push_back({id_, Started{subscribed.start, subscribed.end}});
@@ -29,17 +30,34 @@ Result<> Inbox::on(const wire::Deliver& deliver) {
   const auto summary = wire::check_batch(deliver.batch.view());
   TRY(summary);
   const Offset end = deliver.first_offset + summary->count;
-  if (!position_ || end <= *position_) return fail(Errc::corrupt, "a delivery is out of order");
-
-  if (deliver.first_offset > *position_) {
-    out_.events.push_back({id_, Missed{*position_, deliver.first_offset}});
+  if (!position_ || *position_ < deliver.first_offset || *position_ >= end) {
+    return fail(Errc::corrupt, "a delivery is out of order");
   }
-  const Offset from = std::max(*position_, deliver.first_offset);
-  out_.events.push_back(
-      {id_, Delivered{deliver.first_offset, from, deliver.publisher, deliver.batch}});
+  emit(Delivered{deliver.first_offset, *position_, deliver.publisher, deliver.batch});
   position_ = end;
-  unconsumed_bytes_ += wire::cost_of(deliver.batch);
+  generation_ = deliver.generation;
   return {};
+}
+
+Result<> Inbox::on(const wire::Skip& skip) {
+  if (!position_ || *position_ >= skip.to) return fail(Errc::corrupt, "a gap is out of order");
+  emit(Missed{*position_, skip.to});
+  position_ = skip.to;
+  generation_ = skip.generation;
+  return {};
+}
+
+Result<> Inbox::on(const wire::TopicDeleted&) {
+  if (!position_) return fail(Errc::corrupt, "a deletion is out of order");
+  emit(Restarted{});
+  position_ = Offset{0};
+  generation_ = {};
+  return {};
+}
+
+void Inbox::emit(Event::What event) {
+  unconsumed_bytes_ += cost_of(event);
+  out_.events.push_back({id_, std::move(event)});
 }
 
 void Inbox::on_consumed(std::size_t bytes) {

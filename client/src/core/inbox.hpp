@@ -14,13 +14,18 @@ class Inbox {
   void on_connection_lost() { flowing_ = false; }
   void on(const wire::Subscribed& subscribed);
 
-  /// Fails if the batch is damaged.
-  Result<> on(const wire::Deliver& deliver);
+  bool has_started() const { return position_.has_value(); }
 
-  /// `bytes` is the `wire::cost_of` a delivered batch.
+  /// Each fails if the broker makes no sense.
+  Result<> on(const wire::Deliver& deliver);
+  Result<> on(const wire::Skip& skip);
+  Result<> on(const wire::TopicDeleted& deleted);
+
+  /// `bytes` is the `cost_of` an event.
   void on_consumed(std::size_t bytes);
 
  private:
+  void emit(Event::What event);
   void return_credit();
 
   HandleId id_;
@@ -30,6 +35,7 @@ class Inbox {
   Effects& out_;
 
   std::optional<Offset> position_;
+  Generation generation_{};
   bool flowing_ = false;  // The broker knows the subscription, so it will take credit.
   std::size_t unconsumed_bytes_ = 0;
   std::size_t owed_credit_ = 0;

@@ -87,6 +87,8 @@ void Outbox::on(const wire::Verdict& verdict) {
     settle_first(Fate::committed, verdict.first_offset, "");
   } else if (verdict.ruling == wire::Ruling::standby) {
     settle_first(Fate::standby, {}, "");
+  } else if (verdict.ruling == wire::Ruling::no_room) {
+    settle_first(Fate::rejected, {}, "the brokers' disks are full");
   } else {
     settle_first(Fate::rejected, {}, too_large(uplink_.max_message_bytes));
   }

@@ -22,6 +22,7 @@ class Outbox {
  public:
   Outbox(HandleId id, wire::ClaimTerms terms, Duration timeout, Uplink& uplink);
 
+  bool was_granted() const { return role_.has_value(); }
   bool has_ended() const { return stage_ == Stage::ended; }
   std::size_t unsettled_bytes() const { return unsettled_bytes_ + gathering_.size(); }
 

@@ -1,4 +1,8 @@
-#include "broker/storage/jobs.hpp"
+#include "broker/storage/writing.hpp"
+
+#include <array>
+
+#include "broker/storage/packs.hpp"
 
 namespace tanist::storage {
 namespace {
@@ -13,9 +17,9 @@ Result<> perform(const Cut& cut, Disk& disk) {
   for (auto file = files->rbegin(); file != files->rend(); ++file) {
     if (first_index_of(*file) > cut.kept) TRY(disk.remove(*file));
   }
-  if (cut.kept == Index{0}) return {};
-  const std::string file = segment_file(cut.kept_extent.segment);
-  TRY(disk.truncate(file, cut.kept_extent.end));
+  if (!cut.kept_extent) return {};
+  const std::string file = segment_file(cut.kept_extent->segment);
+  TRY(disk.truncate(file, cut.kept_extent->end));
   return disk.sync(file);
 }
 
@@ -25,7 +29,7 @@ Result<> perform(const Run& run, Disk& disk) {
   std::vector<std::string_view> parts;
 
   const bool starts_segment = run.start == segment_header_bytes;
-  if (starts_segment) parts.emplace_back(headers.emplace_back(segment_header(run.segment)));
+  if (starts_segment) parts.emplace_back(headers.emplace_back(segment_header(run.previous)));
   for (const Entry& entry : run.entries) {
     parts.emplace_back(headers.emplace_back(record_header(entry)));
     parts.push_back(entry.data.view());
@@ -37,34 +41,43 @@ Result<> perform(const Run& run, Disk& disk) {
 
 }  // namespace
 
+Cut cut_after(const Catalog& catalog, Index kept) {
+  return {kept,
+          kept == catalog.base().index ? std::nullopt : std::optional(catalog.extent_of(kept))};
+}
+
 Result<> mark_synced(Disk& disk, Index synced) {
   const std::string mark = encode_synced_mark(synced);
   const std::string_view bytes = mark;
   return disk.write(synced_file, 0, {&bytes, 1});
 }
 
+Result<> save_checkpoint(Disk& disk, const Checkpoint& checkpoint) {
+  const std::string header = checkpoint_header(checkpoint);
+  return replace_file(disk, checkpoint_file,
+                      std::array{std::string_view(header), checkpoint.state.view()});
+}
+
+Result<> shelve_segments(Disk& disk, Index last) {
+  const auto files = disk.list();
+  TRY(files);
+  for (const std::string& file : *files) {
+    if (const auto first = first_index_of(file); first && *first <= last) TRY(shelve(disk, *first));
+  }
+  return {};
+}
+
 Result<> perform(const WriteJob& job, Disk& disk) {
   if (job.ballot) TRY(replace_file(disk, ballot_file, encode_ballot(*job.ballot)));
+  if (job.install) {
+    TRY(save_checkpoint(disk, *job.install));
+    TRY(perform(Cut{job.install->position.index, std::nullopt}, disk));
+    TRY(shelve_segments(disk, job.install->position.index));
+  }
   if (job.cut) TRY(perform(*job.cut, disk));
   for (const Run& run : job.runs) TRY(perform(run, disk));
   if (job.runs.empty()) return {};
   return mark_synced(disk, job.runs.back().entries.back().position.index);
-}
-
-Result<std::vector<Entry>> perform(const ReadJob& job, Disk& disk) {
-  const std::string file = segment_file(job.extent.segment);
-  const std::size_t size = job.extent.end - job.extent.start;
-  const auto bytes = disk.read(file, job.extent.start, size);
-  TRY(bytes);
-
-  std::vector<Entry> entries;
-  for (std::size_t done = 0; done < size; done += record_size(entries.back())) {
-    const Index index = job.first + entries.size();
-    auto entry = parse_record(bytes->slice(done), index);
-    if (!entry) return fail(Errc::corrupt, "entry {} in {} is damaged", index, file);
-    entries.push_back(std::move(*entry));
-  }
-  return entries;
 }
 
 }  // namespace tanist::storage

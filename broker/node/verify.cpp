@@ -1,0 +1,79 @@
+#include "broker/node/verify.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "broker/storage/packs.hpp"
+#include "broker/storage/survey.hpp"
+
+namespace tanist::node {
+namespace {
+
+Result<> replay_log(storage::Disk& disk, const storage::Catalog& catalog, topics::State& state) {
+  for (const auto& segment : catalog.segments()) {
+    const auto entries =
+        read_entries(disk, {storage::segment_file(segment.first), catalog.slots_of(segment)});
+    TRY(entries);
+    for (const storage::Entry& entry : *entries) {
+      if (entry.position.index == state.applied() + 1) TRY(state.apply(entry));
+    }
+  }
+  return {};
+}
+
+/// Takes from `missing` all that the packs hold undamaged.
+Result<> search_packs(storage::Disk& disk, std::set<Position>& missing) {
+  const auto files = disk.list();
+  TRY(files);
+  for (const std::string& file : *files) {
+    const auto id = storage::pack_id_of(file);
+    if (!id) continue;
+    const auto listed = read_footer(disk, *id);
+    TRY(listed);
+    const Result<storage::Pack> pack =
+        *listed ? Result<storage::Pack>(**listed) : scan_pack(disk, *id);
+    TRY(pack);
+    const auto entries = salvage_entries(disk, *pack);
+    TRY(entries);
+    for (const storage::Entry& entry : *entries) missing.erase(entry.position);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Verified> verify_folder(storage::Disk& disk) {
+  const auto survey = storage::survey_folder(disk);
+  TRY(survey);
+  Verified verified{.last = std::max(survey->catalog.last(), survey->checkpoint.position),
+                    .is_recovering = survey->ballot && survey->ballot->recovering};
+  if (!survey->damage().empty()) {
+    verified.damage.push_back(survey->damage());
+  } else if (survey->checkpoint_is_damaged) {
+    verified.damage.emplace_back("the checkpoint is damaged");
+  }
+  verified.has_torn_tail = survey->broken && verified.damage.empty();
+
+  auto state = topics::State::restore(survey->checkpoint);
+  TRY(state);
+  if (survey->catalog.holds(survey->checkpoint.position))
+    TRY(replay_log(disk, survey->catalog, *state));
+  verified.topics = state->ledger().topics().size();
+  for (const auto& [topic, history] : state->histories())
+    verified.messages += history.span().end - history.span().first;
+
+  std::set<Position> missing;
+  for (const Position kept : state->kept_entries()) {
+    if (kept.index <= survey->catalog.base().index || !survey->catalog.holds(kept))
+      missing.insert(kept);
+  }
+  TRY(search_packs(disk, missing));
+  if (!missing.empty()) {
+    verified.damage.push_back(
+        fmt::format("{} kept batch(es) are damaged or missing, the first in entry {}",
+                    missing.size(), missing.begin()->index));
+  }
+  return verified;
+}
+
+}  // namespace tanist::node

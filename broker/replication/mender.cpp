@@ -1,0 +1,117 @@
+#include "broker/replication/mender.hpp"
+
+#include <algorithm>
+
+namespace tanist::replication {
+namespace {
+
+constexpr std::size_t entries_per_fetch = 4096;
+
+/// How long we wait for an asked peer's next entry, in leader timeouts.
+constexpr int fetch_timeouts = 5;
+
+}  // namespace
+
+Mender::Mender(Context& context) : context_(context), peers_(context.config.voters) {
+  std::erase(peers_, context.config.self);
+}
+
+bool Mender::is_whole() const {
+  const storage::Archive& archive = context_.log.archive();
+  return archive.is_surveyed() && !archive.has_holes() && archive.suspects().empty() &&
+         wanted_.empty() && !context_.log.is_mending();
+}
+
+bool Mender::take(BrokerId from, const wire::PeerMessage::Body& body) {
+  if (const auto* fetch = std::get_if<wire::Fetch>(&body)) {
+    if (fetch->entries.size() > entries_per_fetch) return true;
+    supplying_[from] = {fetch->ticket, {fetch->entries.begin(), fetch->entries.end()}};
+  } else if (const auto* fetched = std::get_if<wire::Fetched>(&body)) {
+    if (asking_ && asking_->ticket == fetched->ticket) on(*fetched);
+  } else if (const auto* end = std::get_if<wire::FetchEnd>(&body)) {
+    if (asking_ && asking_->ticket == end->ticket) end_asking(end->sent == 0);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Mender::on(const wire::Fetched& fetched) {
+  std::vector<storage::Entry>& received = asking_->received;
+  if (!std::ranges::binary_search(wanted_, fetched.position)) return;
+  if (!received.empty() && received.back().position >= fetched.position) return;
+  received.push_back({fetched.position, fetched.data});
+  asking_->deadline = context_.now + fetch_timeouts * context_.config.leader_timeout;
+}
+
+void Mender::on_bulk_heard(BrokerId peer) {
+  if (asking_ && peer == peers_[peer_]) {
+    asking_->deadline = context_.now + fetch_timeouts * context_.config.leader_timeout;
+  }
+}
+
+void Mender::flush() {
+  std::erase_if(supplying_, [this](const auto& asked) {
+    return supply(asked.first, supplying_.at(asked.first));
+  });
+  if (asking_ && context_.now >= asking_->deadline) end_asking(false);
+  if (!asking_ && context_.now >= rest_until_ && context_.health.has_room) ask();
+}
+
+void Mender::ask() {
+  if (context_.log.is_mending()) return;
+  if (wanted_.empty()) wanted_ = context_.log.archive().take_holes(entries_per_fetch);
+  if (wanted_.empty()) return;
+  if (unhelpful_peers_ == peers_.size()) return end_round();
+  asking_ = {context_.random.nonzero(),
+             context_.now + fetch_timeouts * context_.config.leader_timeout};
+  context_.send(peers_[peer_], wire::Fetch{asking_->ticket, wanted_});
+}
+
+void Mender::end_asking(bool peer_has_none) {
+  std::vector<storage::Entry> received = std::move(asking_->received);
+  asking_.reset();
+  if (received.empty()) {
+    peer_ = (peer_ + 1) % peers_.size();
+    ++unhelpful_peers_;
+    denying_peers_ += peer_has_none ? 1 : 0;
+    return;
+  }
+  unhelpful_peers_ = denying_peers_ = 0;
+  std::erase_if(wanted_, [&](Position wanted) {
+    return std::ranges::binary_search(received, wanted, {}, &storage::Entry::position);
+  });
+  context_.log.mend({std::move(received)});
+}
+
+void Mender::end_round() {
+  storage::Archive& archive = context_.log.archive();
+  if (denying_peers_ == peers_.size()) {
+    archive.give_up(wanted_);
+  } else {
+    archive.return_holes(wanted_);
+    wishes_to_tidy_ = true;
+    rest_until_ = context_.now + context_.config.leader_timeout;
+  }
+  wanted_.clear();
+  unhelpful_peers_ = denying_peers_ = 0;
+}
+
+bool Mender::supply(BrokerId peer, Supplying& supplying) {
+  storage::Log& log = context_.log;
+  if (!log.archive().is_surveyed()) return false;  // "I have none" must be true.
+  for (; !supplying.entries.empty() && supplying.bytes < context_.config.max_unacked_bytes / 2;
+       supplying.entries.pop_front()) {
+    const Position position = supplying.entries.front();
+    if (!log.holds(position)) continue;
+    const storage::Entry* entry = log.fetch(position.index);
+    if (entry == nullptr) return false;
+    context_.send(peer, wire::Fetched{supplying.ticket, position, entry->data});
+    ++supplying.sent;
+    supplying.bytes += wire::cost_of(entry->data);
+  }
+  context_.send(peer, wire::FetchEnd{supplying.ticket, supplying.sent});
+  return true;
+}
+
+}  // namespace tanist::replication

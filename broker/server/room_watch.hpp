@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+#include <thread>
+
+#include "broker/server/posix_disk.hpp"
+#include "coordination/transport/loop.hpp"
+
+namespace tanist::server {
+
+/// Watches the free space of the data folder's disk, on a thread of its own. While there is room it
+/// keeps a reserve file, which it gives up when there is none: even a rejection is a log entry.
+class RoomWatch {
+ public:
+  RoomWatch(const PosixDisk& disk, std::size_t min_free_bytes);
+  RoomWatch(const RoomWatch&) = delete;
+  RoomWatch& operator=(const RoomWatch&) = delete;
+  ~RoomWatch();
+
+  /// Any thread.
+  bool has_room() const { return has_room_; }
+
+ private:
+  void look();
+
+  PosixDisk disk_;
+  std::size_t min_free_bytes_;
+  std::atomic<bool> has_room_ = true;
+  bool has_reserve_ = false;
+  transport::Loop loop_;
+  transport::Timer timer_{loop_};
+  std::thread thread_;
+};
+
+}  // namespace tanist::server

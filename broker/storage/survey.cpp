@@ -1,0 +1,101 @@
+#include "broker/storage/survey.hpp"
+
+#include <algorithm>
+
+namespace tanist::storage {
+namespace {
+
+Error other_version(const std::string& file, const Error& error) {
+  return fail(Errc::refused, "the file {} {}", file, error.message);
+}
+
+/// Gives nothing for a file that is missing or damaged.
+template <class T, class Input>
+Result<std::optional<T>> load_file(Disk& disk, const std::vector<std::string>& files,
+                                   const std::string& file, Result<T> (*parse)(Input)) {
+  if (!std::ranges::binary_search(files, file)) return {std::nullopt};
+  const auto bytes = disk.read(file, 0, Disk::whole_file);
+  TRY(bytes);
+  const Result<T> parsed = [&] {
+    if constexpr (std::is_same_v<Input, std::string_view>) {
+      return parse(bytes->view());
+    } else {
+      return parse(*bytes);
+    }
+  }();
+  if (parsed) return {*parsed};
+  if (parsed.error().code == Errc::corrupt) return {std::nullopt};
+  return other_version(file, parsed.error());
+}
+
+/// Adds a segment's good entries to the catalog, and says whether that was all of it.
+Result<bool> scan_segment(Disk& disk, Index first, bool begins_log, Catalog& catalog) {
+  const auto bytes = disk.read(segment_file(first), 0, Disk::whole_file);
+  TRY(bytes);
+  const auto previous = parse_segment_header(bytes->view());
+  if (!previous && previous.error().code == Errc::refused) {
+    return other_version(segment_file(first), previous.error());
+  }
+  if (!previous || previous->index + 1 != first) return false;
+  if (begins_log) catalog = Catalog(*previous);
+  if (*previous != catalog.last()) return false;
+
+  std::size_t done = segment_header_bytes;
+  do {
+    const auto entry = parse_record(bytes->slice(done));
+    if (!entry || entry->position.index != catalog.last().index + 1 ||
+        entry->position.epoch < catalog.last().epoch) {
+      return false;
+    }
+    catalog.add(*entry, entry->position.index == first);
+    done += record_size(*entry);
+  } while (done < bytes->size());
+  return true;
+}
+
+}  // namespace
+
+bool Survey::lacks_beginning() const {
+  const bool starts_at_one = !segments.empty() && segments.front() == Index{1};
+  return catalog.base().index > checkpoint.position.index ||
+         (checkpoint_is_damaged && !starts_at_one);
+}
+
+std::string Survey::damage() const {
+  if (!ballot) return "the ballot file is damaged or missing";
+  if (lacks_beginning()) return "the checkpoint is damaged or missing";
+  // A segment is synced before the next begins, so only the last can have a torn tail.
+  const bool is_short = std::max(catalog.last().index, checkpoint.position.index) < synced;
+  if (!is_short && (!broken || *broken == segments.back())) return "";
+  return fmt::format("the log is damaged or cut short at entry {}", catalog.last().index + 1);
+}
+
+Result<Survey> survey_folder(Disk& disk) {
+  const auto files = disk.list();
+  TRY(files);
+  const auto ballot = load_file(disk, *files, ballot_file, parse_ballot);
+  TRY(ballot);
+  const auto synced = load_file(disk, *files, synced_file, parse_synced_mark);
+  TRY(synced);
+  const auto checkpoint = load_file(disk, *files, checkpoint_file, parse_checkpoint);
+  TRY(checkpoint);
+
+  Survey survey{
+      .ballot = *ballot,
+      .synced = synced->value_or(Index{0}),
+      .checkpoint = checkpoint->value_or(Checkpoint{}),
+      .checkpoint_is_damaged = !*checkpoint && std::ranges::count(*files, checkpoint_file) > 0,
+      .catalog = Catalog(checkpoint->value_or(Checkpoint{}).position)};
+  for (const std::string& file : *files) {
+    const auto first = first_index_of(file);
+    if (!first) continue;
+    survey.segments.push_back(*first);
+    if (survey.broken) continue;
+    const auto whole = scan_segment(disk, *first, survey.segments.size() == 1, survey.catalog);
+    TRY(whole);
+    if (!*whole) survey.broken = first;
+  }
+  return survey;
+}
+
+}  // namespace tanist::storage

@@ -1,0 +1,205 @@
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mount.h>
+
+#include "coordination/base/text.hpp"
+#include "coordination/base/units.hpp"
+#include "tests/cluster/fixture.hpp"
+
+namespace tanist::deploy {
+namespace {
+
+std::size_t bytes_in(const fs::path& folder) {
+  std::size_t total = 0;
+  for (const auto& file : fs::directory_iterator(folder)) {
+    std::error_code gone;
+    const std::size_t size = file.file_size(gone);
+    total += gone ? 0 : size;
+  }
+  return total;
+}
+
+/// Flips a bit of `text`, in whichever file holds it.
+void damage(const fs::path& folder, std::string_view text) {
+  for (const auto& file : fs::directory_iterator(folder)) {
+    const std::size_t at = read_file(file).find(text);
+    if (at == std::string::npos) continue;
+    const Descriptor opened(::open(file.path().c_str(), O_WRONLY));
+    const auto flipped = static_cast<char>(text.front() ^ 1);
+    ASSERT_EQ(::pwrite(opened.get(), &flipped, 1, static_cast<off_t>(at)), 1);
+    return;
+  }
+  FAIL() << "no file holds " << text;
+}
+
+class SmallDisks : public ClusterTest {
+ protected:
+  static constexpr std::size_t budget = 32_MiB;
+  SmallDisks() : ClusterTest({.broker_flags = {"--disk-budget", format_size(budget)}}) {}
+
+  void SetUp() override {
+    ClusterTest::SetUp();
+    ASSERT_EQ(tanist({"pub", "quiet", "a rare message"}).code, 0);
+  }
+
+  void churn(std::size_t bytes) {
+    Publisher busy = client.publisher("busy");
+    const std::string payload(32_KiB, 'x');
+    for (std::size_t sent = 0; sent < bytes; sent += payload.size()) busy.publish_async(payload);
+    ASSERT_EQ(busy.publish("last").status, Status::committed);
+  }
+
+  void wipe(Member member) {
+    must(cluster.kill({member}));
+    fs::remove_all(cluster.folder(member));
+  }
+
+  void await_log(Member member, const std::string& text) {
+    await(text,
+          [&] { return read_file(cluster.log_file(member)).find(text) != std::string::npos; });
+  }
+
+  Outcome offline(const std::string& command, Member member) {
+    return run({"tanistd", command, cluster.folder(member)});
+  }
+  void expect_history() {
+    EXPECT_THAT(tanist({"history", "quiet"}).output, ElementsAre("a rare message"));
+  }
+
+  Client client = connect();
+};
+
+TEST_F(SmallDisks, AQuietTopicOutlivesTenBudgetsOfTrafficAndEveryBrokersReplacement) {
+  churn(10 * budget);
+  for (const Member member : cluster.brokers()) {
+    await("the folder to fit its budget",
+          [&] { return bytes_in(cluster.folder(member)) <= budget; });
+    wipe(member);
+    must(cluster.start({member}));
+    churn(budget / 4);
+    must(cluster.await_ready());
+  }
+  expect_history();
+  must(cluster.down());
+  for (const Member member : cluster.brokers()) EXPECT_EQ(offline("verify", member).errors, "");
+}
+
+TEST_F(SmallDisks, AFlippedBitInAPackIsFoundOfflineAndMendedFromAPeer) {
+  churn(budget);
+  const Member victim = follower();
+  must(cluster.await_ready());
+  await("the first segment to retire",
+        [&] { return !fs::exists(cluster.folder(victim) / "00000000000000000001.log"); });
+  must(cluster.down());
+  damage(cluster.folder(victim), "a rare message");
+  EXPECT_TRUE(fails_with(offline("verify", victim), 1, "1 kept batch(es) are damaged"));
+
+  must(cluster.up());
+  await("the mended copy", [&] {
+    return std::ranges::any_of(fs::directory_iterator(cluster.folder(victim)),
+                               [](const auto& file) {
+                                 return file.path().extension() == ".pack" &&
+                                        read_file(file).find("a rare message") != std::string::npos;
+                               });
+  });
+  must(cluster.down());
+  EXPECT_EQ(offline("verify", victim).errors, "");
+}
+
+TEST_F(SmallDisks, AFlippedBitInARunningLeadersLogIsRepairedBeforeItVotes) {
+  const Member victim = leader();
+  damage(cluster.folder(victim), "a rare message");
+  await_log(victim, "recovered; voting again");
+  expect_history();
+}
+
+TEST_F(SmallDisks, WithTwoOfThreeWipedNoClusterFormsAndTheLogSaysWhatToDo) {
+  churn(budget);
+  const Member survivor = leader();
+  must(cluster.kill({survivor}));
+  for (const Member member : cluster.brokers()) {
+    if (member.id != survivor.id) wipe(member);
+  }
+  must(cluster.start(cluster.brokers()));
+  await_log(broker(survivor.id % 3 + 1), "tanistd declare-survivor");
+  EXPECT_EQ(tanist({"pub", "quiet", "too early", "--timeout", "2s"}).code, 4);
+
+  EXPECT_TRUE(fails_with(offline("declare-survivor", survivor), 1, "is in use"));
+  must(cluster.kill({survivor}));
+  EXPECT_EQ(offline("declare-survivor", survivor).code, 0);
+  must(cluster.up());
+  wipe(survivor);
+  expect_history();
+}
+
+struct OneSmallDisk : ClusterTest {
+  OneSmallDisk() : ClusterTest({.brokers = 1, .broker_flags = {"--min-free", "4MiB"}}) {}
+  void SetUp() override {}
+};
+
+TEST_F(OneSmallDisk, ThatFillsRejectsClearlyAndResumesWhenThereIsRoom) {
+  // The mount is seen only by this process and its children.
+  const fs::path folder = cluster.folder(broker(1));
+  fs::create_directory(folder);
+  if (::unshare(CLONE_NEWNS) != 0 ||
+      ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
+      ::mount("tanist", folder.c_str(), "tmpfs", 0, "size=16m") != 0) {
+    GTEST_SKIP() << "mounting a small disk needs root: " << system_message(errno);
+  }
+  must(cluster.up());
+  EXPECT_EQ(tanist({"pub", "t", "before"}).code, 0);
+  EXPECT_FALSE(write_file(folder / "filler", std::string(16_MiB, 'x')));
+  await("the broker to notice", [&] {
+    return read_file(cluster.log_file(broker(1))).find("nearly full") != std::string::npos;
+  });
+  EXPECT_TRUE(fails_with(tanist({"pub", "t", "no room"}), 1, "disks are full"));
+  fs::remove(folder / "filler.new");
+  await("room", [&] { return tanist({"pub", "t", "after"}).code == 0; });
+  EXPECT_THAT(tanist({"history", "t"}).output, ElementsAre("before", "after"));
+  must(cluster.down());
+  ::umount(folder.c_str());
+}
+
+/// tests/fixtures/format-1 was written by the first version, and every later one must open it.
+struct StoredFolder : OneSmallDisk {
+  void SetUp() override {
+    fs::copy(fs::path(TANIST_FIXTURES) / "format-1", cluster.folder(broker(1)));
+  }
+};
+
+TEST_F(StoredFolder, OfFormatOneOpensWhole) {
+  EXPECT_EQ(run({"tanistd", "verify", cluster.folder(broker(1))}).errors, "");
+  must(cluster.up());
+  EXPECT_THAT(tanist({"history", "packed"}).output, ElementsAre("Spurs", "Warriors"));
+  EXPECT_THAT(tanist({"history", "logged"}).output, ElementsAre("Eagles"));
+  Client client = connect();
+  EXPECT_EQ(client.set_retention("packed", {}).retention.messages, 2U);
+  EXPECT_EQ(client.owners("packed").claims.at(0).strength, 7);
+}
+
+TEST_F(StoredFolder, OfANewerFormatIsRefusedAndLeftUntouched) {
+  const fs::path folder = cluster.folder(broker(1));
+  must(write_file(folder / "identity.json", R"({"version":2})"));
+  const std::size_t before = bytes_in(folder);
+  EXPECT_ERROR(cluster.up(), "it is in format 2, and this tanistd reads format 1");
+  EXPECT_EQ(bytes_in(folder), before);
+}
+
+struct FewSessions : ClusterTest {
+  FewSessions()
+      : ClusterTest(
+            {.brokers = 1, .broker_flags = {"--max-sessions", "2", "--max-subscriptions", "1"}}) {}
+};
+
+TEST_F(FewSessions, AClientOrASubscriptionBeyondTheLimitIsToldWhichOne) {
+  Client first = connect();
+  const Subscription only = first.subscribe("t");
+  EXPECT_THAT([&] { return first.subscribe("t"); },
+              testing::ThrowsMessage<Exception>(HasSubstr("--max-subscriptions")));
+  Client second = connect();
+  second.status();
+  EXPECT_TRUE(fails_with(tanist({"status", "--timeout", "1h"}), 1, "--max-sessions"));
+}
+
+}  // namespace
+}  // namespace tanist::deploy

@@ -1,0 +1,240 @@
+#include <gmock/gmock.h>
+
+#include "broker/node/verify.hpp"
+#include "tests/sim/sim_cluster.hpp"
+
+namespace tanist::sim {
+namespace {
+
+using client::Fate;
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+/// A quiet topic with one message, beside a busy one.
+class Durability : public testing::Test {
+ protected:
+  static constexpr std::size_t budget = 256_KiB;
+
+  void SetUp() override { ASSERT_EQ(cluster.publish(quiet, "rare"), Fate::committed); }
+
+  void churn(std::size_t bytes) {
+    for (std::size_t sent = 0; sent < bytes; sent += 1_KiB) {
+      ASSERT_EQ(cluster.publish(busy, fmt::format("{:<1024}", ++churned)), Fate::committed);
+    }
+  }
+
+  /// Leaves `broker` with the only copy of the history.
+  void expect_history_on(SimBroker& broker) {
+    cluster.run_until_stable();
+    EXPECT_THAT(node::verify_folder(broker.disk())->damage, IsEmpty());
+    cluster.run_until("the handover", [&] {
+      if (!broker.led_epoch()) cluster.leader().kill();
+      cluster.run_for(1s);
+      cluster.heal();
+      cluster.run_until_stable();
+      return broker.led_epoch().has_value();
+    });
+    EXPECT_THAT(cluster.read_all("quiet"), ElementsAre("rare"));
+    EXPECT_EQ(cluster.read_all("busy"), cluster.world().checker.kept_messages("busy"));
+  }
+
+  /// The file that holds the quiet topic's message, and the bit at which that begins.
+  static std::pair<std::string, std::size_t> find_rare(SimBroker& broker) {
+    const std::vector<std::string> files = *broker.disk().list();
+    for (const std::string& file : files) {
+      const std::size_t at = broker.disk().read(file, 0, FakeDisk::whole_file)->view().find("rare");
+      if (at != std::string::npos) return {file, 8 * at};
+    }
+    return {};
+  }
+
+  SimCluster cluster{{.seed = 3, .disk_budget = budget}};
+  const SimCluster::Speaker quiet = cluster.claim(terms("quiet", "q"));
+  const SimCluster::Speaker busy = cluster.claim(terms("busy", "b"));
+  int churned = 0;
+};
+
+TEST_F(Durability, AQuietTopicKeepsItsHistoryWhileABusyOneTurnsOverManyBudgets) {
+  for (int round = 0; round < 200; ++round) {
+    churn(budget / 10);
+    for (SimBroker& broker : cluster.brokers()) ASSERT_LE(broker.disk().total_bytes(), budget);
+  }
+  for (SimBroker& broker : cluster.brokers()) broker.cut_power();
+  cluster.heal();
+  EXPECT_THAT(cluster.read_all("quiet"), ElementsAre("rare"));
+  EXPECT_GT(cluster.read_all("busy").size(), 80U);
+}
+
+TEST_F(Durability, ASubscriberThatRetentionOvertakesIsToldTheExactRange) {
+  SimClient& slow = cluster.add_client();
+  const auto& feed = slow.subscriptions().at(slow.subscribe("busy", from_new));
+  cluster.run_until("the subscription", [&] { return feed.next.has_value(); });
+  slow.freeze();
+  churn(2 * budget);
+  slow.thaw();
+  cluster.run_until("the end", [&] { return feed.next == Offset{512}; });
+  ASSERT_EQ(feed.gaps.size(), 1U);
+  EXPECT_EQ(feed.received.size() + (feed.gaps[0].second - feed.gaps[0].first), 512U);
+}
+
+TEST_F(Durability, ASubscriberThatWasAwayIsToldThatItsTopicIsANewOne) {
+  SimClient& away = cluster.add_client();
+  const auto& feed = away.subscriptions().at(away.subscribe("quiet", from_oldest));
+  cluster.run_until("the history", [&] { return !feed.received.empty(); });
+  away.freeze();
+  cluster.leader().kill();
+  cluster.ask(wire::AskDelete{"quiet", cluster.world().checker.generation_of("quiet")});
+  for (const char* payload : {"new 0", "new 1"}) cluster.publish(quiet, payload);
+  away.thaw();
+  cluster.run_until("the new topic", [&] { return feed.received.size() == 3; });
+  EXPECT_EQ(feed.deletions, 1);
+  EXPECT_THAT(feed.received, ElementsAre("rare", "new 0", "new 1"));
+}
+
+TEST_F(Durability, AFollowerThatIsFarBehindCatchesUpFromACheckpointUnderTraffic) {
+  SimBroker& behind = *cluster.followers()[0];
+  behind.kill();
+  churn(budget);
+  behind.start();
+  churn(budget / 8);
+  EXPECT_GE(cluster.world().installs, 1U);
+  expect_history_on(behind);
+}
+
+TEST_F(Durability, EveryBrokerCanBeWipedInTurn) {
+  for (SimBroker& broker : cluster.brokers()) {
+    churn(budget / 2);
+    broker.kill();
+    broker.wipe();
+    broker.start();
+    cluster.run_until_stable();
+  }
+  expect_history_on(cluster.brokers().front());
+}
+
+TEST_F(Durability, AFlippedBitInTheLogIsNeverDeliveredAndCostsTheVoteUntilRepaired) {
+  churn(4_KiB);
+  SimBroker& leader = cluster.leader();
+  const auto [file, bit] = find_rare(leader);
+  ASSERT_TRUE(storage::first_index_of(file));
+  leader.disk().flip_bit(file, bit);
+  cluster.run_until("the scrub", [&] { return leader.may_be_recovering(); });
+  expect_history_on(leader);
+}
+
+TEST_F(Durability, AFlippedBitInAPackIsMendedInPlaceWithoutAnElection) {
+  churn(budget);
+  SimBroker& leader = cluster.leader();
+  const auto [file, bit] = find_rare(leader);
+  ASSERT_TRUE(storage::pack_id_of(file));
+  leader.disk().flip_bit(file, bit);
+  EXPECT_THAT(cluster.read_all("quiet"), ElementsAre("rare"));
+  EXPECT_EQ(cluster.world().checker.epochs_led(), 1U);
+  expect_history_on(leader);
+}
+
+TEST_F(Durability, AFlippedBitInACheckpointIsRepairedFromAPeerBeforeTheBrokerVotes) {
+  churn(budget);
+  SimBroker& damaged = *cluster.followers()[0];
+  damaged.kill();
+  damaged.disk().flip_bit(storage::checkpoint_file, 500);
+  damaged.start();
+  EXPECT_TRUE(damaged.may_be_recovering());
+  expect_history_on(damaged);
+}
+
+TEST_F(Durability, ARunningBrokerRewritesABallotOrACheckpointThatHasRotted) {
+  churn(budget);
+  cluster.run_for(5s);
+  SimBroker& damaged = *cluster.followers()[0];
+  for (const char* file : {storage::ballot_file, storage::checkpoint_file})
+    damaged.disk().flip_bit(file, 100);
+  cluster.run_until("the repair", [&] {
+    return cluster.run_for(1s), node::verify_folder(damaged.disk())->damage.empty();
+  });
+  EXPECT_FALSE(damaged.may_be_recovering());
+}
+
+TEST_F(Durability, ABatchThatIsDamagedOnEveryBrokerIsAnExactGap) {
+  churn(budget);
+  ASSERT_EQ(cluster.publish(quiet, "later"), Fate::committed);
+  cluster.world().checker.accept_loss("quiet", Offset{1});
+  for (SimBroker& broker : cluster.brokers()) {
+    const auto [file, bit] = find_rare(broker);
+    broker.disk().flip_bit(file, bit);
+  }
+  EXPECT_THAT(cluster.read_all("quiet"), ElementsAre("later"));
+}
+
+TEST_F(Durability, WithTwoOfThreeWipedNoEmptyClusterFormsUntilTheSurvivorIsDeclared) {
+  churn(budget);
+  cluster.run_until_stable();
+  SimBroker& survivor = cluster.brokers().front();
+  for (SimBroker& broker : cluster.brokers()) {
+    broker.kill();
+    if (&broker != &survivor) broker.wipe();
+  }
+  cluster.heal();
+  cluster.run_for(20s);
+  EXPECT_EQ(cluster.world().checker.epochs_led(), 1U);
+
+  survivor.kill();
+  ASSERT_TRUE(storage::declare_survivor(survivor.disk()));
+  survivor.start();
+  expect_history_on(cluster.brokers().back());
+  survivor.kill();
+  EXPECT_FALSE(storage::recover(survivor.disk(), true)->ballot.survivor) << "it holds only once";
+}
+
+TEST_F(Durability, FullDisksRejectUntilThereIsRoom) {
+  for (SimBroker& broker : cluster.brokers()) broker.set_room(false);
+  cluster.run_for(100ms);
+  EXPECT_EQ(cluster.publish(quiet, "no room"), Fate::rejected);
+  cluster.heal();
+  cluster.run_for(100ms);
+  EXPECT_EQ(cluster.publish(quiet, "room"), Fate::committed);
+}
+
+TEST_F(Durability, WritesThatFailForLackOfRoomCommitNothingAndResume) {
+  for (SimBroker& broker : cluster.brokers()) broker.disk().set_full(true);
+  quiet.client.publish(quiet.id, "waiting");
+  cluster.run_for(5s);
+  EXPECT_FALSE(quiet.state().fates.contains("waiting"));
+  cluster.heal();
+  EXPECT_EQ(cluster.await_fate(quiet, "waiting"), Fate::committed);
+}
+
+TEST_F(Durability, ALeaderWhoseDiskStallsHandsOverWhileTrafficGoesOn) {
+  SimBroker& stalled = cluster.leader();
+  stalled.stall_disk(true);
+  EXPECT_EQ(cluster.publish(quiet, "without the leader's disk"), Fate::committed);
+  cluster.run_until("the handover", [&] { return !stalled.led_epoch(); });
+  EXPECT_EQ(cluster.publish(quiet, "after"), Fate::committed);
+}
+
+TEST_F(Durability, ALeaderHandsOverOnlyIfItAloneHasLostZooKeeper) {
+  SimBroker& first = cluster.leader();
+  cluster.world().weather.zookeeper_is_up = false;
+  cluster.run_for(30s);
+  EXPECT_EQ(cluster.publish(quiet, "meanwhile"), Fate::committed);
+  cluster.heal();
+  cluster.run_for(15s);
+  EXPECT_TRUE(first.can_serve());
+  cluster.cut(first.host(), zookeeper_host);
+  cluster.run_until("the handover", [&] { return !first.led_epoch(); });
+}
+
+TEST_F(Durability, AZooKeeperFromAnOldBackupGivesNoEpochTwoLeaders) {
+  const FakeZooKeeper backup = cluster.world().zookeeper;
+  for (int round = 0; round < 4; ++round) {
+    cluster.leader().kill();
+    churn(1_KiB);
+    cluster.heal();
+    cluster.run_until_stable();
+    cluster.world().zookeeper = backup;
+  }
+  EXPECT_EQ(cluster.world().checker.epochs_led(), 5U);
+}
+
+}  // namespace
+}  // namespace tanist::sim

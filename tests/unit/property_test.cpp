@@ -1,0 +1,113 @@
+#include <rapidcheck.h>
+
+#include "broker/topics/judge.hpp"
+#include "broker/topics/retention.hpp"
+#include "coordination/wire/batch.hpp"
+#include "coordination/wire/peer_protocol.hpp"
+#include "tests/matchers.hpp"
+
+namespace tanist {
+namespace {
+
+void check(const auto& property) {
+  // RapidCheck takes its seed only from the environment. Ours is fixed, unless the user sets one.
+  ::setenv("RC_PARAMS", "seed=1 max_success=200", 0);  // NOLINT(concurrency-mt-unsafe)
+  EXPECT_TRUE(rc::check(property));
+}
+
+TEST(Property, ABatchGivesBackAnyPayloads) {
+  check([](std::string first, std::vector<std::string> payloads) {
+    payloads.push_back(std::move(first));
+    wire::BatchBuilder builder;
+    for (const std::string& payload : payloads) builder.add(payload, {});
+    const Bytes batch = builder.finish();
+    RC_ASSERT(wire::check_batch(batch.view())->count == payloads.size());
+    wire::BatchReader reader(batch.view());
+    for (const std::string& payload : payloads)
+      RC_ASSERT(std::string(reader.next()->payload) == payload);
+  });
+}
+
+TEST(Property, AFrameSurvivesBeingCutIntoAnyPackets) {
+  check([](std::uint64_t number, const std::string& data, const std::vector<std::uint8_t>& cuts) {
+    const wire::Frame frame =
+        wire::encode(wire::PeerMessage{Epoch{number}, wire::Fetched{~number, {}, Bytes(data)}});
+    wire::Packer packer;
+    packer.add(frame);
+    Bytes rest = packer.take_packets().at(0);
+    wire::Unpacker unpacker;
+    for (const std::uint8_t cut : cuts) {
+      const Bytes packet = rest.slice(0, cut % 16U);
+      unpacker.add(packet);
+      rest = rest.slice(packet.size());
+    }
+    unpacker.add(rest);
+    const bool same = wire::encode(*wire::decode_peer_message(unpacker.next()->value())) == frame;
+    RC_ASSERT(same);
+  });
+}
+
+/// Turns any number into a command that a leader might write next.
+std::optional<topics::Command> command_for(const topics::State& state, std::uint32_t number) {
+  using namespace topics;
+  const auto pick = [&number](std::uint32_t bound) {
+    return std::exchange(number, number / bound) % bound;
+  };
+  const Ledger& ledger = state.ledger();
+  const ClaimKey key{SessionId{pick(2)}, HandleId{pick(3)}};
+  const std::string topic(1, static_cast<char>('a' + pick(2)));
+  const Claim* claim = ledger.find(key);
+  if (claim == nullptr) {
+    const auto open =
+        judge_claim(ledger, {}, key, {topic, "p", static_cast<int>(pick(3)), pick(4) == 0, 1s});
+    return open ? std::optional<Command>(*open) : std::nullopt;
+  }
+  switch (pick(12)) {
+    case 0:
+      return EndClaim{key, Cause::closed};
+    case 1:
+      return claim->live ? SuspendClaim{key, Cause::silent} : judge_revival(ledger, *claim);
+    case 2:
+      return SetRetention{topic, {.messages = pick(9)}};
+    case 3:
+      return TrimTopics{plan_trims(state, {}, 4_KiB, {})};
+    case 4:
+      return pick(3) == 0 ? std::optional<Command>(DeleteTopic{topic}) : std::nullopt;
+    default:
+      break;
+  }
+  wire::BatchBuilder batch;
+  for (std::uint32_t left = 1 + pick(3); left > 0; --left) batch.add("m", {});
+  return *judge_batch(ledger, {}, *claim,
+                      {key.publisher, claim->next_sequence, claim->next_sequence, batch.finish()},
+                      {});
+}
+
+TEST(Property, AStateRestoredAtEveryStepEndsAsOneThatNeverWas) {
+  check([] {
+    topics::State straight;
+    topics::State restored;
+    for (const std::uint32_t number : *rc::gen::container<std::vector<std::uint32_t>>(
+             rc::gen::resize(100, rc::gen::arbitrary<std::uint32_t>()))) {
+      const std::optional<topics::Command> command = command_for(restored, number);
+      const storage::Entry entry{{Epoch{1 + raw(straight.applied()) / 9}, straight.applied() + 1},
+                                 command ? encode(*command) : Bytes()};
+      RC_ASSERT(bool(straight.apply(entry)) && bool(restored.apply(entry)));
+      restored = *topics::State::restore(restored.snapshot());
+
+      const bool same = straight.snapshot().state == restored.snapshot().state &&
+                        straight.kept_entries() == restored.kept_entries();
+      RC_ASSERT(same && straight.usage().disk_bytes() == restored.usage().disk_bytes());
+      for (const auto& [name, topic] : straight.ledger().topics()) {
+        RC_ASSERT(raw(topic.end) == raw(straight.history_of(name).span().end));
+        const auto claims = restored.report_owners(name).claims;
+        RC_ASSERT(topic.ranking == restored.ledger().topics().at(name).ranking);
+        RC_ASSERT(topic.is_shared || std::ranges::count(claims, true, &wire::ClaimReport::owns) ==
+                                         (topic.live_claims > 0 ? 1 : 0));
+      }
+    }
+  });
+}
+
+}  // namespace
+}  // namespace tanist

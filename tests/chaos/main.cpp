@@ -46,6 +46,7 @@ class Chaos {
       TRY(cluster_.up());
       TRY(await_traffic());
     }
+    ballast.close();
     return conclude();
   }
 

@@ -12,6 +12,10 @@ add_dependencies(tanist-chaos tanist tanistd)
 add_test(NAME Chaos.AShortRunKeepsEveryPromise COMMAND tanist-chaos --for 40s)
 set_tests_properties(Chaos.AShortRunKeepsEveryPromise PROPERTIES LABELS chaos TIMEOUT 600)
 
+add_executable(tanist-scale bench/scale.cpp)
+target_link_libraries(tanist-scale PRIVATE tanist_cluster)
+add_dependencies(tanist-scale tanist tanistd)
+
 # Always compiled, so that it cannot rot; linked only with libFuzzer.
 tanist_layer(fuzz
   SOURCES fuzz/main.cpp fuzz/targets.cpp

@@ -15,14 +15,13 @@ constexpr Duration inspection_interval = 20s;
 bool Janitor::tidying_is_due(Instant now, std::size_t retirable) const {
   if (!log_.archive().is_surveyed()) return true;
   const Duration rested = now - tidied_at_;
-  if ((wished_ || log_.owes_checkpoint() || !log_.archive().suspects().empty()) &&
+  if ((wished_ || log_.owes_compaction() || !log_.archive().suspects().empty()) &&
       rested >= urgent_rest)
     return true;
 
-  if (log_.owes_checkpoint()) return false;
+  if (log_.owes_checkpoint()) return rested >= idle_rest;
 
-  // A state that came in a checkpoint counts from 0 again.
-  std::uint64_t gain = state_.freed_bytes() - std::min(freed_before_, state_.freed_bytes());
+  std::uint64_t gain = state_.freed_bytes() - freed_before_;
   for (const auto& segment : std::span(log_.catalog().segments()).first(retirable))
     gain += segment.bytes();
   if (gain <= 2 * checkpoint_bytes_ && log_.catalog().bytes() <= budget_.log()) return false;

@@ -221,9 +221,14 @@ void Service::flush() {
 void Service::enforce_retention() {
   const topics::State& state = parts_.state;
   if (state.applied() < last_trim_) return;
-  if (parts_.now < next_retention_check_ &&
-      !is_over_budget(state, parts_.limits, parts_.history_bytes))
-    return;
+  const bool over_budget = is_over_budget(state, parts_.limits, parts_.history_bytes);
+  if (parts_.now < next_retention_check_ && !over_budget) return;
+  if (over_budget && !std::exchange(warned_of_budget_, true)) {
+    parts_.out.warnings.push_back(
+        fmt::format("the history has reached {}, so the largest topics are being trimmed",
+                    state.usage().batches > parts_.limits.max_batches ? "--max-batches"
+                                                                      : "half of --disk-budget"));
+  }
   const auto topics = static_cast<std::int64_t>(state.histories().size());
   next_retention_check_ =
       parts_.now + std::max(retention_interval, topics * retention_interval_per_topic);

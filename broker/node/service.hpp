@@ -75,6 +75,7 @@ class Service {
   Instant next_review_{};
   Instant next_retention_check_{};
   Index last_trim_{};
+  bool warned_of_budget_ = false;
 };
 
 }  // namespace tanist::node

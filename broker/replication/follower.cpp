@@ -74,7 +74,9 @@ void Follower::install_checkpoint() {
   const storage::Checkpoint checkpoint{incoming_->position, Bytes(std::move(incoming_->bytes))};
   incoming_.reset();
   if (has(checkpoint.position) || checkpoint.position.index <= context_.commit) return;
-  if (!context_.machine.restore(checkpoint)) return;
+  if (const Result<> restored = context_.machine.restore(checkpoint); !restored) {
+    return context_.out.notices.push_back("the leader sent " + restored.error().message);
+  }
   context_.log.install(checkpoint);
   context_.commit = matched_ = checkpoint.position.index;
   context_.health.whole = false;

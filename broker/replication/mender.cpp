@@ -10,6 +10,9 @@ constexpr std::size_t entries_per_fetch = 4096;
 /// How long we wait for an asked peer's next entry, in leader timeouts.
 constexpr int fetch_timeouts = 5;
 
+/// And for the whole answer, since a large frame may be something else, and the answer lost.
+constexpr int longest_fetch_timeouts = 200;
+
 }  // namespace
 
 Mender::Mender(Context& context) : context_(context), peers_(context.config.voters) {
@@ -29,7 +32,7 @@ bool Mender::take(BrokerId from, const wire::PeerMessage::Body& body) {
   } else if (const auto* fetched = std::get_if<wire::Fetched>(&body)) {
     if (asking_ && asking_->ticket == fetched->ticket) on(*fetched);
   } else if (const auto* end = std::get_if<wire::FetchEnd>(&body)) {
-    if (asking_ && asking_->ticket == end->ticket) end_asking(end->sent == 0);
+    if (asking_ && asking_->ticket == end->ticket) end_asking(end->has_none);
   } else {
     return false;
   }
@@ -54,7 +57,8 @@ void Mender::flush() {
   std::erase_if(supplying_, [this](const auto& asked) {
     return supply(asked.first, supplying_.at(asked.first));
   });
-  if (asking_ && context_.now >= asking_->deadline) end_asking(false);
+  if (asking_ && context_.now >= std::min(asking_->deadline, asking_->final_deadline))
+    end_asking(false);
   if (!asking_ && context_.now >= rest_until_ && context_.health.has_room) ask();
 }
 
@@ -63,8 +67,9 @@ void Mender::ask() {
   if (wanted_.empty()) wanted_ = context_.log.archive().take_holes(entries_per_fetch);
   if (wanted_.empty()) return;
   if (unhelpful_peers_ == peers_.size()) return end_round();
-  asking_ = {context_.random.nonzero(),
-             context_.now + fetch_timeouts * context_.config.leader_timeout};
+  const Duration timeout = context_.config.leader_timeout;
+  asking_ = {context_.random.nonzero(), context_.now + fetch_timeouts * timeout,
+             context_.now + longest_fetch_timeouts * timeout};
   context_.send(peers_[peer_], wire::Fetch{asking_->ticket, wanted_});
 }
 
@@ -103,14 +108,16 @@ bool Mender::supply(BrokerId peer, Supplying& supplying) {
   for (; !supplying.entries.empty() && supplying.bytes < context_.config.max_unacked_bytes / 2;
        supplying.entries.pop_front()) {
     const Position position = supplying.entries.front();
+    // What lies beyond our log may yet come, or lie in a pack that we cannot interpret yet.
+    if (position.index > log.last().index) supplying.has_none = false;
     if (!log.holds(position)) continue;
     const storage::Entry* entry = log.fetch(position.index);
     if (entry == nullptr) return false;
     context_.send(peer, wire::Fetched{supplying.ticket, position, entry->data});
-    ++supplying.sent;
+    supplying.has_none = false;
     supplying.bytes += wire::cost_of(entry->data);
   }
-  context_.send(peer, wire::FetchEnd{supplying.ticket, supplying.sent});
+  context_.send(peer, wire::FetchEnd{supplying.ticket, supplying.has_none});
   return true;
 }
 

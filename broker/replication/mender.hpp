@@ -28,6 +28,7 @@ class Mender {
   struct Asking {
     std::uint64_t ticket;
     Instant deadline;
+    Instant final_deadline;
     std::vector<storage::Entry> received{};
   };
 
@@ -35,7 +36,7 @@ class Mender {
   struct Supplying {
     std::uint64_t ticket;
     std::deque<Position> entries;
-    std::uint64_t sent = 0;
+    bool has_none = true;
     std::size_t bytes = 0;
   };
 

@@ -60,7 +60,7 @@ void Progress::probe_if_stuck() {
   if (transfer_ && context_.now - transfer_->sent_at > 3 * context_.config.leader_timeout) {
     // An empty part asks how far the follower has got, and costs nothing on a slow link.
     const auto& [position, state] = transfer_->checkpoint;
-    transfer_->offset = state.size() + 1;
+    transfer_->offset = SIZE_MAX;  // So that any answer counts as news.
     transfer_->sent_at = context_.now;
     context_.send(peer_, wire::CheckpointPart{position, state.size(), 0, {}});
   }

@@ -128,7 +128,8 @@ void Replica::advance_campaign() {
     enter_epoch(*issued, context_.config.self);
     campaign_->ask_for_votes();
   }
-  if (campaign_->has_won()) {
+  // Even a lone voter waits for its ballot: clients never go back from an epoch that it announced.
+  if (campaign_->has_won() && context_.log.ballot_is_synced()) {
     campaign_.reset();
     leader_.emplace(context_);
   }

@@ -62,6 +62,7 @@ class Daemon {
   }
 
   Result<> recover() {
+    if (disk_.free_bytes() < settings_.min_free_bytes) release_reserve(disk_);
     auto recovered = storage::recover(disk_, identity_.voters.size() > 1);
     if (!recovered) return about_folder(disk_, recovered.error());
     auto state = topics::State::restore(recovered->checkpoint);

@@ -16,6 +16,10 @@ using Json = nlohmann::ordered_json;
 const std::string identity_file = "identity.json";
 
 Result<Identity> parse(std::string_view text) {
+  const Error damaged =
+      fail(Errc::corrupt,
+           "{} is damaged; if the other brokers are well, start this one with an empty folder",
+           identity_file);
   try {
     const Json json = Json::parse(text);
     if (const std::uint32_t version = json.at("version"); version != storage::disk_version) {
@@ -27,10 +31,10 @@ Result<Identity> parse(std::string_view text) {
     if (folder && cluster) {
       return Identity{json.at("broker"), json.at("voters"), FolderId{*folder}, ClusterId{*cluster}};
     }
-  } catch (const Json::exception& error) {
-    return fail(Errc::corrupt, "{} is damaged: {}", identity_file, error.what());
+  } catch (const Json::exception&) {
+    return damaged;
   }
-  return fail(Errc::corrupt, "{} holds a damaged id", identity_file);
+  return damaged;
 }
 
 }  // namespace

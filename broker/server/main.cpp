@@ -1,5 +1,3 @@
-#include <sys/resource.h>
-
 #include <algorithm>
 
 #include <spdlog/sinks/stdout_color_sinks.h>
@@ -8,6 +6,7 @@
 #include "broker/server/daemon.hpp"
 #include "broker/server/offline.hpp"
 #include "coordination/base/command_line.hpp"
+#include "coordination/base/descriptor.hpp"
 #include "coordination/base/text.hpp"
 
 namespace tanist::server {
@@ -65,7 +64,8 @@ void declare_flags(Command& command, Settings& settings) {
 }
 
 void declare_disk_flags(Command& command, Settings& settings) {
-  command.size("--disk-budget", "The most that the data folder takes; half is for topics' history",
+  command.size("--disk-budget",
+               "For the data folder, besides messages in flight; half is for history",
                settings.node.log.budget.bytes, 16_MiB, 1ULL << 50U);
   command.size("--min-free", "Messages are rejected while the disk has less room",
                settings.min_free_bytes, 0, 1ULL << 50U);
@@ -104,14 +104,6 @@ Result<> complete(Settings& settings) {
                 "nobody can dial 0.0.0.0: give this machine's address as --advertise");
   }
   return {};
-}
-
-/// Each client is a descriptor, and the usual soft limit is 1,024.
-void raise_descriptor_limit() {
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 Exit run(Settings& settings) {

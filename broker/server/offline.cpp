@@ -15,8 +15,8 @@ Result<> verify(PosixDisk& disk, const Identity& identity) {
              identity.broker, verified->messages, verified->topics, verified->last.index,
              verified->last.epoch);
   if (verified->has_torn_tail) fmt::print("a torn tail follows, which the broker will cut\n");
-  if (verified->is_recovering) fmt::print("it is recovering, so it may lack committed entries\n");
-  std::string damage;
+  std::string damage =
+      verified->is_recovering ? "it is recovering, so it may lack committed entries" : "";
   for (const std::string& found : verified->damage) damage += (damage.empty() ? "" : "; ") + found;
   return damage.empty() ? Result<>() : Error{Errc::corrupt, damage};
 }
@@ -54,7 +54,7 @@ void add(Command& program, const std::string& name, const std::string& about,
 }  // namespace
 
 void add_offline_commands(Command& program) {
-  add(program, "verify", "Check every byte of a data folder, and change nothing", verify);
+  add(program, "verify", "Check every message in a data folder, and change nothing", verify);
   add(program, "declare-survivor", "After losing a majority for good, start again from this folder",
       declare);
 }

@@ -11,6 +11,8 @@ constexpr Duration look_interval = 50ms;
 
 }  // namespace
 
+void release_reserve(PosixDisk& disk) { std::ignore = disk.remove(reserve_file); }
+
 RoomWatch::RoomWatch(const PosixDisk& disk, std::size_t min_free_bytes)
     : disk_(disk.for_another_thread()), min_free_bytes_(min_free_bytes), thread_([this] {
         look();
@@ -27,7 +29,7 @@ void RoomWatch::look() {
   const std::size_t needed = min_free_bytes_ + (has_reserve_ ? 0 : 2 * reserve_bytes);
   has_room_ = disk_.free_bytes() >= needed;
   if (!has_room_) {
-    std::ignore = disk_.remove(reserve_file);
+    release_reserve(disk_);
     has_reserve_ = false;
   } else if (!has_reserve_) {
     has_reserve_ = bool(disk_.allocate(reserve_file, reserve_bytes));

@@ -8,6 +8,9 @@
 
 namespace tanist::server {
 
+/// Recovery may need the room, and comes before any watch.
+void release_reserve(PosixDisk& disk);
+
 /// Watches the free space of the data folder's disk, on a thread of its own. While there is room it
 /// keeps a reserve file, which it gives up when there is none: even a rejection is a log entry.
 class RoomWatch {

@@ -60,7 +60,7 @@ void Server::tick() {
 void Server::on_heard(ConnectionId connection) {
   const auto peer = peer_connections_.find(connection);
   if (peer == peer_connections_.end()) return node().on_heard(connection);
-  if (peer->second.lane == wire::Lane::bulk) node().on_bulk_heard(peer->second.from);
+  if (parts_.listener.is_within_large_frame(connection)) node().on_bulk_heard(peer->second.from);
 }
 
 void Server::on_frame(ConnectionId connection, const wire::Frame& frame) {

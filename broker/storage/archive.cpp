@@ -17,11 +17,16 @@ auto first_from(const Pack& pack, Index index) {
 void Archive::adopt(std::vector<Pack> packs, const std::vector<Position>& holes) {
   surveyed_ = true;
   packs_ = std::move(packs);
+  std::ranges::sort(packs_, {}, &Pack::id);
   suspects_.clear();
   holes_.clear();
   const std::set<Index> lost = std::exchange(lost_, {});
   for (const Position hole : holes) {
-    lost.contains(hole.index) ? void(lost_.insert(hole.index)) : holes_.push_back(hole);
+    if (lost.contains(hole.index)) {
+      lost_.insert(hole.index);
+    } else {
+      holes_.push_back(hole);
+    }
   }
 }
 
@@ -33,17 +38,24 @@ bool Archive::holds(Position position) const {
 }
 
 std::optional<Stretch> Archive::stretch_from(Index index, std::size_t bytes) const {
-  const Pack* best = nullptr;
-  std::vector<Slot>::const_iterator best_slot;
   for (const Pack& pack : packs_) {
     const auto slot = first_from(pack, index);
-    if (slot == pack.slots.end() || (best != nullptr && best_slot->position < slot->position))
-      continue;
-    best = &pack;
-    best_slot = slot;
+    if (slot != pack.slots.end() && slot->position.index == index)
+      return storage::stretch_from(pack, slot, bytes);
   }
-  if (best == nullptr) return std::nullopt;
-  return storage::stretch_from(*best, best_slot, bytes);
+  return std::nullopt;
+}
+
+std::optional<Stretch> Archive::next_to_scrub(std::size_t bytes) {
+  const auto [id, index] = std::exchange(scrub_at_, {});
+  for (const Pack& pack : packs_) {
+    const auto slot = first_from(pack, pack.id == id ? index : Index{0});
+    if (pack.id < id || slot == pack.slots.end()) continue;
+    Stretch stretch = storage::stretch_from(pack, slot, bytes);
+    scrub_at_ = {pack.id, stretch.slots.back().position.index + 1};
+    return stretch;
+  }
+  return std::nullopt;
 }
 
 void Archive::on_damage(const std::string& file, Index index) {

@@ -17,8 +17,11 @@ class Archive {
 
   bool holds(Position position) const;
 
-  /// Begins at the first entry that is held, from `index` on.
+  /// Nothing if the entry is not held.
   std::optional<Stretch> stretch_from(Index index, std::size_t bytes) const;
+
+  /// Walks through every pack. It gives nothing once at the end, and then begins again.
+  std::optional<Stretch> next_to_scrub(std::size_t bytes);
 
   /// The next tidying rewrites its pack, and finds the hole.
   void on_damage(const std::string& file, Index index);
@@ -36,10 +39,11 @@ class Archive {
 
  private:
   bool surveyed_ = false;
-  std::vector<Pack> packs_;
+  std::vector<Pack> packs_;  // By id.
   std::deque<Position> holes_;
   std::set<PackId> suspects_;
   std::set<Index> lost_;
+  std::pair<PackId, Index> scrub_at_{};
 };
 
 }  // namespace tanist::storage

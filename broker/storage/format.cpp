@@ -150,6 +150,10 @@ std::string record_header(const Entry& entry) {
   return header;
 }
 
+std::size_t stated_record_size(std::string_view header) {
+  return record_header_bytes + wire::Reader(header.substr(checksum_bytes)).get<std::uint32_t>();
+}
+
 std::optional<Entry> parse_record(const Bytes& bytes) {
   wire::Reader reader(bytes.view());
   const auto checksum = reader.get<std::uint32_t>();

@@ -83,6 +83,8 @@ inline std::size_t record_size(const Entry& entry) {
   return record_header_bytes + entry.data.size();
 }
 
+std::size_t stated_record_size(std::string_view header);
+
 /// Reads the record at the front of `bytes`, if it is whole.
 std::optional<Entry> parse_record(const Bytes& bytes);
 

@@ -99,10 +99,7 @@ const Entry* Log::fetch(Index index, Reader reader) {
 }
 
 std::optional<Stretch> Log::stretch_from(Index index, Index end) const {
-  if (index <= catalog_.base().index) {
-    if (auto packed = archive_.stretch_from(index, config_.read_ahead_bytes)) return packed;
-    index = catalog_.base().index + 1;
-  }
+  if (index <= catalog_.base().index) return archive_.stretch_from(index, config_.read_ahead_bytes);
   if (index >= end) return std::nullopt;
   const Extent first = catalog_.extent_of(index);
   Stretch stretch{segment_file(first.segment), {}};
@@ -119,13 +116,21 @@ std::optional<Stretch> Log::stretch_from(Index index, Index end) const {
 
 std::optional<ReadJob> Log::next_read(bool may_scrub) {
   while (const std::optional<Index> index = cold_.take_wanted()) {
-    std::optional<Stretch> stretch = stretch_from(*index, first_in_tail());
-    if (stretch && stretch->slots.front().position.index == index)
+    if (auto stretch = stretch_from(*index, first_in_tail()))
       return ReadJob{std::move(*stretch), false};
   }
   if (!may_scrub) return std::nullopt;
-  std::optional<Stretch> stretch = stretch_from(next_scrubbed_, synced_ + 1);
-  next_scrubbed_ = stretch ? stretch->slots.back().position.index + 1 : Index{0};
+
+  // The log, then the packs, and round again.
+  std::optional<Stretch> stretch;
+  if (next_scrubbed_) {
+    stretch = stretch_from(std::max(*next_scrubbed_, catalog_.base().index + 1), synced_ + 1);
+    next_scrubbed_ =
+        stretch ? std::optional(stretch->slots.back().position.index + 1) : std::nullopt;
+  } else {
+    stretch = archive_.next_to_scrub(config_.read_ahead_bytes);
+    if (!stretch) next_scrubbed_ = Index{0};
+  }
   if (!stretch) return std::nullopt;
   return ReadJob{std::move(*stretch), true};
 }
@@ -192,15 +197,16 @@ Result<std::optional<std::string>> Log::on_chore_done(Result<ChoreDone> outcome)
     return {std::nullopt};
   }
   if (const auto* inspected = std::get_if<Inspected>(&done)) return on_inspected(*inspected);
-  return on_tidied(std::get<Tidied>(std::move(done)));
+  on_tidied(std::get<Tidied>(std::move(done)));
+  return {std::nullopt};
 }
 
-std::optional<std::string> Log::on_tidied(Tidied tidied) {
+void Log::on_tidied(Tidied tidied) {
   owes_checkpoint_ = !tidied.is_saved;
   if (tidied.is_saved) saved_checkpoint_ = saving_checkpoint_;
   catalog_.drop_through(tidied.base);
   archive_.adopt(std::move(tidied.packs), tidied.holes);
-  return std::nullopt;
+  owes_compaction_ = tidied.is_unfinished;
 }
 
 std::optional<std::string> Log::on_inspected(Inspected inspected) {

@@ -71,6 +71,7 @@ class Log {
 
   /// The disk was too full for the last one, or has damaged it since.
   bool owes_checkpoint() const { return owes_checkpoint_; }
+  bool owes_compaction() const { return owes_compaction_; }
 
   // At most one of these for each `on_chore_done`.
   bool can_begin_chore() const { return !chore_ && !installing_; }
@@ -90,7 +91,7 @@ class Log {
   std::optional<Stretch> stretch_from(Index index, Index end) const;
   std::optional<ReadJob> next_read(bool may_scrub);
   Result<std::optional<std::string>> on_read(WasRead read);
-  std::optional<std::string> on_tidied(Tidied tidied);
+  void on_tidied(Tidied tidied);
   std::optional<std::string> on_inspected(Inspected inspected);
 
   LogConfig config_;
@@ -117,7 +118,8 @@ class Log {
   Index saved_checkpoint_;
   Index saving_checkpoint_{};
   bool owes_checkpoint_ = false;
-  Index next_scrubbed_{};
+  bool owes_compaction_ = false;
+  std::optional<Index> next_scrubbed_;  // In the log. Nothing while it is the packs' turn.
 };
 
 }  // namespace tanist::storage

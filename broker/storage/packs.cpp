@@ -97,8 +97,14 @@ Result<Pack> scan_pack(Disk& disk, PackId id) {
   TRY(bytes);
   Pack pack{id, {}};
   std::size_t done = std::min(segment_header_bytes, bytes->size());
-  while (const auto entry = parse_record(bytes->slice(done))) {
-    done += pack.slots.emplace_back(slot_of(*entry, done)).size;
+  while (done + record_header_bytes <= bytes->size()) {
+    const Bytes rest = bytes->slice(done);
+    const auto entry = parse_record(rest);
+    const bool rises =
+        entry && (pack.slots.empty() || pack.slots.back().position.index < entry->position.index);
+    if (rises) pack.slots.push_back(slot_of(*entry, done));
+    done +=
+        stated_record_size(rest.view());  // Damage seldom hits the size, so the next may be found.
   }
   return pack;
 }

@@ -2,30 +2,23 @@
 
 #include <algorithm>
 
+#include "broker/storage/packs.hpp"
 #include "broker/storage/survey.hpp"
 #include "broker/storage/writing.hpp"
 
 namespace tanist::storage {
 namespace {
 
-Result<std::string> set_aside(Disk& disk, const std::string& file) {
-  const auto files = disk.list();
-  TRY(files);
-  std::string name = file + ".damaged";
-  while (std::ranges::binary_search(*files, name)) name += "~";
-  TRY(disk.rename(file, name));
-  return name;
-}
-
-/// Leaves the log as the catalog describes it, and keeps the rest under other names.
-Result<> set_damaged_segments_aside(Disk& disk, const Survey& survey) {
+/// Leaves the log as the catalog describes it. The rest becomes packs, where its good batches are
+/// still of use.
+Result<> shelve_damaged_segments(Disk& disk, const Survey& survey) {
   for (const Index first : survey.segments) {
     if (!survey.broken || first < *survey.broken) continue;
-    const auto name = set_aside(disk, segment_file(first));
-    TRY(name);
+    const auto pack = shelve(disk, first);
+    TRY(pack);
     const auto& good = survey.catalog.segments();
     if (good.empty() || good.back().first != first) continue;
-    const auto beginning = disk.read(*name, 0, good.back().bytes());
+    const auto beginning = disk.read(pack_file(*pack), 0, good.back().bytes());
     TRY(beginning);
     TRY(replace_file(disk, segment_file(first), beginning->view()));
   }
@@ -64,15 +57,15 @@ Result<> repair(Disk& disk, Survey& survey) {
     TRY(shelve_segments(disk, Index{UINT64_MAX}));
     survey.catalog = Catalog(survey.checkpoint.position);
   }
-  if (survey.checkpoint_is_damaged) TRY(set_aside(disk, checkpoint_file));
-  if (!survey.catalog.holds(survey.checkpoint.position) || survey.catalog.segments().empty()) {
-    // A checkpoint may be saved before the log has caught up with it.
-    survey.catalog = Catalog(survey.checkpoint.position);
-    TRY(perform(WriteJob{.cut = cut_after(survey.catalog, survey.catalog.last().index)}, disk));
-    return shelve_segments(disk, survey.catalog.last().index);
-  }
+  if (survey.checkpoint_is_damaged) TRY(disk.rename(checkpoint_file, "checkpoint.damaged"));
   TRY(sync_tail(disk, survey.catalog, survey.synced));
-  return perform(WriteJob{.cut = cut_after(survey.catalog, survey.catalog.last().index)}, disk);
+  TRY(perform(WriteJob{.cut = cut_after(survey.catalog, survey.catalog.last().index)}, disk));
+  if (survey.catalog.holds(survey.checkpoint.position)) return {};
+
+  // A checkpoint may be saved before the log has caught up with it.
+  survey.catalog = Catalog(survey.checkpoint.position);
+  TRY(perform(WriteJob{.cut = cut_after(survey.catalog, survey.catalog.last().index)}, disk));
+  return shelve_segments(disk, survey.catalog.last().index);
 }
 
 }  // namespace
@@ -98,7 +91,7 @@ Result<Recovered> recover(Disk& disk, bool has_peers) {
     recovered.ballot.recovering = true;
     recovered.ballot.survivor = false;
     TRY(replace_file(disk, ballot_file, encode_ballot(recovered.ballot)));
-    TRY(set_damaged_segments_aside(disk, *survey));
+    TRY(shelve_damaged_segments(disk, *survey));
   } else if (survey->broken) {
     recovered.warnings.push_back(fmt::format("cut a torn tail after entry {}", last.index));
   } else if (survey->checkpoint_is_damaged) {

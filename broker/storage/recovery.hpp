@@ -20,7 +20,7 @@ struct Recovered {
 Result<> prepare_folder(Disk& disk, bool founder);
 
 /// Verifies the log and leaves it whole and synced. A tail that was never synced is cut. Damage to
-/// synced bytes makes the broker recovering, and the files concerned are renamed, not deleted;
+/// synced bytes makes the broker recovering, and what follows it is kept as packs;
 /// without peers to recover from it is an error, and nothing is touched.
 Result<Recovered> recover(Disk& disk, bool has_peers);
 

@@ -64,8 +64,10 @@ bool Survey::lacks_beginning() const {
 std::string Survey::damage() const {
   if (!ballot) return "the ballot file is damaged or missing";
   if (lacks_beginning()) return "the checkpoint is damaged or missing";
+  // A log may well end before its checkpoint, but not in bad bytes that were synced.
+  const Index end = catalog.last().index;
+  const bool is_short = (broken ? end : std::max(end, checkpoint.position.index)) < synced;
   // A segment is synced before the next begins, so only the last can have a torn tail.
-  const bool is_short = std::max(catalog.last().index, checkpoint.position.index) < synced;
   if (!is_short && (!broken || *broken == segments.back())) return "";
   return fmt::format("the log is damaged or cut short at entry {}", catalog.last().index + 1);
 }

@@ -14,12 +14,13 @@ class Tidier {
   Result<Tidied> run() {
     const Result<> saved = job_.is_saved ? Result<>() : save_checkpoint(disk_, job_.checkpoint);
     if (!saved && saved.error().code != Errc::full) return saved.error();
-    // Only what a checkpoint on disk has given up may be deleted.
     if (saved) TRY(retire_segments());
     TRY(survey_packs());
-    if (saved) TRY(free_space());
+    // Even without the checkpoint, or a full disk would never get its room back: the trims are
+    // committed, so after a restart the missing batches are holes only until those are replayed.
+    TRY(free_space());
 
-    Tidied tidied{bool(saved), job_.base, {}, {}};
+    Tidied tidied{bool(saved), is_unfinished_, job_.base, {}, {}};
     std::vector<bool> held(job_.live.size());
     for (Surveyed& surveyed : packs_) {
       keep_live_slots(surveyed.pack, held);
@@ -110,6 +111,7 @@ class Tidier {
     std::size_t total = 0;
     for (const Surveyed& surveyed : packs_) total += surveyed.file_bytes;
 
+    std::size_t copied = 0;
     std::vector<Surveyed> chosen;
     for (Surveyed& surveyed : std::exchange(packs_, {})) {
       const std::size_t dead =
@@ -117,8 +119,12 @@ class Tidier {
       const bool needed_for_room = total > job_.target_bytes && dead > surveyed.file_bytes / 16;
       const bool worthwhile = surveyed.live_bytes <= surveyed.file_bytes / 8 || needed_for_room ||
                               (many_small && is_small(surveyed));
-      const bool choose =
-          job_.suspects.contains(surveyed.pack.id) || (worthwhile && !surveyed.is_ahead);
+      const bool due = worthwhile && !surveyed.is_ahead;
+      // Readers wait for this chore, so it copies only so much.
+      const bool affordable = surveyed.live_bytes == 0 || copied < 4 * job_.pack_bytes;
+      const bool choose = job_.suspects.contains(surveyed.pack.id) || (due && affordable);
+      is_unfinished_ = is_unfinished_ || (due && !choose);
+      if (choose) copied += surveyed.live_bytes;
       if (choose) total -= dead;
       (choose ? chosen : packs_).push_back(std::move(surveyed));
     }
@@ -165,6 +171,7 @@ class Tidier {
   TidyJob job_;
   Disk& disk_;
   std::vector<Surveyed> packs_;
+  bool is_unfinished_ = false;
 };
 
 }  // namespace

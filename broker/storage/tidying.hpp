@@ -25,7 +25,8 @@ struct TidyJob {
 };
 
 struct Tidied {
-  bool is_saved;  // If not, the disk was full, and nothing was changed.
+  bool is_saved;       // If not, the disk was full, and no segment has left the log.
+  bool is_unfinished;  // More packs are worth compacting.
   Index base;
   std::vector<Pack> packs;      // With only their live slots.
   std::vector<Position> holes;  // Live entries up to `base` that no pack holds, by index.

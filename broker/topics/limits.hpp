@@ -12,7 +12,7 @@ struct Limits {
   std::size_t max_claims = 10'000;         // In one session.
   std::size_t max_subscriptions = 10'000;  // In one session.
   Duration session_timeout = 60s;          // The claims of a client unheard for this long end.
-  std::size_t max_batches = 2'000'000;     // Kept by all topics; each takes memory in the index.
+  std::size_t max_batches = 1'000'000;     // Kept by all topics; each takes memory in the index.
   wire::Retention retention{.bytes = 1024_MiB};  // For topics that set none.
 };
 

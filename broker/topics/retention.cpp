@@ -37,7 +37,10 @@ std::uint64_t fair_level(std::vector<std::uint64_t> sizes, std::uint64_t total) 
 
 void share_out(std::vector<Keeping>& topics, std::uint64_t budget, const auto& measure) {
   std::vector<std::uint64_t> sizes;
-  for (const Keeping& keeping : topics) {
+  for (Keeping& keeping : topics) {
+    // What could not stay even alone must not take a share from the others.
+    if (!keeping.batches.empty() && measure(keeping.usage_from(keeping.batches.back())) > budget)
+      keeping.batches = {};
     if (!keeping.batches.empty())
       sizes.push_back(measure(keeping.usage_from(keeping.batches.front())));
   }

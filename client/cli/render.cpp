@@ -42,10 +42,10 @@ void append_escaped(std::string& line, std::string_view payload) {
 
 std::string describe(const Retention& keep) {
   std::string text;
-  if (keep.messages) text += fmt::format(",{}", *keep.messages);
-  if (keep.bytes) text += "," + format_size(*keep.bytes);
-  if (keep.age) text += "," + format_duration(*keep.age);
-  return text.empty() ? "all" : text.substr(1);
+  if (keep.messages) text += fmt::format(", last {}", *keep.messages);
+  if (keep.bytes) text += ", " + format_size(*keep.bytes);
+  if (keep.age) text += ", for " + format_duration(*keep.age);
+  return text.empty() ? "all" : text.substr(2);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -27,6 +28,14 @@ class Descriptor {
  private:
   int fd_;
 };
+
+/// For a process with many connections: the usual soft limit is 1,024.
+inline void raise_descriptor_limit() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 /// On failure `errno` says why.
 inline bool write_all(int fd, std::string_view bytes) {

@@ -28,6 +28,11 @@ class Listener {
 
   Result<> listen(const Address& address);
 
+  bool is_within_large_frame(ConnectionId connection) const {
+    const auto partial = partials_.find(connection);
+    return partial != partials_.end() && partial->second.bytes >= wire::max_packet_bytes;
+  }
+
   /// Frames leave at `flush`. Those for a connection that has closed are dropped.
   void send(ConnectionId connection, const wire::Frame& frame);
   void flush();

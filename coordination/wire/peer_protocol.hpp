@@ -105,7 +105,7 @@ struct Fetched {
 
 struct FetchEnd {
   std::uint64_t ticket;
-  std::uint64_t sent;
+  bool has_none;
 };
 
 struct PeerMessage {

@@ -40,9 +40,7 @@ void segment(std::string_view bytes) {
   std::string file = storage::segment_header({}) + std::string(bytes);
   for (std::size_t at = storage::segment_header_bytes;
        at + storage::record_header_bytes <= file.size();) {
-    const std::size_t size =
-        storage::record_header_bytes +
-        wire::Reader(std::string_view(file).substr(at + 4)).get<std::uint32_t>();
+    const std::size_t size = storage::stated_record_size(std::string_view(file).substr(at));
     wire::put_at(file, at, wire::crc32c(std::string_view(file).substr(at + 4, size - 4)));
     at += size;
   }

@@ -166,6 +166,22 @@ TEST_F(Durability, ABatchThatIsDamagedOnEveryBrokerIsAnExactGap) {
   EXPECT_THAT(cluster.read_all("quiet"), ElementsAre("later"));
 }
 
+TEST_F(Durability, TheScrubReachesEveryPackWithoutAnyReader) {
+  for (int round = 0; round < 12; ++round) {
+    churn(budget / 8);
+    ASSERT_EQ(cluster.publish(quiet, fmt::format("also {}", round)), Fate::committed);
+  }
+  cluster.run_for(5s);
+  SimBroker& rotten = *cluster.followers()[0];
+  const std::vector<std::string> files = *rotten.disk().list();
+  for (const std::string& file : files) {
+    if (storage::pack_id_of(file)) rotten.disk().flip_bit(file, 4 * rotten.disk().size_of(file));
+  }
+  ASSERT_THAT(node::verify_folder(rotten.disk())->damage, testing::Not(IsEmpty()));
+  cluster.run_for(30s);
+  EXPECT_THAT(node::verify_folder(rotten.disk())->damage, IsEmpty());
+}
+
 TEST_F(Durability, WithTwoOfThreeWipedNoEmptyClusterFormsUntilTheSurvivorIsDeclared) {
   churn(budget);
   cluster.run_until_stable();

@@ -24,6 +24,24 @@ TEST(Simulator, ASeedReplaysExactly) {
   EXPECT_NE(run_seed(42), run_seed(50));
 }
 
+// Found by seed 12199.
+TEST(LoneBroker, AnnouncesNoEpochThatItCouldForget) {
+  SimCluster cluster({.brokers = 1});
+  const auto owner = cluster.claim(terms("t", "owner"));
+  SimBroker& lone = cluster.leader();
+  lone.stall_disk(true);
+  for (int restart = 0; restart < 3; ++restart) {
+    lone.kill();
+    lone.start();
+    cluster.run_for(100ms);
+    EXPECT_FALSE(lone.led_epoch());
+  }
+  lone.kill();
+  cluster.world().zookeeper = {};
+  cluster.heal();
+  EXPECT_EQ(cluster.publish(owner, "after"), Fate::committed);
+}
+
 /// Three brokers, and an owner that has committed "first".
 class Scenario : public testing::Test {
  protected:

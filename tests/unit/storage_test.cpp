@@ -170,6 +170,29 @@ TEST_F(Storage, AnyFlippedBitInSyncedBytesCostsTheVoteAndDeletesNothing) {
   }
 }
 
+TEST_F(Storage, DamageThatACheckpointCoversIsNoTornTailAndSparesTheEntriesAfterIt) {
+  ASSERT_OK(save_checkpoint(disk, {log->last(), Bytes("state")}));
+  disk.flip_bit(last_segment, std::size_t{60} * 8);
+  EXPECT_ERROR(recover(disk, false), "the log is damaged");
+  ASSERT_OK(declare_survivor(disk));
+  const auto tidied = perform(TidyJob{.checkpoint = {log->last(), {}},
+                                      .is_saved = true,
+                                      .live = {{Epoch{1}, Index{4}}, {Epoch{1}, Index{5}}},
+                                      .base = Index{5},
+                                      .pack_bytes = 100},
+                              disk);
+  EXPECT_THAT(tidied->holes, ElementsAre(Position{Epoch{1}, Index{4}}));
+}
+
+TEST_F(Storage, AFullDiskGetsBackTheRoomOfDeadPacksEvenIfNoCheckpointFits) {
+  ASSERT_OK(shelve(disk, Index{1}));
+  disk.set_full(true);
+  const auto tidied =
+      perform(TidyJob{.checkpoint = {log->last(), Bytes("state")}, .base = Index{3}}, disk);
+  EXPECT_FALSE(tidied->is_saved);
+  EXPECT_THAT(*disk.list(), ElementsAre(last_segment, ballot_file, synced_file));
+}
+
 TEST_F(Storage, DamageIsNeverReadAsData) {
   disk.flip_bit(first_segment, std::size_t{90} * 8);
   EXPECT_THAT(read_all(*log, disk), testing::EndsWith("!"));

@@ -162,6 +162,12 @@ TEST_F(Retention, TheBudgetTrimsTheLargestTopicsAndSparesAQuietOne) {
   EXPECT_EQ(kept_after_trim("busy"), 8U);
 }
 
+TEST_F(Retention, AMessageLargerThanTheBudgetCostsOtherTopicsNothing) {
+  fill("busy", 40);
+  fill("large", 1, 100_KiB);
+  EXPECT_EQ(kept_after_trim("busy", 64_KiB), 80U);
+}
+
 TEST_F(Retention, ATrimMeantForADeletedTopicSparesItsSuccessor) {
   fill("t", 5);
   limits.retention.messages = 1;

@@ -1,0 +1,179 @@
+// How time and memory grow with the job: each measurement runs at full size and at a tenth of it.
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <list>
+
+#include <tanist/tanist.hpp>
+
+#include "coordination/base/command_line.hpp"
+#include "coordination/base/units.hpp"
+#include "deploy/cluster/sandbox.hpp"
+
+namespace tanist::deploy {
+namespace {
+
+constexpr std::chrono::minutes patience{2};
+
+struct Figures {
+  double seconds;
+  double megabytes;  // The most that any broker has had resident.
+};
+
+/// A fresh cluster for one measurement.
+class Rig {
+ public:
+  Rig() : sandbox_({.broker_flags = {"--keep-bytes", "8GB"}}) { must(cluster_.up()); }
+
+  /// Opens a publisher and a subscription on each, and sends one message through each.
+  Figures topics(int count) {
+    Client client = connect();
+    std::atomic<int> received = 0;
+    std::vector<Publisher> publishers;
+    std::vector<Subscription> subscriptions;
+    const Instant began = steady_now();
+    for (int made = 0; made < count; ++made) {
+      const std::string topic = fmt::format("topic/{}", made);
+      subscriptions.push_back(client.subscribe(topic, {}, [&](const Message&) { ++received; }));
+      publishers.emplace_back(client.publisher(topic)).publish_async("m");
+    }
+    await([&] { return received == count; });
+    const Figures figures = since(began);
+    client.close();
+    return figures;
+  }
+
+  /// From the leader's SIGKILL until every client has a message that was sent after it.
+  Figures clients(int count) {
+    std::atomic<int> received = 0;
+    std::list<Client> clients;
+    std::list<Subscription> subscriptions;
+    for (int made = 0; made < count; ++made) {
+      subscriptions.push_back(
+          clients.emplace_back(connect()).subscribe("t", {}, [&](const Message&) { ++received; }));
+    }
+    Client client = connect();
+    Publisher publisher = client.publisher("t");
+    const Member leader = broker(static_cast<int>(client.status().leader));
+    const Instant began = steady_now();
+    must(cluster_.kill({leader}));
+    publisher.publish("m");
+    await([&] { return received == count; });
+    return since(began);
+  }
+
+  /// From starting all three brokers, which were killed, until the oldest message is read.
+  Figures restart(int megabytes) {
+    flood(static_cast<std::size_t>(megabytes) * 1'000'000, 10'000);
+    must(cluster_.await_ready());
+    must(cluster_.kill(cluster_.brokers()));
+    const Instant began = steady_now();
+    must(cluster_.up());
+    Client client = connect();
+    if (client.subscribe("t", {.start = Oldest{}}).next(patience).value().offset() != 0) {
+      throw std::runtime_error("the history is not whole");
+    }
+    return since(began);
+  }
+
+  /// A publisher sends 100-byte messages as fast as it can, while ten subscribers are frozen.
+  Figures frozen_readers(int megabytes) {
+    std::list<Child> readers;
+    for (int made = 0; made < 10; ++made) {
+      Child& reader = readers.emplace_back(
+          std::vector<std::string>{sibling_program("tanist"), "sub", "t", "--json", "-z",
+                                   cluster_.plan().zookeeper()},
+          sandbox_.dir());
+      await([&] { return !reader.lines().empty(); });
+      must(reader.process().pause());
+    }
+    const Instant began = steady_now();
+    flood(static_cast<std::size_t>(megabytes) * 1'000'000, 100);
+    return since(began);
+  }
+
+  double peak_megabytes() const {
+    double peak = 0;
+    for (const Member member : cluster_.brokers()) {
+      const std::string status =
+          read_file(fmt::format("/proc/{}/status", cluster_.process(member)->pid()));
+      const std::size_t field = status.find("VmHWM:");
+      if (field != std::string::npos)
+        peak = std::max(peak, std::stod(status.substr(field + 6)) * 1024 / 1e6);
+    }
+    return peak;
+  }
+
+ private:
+  static void must(const Result<>& result) {
+    if (!result) throw std::runtime_error(result.error().message);
+  }
+
+  static void await(const std::function<bool()>& condition) {
+    if (!wait_until(condition, patience)) throw std::runtime_error("the cluster makes no progress");
+  }
+
+  Client connect() const { return Client(cluster_.plan().zookeeper(), {.timeout = patience}); }
+
+  Figures since(Instant began) const {
+    return {std::chrono::duration<double>(steady_now() - began).count(), peak_megabytes()};
+  }
+
+  void flood(std::size_t bytes, std::size_t size) const {
+    Client client = connect();
+    Publisher publisher = client.publisher("t", {.timeout = patience});
+    const std::string payload(size, 'x');
+    for (std::size_t sent = 0; sent < bytes; sent += size) publisher.publish_async(payload);
+    if (publisher.publish("last").offset != bytes / size)
+      throw std::runtime_error("the flood was not all committed");
+  }
+
+  Sandbox sandbox_;
+  LocalCluster& cluster_ = sandbox_.cluster();
+};
+
+struct Job {
+  const char* name;
+  const char* unit;
+  int size;
+  Figures (Rig::*measure)(int);
+};
+
+constexpr std::array jobs{
+    Job{"topics", "topics", 10'000, &Rig::topics}, Job{"clients", "clients", 500, &Rig::clients},
+    Job{"flood", "MB", 1'000, &Rig::frozen_readers}, Job{"restart", "MB", 5'000, &Rig::restart}};
+
+Exit run(const std::vector<std::string>& wanted) {
+  for (const std::string& name : wanted) {
+    if (std::ranges::count(jobs, name, &Job::name) == 0)
+      return report(fail(Errc::invalid, "there is no job '{}'", name));
+  }
+  raise_descriptor_limit();
+  fmt::print("idle: {:.0f} MB\n", Rig().peak_megabytes());
+  for (const Job& job : jobs) {
+    if (!wanted.empty() && std::ranges::count(wanted, job.name) == 0) continue;
+    const Figures tenth = (Rig().*job.measure)(job.size / 10);
+    const Figures full = (Rig().*job.measure)(job.size);
+    fmt::print(
+        "{}: {} {} in {:.2f} s and {:.0f} MB; a tenth in {:.2f} s and {:.0f} MB; ratios {:.1f} and "
+        "{:.1f}\n",
+        job.name, job.size, job.unit, full.seconds, full.megabytes, tenth.seconds, tenth.megabytes,
+        full.seconds / tenth.seconds, full.megabytes / tenth.megabytes);
+    std::fflush(stdout);
+  }
+  return Exit::done;
+}
+
+}  // namespace
+}  // namespace tanist::deploy
+
+int main(int argc, char** argv) {
+  tanist::Program program("tanist-scale",
+                          "Measure time and memory at full size and at a tenth of it.",
+                          "tanist-scale topics clients");
+  std::vector<std::string> wanted;
+  program.list("JOB", "topics, clients, flood or restart, which needs 16 GB of disk (default: all)",
+               wanted);
+  program.on_run([&] { return tanist::deploy::run(wanted); });
+  return program.run(argc, argv);
+}

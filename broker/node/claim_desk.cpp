@@ -71,11 +71,11 @@ void ClaimDesk::delete_topic(Session& session, HandleId query, const wire::AskDe
   hold(session, wire::Answer{query, wire::Done{}}, wire::cost_of({}));
 }
 
-Index ClaimDesk::trim(std::vector<topics::Trim> trims) {
+Index ClaimDesk::trim(const std::vector<topics::Trim>& trims) {
   constexpr std::size_t trims_per_entry = 512;
   topics::TrimTopics command;
-  for (topics::Trim& trim : trims) {
-    command.trims.push_back(std::move(trim));
+  for (const topics::Trim& trim : trims) {
+    command.trims.push_back(trim);
     if (command.trims.size() == trims_per_entry || &trim == &trims.back())
       propose(std::exchange(command, {}));
   }

@@ -30,7 +30,7 @@ class ClaimDesk {
   void delete_topic(Session& session, HandleId query, const wire::AskDelete& request);
 
   /// Returns the index of the last entry that it proposed.
-  Index trim(std::vector<topics::Trim> trims);
+  Index trim(const std::vector<topics::Trim>& trims);
 
   /// Suspends the claims whose lease is no longer than `silence`.
   void suspend(Session& session, Duration silence, topics::Cause cause);

@@ -72,7 +72,7 @@ std::vector<Position> Archive::take_holes(std::size_t count) {
     if (!holds(holes_.back())) taken.push_back(holes_.back());
   }
   std::ranges::sort(taken);
-  taken.erase(std::ranges::unique(taken).begin(), taken.end());
+  taken.erase(std::unique(taken.begin(), taken.end()), taken.end());
   return taken;
 }
 

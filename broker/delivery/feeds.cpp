@@ -24,9 +24,8 @@ std::size_t Feeds::count(ConnectionId connection) const {
   return reader == readers_.end() ? 0 : reader->second.cursors.size();
 }
 
-wire::Subscribed Feeds::subscribe(ConnectionId connection, const wire::Subscribe& request,
-                                  const wire::Retention& defaults) {
-  const topics::Span kept = state_.readable_span(request.topic, defaults);
+wire::Subscribed Feeds::subscribe(ConnectionId connection, const wire::Subscribe& request) {
+  const topics::Span kept = state_.readable_span(request.topic, limits_.retention);
   const Offset start = request.start.kind == wire::StartKind::offset
                            ? Offset{request.start.value}
                            : back_from(kept.end, request.start.value, kept);
@@ -105,11 +104,14 @@ void Feeds::pump(std::vector<ClientSend>& out) {
   }
 }
 
+std::size_t Feeds::window_bytes() const {
+  return std::clamp(delivery_pool_bytes / readers_.size(), wire::receipt_interval_bytes,
+                    wire::max_window_bytes);
+}
+
 void Feeds::pump(ConnectionId connection, Reader& reader, std::vector<ClientSend>& out) {
-  const std::size_t window = std::clamp(delivery_pool_bytes / readers_.size(),
-                                        wire::receipt_interval_bytes, wire::max_window_bytes);
   std::vector<HandleId> awaiting_disk;
-  while (!reader.queue.empty() && reader.in_transit_bytes < window) {
+  while (!reader.queue.empty() && reader.in_transit_bytes < window_bytes()) {
     const HandleId subscription = reader.queue.front();
     reader.queue.pop_front();
     Cursor& cursor = reader.cursors.at(subscription);
@@ -120,10 +122,7 @@ void Feeds::pump(ConnectionId connection, Reader& reader, std::vector<ClientSend
     if (result != Step::delivered) continue;
 
     reader.queue.push_back(subscription);
-    const auto* deliver = std::get_if<wire::Deliver>(&reply);
-    const std::size_t cost = wire::cost_of(deliver != nullptr ? deliver->batch : Bytes());
-    reader.in_transit_bytes += cost;
-    cursor.credit_bytes -= static_cast<std::int64_t>(cost);
+    reader.in_transit_bytes += wire::cost_of(wire::body_of(reply));
     out.push_back({connection, std::move(reply)});
   }
   for (const HandleId subscription : awaiting_disk) enqueue(connection, subscription);
@@ -131,20 +130,24 @@ void Feeds::pump(ConnectionId connection, Reader& reader, std::vector<ClientSend
 
 Feeds::Step Feeds::step(HandleId subscription, Cursor& cursor, wire::Reply& reply) {
   if (cursor.credit_bytes <= 0) return Step::idle;
+  const auto tell = [&](wire::Reply news, Offset next) {
+    reply = std::move(news);
+    cursor.next = next;
+    cursor.sent_bytes = 0;
+    cursor.credit_bytes -= static_cast<std::int64_t>(wire::cost_of({}));
+    return Step::delivered;
+  };
   const Generation generation = state_.ledger().generation_of(cursor.topic);
   if (cursor.generation != Generation{} && cursor.generation != generation) {
     cursor.generation = {};
-    cursor.next = {};
-    reply = wire::TopicDeleted{subscription};
-    return Step::delivered;
+    return tell(wire::TopicDeleted{subscription}, Offset{0});
   }
   const topics::History& history = state_.history_of(cursor.topic);
   if (cursor.next >= history.span().end) return Step::idle;
   cursor.generation = generation;
 
-  const auto skip_to = [&](Offset offset) {
-    reply = wire::Skip{subscription, generation, cursor.next = offset};
-    return Step::delivered;
+  const auto skip_to = [&](Offset to) {
+    return tell(wire::Skip{subscription, generation, to}, to);
   };
   if (cursor.next < history.span().first) return skip_to(history.span().first);
   const topics::Batch& batch = history.batch_at(cursor.next);
@@ -154,14 +157,28 @@ Feeds::Step Feeds::step(HandleId subscription, Cursor& cursor, wire::Reply& repl
   }
   const storage::Entry* entry = log_.fetch(batch.entry, storage::Reader::delivery);
   if (entry == nullptr) return Step::awaiting_disk;
-
-  // The history was built from this very entry, and its checksum has held since.
-  auto command = topics::decode_command(entry->data);
-  auto& stored = std::get<topics::StoreBatch>(*command);
-  cursor.next = history.end_of(batch);
-  reply = wire::Deliver{subscription, generation, stored.first_offset, std::move(stored.publisher),
-                        std::move(stored.batch)};
+  reply = deliver(subscription, cursor, *entry);
   return Step::delivered;
+}
+
+wire::Reply Feeds::deliver(HandleId subscription, Cursor& cursor,
+                           const storage::Entry& entry) const {
+  // The history was built from this very entry, and its checksum has held since.
+  auto command = topics::decode_command(entry.data);
+  auto& stored = std::get<topics::StoreBatch>(*command);
+  Bytes part =
+      stored.batch.slice(cursor.sent_bytes, std::min(window_bytes(), limits_.max_delivery_bytes));
+  // A slice would keep the whole batch in memory, for as long as a frozen reader does not read.
+  if (part.size() < stored.batch.size()) part = Bytes(std::string(part.view()));
+  cursor.sent_bytes += part.size();
+  if (cursor.sent_bytes < stored.batch.size())
+    return wire::DeliverPart{subscription, std::move(part)};
+
+  cursor.sent_bytes = 0;
+  cursor.next = stored.first_offset + stored.count;
+  cursor.credit_bytes -= static_cast<std::int64_t>(wire::cost_of(stored.batch));
+  return wire::Deliver{subscription, cursor.generation, stored.first_offset,
+                       std::move(stored.publisher), std::move(part)};
 }
 
 }  // namespace tanist::delivery

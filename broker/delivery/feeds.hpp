@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "broker/storage/log.hpp"
+#include "broker/topics/limits.hpp"
 #include "broker/topics/state.hpp"
 #include "coordination/wire/client_protocol.hpp"
 
@@ -18,14 +19,14 @@ struct ClientSend {
 
 /// All of a leader's subscriptions. Each is only a cursor into the log and some credit, so a slow
 /// subscriber costs no memory: it falls behind, and is later served from disk.
-/// Borrows `state` and `log`.
+/// Borrows all that it is given.
 class Feeds {
  public:
-  Feeds(const topics::State& state, storage::Log& log) : state_(state), log_(log) {}
+  Feeds(const topics::State& state, storage::Log& log, const topics::Limits& limits)
+      : state_(state), log_(log), limits_(limits) {}
 
   std::size_t count(ConnectionId connection) const;
-  wire::Subscribed subscribe(ConnectionId connection, const wire::Subscribe& request,
-                             const wire::Retention& defaults);
+  wire::Subscribed subscribe(ConnectionId connection, const wire::Subscribe& request);
   void unsubscribe(ConnectionId connection, HandleId subscription);
   void drop(ConnectionId connection);
 
@@ -49,7 +50,8 @@ class Feeds {
     std::string topic;
     Generation generation;
     Offset next;
-    std::int64_t credit_bytes;  // Below zero after a batch that was larger than the rest of it.
+    std::int64_t credit_bytes;   // Below zero after a batch that was larger than the rest of it.
+    std::size_t sent_bytes = 0;  // Of the next batch, if that goes in parts.
     bool queued = false;
   };
 
@@ -65,9 +67,12 @@ class Feeds {
   void enqueue(ConnectionId connection, HandleId subscription);
   void pump(ConnectionId connection, Reader& reader, std::vector<ClientSend>& out);
   Step step(HandleId subscription, Cursor& cursor, wire::Reply& reply);
+  wire::Reply deliver(HandleId subscription, Cursor& cursor, const storage::Entry& entry) const;
+  std::size_t window_bytes() const;
 
   const topics::State& state_;
   storage::Log& log_;
+  const topics::Limits& limits_;
   std::map<ConnectionId, Reader> readers_;
   std::set<ConnectionId> active_;
   std::size_t losses_ = 0;

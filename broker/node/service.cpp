@@ -44,7 +44,7 @@ Result<> check_names(const wire::Question& question) {
 Service::Service(const Parts& parts)
     : parts_(parts),
       desk_(parts.state.ledger(), parts.state.applied(), parts.limits, parts.leader, sessions_),
-      feeds_(parts.state, parts.log) {
+      feeds_(parts.state, parts.log, parts.limits) {
   // Every claim gets a fresh lease, so a standby that reconnects first takes nothing from its
   // owner.
   for (const auto& [key, claim] : desk_.tip().claims()) {
@@ -261,7 +261,7 @@ void Service::serve_reads() {
 
 wire::Reply Service::serve(ConnectionId connection, const wire::Subscribe& request) {
   if (feeds_.count(connection) < parts_.limits.max_subscriptions) {
-    return feeds_.subscribe(connection, request, parts_.limits.retention);
+    return feeds_.subscribe(connection, request);
   }
   return wire::Refusal{
       request.subscription,

@@ -28,12 +28,9 @@ Result<> search_packs(storage::Disk& disk, std::set<Position>& missing) {
   for (const std::string& file : *files) {
     const auto id = storage::pack_id_of(file);
     if (!id) continue;
-    const auto listed = read_footer(disk, *id);
-    TRY(listed);
-    const Result<storage::Pack> pack =
-        *listed ? Result<storage::Pack>(**listed) : scan_pack(disk, *id);
-    TRY(pack);
-    const auto entries = salvage_entries(disk, *pack);
+    const auto loaded = load_pack(disk, *id);
+    TRY(loaded);
+    const auto entries = salvage_entries(disk, loaded->pack);
     TRY(entries);
     for (const storage::Entry& entry : *entries) missing.erase(entry.position);
   }

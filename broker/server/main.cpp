@@ -53,6 +53,8 @@ void declare_flags(Command& command, Settings& settings) {
                    limits.session_timeout, 1s, 24h);
   command.size("--max-message", "The largest payload", limits.max_message_bytes, 1_KiB,
                wire::message_ceiling_bytes);
+  command.size("--max-name", "The longest name of a new topic", limits.max_name_bytes, 1,
+               max_name_bytes);
   const auto count = [&](const std::string& name, std::string_view help, std::size_t& target) {
     command.number(name, fmt::format("{} (default {})", help, target), target, 1, 20'000'000);
   };

@@ -21,8 +21,7 @@ Result<Mended> perform(const MendJob& job, Disk& disk) {
 Result<Inspected> perform(InspectJob, Disk& disk) {
   const auto ballot = disk.read(ballot_file, 0, Disk::whole_file);
   const auto checkpoint = disk.read(checkpoint_file, 0, Disk::whole_file);
-  return Inspected{ballot && parse_ballot(ballot->view()),
-                   checkpoint && parse_checkpoint(*checkpoint)};
+  return Inspected{ballot && parse_ballot(*ballot), checkpoint && parse_checkpoint(*checkpoint)};
 }
 
 }  // namespace

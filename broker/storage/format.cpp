@@ -122,11 +122,11 @@ std::string encode_ballot(const Ballot& ballot) {
   return seal_block(ballot_magic, ballot.epoch, ballot.vote, ballot.recovering, ballot.survivor);
 }
 
-Result<Ballot> parse_ballot(std::string_view bytes) {
+Result<Ballot> parse_ballot(const Bytes& bytes) {
   Ballot ballot;
   std::uint8_t recovering = 0;
   std::uint8_t survivor = 0;
-  TRY(open_block(bytes, ballot_magic, ballot.epoch, ballot.vote, recovering, survivor));
+  TRY(open_block(bytes.view(), ballot_magic, ballot.epoch, ballot.vote, recovering, survivor));
   ballot.recovering = recovering != 0;
   ballot.survivor = survivor != 0;
   return ballot;
@@ -134,9 +134,9 @@ Result<Ballot> parse_ballot(std::string_view bytes) {
 
 std::string encode_synced_mark(Index synced) { return seal_block(synced_magic, synced); }
 
-Result<Index> parse_synced_mark(std::string_view bytes) {
+Result<Index> parse_synced_mark(const Bytes& bytes) {
   Index synced{};
-  TRY(open_block(bytes, synced_magic, synced));
+  TRY(open_block(bytes.view(), synced_magic, synced));
   return synced;
 }
 

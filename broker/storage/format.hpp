@@ -72,10 +72,10 @@ Result<std::size_t> parse_footer_size(std::string_view trailer);
 Result<std::vector<Slot>> parse_pack_footer(std::string_view footer);
 
 std::string encode_ballot(const Ballot& ballot);
-Result<Ballot> parse_ballot(std::string_view bytes);
+Result<Ballot> parse_ballot(const Bytes& bytes);
 
 std::string encode_synced_mark(Index synced);
-Result<Index> parse_synced_mark(std::string_view bytes);
+Result<Index> parse_synced_mark(const Bytes& bytes);
 
 /// A record is this header and then the entry's data.
 std::string record_header(const Entry& entry);

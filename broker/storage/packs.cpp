@@ -21,6 +21,42 @@ Slot slot_of(const Entry& entry, std::size_t start) {
           static_cast<std::uint32_t>(record_size(entry))};
 }
 
+/// Nothing if the footer is missing or damaged.
+Result<std::optional<Pack>> read_footer(Disk& disk, PackId id) {
+  const std::string file = pack_file(id);
+  const auto size = disk.size(file);
+  TRY(size);
+  const auto read_end = [&](std::size_t bytes) {
+    return disk.read(file, *size - std::min(bytes, *size), bytes);
+  };
+  const auto trailer = read_end(pack_trailer_bytes);
+  TRY(trailer);
+  const auto footer_size = parse_footer_size(trailer->view());
+  if (!footer_size) return {std::nullopt};
+  const auto footer = read_end(*footer_size);
+  TRY(footer);
+  auto slots = parse_pack_footer(footer->view());
+  if (!slots) return {std::nullopt};
+  return {Pack{id, std::move(*slots)}};
+}
+
+Result<Pack> scan_pack(Disk& disk, PackId id) {
+  const auto bytes = disk.read(pack_file(id), 0, Disk::whole_file);
+  TRY(bytes);
+  Pack pack{id, {}};
+  std::size_t done = std::min(segment_header_bytes, bytes->size());
+  while (done + record_header_bytes <= bytes->size()) {
+    const Bytes rest = bytes->slice(done);
+    const auto entry = parse_record(rest);
+    const bool rises =
+        entry && (pack.slots.empty() || pack.slots.back().position.index < entry->position.index);
+    if (rises) pack.slots.push_back(slot_of(*entry, done));
+    done +=
+        stated_record_size(rest.view());  // Damage seldom hits the size, so the next may be found.
+  }
+  return pack;
+}
+
 }  // namespace
 
 Stretch stretch_from(const Pack& pack, std::vector<Slot>::const_iterator first, std::size_t bytes) {
@@ -74,39 +110,13 @@ Result<> append_footer(Disk& disk, const Pack& pack) {
   return written || written.error().code == Errc::full ? Result<>() : written;
 }
 
-Result<std::optional<Pack>> read_footer(Disk& disk, PackId id) {
-  const std::string file = pack_file(id);
-  const auto size = disk.size(file);
-  TRY(size);
-  const auto read_end = [&](std::size_t bytes) {
-    return disk.read(file, *size - std::min(bytes, *size), bytes);
-  };
-  const auto trailer = read_end(pack_trailer_bytes);
-  TRY(trailer);
-  const auto footer_size = parse_footer_size(trailer->view());
-  if (!footer_size) return {std::nullopt};
-  const auto footer = read_end(*footer_size);
-  TRY(footer);
-  auto slots = parse_pack_footer(footer->view());
-  if (!slots) return {std::nullopt};
-  return {Pack{id, std::move(*slots)}};
-}
-
-Result<Pack> scan_pack(Disk& disk, PackId id) {
-  const auto bytes = disk.read(pack_file(id), 0, Disk::whole_file);
-  TRY(bytes);
-  Pack pack{id, {}};
-  std::size_t done = std::min(segment_header_bytes, bytes->size());
-  while (done + record_header_bytes <= bytes->size()) {
-    const Bytes rest = bytes->slice(done);
-    const auto entry = parse_record(rest);
-    const bool rises =
-        entry && (pack.slots.empty() || pack.slots.back().position.index < entry->position.index);
-    if (rises) pack.slots.push_back(slot_of(*entry, done));
-    done +=
-        stated_record_size(rest.view());  // Damage seldom hits the size, so the next may be found.
-  }
-  return pack;
+Result<LoadedPack> load_pack(Disk& disk, PackId id) {
+  auto listed = read_footer(disk, id);
+  TRY(listed);
+  if (*listed) return LoadedPack{std::move(**listed), false};
+  auto scanned = scan_pack(disk, id);
+  TRY(scanned);
+  return LoadedPack{std::move(*scanned), true};
 }
 
 Result<Pack> write_pack(Disk& disk, const std::vector<Entry>& entries) {

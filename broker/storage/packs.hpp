@@ -32,9 +32,12 @@ Result<PackId> shelve(Disk& disk, Index segment);
 /// The footer only saves a scan, so it is not synced, and a full disk is no error.
 Result<> append_footer(Disk& disk, const Pack& pack);
 
-/// Nothing if the footer is missing or damaged.
-Result<std::optional<Pack>> read_footer(Disk& disk, PackId id);
-Result<Pack> scan_pack(Disk& disk, PackId id);
+struct LoadedPack {
+  Pack pack;
+  bool was_scanned;  // Its footer is missing or damaged.
+};
+
+Result<LoadedPack> load_pack(Disk& disk, PackId id);
 
 /// `entries` are by index.
 Result<Pack> write_pack(Disk& disk, const std::vector<Entry>& entries);

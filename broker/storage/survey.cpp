@@ -10,19 +10,13 @@ Error other_version(const std::string& file, const Error& error) {
 }
 
 /// Gives nothing for a file that is missing or damaged.
-template <class T, class Input>
+template <class T>
 Result<std::optional<T>> load_file(Disk& disk, const std::vector<std::string>& files,
-                                   const std::string& file, Result<T> (*parse)(Input)) {
+                                   const std::string& file, Result<T> (*parse)(const Bytes&)) {
   if (!std::ranges::binary_search(files, file)) return {std::nullopt};
   const auto bytes = disk.read(file, 0, Disk::whole_file);
   TRY(bytes);
-  const Result<T> parsed = [&] {
-    if constexpr (std::is_same_v<Input, std::string_view>) {
-      return parse(bytes->view());
-    } else {
-      return parse(*bytes);
-    }
-  }();
+  const Result<T> parsed = parse(*bytes);
   if (parsed) return {*parsed};
   if (parsed.error().code == Errc::corrupt) return {std::nullopt};
   return other_version(file, parsed.error());

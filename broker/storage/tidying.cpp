@@ -66,16 +66,6 @@ class Tidier {
     return bytes;
   }
 
-  Result<Pack> load_pack(PackId id) {
-    auto listed = read_footer(disk_, id);
-    TRY(listed);
-    if (*listed) return std::move(**listed);
-    auto scanned = scan_pack(disk_, id);
-    TRY(scanned);
-    TRY(append_footer(disk_, *scanned));
-    return scanned;
-  }
-
   Result<> survey_packs() {
     std::erase_if(job_.live, [this](Position live) { return live.index > job_.base; });
     std::ranges::sort(job_.live);
@@ -86,14 +76,16 @@ class Tidier {
     for (auto file = files->rbegin(); file != files->rend(); ++file) {
       const std::optional<PackId> id = pack_id_of(*file);
       if (!id) continue;
-      auto pack = load_pack(*id);
-      TRY(pack);
+      auto loaded = load_pack(disk_, *id);
+      TRY(loaded);
+      Pack& pack = loaded->pack;
+      if (loaded->was_scanned) TRY(append_footer(disk_, pack));
       const auto size = disk_.size(*file);
       TRY(size);
-      const bool is_ahead = !pack->slots.empty() &&
-                            pack->slots.back().position.index > job_.checkpoint.position.index;
-      const std::size_t live_bytes = keep_live_slots(*pack, held);
-      packs_.push_back({std::move(*pack), *size, live_bytes, is_ahead});
+      const bool is_ahead =
+          !pack.slots.empty() && pack.slots.back().position.index > job_.checkpoint.position.index;
+      const std::size_t live_bytes = keep_live_slots(pack, held);
+      packs_.push_back({std::move(pack), *size, live_bytes, is_ahead});
     }
     return {};
   }

@@ -17,7 +17,12 @@ Result<> check_kind(const Ledger& ledger, const wire::ClaimTerms& terms) {
 }
 
 Result<> check_topic_fits(const Ledger& ledger, const Limits& limits, const std::string& topic) {
-  if (ledger.topics().size() < limits.max_topics || ledger.topics().contains(topic)) return {};
+  if (ledger.topics().contains(topic)) return {};
+  if (topic.size() > limits.max_name_bytes) {
+    return fail(Errc::refused, "a topic's name has at most {} bytes here (--max-name)",
+                limits.max_name_bytes);
+  }
+  if (ledger.topics().size() < limits.max_topics) return {};
   return fail(Errc::refused, "the cluster has its limit of {} topics (--max-topics)",
               limits.max_topics);
 }

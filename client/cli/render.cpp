@@ -16,15 +16,28 @@ std::string to_base64(std::string_view bytes) {
   return text;
 }
 
-Json to_json(const Message& message) {
+std::string_view shown(const Message& message, const Detail& detail) {
+  return message.payload().substr(0, detail.head.value_or(std::string_view::npos));
+}
+
+std::int64_t microseconds_of(std::chrono::system_clock::time_point time) {
+  return std::chrono::duration_cast<Duration>(time.time_since_epoch()).count();
+}
+
+Json to_json(const Message& message, const Detail& detail) {
   Json json{{"event", "message"},
             {"topic", message.topic()},
             {"offset", message.offset()},
             {"publisher", message.publisher()}};
-  if (is_utf8(message.payload())) {
-    json["payload"] = message.payload();
+  if (const std::string_view payload = shown(message, detail); is_utf8(payload)) {
+    json["payload"] = payload;
   } else {
-    json["payload_base64"] = to_base64(message.payload());
+    json["payload_base64"] = to_base64(payload);
+  }
+  if (detail.head) json["size"] = message.payload().size();
+  if (detail.timestamps) {
+    json["sent_us"] = microseconds_of(message.sent_at());
+    json["received_us"] = microseconds_of(wall_now());
   }
   return json;
 }
@@ -54,9 +67,9 @@ std::string render(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-void print(Invocation& invocation, const Message& message) {
-  if (!invocation.flags().json) return invocation.print(message.payload());
-  invocation.print(render(to_json(message)));
+void print(Invocation& invocation, const Message& message, const Detail& detail) {
+  if (!invocation.flags().json) return invocation.print(shown(message, detail));
+  invocation.print(render(to_json(message, detail)));
 }
 
 void print(Invocation& invocation, const Gap& gap) {
@@ -103,16 +116,16 @@ void print(Invocation& invocation, const std::vector<TopicStatus>& topics) {
   if (rows.size() > 1) invocation.print(render_table(rows));
 }
 
-std::string render(const Window& window, bool json) {
+std::string render(const Window& window, bool json, const Detail& detail) {
   if (json) {
     Json messages = Json::array();
-    for (const Message& message : window) messages.push_back(to_json(message));
+    for (const Message& message : window) messages.push_back(to_json(message, detail));
     return render({{"event", "window"}, {"topic", window.back().topic()}, {"messages", messages}});
   }
   std::string line;
   for (const Message& message : window) {
     if (&message != &window.front()) line += '\t';
-    append_escaped(line, message.payload());
+    append_escaped(line, shown(message, detail));
   }
   return line;
 }

@@ -19,10 +19,16 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
-std::string render(const Window& window, bool json);
+/// What is shown of a message.
+struct Detail {
+  std::optional<std::size_t> head{};  // Only so many bytes of the payload.
+  bool timestamps = false;
+};
+
+std::string render(const Window& window, bool json, const Detail& detail);
 std::string render(const ClusterStatus& status, bool json);
 
-void print(Invocation& invocation, const Message& message);
+void print(Invocation& invocation, const Message& message, const Detail& detail = {});
 void print(Invocation& invocation, const Gap& gap);
 void print_deletion(Invocation& invocation, const std::string& topic);
 void print(Invocation& invocation, const std::vector<TopicStatus>& topics);

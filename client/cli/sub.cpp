@@ -15,6 +15,7 @@ struct SubFlags {
   std::optional<std::size_t> history;
   std::optional<std::uint64_t> last;
   Start from;
+  Detail detail;
 };
 
 Result<Start> parse_from(std::string_view text) {
@@ -36,9 +37,9 @@ class Printer {
     if (printed_ == flags_.count) return;
     const bool json = invocation_.flags().json;
     if (flags_.history) {
-      invocation_.print(render(window, json));
+      invocation_.print(render(window, json, flags_.detail));
     } else {
-      print(invocation_, window.back());
+      print(invocation_, window.back(), flags_.detail);
     }
     if (++printed_ == flags_.count) invocation_.stop().raise();
   }
@@ -61,6 +62,8 @@ class Printer {
 };
 
 Exit run(Invocation& invocation, const SubFlags& flags) {
+  if (flags.detail.timestamps && !invocation.flags().json)
+    return report({Errc::invalid, "--timestamps needs --json"});
   const Instant deadline = steady_now() + invocation.flags().timeout_or(std::chrono::years(100));
   invocation.run_until_stopped();
   Printer printer(invocation, flags);
@@ -105,6 +108,10 @@ void add_sub(Command& program) {
       command.number("--last", "Start with the last N messages", flags->last, 0, INT64_MAX);
   command.value("--from", "oldest|OFFSET", "Start there", into(flags->from, parse_from))
       .excludes(last);
+  command.value("--head", "SIZE", "Print only the beginning of each payload",
+                into(flags->detail.head, parse_size));
+  command.toggle("--timestamps", "With --json, add when each was sent and received",
+                 flags->detail.timestamps);
   define(command, "Exit after this long in all (default: never)",
          [flags](Invocation& invocation) { return run(invocation, *flags); });
 }

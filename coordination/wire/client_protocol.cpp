@@ -5,6 +5,12 @@
 
 namespace tanist::wire {
 
+Bytes body_of(const Reply& reply) {
+  if (const auto* deliver = std::get_if<Deliver>(&reply)) return deliver->batch;
+  const auto* part = std::get_if<DeliverPart>(&reply);
+  return part != nullptr ? part->bytes : Bytes();
+}
+
 Result<> check_terms(const ClaimTerms& terms) {
   TRY(check_topic_name(terms.topic));
   TRY(check_publisher_name(terms.publisher));

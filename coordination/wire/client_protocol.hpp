@@ -213,6 +213,13 @@ struct Deliver {
   Bytes batch;
 };
 
+/// Some bytes of a batch that is larger than a window. Its `Deliver` follows, with the last of
+/// them.
+struct DeliverPart {
+  HandleId subscription;
+  Bytes bytes;
+};
+
 /// The messages from the subscription's position up to `to` are no longer kept.
 struct Skip {
   HandleId subscription;
@@ -282,7 +289,10 @@ struct Answer {
 };
 
 using Reply = std::variant<Welcome, Redirect, PublishWindow, Standing, ClaimEnded, Verdict,
-                           Subscribed, Deliver, Refusal, Answer, Skip, TopicDeleted>;
+                           Subscribed, Deliver, Refusal, Answer, Skip, TopicDeleted, DeliverPart>;
+
+/// Empty in all but deliveries.
+Bytes body_of(const Reply& reply);
 
 Result<> check_terms(const ClaimTerms& terms);
 

@@ -79,16 +79,39 @@ class Rig {
   /// A publisher sends 100-byte messages as fast as it can, while ten subscribers are frozen.
   Figures frozen_readers(int megabytes) {
     std::list<Child> readers;
-    for (int made = 0; made < 10; ++made) {
-      Child& reader = readers.emplace_back(
-          std::vector<std::string>{sibling_program("tanist"), "sub", "t", "--json", "-z",
-                                   cluster_.plan().zookeeper()},
-          sandbox_.dir());
-      await([&] { return !reader.lines().empty(); });
-      must(reader.process().pause());
-    }
+    while (readers.size() < 10) add_frozen_reader(readers);
     const Instant began = steady_now();
     flood(static_cast<std::size_t>(megabytes) * 1'000'000, 100);
+    return since(began);
+  }
+
+  /// As that, with 10 MB messages, and each subscriber freezes at another of them.
+  Figures frozen_readers_of_large(int megabytes) {
+    std::list<Child> readers;
+    Client client = connect();
+    Publisher publisher = client.publisher("t", {.timeout = patience});
+    const std::string payload(10'000'000, 'x');
+    const Instant began = steady_now();
+    while (readers.size() < 10) {
+      add_frozen_reader(readers);
+      for (int sent = 0; sent < megabytes; sent += 100) publisher.publish_async(payload);
+      publisher.flush();
+    }
+    return since(began);
+  }
+
+  /// Fills the index: each message is a batch, since no publisher has a second one waiting.
+  Figures batches(int count) {
+    Client client = connect();
+    std::vector<Publisher> publishers;
+    publishers.reserve(1000);
+    while (publishers.size() < 1000) publishers.push_back(client.publisher("t", {.shared = true}));
+    const std::string payload(100, 'x');
+    const Instant began = steady_now();
+    for (int sent = 0; sent < count; sent += 1000) {
+      for (Publisher& publisher : publishers) publisher.publish_async(payload);
+      for (Publisher& publisher : publishers) publisher.flush();
+    }
     return since(began);
   }
 
@@ -119,6 +142,15 @@ class Rig {
     return {std::chrono::duration<double>(steady_now() - began).count(), peak_megabytes()};
   }
 
+  void add_frozen_reader(std::list<Child>& readers) const {
+    Child& reader =
+        readers.emplace_back(std::vector<std::string>{sibling_program("tanist"), "sub", "t",
+                                                      "--json", "-z", cluster_.plan().zookeeper()},
+                             sandbox_.dir());
+    await([&] { return !reader.lines().empty(); });
+    must(reader.process().pause());
+  }
+
   void flood(std::size_t bytes, std::size_t size) const {
     Client client = connect();
     Publisher publisher = client.publisher("t", {.timeout = patience});
@@ -139,11 +171,23 @@ struct Job {
   Figures (Rig::*measure)(int);
 };
 
-constexpr std::array jobs{
-    Job{"topics", "topics", 10'000, &Rig::topics}, Job{"clients", "clients", 500, &Rig::clients},
-    Job{"flood", "MB", 1'000, &Rig::frozen_readers}, Job{"restart", "MB", 5'000, &Rig::restart}};
+constexpr std::array jobs{Job{"topics", "topics", 10'000, &Rig::topics},
+                          Job{"clients", "clients", 500, &Rig::clients},
+                          Job{"flood", "MB", 1'000, &Rig::frozen_readers},
+                          Job{"large", "MB", 1'000, &Rig::frozen_readers_of_large},
+                          Job{"batches", "batches", 1'000'000, &Rig::batches},
+                          Job{"restart", "MB", 5'000, &Rig::restart}};
 
-Exit run(const std::vector<std::string>& wanted) {
+/// The median time, and the most memory.
+Figures measure(const Job& job, int size, std::size_t runs) {
+  std::vector<Figures> all;
+  all.reserve(runs);
+  while (all.size() < runs) all.push_back((Rig().*job.measure)(size));
+  std::ranges::sort(all, {}, &Figures::seconds);
+  return {all[runs / 2].seconds, std::ranges::max(all, {}, &Figures::megabytes).megabytes};
+}
+
+Exit run(const std::vector<std::string>& wanted, std::size_t runs) {
   for (const std::string& name : wanted) {
     if (std::ranges::count(jobs, name, &Job::name) == 0)
       return report(fail(Errc::invalid, "there is no job '{}'", name));
@@ -152,8 +196,8 @@ Exit run(const std::vector<std::string>& wanted) {
   fmt::print("idle: {:.0f} MB\n", Rig().peak_megabytes());
   for (const Job& job : jobs) {
     if (!wanted.empty() && std::ranges::count(wanted, job.name) == 0) continue;
-    const Figures tenth = (Rig().*job.measure)(job.size / 10);
-    const Figures full = (Rig().*job.measure)(job.size);
+    const Figures tenth = measure(job, job.size / 10, runs);
+    const Figures full = measure(job, job.size, runs);
     fmt::print(
         "{}: {} {} in {:.2f} s and {:.0f} MB; a tenth in {:.2f} s and {:.0f} MB; ratios {:.1f} and "
         "{:.1f}\n",
@@ -172,8 +216,12 @@ int main(int argc, char** argv) {
                           "Measure time and memory at full size and at a tenth of it.",
                           "tanist-scale topics clients");
   std::vector<std::string> wanted;
-  program.list("JOB", "topics, clients, flood or restart, which needs 16 GB of disk (default: all)",
-               wanted);
-  program.on_run([&] { return tanist::deploy::run(wanted); });
+  program.list(
+      "JOB",
+      "topics, clients, flood, large, batches or restart, which needs 16 GB of disk (default: all)",
+      wanted);
+  std::size_t runs = 1;
+  program.number("--runs", "Report the median time of so many (default 1)", runs, 1, 99);
+  program.on_run([&] { return tanist::deploy::run(wanted, runs); });
   return program.run(argc, argv);
 }

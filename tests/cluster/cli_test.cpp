@@ -103,6 +103,13 @@ TEST_F(Cli, StatusShowsADeadBrokerAndStepDownPassesItOver) {
   EXPECT_NE(Json::parse(tanist({"step-down", "--json"}).output.at(0)).at("leader"), before);
 }
 
+TEST_F(Cli, SubCanShowTheBeginningOfAPayloadAndItsTimes) {
+  tanist({"pub", "t", "Lakers"});
+  EXPECT_THAT(tanist({"sub", "t", "--last", "1", "--count", "1", "--head", "4"}).output, ElementsAre("Lake"));
+  EXPECT_THAT(tanist({"sub", "t", "--last", "1", "--count", "1", "--head", "4", "--timestamps", "--json"}).output.at(1),
+              testing::ContainsRegex(R"("payload":"Lake","size":6,"sent_us":[0-9]{16},"received_us":[0-9]{16}\}$)"));
+}
+
 TEST_F(Cli, ClosedStandardStreamsAreEmptyOnes) {
   tanist({"pub", "t", "m"});
   EXPECT_EQ(run({"/bin/bash", "-c", R"("$0" history t -z "$1" >&- && "$0" pub t -z "$1" <&-)",

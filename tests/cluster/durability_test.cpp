@@ -113,6 +113,26 @@ TEST_F(SmallDisks, AFlippedBitInARunningLeadersLogIsRepairedBeforeItVotes) {
   expect_history();
 }
 
+TEST_F(SmallDisks, ABrokerWhoseSyncFailsStopsAndSaysWhy) {
+  // A new broker makes its first segment when a leader reaches it. /dev/null cannot be synced.
+  const Member victim = follower();
+  const fs::path segment = cluster.folder(victim) / "00000000000000000001.log";
+  must(cluster.kill(cluster.brokers()));
+  fs::remove_all(cluster.folder(victim));
+  must(cluster.start({victim}));
+  await_log(victim, "recovering");
+  fs::create_symlink("/dev/null", segment);
+  Process process = *cluster.process(victim);
+  must(cluster.start(cluster.brokers()));
+  await("the exit", [&] { return !process.is_running(); });
+  await_log(victim, "cannot sync " + segment.string());
+  expect_history();
+
+  fs::remove(segment);
+  must(cluster.up());
+  await_log(victim, "recovered; voting again");
+}
+
 TEST_F(SmallDisks, WithTwoOfThreeWipedNoClusterFormsAndTheLogSaysWhatToDo) {
   churn(budget);
   const Member survivor = leader();

@@ -220,6 +220,16 @@ TEST_F(Durability, WritesThatFailForLackOfRoomCommitNothingAndResume) {
   EXPECT_EQ(cluster.await_fate(quiet, "waiting"), Fate::committed);
 }
 
+TEST_F(Durability, WhatAFailedSyncDroppedIsWrittenAgainBeforeItCounts) {
+  cluster.run_until_stable();
+  for (SimBroker& broker : cluster.brokers()) broker.disk().fail_next_sync(true);
+  ASSERT_EQ(cluster.publish(quiet, "after the failure"), Fate::committed);
+  EXPECT_GT(cluster.world().checker.epochs_led(), 1U) << "the leader has stopped";
+  for (SimBroker& broker : cluster.brokers()) broker.cut_power();
+  cluster.heal();
+  EXPECT_THAT(cluster.read_all("quiet"), ElementsAre("rare", "after the failure"));
+}
+
 TEST_F(Durability, ALeaderWhoseDiskStallsHandsOverWhileTrafficGoesOn) {
   SimBroker& stalled = cluster.leader();
   stalled.stall_disk(true);

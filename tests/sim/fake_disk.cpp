@@ -61,6 +61,9 @@ Result<> FakeDisk::write(const std::string& file, std::size_t position,
       return fail(Errc::full, "the disk is full");
     }
     bytes.replace(position, part.size(), part);
+    std::vector<bool>& dropped = files_[file].dropped;
+    for (std::size_t at = position; at < std::min(position + part.size(), dropped.size()); ++at)
+      dropped[at] = false;
     position += part.size();
   }
   return {};
@@ -75,7 +78,16 @@ Result<> FakeDisk::truncate(const std::string& file, std::size_t size) {
 Result<> FakeDisk::sync(const std::string& file) {
   TRY(operate());
   File& synced = files_[file];
+  std::vector<bool>& dropped = synced.dropped;
+  if (std::exchange(fails_next_sync_, false)) {
+    dropped.resize(synced.synced.value_or("").size());
+    dropped.resize(synced.bytes.size(), true);
+    return fail(Errc::io, "the sync has failed");
+  }
   synced.synced = synced.bytes;
+  for (std::size_t at = 0; at < std::min(dropped.size(), synced.bytes.size()); ++at) {
+    if (dropped[at]) (*synced.synced)[at] = '\0';
+  }
   return {};
 }
 
@@ -97,7 +109,7 @@ void FakeDisk::cut_power(Random& random) {
                 [&](const auto& named) { return !named.second.synced && random.below(2) == 0; });
   for (auto& [name, file] : files_) {
     const std::string synced = file.synced.value_or("");
-    const std::uint64_t luck = random.below(4);
+    const std::uint64_t luck = std::exchange(file.dropped, {}).empty() ? random.below(4) : 0;
     if (luck <= 1) file.bytes = synced;
     if (luck == 2) file.bytes = tear(synced, file.bytes, random);
     file.synced = file.bytes;

@@ -24,6 +24,9 @@ class FakeDisk final : public storage::Disk {
   /// The next `operations` changes succeed, and all after them fail. Nothing means no failures.
   void fail_after(std::optional<std::uint64_t> operations) { operations_left_ = operations; }
 
+  /// As on Linux, its bytes can still be read, and a later sync succeeds without saving them.
+  void fail_next_sync(bool fails) { fails_next_sync_ = fails; }
+
   /// While it is full, a write that would grow a file stops half way.
   void set_full(bool full) { full_ = full; }
   bool is_full() const { return full_; }
@@ -42,6 +45,7 @@ class FakeDisk final : public storage::Disk {
   struct File {
     std::string bytes;
     std::optional<std::string> synced;  // Nothing if even its name is not durable.
+    std::vector<bool> dropped{};        // By a failed sync, until they are written again.
   };
 
   Result<> operate();
@@ -49,6 +53,7 @@ class FakeDisk final : public storage::Disk {
   std::map<std::string, File> files_;
   std::optional<std::uint64_t> operations_left_;
   bool full_ = false;
+  bool fails_next_sync_ = false;
 };
 
 }  // namespace tanist::sim

@@ -107,13 +107,14 @@ class RandomRun {
 
   void strike() {
     using Fault = void (RandomRun::*)();
-    static constexpr std::array<std::pair<const char*, Fault>, 16> faults{{
+    static constexpr std::array<std::pair<const char*, Fault>, 17> faults{{
         {"kill a broker", &RandomRun::kill_broker},
         {"cut a broker's power", &RandomRun::cut_power},
         {"cut all power", &RandomRun::cut_all_power},
         {"wipe a broker", &RandomRun::wipe_broker},
         {"flip a bit", &RandomRun::flip_bit},
         {"fill a disk", &RandomRun::fill_disk},
+        {"fail a sync", &RandomRun::fail_sync},
         {"stall a disk", &RandomRun::stall_disk},
         {"administer a topic", &RandomRun::administer},
         {"freeze a broker", &RandomRun::freeze_broker},
@@ -202,6 +203,8 @@ class RandomRun {
       broker.set_room(true);
     });
   }
+
+  void fail_sync() { victim().disk().fail_next_sync(true); }
 
   void stall_disk() {
     SimBroker& broker = victim();

@@ -42,6 +42,36 @@ TEST(LoneBroker, AnnouncesNoEpochThatItCouldForget) {
   EXPECT_EQ(cluster.publish(owner, "after"), Fate::committed);
 }
 
+class LargeMessages : public testing::Test {
+ protected:
+  SimCluster cluster{{.disk_budget = 1024_MiB, .max_delivery_bytes = wire::max_window_bytes}};
+  const SimCluster::Speaker owner = cluster.claim(terms("t", "owner"));
+};
+
+TEST_F(LargeMessages, TheLargestCrossesASlowLinkWithNoTakeoverAndNoElection) {
+  const auto standby = cluster.claim(terms("t", "standby"));
+  cluster.world().weather.per_full_packet = 210ms;  // 10 Mbit/s, so 13 s for each hop.
+  EXPECT_EQ(cluster.publish(owner, std::string(16_MiB, 'x')), Fate::committed);
+  EXPECT_EQ(standby.state().role_changes, 1);
+  EXPECT_EQ(cluster.world().checker.epochs_led(), 1U);
+}
+
+TEST_F(LargeMessages, AReaderThatStopsHoldsOneWindowAndOthersKeepTheirPace) {
+  SimClient& frozen = cluster.add_client();
+  SimClient& lively = cluster.add_client();
+  const auto& stuck = frozen.subscriptions().at(frozen.subscribe("t", from_new, 64_MiB));
+  const auto& flowing = lively.subscriptions().at(lively.subscribe("t", from_new));
+  cluster.run_until("both subscriptions", [&] { return stuck.next && flowing.next; });
+  frozen.freeze();
+  for (const char filler : {'a', 'b'}) {
+    ASSERT_EQ(cluster.publish(owner, std::string(10'000'000, filler)), Fate::committed);
+    cluster.run_until("the delivery", [&] { return flowing.next == Offset(filler - 'a' + 1); });
+  }
+  EXPECT_LE(cluster.world().delivered_bytes[frozen.host()], wire::max_window_bytes);
+  frozen.thaw();
+  cluster.run_until("the backlog", [&] { return stuck.received.size() == 2; });
+}
+
 /// Three brokers, and an owner that has committed "first".
 class Scenario : public testing::Test {
  protected:

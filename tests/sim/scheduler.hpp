@@ -53,7 +53,9 @@ class Life : public std::enable_shared_from_this<Life> {
   void thaw() {
     frozen_ = false;
     const auto self = shared_from_this();
-    for (const auto& event : std::exchange(backlog_, {})) event();
+    for (const auto& event : std::exchange(backlog_, {})) {
+      if (self.use_count() > 1) event();  // An earlier one may have ended the process.
+    }
   }
 
   void at(Instant when, std::function<void()> event) {

@@ -19,6 +19,7 @@ SimBroker::SimBroker(World& world, node::Config config)
 void SimBroker::start() {
   if (is_running()) return;
   disk_.set_full(false);
+  disk_.fail_next_sync(false);
   auto recovered = storage::recover(disk_, config_.replication.voters.size() > 1);
   require(bool(recovered), "broker {} cannot start: {}", id(),
           recovered ? "" : recovered.error().message);
@@ -76,7 +77,7 @@ void SimBroker::wipe() {
 
 bool SimBroker::may_be_recovering() {
   const auto bytes = disk_.read(storage::ballot_file, 0, storage::Disk::whole_file);
-  const auto ballot = storage::parse_ballot(bytes->view());
+  const auto ballot = storage::parse_ballot(*bytes);
   return !ballot || ballot->recovering;
 }
 
@@ -103,14 +104,16 @@ void SimBroker::tick() {
   life_->after(node::Node::tick_interval, [this] { tick(); });
 }
 
+void SimBroker::restart(const Error& why) {
+  world_.trace("broker {}: {}", id(), why.message);
+  kill();
+  start();
+}
+
 void SimBroker::flush() {
   will_flush_ = false;
   node::Effects effects = node_->flush();
-  if (effects.fatal && effects.fatal->code == Errc::corrupt) {
-    world_.trace("broker {}: {}", id(), effects.fatal->message);
-    kill();
-    return start();
-  }
+  if (effects.fatal && effects.fatal->code != Errc::refused) return restart(*effects.fatal);
   check(effects);
   use_disk(effects);
   for (const replication::PeerSend& message : effects.replication.send) send(message);
@@ -156,9 +159,14 @@ void SimBroker::send(const replication::PeerSend& send) {
       world_.scheduler.chance(world_.weather.peer_loss_percent)) {
     return;
   }
-  peer->life_->at(
-      world_.arrival(lanes_[{send.to, wire::lane_of(send.message)}]),
-      [peer, from = id(), message = send.message] { peer->node().on_peer(from, message); });
+  Pipe& lane = lanes_[{send.to, wire::lane_of(send.message)}];
+  const auto* append = std::get_if<wire::Append>(&send.message.body);
+  for (const Instant packet : world_.transmit(lane, append != nullptr ? append->data.size() : 0)) {
+    peer->life_->at(packet, [peer, from = id()] { peer->node().on_bulk_heard(from); });
+  }
+  peer->life_->at(world_.arrival(lane), [peer, from = id(), message = send.message] {
+    peer->node().on_peer(from, message);
+  });
 }
 
 void SimBroker::use_disk(node::Effects& effects) {
@@ -173,9 +181,11 @@ void SimBroker::use_disk(node::Effects& effects) {
 }
 
 void SimBroker::write() {
-  if (disk_stalled_ || !perform(*writing_, disk_)) return life_->after(20ms, [this] { write(); });
+  const Result<> written = disk_stalled_ ? fail(Errc::full, "stalled") : perform(*writing_, disk_);
+  if (!written && written.error().code == Errc::full)
+    return life_->after(20ms, [this] { write(); });
   writing_.reset();
-  node().on_written();
+  written ? node().on_written() : restart(written.error());
 }
 
 void SimBroker::do_chore() {
@@ -205,6 +215,11 @@ void SimBroker::accept(const std::shared_ptr<Connection>& connection) {
 void SimBroker::receive(Connection& connection, const wire::Request& request) {
   connection.up.broken |= world_.is_cut(connection.client->host(), host());
   if (!holds(connection) || connection.up.broken) return;
+  const auto* publish = std::get_if<wire::Publish>(&request);
+  for (const Instant packet :
+       world_.transmit(connection.up, publish != nullptr ? publish->batch.size() : 0)) {
+    life_->at(packet, [this, id = connection.id] { node().on_heard(id); });
+  }
   life_->at(world_.arrival(connection.up), [this, id = connection.id, request] {
     if (connections_.contains(id)) node().on_request(id, request);
   });

@@ -53,6 +53,7 @@ class SimBroker {
   void tick();
   void flush();
   void stop();
+  void restart(const Error& why);
   void send(const replication::PeerSend& send);
   void check(const node::Effects& effects);
   void write();

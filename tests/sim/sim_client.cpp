@@ -108,6 +108,7 @@ void SimClient::flush() {
 
 void SimClient::receive(Connection& connection, const wire::Reply& reply) {
   connection.down.broken |= world_.is_cut(connection.broker->host(), host_);
+  world_.delivered_bytes[host_] += wire::body_of(reply).size();
   if (!is_running() || connection.down.broken) return;
   life_->at(world_.arrival(connection.down), [this, id = connection.id, reply] {
     if (!connection_ || connection_->id != id) return;
@@ -128,7 +129,10 @@ void SimClient::receive_close(Connection& connection) {
 void SimClient::on(HandleId handle, const client::Event::What& event) {
   std::visit(
       Overloaded{
-          [&](const client::RoleChanged& role) { publishers_.at(handle).owns = role.owns; },
+          [&](const client::RoleChanged& role) {
+            publishers_.at(handle).owns = role.owns;
+            ++publishers_.at(handle).role_changes;
+          },
           [&](const client::Settled& settled) {
             Publisher& publisher = publishers_.at(handle);
             for (std::uint64_t place = 0; place < settled.count; ++place) {

@@ -15,6 +15,7 @@ class SimClient {
     std::deque<std::string> unsettled{};
     std::map<std::string, client::Fate> fates{};
     std::optional<bool> owns{};
+    int role_changes = 0;
     bool ended = false;
   };
 

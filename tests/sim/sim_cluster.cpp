@@ -19,6 +19,7 @@ SimCluster::SimCluster(const SimOptions& options) : world_(options.seed) {
                               .cold_cache_bytes = 2_KiB,
                               .read_ahead_bytes = 1_KiB},
                       .limits = options.limits};
+  config.limits.max_delivery_bytes = options.max_delivery_bytes;
   for (Host id = 1; id <= options.brokers; ++id) config.replication.voters.push_back(BrokerId{id});
   for (const BrokerId id : config.replication.voters) {
     config.replication.self = id;
@@ -73,6 +74,7 @@ void SimCluster::heal() {
     broker.set_room(true);
     broker.stall_disk(false);
     broker.disk().set_full(false);
+    broker.disk().fail_next_sync(false);
     broker.thaw();
     broker.start();
   }

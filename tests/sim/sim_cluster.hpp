@@ -12,6 +12,7 @@ struct SimOptions {
   std::uint64_t seed = 1;
   topics::Limits limits{};
   std::size_t disk_budget = 64_KiB;
+  std::size_t max_delivery_bytes = 512;
   bool tracing = false;
 };
 

@@ -29,6 +29,7 @@ struct Weather {
   std::uint64_t peer_loss_percent = 0;
   std::uint64_t zookeeper_reply_loss_percent = 0;
   bool zookeeper_is_up = true;
+  Duration per_full_packet{};  // What the largest packet takes on each pipe.
 };
 
 /// What all simulated processes share.
@@ -51,6 +52,14 @@ struct World {
     return pipe.last_arrival;
   }
 
+  /// When each full packet of a large body comes out. The rest comes at the next `arrival`.
+  std::vector<Instant> transmit(Pipe& pipe, std::size_t bytes) {
+    std::vector<Instant> packets(bytes / wire::max_packet_bytes);
+    for (Instant& packet : packets)
+      packet = pipe.last_arrival = arrival(pipe) + weather.per_full_packet;
+    return packets;
+  }
+
   Scheduler scheduler;
   Weather weather;
   std::set<std::pair<Host, Host>> cuts;  // From, to.
@@ -59,8 +68,9 @@ struct World {
   std::map<std::string, SimBroker*> brokers;  // By endpoint.
   std::uint64_t connections = 0;
   std::uint64_t replies = 0;
-  std::uint64_t installs = 0;  // Of checkpoints, by followers.
-  bool tracing = false;        // Prints what happens, to debug a seed.
+  std::map<Host, std::size_t> delivered_bytes;  // What brokers have sent on its way, by client.
+  std::uint64_t installs = 0;                   // Of checkpoints, by followers.
+  bool tracing = false;                         // Prints what happens, to debug a seed.
 
   template <class... Args>
   void trace(fmt::format_string<Args...> format, Args&&... args) const {

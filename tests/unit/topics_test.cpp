@@ -105,7 +105,8 @@ TEST_F(Topics, VerdictsAreKeptFromTheLowestAwaitedBatch) {
 }
 
 TEST_F(Topics, LimitsAreNamedWhenTheyRefuse) {
-  limits = {.max_message_bytes = 100, .max_topics = 1, .max_claims = 2};
+  limits = {.max_message_bytes = 100, .max_name_bytes = 8, .max_topics = 1, .max_claims = 2};
+  EXPECT_ERROR(open("a", 0, false, "nine/byte"), "--max-name");
   const ClaimKey a = *open("a");
   EXPECT_EQ(publish(a, 100), Ruling::committed);
   EXPECT_EQ(publish(a, 101), Ruling::too_large);
@@ -194,7 +195,7 @@ class Delivery : public Topics {
 
   wire::Subscribed subscribe(wire::Start start, std::int64_t credit = 1_MiB,
                              const std::string& topic = "t") {
-    return feeds.subscribe(connection, {HandleId{1}, topic, start, credit}, {});
+    return feeds.subscribe(connection, {HandleId{1}, topic, start, credit});
   }
 
   void fill(int batches, std::size_t size = 1) {
@@ -204,7 +205,7 @@ class Delivery : public Topics {
 
   const ClaimKey owner = *open("owner");
   const ConnectionId connection{1};
-  delivery::Feeds feeds{state, log};
+  delivery::Feeds feeds{state, log, limits};
 };
 
 TEST_F(Delivery, AStartInTheHistoryJoinsTheLiveStream) {

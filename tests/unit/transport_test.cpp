@@ -98,6 +98,36 @@ TEST_F(Transport, AConnectionBeyondTheLimitIsToldSo) {
   EXPECT_THAT(reasons, ElementsAre(testing::HasSubstr("limit of 2 connections")));
 }
 
+TEST_F(Transport, UnfinishedFramesShareAPoolAndTheQuietestSenderIsDropped) {
+  ++address.port;
+  std::vector<std::string> dropped;
+  Listener roomy(
+      loop, 3,
+      {[this](ConnectionId) { ++packets_heard; }, [](ConnectionId, const wire::Frame&) {},
+       [&](ConnectionId which, const Error& why) {
+         closed.push_back(which);
+         dropped.push_back(why.message);
+       }});
+  ASSERT_OK(roomy.listen(address));
+  wire::Packer packer;
+  packer.add({Bytes("never finished"), Bytes(std::string(48_MiB, 'x'))});
+  std::vector<Bytes> packets = packer.take_packets();
+  packets.pop_back();
+
+  std::vector<Socket> senders;
+  const auto next_sender = [&] {
+    if (packets_heard < std::ssize(senders) * std::ssize(packets)) return false;
+    Socket& sender = senders.emplace_back(std::move(
+        *Socket::connect(loop, address, {[](const std::string&, const Bytes&) {}, [] {}})));
+    sender.send("", wire::preamble());
+    for (const Bytes& packet : packets) sender.send("", packet);
+    return true;
+  };
+  run({next_sender, next_sender, next_sender, [&] { return !closed.empty(); }});
+  EXPECT_THAT(closed, ElementsAre(ConnectionId{1}));
+  EXPECT_THAT(dropped, ElementsAre(testing::HasSubstr("too many large messages")));
+}
+
 TEST_F(Transport, DialingAClosedPortFails) {
   ++address.port;
   dial(first);

@@ -171,6 +171,7 @@ void Core::on_reply(const wire::Reply& reply) {
                    if (found != inboxes_.end()) found->second.on(subscribed);
                  },
                  [&](const wire::Deliver& batch) { deliver(batch, batch.batch); },
+                 [&](const wire::DeliverPart& part) { deliver(part, part.bytes); },
                  [&](const wire::Skip& skip) { deliver(skip, {}); },
                  [&](const wire::TopicDeleted& deleted) { deliver(deleted, {}); },
                  [&](const wire::Refusal& refusal) { on(refusal); },

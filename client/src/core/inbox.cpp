@@ -14,6 +14,7 @@ void Inbox::on_connected() {
   const auto credit =
       static_cast<std::int64_t>(buffer_bytes_) - static_cast<std::int64_t>(unconsumed_bytes_);
   owed_credit_ = 0;
+  parts_ = {};
   out_.send.emplace_back(wire::Subscribe{id_, topic_, start, credit, generation_});
 }
 
@@ -26,14 +27,22 @@ void Inbox::on(const wire::Subscribed& subscribed) {
   out_.events.push_back({id_, Started{subscribed.start, subscribed.end}});
 }
 
+Result<> Inbox::on(const wire::DeliverPart& part) {
+  parts_ += part.bytes.view();
+  return parts_.size() <= wire::max_frame_bytes ? Result<>()
+                                                : fail(Errc::corrupt, "a delivery has no end");
+}
+
 Result<> Inbox::on(const wire::Deliver& deliver) {
-  const auto summary = wire::check_batch(deliver.batch.view());
+  const Bytes batch =
+      parts_.empty() ? deliver.batch : Bytes(std::move(parts_.append(deliver.batch.view())));
+  const auto summary = wire::check_batch(batch.view());
   TRY(summary);
   const Offset end = deliver.first_offset + summary->count;
   if (!position_ || *position_ < deliver.first_offset || *position_ >= end) {
     return fail(Errc::corrupt, "a delivery is out of order");
   }
-  emit(Delivered{deliver.first_offset, *position_, deliver.publisher, deliver.batch});
+  emit(Delivered{deliver.first_offset, *position_, deliver.publisher, batch});
   position_ = end;
   generation_ = deliver.generation;
   return {};
@@ -56,6 +65,7 @@ Result<> Inbox::on(const wire::TopicDeleted&) {
 }
 
 void Inbox::emit(Event::What event) {
+  parts_ = {};
   unconsumed_bytes_ += cost_of(event);
   out_.events.push_back({id_, std::move(event)});
 }

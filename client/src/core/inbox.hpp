@@ -18,6 +18,7 @@ class Inbox {
 
   /// Each fails if the broker makes no sense.
   Result<> on(const wire::Deliver& deliver);
+  Result<> on(const wire::DeliverPart& part);
   Result<> on(const wire::Skip& skip);
   Result<> on(const wire::TopicDeleted& deleted);
 
@@ -37,6 +38,7 @@ class Inbox {
   std::optional<Offset> position_;
   Generation generation_{};
   bool flowing_ = false;  // The broker knows the subscription, so it will take credit.
+  std::string parts_;     // Of the next batch.
   std::size_t unconsumed_bytes_ = 0;
   std::size_t owed_credit_ = 0;
 };

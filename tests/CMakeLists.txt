@@ -57,3 +57,12 @@ tanist_tests(cluster
 target_compile_definitions(cluster_tests PRIVATE TANIST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 add_dependencies(cluster_tests tanist-cluster example_publish example_publish_async example_pull
                  example_subscribe)
+
+# Debian's Python, for which its Mininet and pytest are made.
+set(pytest /usr/bin/python3 -B -m pytest -q -p no:cacheprovider)
+add_test(NAME Lab.Parts COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/lab/test_parts.py)
+add_test(NAME Lab.OnMininet COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/lab/if-root ${pytest}
+                                    ${CMAKE_CURRENT_SOURCE_DIR}/lab/test_on_mininet.py)
+set_tests_properties(Lab.Parts Lab.OnMininet PROPERTIES LABELS mininet TIMEOUT 600
+  ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/mininet;TANIST_BUILD_DIR=${PROJECT_BINARY_DIR}")
+set_tests_properties(Lab.OnMininet PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)

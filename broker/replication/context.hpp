@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "broker/replication/patience.hpp"
 #include "broker/storage/log.hpp"
 #include "coordination/base/random.hpp"
 #include "coordination/wire/peer_protocol.hpp"
@@ -60,6 +61,7 @@ struct Context {
   Machine& machine;
   Random random;
   Index commit;
+  Patience patience{config.leader_timeout};  // With leaders; it outlasts each of them.
   Instant now{};
   wire::Health health{};
   Effects out{};

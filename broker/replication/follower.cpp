@@ -9,7 +9,11 @@ constexpr std::size_t max_checkpoint_bytes = 1024_MiB;
 
 void Follower::trust(BrokerId broker) {
   trusted_ = broker;
-  trusted_until_ = context_.now + context_.config.leader_timeout;
+  trusted_until_ = context_.now + context_.patience.timeout(context_.now);
+}
+
+void Follower::on_bulk_heard(BrokerId peer) {
+  if (peer == leader() && !leader_is_paused_) trust(peer);
 }
 
 void Follower::on_peer_lost(BrokerId peer) {
@@ -18,6 +22,10 @@ void Follower::on_peer_lost(BrokerId peer) {
 
 void Follower::on(BrokerId from, const wire::Heartbeat& heartbeat) {
   leader_ = from;
+  if (const auto before = std::exchange(heartbeat_at_, context_.now)) {
+    context_.patience.on_silence_ended(context_.now - *before, context_.now);
+  }
+  leader_is_paused_ = heartbeat.paused;
   if (!heartbeat.paused) trust(from);
   round_ = std::max(round_, heartbeat.round);
   owes_ack_ = true;
@@ -36,6 +44,7 @@ void Follower::on(BrokerId from, const wire::Heartbeat& heartbeat) {
 void Follower::on(BrokerId from, const wire::Probe& probe) { owes_ack_ |= fits(from, probe); }
 
 void Follower::on(BrokerId from, const wire::Append& append) {
+  on_bulk_heard(from);
   const Position previous = append.after.previous;
   const Position position{append.entry_epoch, previous.index + 1};
   const bool plausible =

@@ -20,6 +20,9 @@ class Follower {
   void trust(BrokerId broker);
   void on_peer_lost(BrokerId peer);
 
+  /// Entries prove the leader alive too, and on a busy link its heartbeats may wait behind them.
+  void on_bulk_heard(BrokerId peer);
+
   void on(BrokerId from, const wire::Heartbeat& heartbeat);
   void on(BrokerId from, const wire::Probe& probe);
   void on(BrokerId from, const wire::Append& append);
@@ -46,6 +49,8 @@ class Follower {
   std::optional<BrokerId> leader_;
   BrokerId trusted_{};
   Instant trusted_until_{};
+  std::optional<Instant> heartbeat_at_;
+  bool leader_is_paused_ = false;
   Index matched_{};  // Up to here our log is known to equal the leader's.
   Index acked_{};
   std::uint64_t round_ = 0;

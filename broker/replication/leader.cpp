@@ -5,7 +5,6 @@
 namespace tanist::replication {
 namespace {
 
-constexpr int heartbeats_per_timeout = 6;
 constexpr int handover_timeouts = 3;
 
 /// How long a leader puts up with a trouble that an heir does not have, in leader timeouts.

@@ -7,6 +7,7 @@ Progress::Progress(Context& context, BrokerId peer)
 
 void Progress::on(const wire::Ack& ack) {
   if (ack.synced > context_.log.last().index) return;
+  if (connected_) patience_.on_silence_ended(context_.now - heard_at_, context_.now);
   heard_at_ = context_.now;
   connected_ = true;
   round_ = ack.round;

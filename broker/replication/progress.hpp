@@ -17,7 +17,7 @@ class Progress {
 
   /// Has answered within the timeout, and its connection has not closed since.
   bool is_up() const { return connected_ && !is_silent(); }
-  bool is_silent() const { return context_.now - heard_at_ >= context_.config.leader_timeout; }
+  bool is_silent() const { return context_.now - heard_at_ >= patience_.timeout(context_.now); }
 
   const wire::Health& health() const { return health_; }
 
@@ -65,6 +65,7 @@ class Progress {
   std::deque<Unacked> unacked_;
   std::size_t unacked_bytes_ = 0;
   Instant heard_at_;
+  Patience patience_ = context_.patience;
   bool connected_ = false;
   wire::Admission admission_{};
   wire::Health health_;

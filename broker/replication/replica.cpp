@@ -36,6 +36,11 @@ void Replica::on(const EpochReply& reply) {
   if (campaign_) campaign_->on(reply);
 }
 
+void Replica::on_bulk_heard(BrokerId peer) {
+  follower_->on_bulk_heard(peer);
+  mender_.on_bulk_heard(peer);
+}
+
 void Replica::on_peer_lost(BrokerId peer) {
   follower_->on_peer_lost(peer);
   if (leader_ && is_peer(peer)) leader_->on_peer_lost(peer);

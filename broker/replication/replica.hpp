@@ -35,7 +35,7 @@ class Replica {
   void on(BrokerId from, const wire::PeerMessage& message);
   void on(const EpochReply& reply);
   void on_peer_lost(BrokerId peer);
-  void on_bulk_heard(BrokerId peer) { mender_.on_bulk_heard(peer); }
+  void on_bulk_heard(BrokerId peer);
 
   /// After any run of events: settles who leads and what is committed.
   void decide();

@@ -178,6 +178,21 @@ TEST_F(Failover, OneFollowerCutFromTheLeaderCausesNoElection) {
   EXPECT_EQ(elections(), 1U);
 }
 
+TEST_F(Failover, LateHeartbeatsBuyPatienceAndACalmLinkEndsIt) {
+  SimBroker& leader = cluster.leader();
+  for (const Duration silence : {150ms, 400ms, 1500ms}) {
+    for (SimBroker* follower : cluster.followers()) cluster.cut(leader.host(), follower->host());
+    cluster.run_for(silence);
+    cluster.heal();
+    cluster.run_for(200ms);
+  }
+  EXPECT_EQ(elections(), 1U);
+  cluster.run_for(30s);
+  leader.freeze();
+  cluster.run_for(400ms);
+  EXPECT_EQ(elections(), 2U);
+}
+
 TEST_F(Failover, ALeaderThatCanSpeakButNotHearIsReplaced) {
   const Host deaf = cluster.leader().host();
   for (SimBroker* follower : cluster.followers())

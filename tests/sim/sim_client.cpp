@@ -34,7 +34,7 @@ HandleId SimClient::open_publisher(const wire::ClaimTerms& terms, Duration timeo
 void SimClient::publish(HandleId publisher, const std::string& payload) {
   world_.checker.on_published(payload, fmt::format("{}/{}", host_, publisher));
   publishers_.at(publisher).unsettled.push_back(payload);
-  core().publish(publisher, payload, WallTime{});
+  core().publish(publisher, payload, WallTime(world_.scheduler.now().time_since_epoch()));
   flush();
 }
 

@@ -79,6 +79,14 @@ TEST_F(ClientCore, ALoneMessageLeavesAtOnceAndABurstGathers) {
   EXPECT_EQ(wire::check_batch(all_of_type<wire::Publish>(sent).at(3).batch.view())->count, 97U);
 }
 
+TEST_F(ClientCore, OnALongLinkAFeedDoesNotWaitForAnswers) {
+  for (int tick = 1; tick <= 20; ++tick) {
+    core.publish(publisher, "m", WallTime(tick * 10ms));
+    flush();
+  }
+  EXPECT_EQ(all_of_type<wire::Publish>(sent).size(), 20U);
+}
+
 TEST_F(ClientCore, ARetryKeepsItsSequenceNumber) {
   publish("first");
   publish("second");

@@ -9,6 +9,10 @@ constexpr std::size_t full_batch_bytes = 64_KiB;
 /// So batches grow with the load, and no timer delays a lone message.
 constexpr std::size_t eager_batches = 3;
 
+/// On a long link answers take too long to wait for, so a message also leaves with the first that
+/// comes this much after the last batch.
+constexpr Duration longest_gathering = 5ms;
+
 std::string too_large(std::size_t limit) {
   return fmt::format("the message is larger than the limit of {} (--max-message)",
                      format_size(limit));
@@ -21,7 +25,12 @@ Outbox::Outbox(HandleId id, wire::ClaimTerms terms, Duration timeout, Uplink& up
 
 void Outbox::add(std::string_view payload, WallTime sent_at) {
   if (gathering_.size() + payload.size() > full_batch_bytes) seal();
-  if (payload.size() <= uplink_.max_message_bytes) return gathering_.add(payload, sent_at);
+  if (payload.size() <= uplink_.max_message_bytes) {
+    gathering_.add(payload, sent_at);
+    latest_ = sent_at;
+    if (latest_ - latest_sealed_ >= longest_gathering) seal();
+    return;
+  }
 
   seal();
   sealed_.push_back({.count = 1, .rejection = too_large(uplink_.max_message_bytes)});
@@ -31,6 +40,7 @@ void Outbox::add(std::string_view payload, WallTime sent_at) {
 
 void Outbox::seal() {
   if (gathering_.count() == 0) return;
+  latest_sealed_ = latest_;
   const std::uint64_t count = gathering_.count();
   sealed_.push_back({gathering_.finish(), count});
   unsettled_bytes_ += wire::cost_of(sealed_.back().bytes);

@@ -69,6 +69,8 @@ class Outbox {
   bool closing_ = false;
 
   wire::BatchBuilder gathering_;
+  WallTime latest_;           // When the last message was published,
+  WallTime latest_sealed_;    // and the last that is in a batch.
   std::deque<Batch> sealed_;  // The shell bounds it, by `unsettled_bytes`.
   std::size_t unsettled_bytes_ = 0;
   std::size_t sent_ = 0;  // How many of `sealed_` have gone out on this connection.

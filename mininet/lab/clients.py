@@ -1,0 +1,121 @@
+"""`tanist pub` and `tanist sub`, each on its host, with their output in files."""
+
+import json
+import signal
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+
+from . import LabError
+from .audit import Delivery, Receipt
+from .cluster import Cluster
+from .options import SMALLEST_MESSAGE
+from .processes import PATIENCE_S, end, last_line, start, wait_for
+
+# The largest message needs a minute to cross three slow links.
+LONG_PATIENCE_S = 10 * PATIENCE_S
+
+
+class Client:
+    def __init__(self, cluster: Cluster, host: str, topic: str, command: list[str]) -> None:
+        self.host = host
+        self._output = cluster.scratch / f"{host}-{topic}.json"
+        self._errors = cluster.scratch / f"{host}-{topic}.log"
+        with self._output.open("wb") as output, self._errors.open("wb") as errors:
+            self.process = start(cluster.tanist(host, *command), stdin=subprocess.PIPE,
+                                 stdout=output, stderr=errors, bufsize=0)
+
+    def wait_until_ready(self) -> None:
+        wait_for(f"{self.host} to connect", self.last_record)
+
+    def last_record(self) -> Any:
+        with self._output.open("rb") as file:
+            file.seek(max(0, self._output.stat().st_size - 1024))
+            lines = file.read().split(b"\n")[:-1]
+        if self.process.poll() not in (None, 0):
+            raise self.failure()
+        return json.loads(lines[-1]) if lines else {}
+
+    def records(self, event: str) -> list[Any]:
+        """A killed client may leave half a line."""
+        records = map(json.loads, self._output.read_bytes().split(b"\n")[:-1])
+        return [record for record in records if record["event"] == event]
+
+    def failure(self) -> LabError:
+        return LabError(f"{self.host} has failed: {last_line(self._errors.read_text())}")
+
+    def kill(self) -> None:
+        end(self.process)
+
+
+class Subscriber(Client):
+    def __init__(self, cluster: Cluster, host: str, topic: str, flags: list[str]) -> None:
+        super().__init__(cluster, host, topic,
+                         ["sub", topic, "--timestamps", "--head", str(SMALLEST_MESSAGE), *flags])
+
+    def stop(self) -> list[Delivery]:
+        self.process.send_signal(signal.SIGTERM)
+        wait_for(f"{self.host} to stop", lambda: self.process.poll() is not None)
+        return [Delivery(one["offset"], one["publisher"], int(one["payload"]), one["size"],
+                         one["sent_us"], one["received_us"]) for one in self.records("message")]
+
+
+class Publisher(Client):
+    """Each message is its number, from 0, and padding."""
+
+    def __init__(self, cluster: Cluster, host: str, topic: str, flags: list[str]) -> None:
+        super().__init__(cluster, host, topic, ["pub", topic, "--name", host, "--timeout",
+                                                f"{LONG_PATIENCE_S:.0f}s", *flags])
+        self._written = 0
+        self._stopping = threading.Event()
+        self._feeder = threading.Thread()
+
+    def write(self, size: int, count: int = 1) -> None:
+        numbers = range(self._written, self._written + count)
+        self._written += count
+        rest = memoryview(b"".join(b"%-*d\n" % (size, number) for number in numbers))
+        assert self.process.stdin
+        with suppress(BrokenPipeError):  # It was killed.
+            while rest:
+                rest = rest[self.process.stdin.write(rest):]
+
+    def feed(self, size: int, rate: int) -> None:
+        """Goes on in the background until `stop_feeding`."""
+        def pace() -> None:
+            due = time.monotonic()
+            while not self._stopping.wait(due - time.monotonic()):
+                self.write(size)
+                due += 1 / rate
+
+        self._feeder = threading.Thread(target=pace, daemon=True)
+        self._feeder.start()
+
+    def flood(self, size: int, count: int) -> None:
+        self._feeder = threading.Thread(target=self.write, args=(size, count), daemon=True)
+        self._feeder.start()
+
+    def stop_feeding(self) -> None:
+        self._stopping.set()
+        if self._feeder.ident is not None:
+            self._feeder.join()
+
+    def close(self) -> None:
+        """It waits for its receipts, and releases its claim."""
+        self.stop_feeding()
+        assert self.process.stdin
+        self.process.stdin.close()
+        wait_for(f"{self.host} to close", lambda: self.process.poll() is not None, LONG_PATIENCE_S)
+        if self.process.returncode not in (0, 3, -signal.SIGKILL):  # 3 is for a standby.
+            raise self.failure()
+
+    def kill(self) -> None:
+        self._stopping.set()
+        super().kill()
+
+    def receipts(self) -> list[Receipt]:
+        return [Receipt(one["status"], one.get("offset")) for one in self.records("result")]
+
+    def was_owner(self) -> bool:
+        return any(one["role"] == "owner" for one in self.records("role"))

@@ -1,0 +1,57 @@
+"""Runs experiments, and writes what they found."""
+
+import os
+import time
+from pathlib import Path
+
+from . import LabError, faults, machine, plots, report, results, steady
+from .laboratory import Laboratory, say
+from .options import EXPERIMENTS, Settings
+
+PROCEDURES = {"latency": steady.latency, "scale": steady.scale, "history": steady.history,
+              "takeover": faults.takeover, "failover": faults.failover,
+              "partition": faults.partition, "lossy": faults.lossy}
+
+
+def run(settings: Settings, scratch: Path) -> int:
+    began = time.monotonic()
+    names = list(EXPERIMENTS) if settings.experiment == "all" else [settings.experiment]
+    lab = Laboratory(settings, scratch)
+    with machine.as_invoking_user():
+        settings.out.mkdir(parents=True, exist_ok=True)
+        if not os.access(settings.out, os.W_OK, effective_ids=True):
+            raise LabError(f"cannot write to {settings.out}")
+    try:
+        for number, name in enumerate(names, 1):
+            say(f"[{number}/{len(names)}] {name}: {EXPERIMENTS[name]}")
+            lab.experiment = name
+            PROCEDURES[name](lab)
+    except (LabError, KeyboardInterrupt) as error:
+        write(lab, f"The {lab.experiment} experiment did not finish: {str(error) or 'interrupted'}")
+        raise
+    write(lab, None)
+    say(f"Done in {time.monotonic() - began:.0f} s")
+
+    failed = [str(run.number) for run in lab.runs if run.complaints()]
+    if failed:
+        raise LabError(f"a promise was broken in run {', '.join(failed)}: see summary.csv")
+    return 0
+
+
+def write(lab: Laboratory, cut_short: str | None) -> None:
+    """What has been measured is kept, however the work ended."""
+    out = lab.settings.out
+    figures = plots.draw(lab.runs)
+    with machine.as_invoking_user():
+        if lab.logs:
+            (out / "logs").mkdir(exist_ok=True)
+        for name, text in lab.logs.items():
+            (out / "logs" / name).write_text(text, encoding="utf-8")
+        if not lab.runs:
+            return
+        results.write_tables(out, lab.runs, lab.links)
+        for figure in figures:
+            (out / figure.file).write_bytes(figure.png)
+        (out / "report.html").write_text(report.render(lab.runs, lab.links, figures, cut_short),
+                                         encoding="utf-8")
+    print(out / "report.html")

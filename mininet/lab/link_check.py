@@ -1,0 +1,57 @@
+"""Measures that a link is as it was asked to be. Where it is not, the tools seldom say so."""
+
+import math
+import re
+import subprocess
+from dataclasses import dataclass
+
+from .topology import Shape
+
+
+@dataclass(frozen=True)
+class Measurement:
+    link: str
+    asked: Shape
+    pings: int
+    answers: int
+    shortest_round_trip_ms: float
+
+    @property
+    def delay_ms(self) -> float:
+        return self.shortest_round_trip_ms / 2
+
+    @property
+    def loss_percent(self) -> float:
+        return 100 * (1 - math.sqrt(self.answers / self.pings))
+
+    def complaint(self) -> str | None:
+        chance = _chance_of_no_answer(self.asked)
+        deviation = math.sqrt(self.pings * chance * (1 - chance))
+        if abs(self.pings - self.answers - self.pings * chance) > 5 * deviation + 1:
+            return (f"the link {self.link} should lose {self.asked.loss_percent:g}% of its "
+                    f"packets, and loses {self.loss_percent:.2f}%")
+        # Timers may be late by a millisecond, but are never early by much.
+        if not 0.8 * self.asked.delay_ms <= self.delay_ms <= 1.1 * self.asked.delay_ms + 1.5:
+            return (f"the link {self.link} should have a delay of {self.asked.delay_ms:g} ms, "
+                    f"and has {self.delay_ms:.2f} ms")
+        return None
+
+
+def _chance_of_no_answer(shape: Shape) -> float:
+    return 1 - (1 - shape.loss_percent / 100) ** 2
+
+
+def measure(link: str, shape: Shape, enter: list[str], address: str) -> Measurement:
+    # Enough that a link with no loss at all is well beyond chance, from 0.1% up.
+    chance = _chance_of_no_answer(shape)
+    pings = min(math.ceil(40 / chance), 20_000) if chance else 10
+    interval_s = max(0.001, 0.004 / (shape.bandwidth_mbit or math.inf))
+    ahead = 1 + min(pings // 20, 20)  # Or ping would wait 10 ms for each answer.
+    output = subprocess.run(
+        [*enter, *f"ping -qn -c {pings} -i {interval_s:f} -l {ahead} -W 2 {address}".split()],
+        capture_output=True, text=True, env={"LC_ALL": "C", "PATH": "/usr/bin:/bin"},
+        start_new_session=True).stdout
+    answers = re.search(r"(\d+) received", output)
+    shortest = re.search(r"= ([\d.]+)/", output)
+    return Measurement(link, shape, pings, int(answers[1]) if answers else 0,
+                       float(shortest[1]) if shortest else math.inf)

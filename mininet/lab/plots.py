@@ -1,0 +1,183 @@
+"""The plots of each experiment, as PNG."""
+
+import io
+import statistics
+import warnings
+from typing import Any, Callable, NamedTuple
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from .results import Run
+
+Axes = Any
+
+matplotlib.rcParams.update({
+    "text.parse_math": False, "axes.grid": True, "grid.alpha": 0.3, "font.size": 9,
+    "axes.spines.top": False, "axes.spines.right": False, "figure.constrained_layout.use": True})
+
+EVENT_STYLES = {"fault": ("tab:red", "-"), "repair": ("tab:green", "--"),
+                "election": ("tab:purple", ":"), "takeover": ("tab:brown", "-.")}
+LATENCY = "Publish to delivery (ms)"
+
+
+class Plot(NamedTuple):
+    experiment: str
+    name: str
+    png: bytes
+
+    @property
+    def file(self) -> str:
+        return f"{self.experiment}-{self.name}.png"
+
+
+def by_case(runs: list[Run]) -> dict[str, list[Run]]:
+    return {case: [run for run in runs if run.case == case]
+            for case in dict.fromkeys(run.case for run in runs)}
+
+
+def logarithmic(axes: Axes, which: str, base: int = 10) -> None:
+    getattr(axes, f"set_{which}scale")("log", base=base)
+    axis = getattr(axes, f"{which}axis")
+    plain = FuncFormatter(lambda value, _: f"{value:,.10g}")
+    low, high = axis.get_view_interval()
+    axis.set_major_formatter(plain)
+    axis.set_minor_formatter(plain if high < 10 * low and base == 10 else NullFormatter())
+
+
+def cdf(runs: list[Run]) -> Figure:
+    figure = Figure((8, 4))
+    axes = figure.subplots()
+    for number, (case, alike) in enumerate(by_case(runs).items()):
+        ranked = sorted(latency for run in alike for latency in run.latencies_ms)
+        if ranked:
+            axes.step(ranked[:1] + ranked, [100 * n / len(ranked) for n in range(len(ranked) + 1)],
+                      ["-", "--", ":"][number // 10 % 3], where="post", label=case)
+    axes.set(xlabel=LATENCY, ylabel="Deliveries that took no longer (%)")
+    logarithmic(axes, "x")
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=8)
+    return figure
+
+
+def timeline(runs: list[Run]) -> Figure:
+    """Of each case, the run with the median gap, as its first subscriber saw it."""
+    cases = by_case(runs)
+    figure = Figure((8, 0.6 + 1.9 * len(cases)))
+    for axes, alike in zip(figure.subplots(len(cases), squeeze=False)[:, 0], cases.values()):
+        run = sorted(alike, key=lambda run: run.max_gap_ms or 0)[len(alike) // 2]
+        got = next(iter(run.deliveries.values()))
+        for publisher in run.receipts:
+            own = [one for one in got if one.publisher == publisher]
+            if own:
+                axes.plot([run.since_start_ms(one.received_us) / 1000 for one in own],
+                          [run.latency_ms(one) for one in own], ".",
+                          markersize=2.5 if len(own) > 20 else 8, label=f"from {publisher}")
+        for number, event in enumerate(run.events):
+            colour, style = EVENT_STYLES[event.kind]
+            axes.axvline(run.since_start_ms(event.at_us) / 1000, color=colour, linestyle=style,
+                         linewidth=1, label=event.detail if number < 6 else None)
+        gap = f": longest gap {run.max_gap_ms:,.0f} ms" if run.max_gap_ms else ""
+        axes.set_title(f"{run.case}{gap}, {run.audit.lost} lost", loc="left", fontsize=10)
+        axes.set(xlabel="Time of delivery (s)", ylabel="Latency (ms)")
+        axes.set_xlim(left=0)
+        logarithmic(axes, "y")
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=8)
+    return figure
+
+
+def gaps(runs: list[Run]) -> Figure:
+    cases = by_case(runs)
+    figure = Figure((8, 1.4 + 0.4 * len(cases)))
+    axes = figure.subplots()
+    for row, alike in enumerate(cases.values()):
+        longest = [run.max_gap_ms or 0 for run in alike]
+        axes.barh(row, statistics.median(longest), 0.6, color="lightsteelblue")
+        axes.plot(longest, [row] * len(longest), "k.")
+    axes.set_yticks(range(len(cases)), list(cases))
+    axes.invert_yaxis()
+    axes.set_xlabel("Longest gap between deliveries (ms): each run, and the median")
+    logarithmic(axes, "x")
+    axes.set_xlim(left=1)
+    return figure
+
+
+def against(axes: Axes, runs: list[Run], label: str, x_of: Callable[[Run], float | str]) -> None:
+    for percent in (50, 99):
+        xs = [x_of(run) for run in runs]
+        axes.plot(xs, [run.percentile_ms(percent) for run in runs],
+                  "o" if isinstance(xs[0], str) else "o-", label=f"p{percent}")
+    axes.set(xlabel=label, ylabel=LATENCY)
+    axes.set_ylim(bottom=0)
+    axes.margins(x=0.1)
+    axes.legend()
+
+
+def latency_sweeps(runs: list[Run]) -> Figure:
+    def varying(what: str, key: Callable[[Run], float]) -> list[Run]:
+        return sorted([runs[0]] + [run for run in runs if run.case.startswith(what)], key=key)
+
+    figure = Figure((9, 3.2))
+    left, middle, right = figure.subplots(1, 3)
+    against(left, [run for run in runs if run.case.startswith("topology")], "Topology",
+            lambda run: run.topology.name)
+    against(middle, varying("delay", lambda run: run.topology.default.delay_ms),
+            "Delay of each link (ms)", lambda run: run.topology.default.delay_ms)
+    against(right, varying("size", lambda run: run.size), "Message size (bytes)",
+            lambda run: run.size)
+    logarithmic(right, "x")
+    return figure
+
+
+def scale_sweeps(runs: list[Run]) -> Figure:
+    counts: dict[str, Callable[[Run], int]] = {"Publishers": lambda run: len(run.receipts),
+                                               "Subscribers": lambda run: len(run.deliveries)}
+    figure = Figure((8, 5.5))
+    columns = figure.subplots(2, 2).T
+    for (top, bottom), (label, count), other in zip(columns, counts.items(),
+                                                    reversed(counts.values())):
+        sweep = [run for run in runs if other(run) == other(runs[0])]
+        floods = [run for run in sweep if not run.rate]
+        against(top, [run for run in sweep if run.rate], label, count)
+        bottom.plot([count(run) for run in floods], [run.messages_per_s for run in floods], "o-")
+        bottom.set(xlabel=label, ylabel="At each subscriber (messages/s)")
+        bottom.set_ylim(bottom=0)
+        for axes in (top, bottom):
+            logarithmic(axes, "x", base=2)
+    return figure
+
+
+def history_depths(runs: list[Run]) -> Figure:
+    figure = Figure((8, 3.5))
+    axes = figure.subplots()
+    axes.plot([run.received for run in runs], [run.duration_ms for run in runs], "o-")
+    axes.set(xlabel="Depth of the history (messages)", ylabel="From start to last message (ms)")
+    logarithmic(axes, "x")
+    logarithmic(axes, "y")
+    return figure
+
+
+SUBJECTS: dict[str, dict[str, Callable[[list[Run]], Figure]]] = {
+    "latency": {"sweeps": latency_sweeps}, "scale": {"sweeps": scale_sweeps},
+    "history": {"depths": history_depths}, "takeover": {"gaps": gaps}, "failover": {"gaps": gaps},
+    "partition": {"gaps": gaps}, "lossy": {}}
+
+
+def draw(runs: list[Run]) -> list[Plot]:
+    plots = []
+    for experiment, subjects in SUBJECTS.items():
+        own = [run for run in runs if run.experiment == experiment]
+        if not own:
+            continue
+        has_faults = experiment not in ("latency", "scale", "history")
+        wanted = ({"timeline": timeline} if has_faults else {}) | subjects | {"cdf": cdf}
+        for name, plot in wanted.items():
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", UserWarning)  # Such as a glyph that no font has.
+                figure = plot(own)
+                topologies = ", ".join(dict.fromkeys(run.topology.name for run in own))
+                figure.suptitle(f"{experiment.capitalize()} on {topologies}")
+                png = io.BytesIO()
+                figure.savefig(png, format="png", dpi=110)
+            plots.append(Plot(experiment, name, png.getvalue()))
+    return plots

@@ -1,0 +1,79 @@
+"""`mininet/run`, as a user runs it. Needs root."""
+
+import csv
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+MININET = Path(__file__).resolve().parents[2] / "mininet"
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    """The laboratory's temporary folders go here, and it must leave nothing behind."""
+    folder = tmp_path / "scratch"
+    folder.mkdir()
+    yield folder
+    assert not os.listdir(folder)
+    listing = subprocess.run(["ps", "-eww", "-o", "args"], capture_output=True, text=True).stdout
+    assert str(folder) not in listing
+
+
+def lab(scratch, *arguments, **environment):
+    return subprocess.Popen([MININET / "run", *arguments], text=True, cwd=MININET.parent,
+                            env=os.environ | {"TMPDIR": str(scratch)} | environment,
+                            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+def rows(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_failover_on_a_users_topology_keeps_every_promise(tmp_path, scratch):
+    name = "=<b>$x$"
+    described = json.loads((MININET / "topologies/factory.json").read_text()) | {"name": name}
+    (tmp_path / "t.json").write_text(json.dumps(described))
+    out = tmp_path / "out"
+    run = lab(scratch, "failover", "--quick", "--topology", tmp_path / "t.json", "--out", out)
+    errors = run.communicate()[1]
+    assert run.returncode == 0, errors
+
+    summary = rows(out / "summary.csv")
+    assert [row["case"] for row in summary] == ["leader killed", "leader frozen", "leader cut off"]
+    for row in summary:
+        assert (row["topology"], row["lost"], row["duplicated"]) == ("'" + name, "0", "0")
+        assert int(row["elections"]) >= 1 and int(row["received"]) == int(row["committed"]) > 0
+    assert len(rows(out / "messages.csv")) == sum(int(row["received"]) for row in summary)
+    assert {"fault", "election", "repair"} <= {row["event"] for row in rows(out / "events.csv")}
+    assert (out / "failover-timeline.png").read_bytes().startswith(b"\x89PNG")
+    report = (out / "report.html").read_text()
+    assert "=&lt;b&gt;$x$" in report and name not in report
+
+
+def test_a_link_that_silently_lacks_its_loss_fails_the_run(tmp_path, scratch):
+    for tool in ("nft", "tc"):
+        (tmp_path / tool).symlink_to("/bin/true")
+    run = lab(scratch, "lossy", "--loss", "5", "--out", tmp_path / "out",
+              PATH=f"{tmp_path}:{os.environ['PATH']}")
+    assert "should lose 5% of its packets, and loses 0.00%" in run.communicate()[1]
+    assert run.returncode == 1
+
+
+def test_an_interrupt_keeps_what_was_measured(tmp_path, scratch):
+    run = lab(scratch, "takeover", "--out", tmp_path / "out")
+    next(line for line in run.stderr if "owner closes:" in line)
+    run.send_signal(signal.SIGINT)
+    assert "interrupted" in run.communicate()[1]
+    assert run.returncode == 130
+    assert rows(tmp_path / "out/summary.csv")[0]["case"] == "owner closes"
+
+
+def test_the_shell_has_a_cluster_that_survives_its_hints(scratch):
+    output = "".join(lab(scratch, "shell").communicate(
+        "pub1 tanist pub sports Raptors\nkill leader\nsub1 tanist history sports\nexit\n"))
+    assert "Raptors" in output

@@ -30,9 +30,10 @@ class Measurement:
         if abs(self.pings - self.answers - self.pings * chance) > 5 * deviation + 1:
             return (f"the link {self.link} should lose {self.asked.loss_percent:g}% of its "
                     f"packets, and loses {self.loss_percent:.2f}%")
-        # Timers may be late by a millisecond, but are never early by much.
-        if not 0.8 * self.asked.delay_ms <= self.delay_ms <= 1.1 * self.asked.delay_ms + 1.5:
-            return (f"the link {self.link} should have a delay of {self.asked.delay_ms:g} ms, "
+        # wirefilter counts in whole milliseconds, so it may be early or late by one.
+        asked_ms = self.asked.delay_ms
+        if not max(asked_ms / 4, asked_ms - 1) <= self.delay_ms <= 1.1 * asked_ms + 1.5:
+            return (f"the link {self.link} should have a delay of {asked_ms:g} ms, "
                     f"and has {self.delay_ms:.2f} ms")
         return None
 

@@ -7,7 +7,7 @@ from typing import Any, Callable, NamedTuple
 
 import matplotlib
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from .results import Run
 
@@ -40,10 +40,11 @@ def by_case(runs: list[Run]) -> dict[str, list[Run]]:
 def logarithmic(axes: Axes, which: str, base: int = 10) -> None:
     getattr(axes, f"set_{which}scale")("log", base=base)
     axis = getattr(axes, f"{which}axis")
-    plain = FuncFormatter(lambda value, _: f"{value:,.10g}")
     low, high = axis.get_view_interval()
-    axis.set_major_formatter(plain)
-    axis.set_minor_formatter(plain if high < 10 * low and base == 10 else NullFormatter())
+    if base == 10 and high < 200 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    axis.set_minor_formatter(NullFormatter())
 
 
 def cdf(runs: list[Run]) -> Figure:
@@ -108,8 +109,7 @@ def against(axes: Axes, runs: list[Run], label: str, x_of: Callable[[Run], float
         axes.plot(xs, [run.percentile_ms(percent) for run in runs],
                   "o" if isinstance(xs[0], str) else "o-", label=f"p{percent}")
     axes.set(xlabel=label, ylabel=LATENCY)
-    axes.set_ylim(bottom=0)
-    axes.margins(x=0.1)
+    axes.margins(0.1)
     axes.legend()
 
 
@@ -126,6 +126,8 @@ def latency_sweeps(runs: list[Run]) -> Figure:
     against(right, varying("size", lambda run: run.size), "Message size (bytes)",
             lambda run: run.size)
     logarithmic(right, "x")
+    for axes in (left, middle, right):
+        logarithmic(axes, "y")
     return figure
 
 
@@ -141,8 +143,8 @@ def scale_sweeps(runs: list[Run]) -> Figure:
         against(top, [run for run in sweep if run.rate], label, count)
         bottom.plot([count(run) for run in floods], [run.messages_per_s for run in floods], "o-")
         bottom.set(xlabel=label, ylabel="At each subscriber (messages/s)")
-        bottom.set_ylim(bottom=0)
         for axes in (top, bottom):
+            axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
             logarithmic(axes, "x", base=2)
     return figure
 

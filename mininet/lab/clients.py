@@ -99,7 +99,9 @@ class Publisher(Client):
     def stop_feeding(self) -> None:
         self._stopping.set()
         if self._feeder.ident is not None:
-            self._feeder.join()
+            self._feeder.join(LONG_PATIENCE_S)
+        if self._feeder.is_alive():
+            raise LabError(f"{self.host} has stopped reading its input")
 
     def close(self) -> None:
         """It waits for its receipts, and releases its claim."""
@@ -107,8 +109,14 @@ class Publisher(Client):
         assert self.process.stdin
         self.process.stdin.close()
         wait_for(f"{self.host} to close", lambda: self.process.poll() is not None, LONG_PATIENCE_S)
-        if self.process.returncode not in (0, 3, -signal.SIGKILL):  # 3 is for a standby.
-            raise self.failure()
+
+    def complaint(self) -> str | None:
+        if self.process.returncode == -signal.SIGKILL:
+            return None
+        if self.process.returncode not in (0, 3):  # 3 is for a standby.
+            return str(self.failure())
+        missing = self._written - len(self.receipts())
+        return f"{self.host} has no receipt for {missing} message(s)" if missing else None
 
     def kill(self) -> None:
         self._stopping.set()

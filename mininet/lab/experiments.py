@@ -41,7 +41,6 @@ def run(settings: Settings, scratch: Path) -> int:
 def write(lab: Laboratory, cut_short: str | None) -> None:
     """What has been measured is kept, however the work ended."""
     out = lab.settings.out
-    figures = plots.draw(lab.runs)
     with machine.as_invoking_user():
         if lab.logs:
             (out / "logs").mkdir(exist_ok=True)
@@ -50,6 +49,8 @@ def write(lab: Laboratory, cut_short: str | None) -> None:
         if not lab.runs:
             return
         results.write_tables(out, lab.runs, lab.links)
+    figures = plots.draw(lab.runs)
+    with machine.as_invoking_user():
         for figure in figures:
             (out / figure.file).write_bytes(figure.png)
         (out / "report.html").write_text(report.render(lab.runs, lab.links, figures, cut_short),

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Callable
 
 from . import UsageError
-from .clients import LONG_PATIENCE_S
 from .cluster import Cluster
 from .laboratory import Laboratory
 from .results import Run
@@ -28,11 +27,6 @@ def trial(lab: Laboratory, cluster: Cluster, case: str, scenario: Scenario, rate
         traffic.expect_flow("at the end")
         time.sleep(calm_s)
         return traffic.finish(lab.experiment, case)
-
-
-def forbid(run: Run, *kinds: str) -> Run:
-    run.problems += [f"{run.count(kind)} needless {kind}(s)" for kind in kinds if run.count(kind)]
-    return run
 
 
 def replicated_layout(lab: Laboratory) -> Topology:
@@ -58,7 +52,8 @@ def takeover(lab: Laboratory) -> None:
     with lab.cluster(lab.settings.layout(pub=2)) as cluster:
         for how in ("closes", "is killed", "is cut off"):
             for _ in range(lab.settings.sized(5, 1)):
-                lab.record(trial(lab, cluster, f"owner {how}", partial(lose_owner, how)))
+                run = trial(lab, cluster, f"owner {how}", partial(lose_owner, how))
+                lab.record(run, takeover=True)
 
 
 def failover(lab: Laboratory) -> None:
@@ -76,7 +71,8 @@ def failover(lab: Laboratory) -> None:
     with lab.cluster(replicated_layout(lab)) as cluster:
         for how in ("killed", "frozen", "cut off"):
             for _ in range(lab.settings.sized(5, 1)):
-                lab.record(trial(lab, cluster, f"leader {how}", partial(lose_leader, how)))
+                run = trial(lab, cluster, f"leader {how}", partial(lose_leader, how))
+                lab.record(run, election=True)
 
 
 def _leader_in_minority(cluster: Cluster, leader: str, followers: list[str]) -> None:
@@ -120,8 +116,7 @@ def partition(lab: Laboratory) -> None:
 
     with lab.cluster(replicated_layout(lab)) as cluster:
         for case, (_, elects) in PARTITIONS.items():
-            run = trial(lab, cluster, case, partial(split, case), rate=200)
-            lab.record(run if elects else forbid(run, "election"))
+            lab.record(trial(lab, cluster, case, partial(split, case), rate=200), election=elects)
 
 
 def lossy(lab: Laboratory) -> None:
@@ -129,15 +124,15 @@ def lossy(lab: Laboratory) -> None:
     topology = settings.layout(pub=2)
     for loss in [topology.default.loss_percent] if "loss_percent" in settings.shape else [1, 5]:
         with lab.cluster(topology.shaped(loss_percent=loss)) as cluster:
-            run = trial(lab, cluster, f"{loss:g}% loss",
-                        lambda traffic: time.sleep(settings.sized(30, 2)), rate=100)
-            lab.record(forbid(run, "election"))
+            lab.record(trial(lab, cluster, f"{loss:g}% loss",
+                             lambda traffic: time.sleep(settings.sized(30, 2)), rate=100))
 
     slow = topology.shaped(bandwidth_mbit=settings.shape.get("bandwidth_mbit", 10))
     with lab.cluster(slow) as cluster:
-        with lab.traffic(cluster, shared=False, size=settings.sized(16 << 20, 1 << 20)) as traffic:
+        with lab.traffic(cluster, shared=False) as traffic:
+            mebibytes = settings.sized(16, 1)
+            traffic.size = mebibytes << 20
             traffic.publishers[0].write(traffic.size)
-            traffic.expect_receipt(traffic.publishers[0], LONG_PATIENCE_S)
-            case = f"{traffic.size / (1 << 20):g} MiB at {slow.default.bandwidth_mbit:g} Mbit/s"
-            run = traffic.finish(lab.experiment, case, patience_s=LONG_PATIENCE_S)
-            lab.record(forbid(run, "election", "takeover"))
+            traffic.expect_receipt(traffic.publishers[0])
+            case = f"{mebibytes} MiB at {slow.default.bandwidth_mbit:g} Mbit/s"
+            lab.record(traffic.finish(lab.experiment, case))

@@ -58,8 +58,9 @@ class Laboratory:
             traffic.claim(topology.hosts("pub")[:publishers])
             yield traffic
 
-    def record(self, run: Run) -> None:
-        self.runs.append(run)
+    def record(self, run: Run, election: bool = False, takeover: bool = False) -> None:
+        """With what the run's fault calls for."""
+        self.runs.append(run.expecting(election=election, takeover=takeover))
         run.number = len(self.runs)
         figures = (f"p50 {run.percentile_ms(50) or 0:.1f} ms, p99 {run.percentile_ms(99) or 0:.1f} "
                    f"ms, longest gap {run.max_gap_ms or 0:.1f} ms")

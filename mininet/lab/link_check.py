@@ -7,6 +7,9 @@ from dataclasses import dataclass
 
 from .topology import Shape
 
+PING_BITS = 98 * 8
+LONGEST_CHECK_S = 20
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -32,10 +35,15 @@ class Measurement:
                     f"packets, and loses {self.loss_percent:.2f}%")
         # wirefilter counts in whole milliseconds, so it may be early or late by one.
         asked_ms = self.asked.delay_ms
-        if not max(asked_ms / 4, asked_ms - 1) <= self.delay_ms <= 1.1 * asked_ms + 1.5:
+        longest_ms = 1.1 * asked_ms + 1.5 + _sending_ms(self.asked)
+        if not max(asked_ms / 4, asked_ms - 1) <= self.delay_ms <= longest_ms:
             return (f"the link {self.link} should have a delay of {asked_ms:g} ms, "
                     f"and has {self.delay_ms:.2f} ms")
         return None
+
+
+def _sending_ms(shape: Shape) -> float:
+    return PING_BITS / 1000 / (shape.bandwidth_mbit or math.inf)
 
 
 def _chance_of_no_answer(shape: Shape) -> float:
@@ -43,10 +51,10 @@ def _chance_of_no_answer(shape: Shape) -> float:
 
 
 def measure(link: str, shape: Shape, enter: list[str], address: str) -> Measurement:
-    # Enough that a link with no loss at all is well beyond chance, from 0.1% up.
+    # Enough that a link with no loss at all is well beyond chance, as far as time allows.
     chance = _chance_of_no_answer(shape)
-    pings = min(math.ceil(40 / chance), 20_000) if chance else 10
-    interval_s = max(0.001, 0.004 / (shape.bandwidth_mbit or math.inf))
+    interval_s = max(1, 2 * _sending_ms(shape)) / 1000
+    pings = min(math.ceil(40 / chance), int(LONGEST_CHECK_S / interval_s)) if chance else 10
     ahead = 1 + min(pings // 20, 20)  # Or ping would wait 10 ms for each answer.
     output = subprocess.run(
         [*enter, *f"ping -qn -c {pings} -i {interval_s:f} -l {ahead} -W 2 {address}".split()],

@@ -6,12 +6,13 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from . import LabError
+from . import LabError, UsageError
 from .machine import SOCKETS
 from .processes import call, end, start, wait_for
 from .topology import Shape
 
 FRAME_BYTES = 1514
+LOWEST_MBIT = 0.1
 QUEUE_MS = 50  # What a busy link holds before it drops, as a sensibly set up router would.
 
 
@@ -45,6 +46,9 @@ def make_pair(first: str, second: str, shape: Shape, cleanup: ExitStack) -> None
 
 def shape_end(enter: list[str], interface: str, shape: Shape) -> None:
     """`enter` is the command that runs another in the interface's namespace."""
+    if 0 < shape.bandwidth_mbit < LOWEST_MBIT:
+        raise UsageError(f"bandwidth_mbit: {interface} has {shape.bandwidth_mbit:g}, and the "
+                         f"lowest is {LOWEST_MBIT}")
     if shape == Shape(0, 0, 0):
         return
     # Otherwise TCP sends 64 KiB at a time, and loses and queues it as one packet.
@@ -64,8 +68,9 @@ def shape_end(enter: list[str], interface: str, shape: Shape) -> None:
 def qdisc(shape: Shape, netem: bool) -> str | None:
     bytes_per_ms = shape.bandwidth_mbit * 125
     if netem:
-        # Its limit counts the frames that are being delayed as well as those that wait.
-        frames = int((bytes_per_ms or 1e6) * (shape.delay_ms + QUEUE_MS) / FRAME_BYTES) + 100
+        # Its limit counts the frames that are being delayed as well as those that wait,
+        # and must leave room for the pings that check the link.
+        frames = int((bytes_per_ms or 1e6) * (shape.delay_ms + QUEUE_MS) / FRAME_BYTES) + 25
         rate = f" rate {shape.bandwidth_mbit:f}mbit" if shape.bandwidth_mbit else ""
         return f"netem limit {frames} delay {shape.delay_ms:f}ms loss {shape.loss_percent:f}%{rate}"
     if not shape.bandwidth_mbit:

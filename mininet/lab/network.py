@@ -61,8 +61,11 @@ class Network:
             return link_check.measure(f"{link.start}-{link.end}", self.topology.shape_of(link),
                                       self.enter(link.start), self.address(link.end))
 
-        with ThreadPoolExecutor(16) as pool:
+        pool = ThreadPoolExecutor(16)
+        try:
             measurements = list(pool.map(measure, self.topology.links()))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for the pings.
         for measurement in measurements:
             if complaint := measurement.complaint():
                 raise LabError(complaint)

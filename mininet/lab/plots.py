@@ -38,6 +38,8 @@ def by_case(runs: list[Run]) -> dict[str, list[Run]]:
 
 
 def logarithmic(axes: Axes, which: str, base: int = 10) -> None:
+    if getattr(axes.dataLim, f"{which}1") <= 0:
+        return  # A run that was cut short, or that failed, may have left nothing to show.
     getattr(axes, f"set_{which}scale")("log", base=base)
     axis = getattr(axes, f"{which}axis")
     low, high = axis.get_view_interval()
@@ -99,7 +101,7 @@ def gaps(runs: list[Run]) -> Figure:
     axes.invert_yaxis()
     axes.set_xlabel("Longest gap between deliveries (ms): each run, and the median")
     logarithmic(axes, "x")
-    axes.set_xlim(left=1)
+    axes.set_xlim(left=1 if axes.get_xscale() == "log" else 0)
     return figure
 
 
@@ -107,7 +109,7 @@ def against(axes: Axes, runs: list[Run], label: str, x_of: Callable[[Run], float
     for percent in (50, 99):
         xs = [x_of(run) for run in runs]
         axes.plot(xs, [run.percentile_ms(percent) for run in runs],
-                  "o" if isinstance(xs[0], str) else "o-", label=f"p{percent}")
+                  "o" if xs and isinstance(xs[0], str) else "o-", label=f"p{percent}")
     axes.set(xlabel=label, ylabel=LATENCY)
     axes.margins(0.1)
     axes.legend()

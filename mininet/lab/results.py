@@ -80,6 +80,18 @@ class Run:
     def count(self, kind: str) -> int:
         return sum(event.kind == kind for event in self.events)
 
+    def expecting(self, *, election: bool, takeover: bool) -> "Run":
+        """Each must happen, or must not. Only a lossy link can excuse a takeover: it may well
+        silence an owner for longer than its lease."""
+        topology = self.topology
+        is_lossy = any(topology.shape_of(link).loss_percent for link in topology.links())
+        for kind, wanted in {"election": election, "takeover": takeover}.items():
+            if wanted and not self.count(kind):
+                self.problems.append(f"the fault caused no {kind}")
+            if self.count(kind) and not wanted and not (kind == "takeover" and is_lossy):
+                self.problems.append(f"{self.count(kind)} needless {kind}(s)")
+        return self
+
     def complaints(self) -> list[str]:
         return self.audit.complaints() + self.problems
 

@@ -7,7 +7,7 @@ from typing import Callable
 
 from . import LabError
 from .audit import Delivery
-from .clients import Publisher, Subscriber
+from .clients import LONG_PATIENCE_S, Publisher, Subscriber
 from .cluster import Cluster
 from .processes import PATIENCE_S, now_us, wait_for
 from .results import Event, Run
@@ -82,8 +82,9 @@ class Traffic:
 
         self._expect(f"messages to flow {when}", flows, PATIENCE_S)
 
-    def expect_receipt(self, publisher: Publisher, patience_s: float) -> None:
-        self._expect(f"{publisher.host}'s receipt", lambda: bool(publisher.receipts()), patience_s)
+    def expect_receipt(self, publisher: Publisher) -> None:
+        self._expect(f"{publisher.host}'s receipt", lambda: bool(publisher.receipts()),
+                     LONG_PATIENCE_S)
 
     def close_publishers(self) -> int:
         """Returns the topic's next offset."""
@@ -94,11 +95,18 @@ class Traffic:
         return max((receipt.offset + 1 for publisher in self.publishers
                     for receipt in publisher.receipts() if receipt.offset is not None), default=0)
 
-    def finish(self, experiment: str, case: str, first_offset: int = 0,
-               patience_s: float = PATIENCE_S) -> Run:
-        end = self.close_publishers()
-        self._expect("the last delivery", lambda: all(
-            one.last_record().get("offset", -1) >= end - 1 for one in self.subscribers), patience_s)
+    def await_deliveries(self, end: int) -> None:
+        """On slow links that takes as long as it takes, so it gives up only when nothing moves."""
+        def offsets() -> list[int]:
+            return [one.last_record().get("offset", -1) for one in self.subscribers]
+
+        patience_s = LONG_PATIENCE_S if self.size >= 1 << 20 else PATIENCE_S
+        while min(before := offsets()) < end - 1:
+            if not self._expect("the next delivery", lambda: offsets() != before, patience_s):
+                return
+
+    def finish(self, experiment: str, case: str, first_offset: int = 0) -> Run:
+        self.await_deliveries(self.close_publishers())
         self.cluster.check_processes()
         deliveries = {subscriber.host: subscriber.stop() for subscriber in self.subscribers}
 
@@ -106,6 +114,9 @@ class Traffic:
         events += self._takeovers(next(iter(deliveries.values())))
         if not all(deliveries.values()):
             self.problems.append("a subscriber got nothing")
+        if any(one.size != self.size for got in deliveries.values() for one in got):
+            self.problems.append("a message arrived with another size")
+        self.problems += filter(None, (publisher.complaint() for publisher in self.publishers))
         return Run(experiment, case, self.cluster.network.topology, self.size, self._rate,
                    self.began_us, {one.host: one.receipts() for one in self.publishers},
                    deliveries, sorted(events), first_offset, list(self.problems))
@@ -119,9 +130,11 @@ class Traffic:
         return events + [Event(now_us(), "takeover", f"{one.host} was the owner for a while")
                          for one in self.publishers[1:] if one.was_owner() and not one.receipts()]
 
-    def _expect(self, what: str, condition: Callable[[], bool], patience_s: float) -> None:
+    def _expect(self, what: str, condition: Callable[[], bool], patience_s: float) -> bool:
         """The run goes on regardless, so that its records can show what went wrong."""
         try:
             wait_for(what, condition, patience_s)
         except LabError as error:
             self.problems.append(str(error))
+            return False
+        return True

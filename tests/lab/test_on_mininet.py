@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from lab import options, plots, results
+from lab.topology import BUILT_IN
+
 MININET = Path(__file__).resolve().parents[2] / "mininet"
 
 
@@ -77,3 +80,10 @@ def test_the_shell_has_a_cluster_that_survives_its_hints(scratch):
     output = "".join(lab(scratch, "shell").communicate(
         "pub1 tanist pub sports Raptors\nkill leader\nsub1 tanist history sports\nexit\n"))
     assert "Raptors" in output
+
+
+@pytest.mark.parametrize("experiment", options.EXPERIMENTS)
+def test_a_lone_run_that_delivered_nothing_can_be_plotted(experiment):
+    run = results.Run(experiment, "topology star", BUILT_IN["star"], 100, 1, 0, {"pub1": []},
+                      {"sub1": []}, [])
+    assert all(plot.png.startswith(b"\x89PNG") for plot in plots.draw([run]))

@@ -48,6 +48,18 @@ def test_a_summary_has_the_right_figures_and_says_what_is_lost():
     assert "1 message(s) lost" in run.complaints()
 
 
+@pytest.mark.parametrize("events, election, problems", [
+    ([], True, ["the fault caused no election"]),
+    (["election"], False, ["1 needless election(s)"]),
+    (["election", "takeover"], True, ["1 needless takeover(s)"]),
+    (["election"], True, []),
+])
+def test_a_fault_must_have_its_effect_and_no_other(events, election, problems):
+    run = results.Run("failover", "case", BUILT_IN["star"], 100, 1, 0, {}, {},
+                      [results.Event(0, kind, "") for kind in events])
+    assert run.expecting(election=election, takeover=False).complaints() == problems
+
+
 def test_users_text_is_never_a_formula_and_numbers_stay_numbers(tmp_path):
     results.write_csv(tmp_path / "t.csv", [{"a": '=HYPERLINK("x","y")', "b": "-x", "c": -1.5}])
     with (tmp_path / "t.csv").open(newline="") as file:
@@ -69,7 +81,7 @@ def test_a_link_that_is_not_as_asked_is_noticed(asked, answers, round_trip_ms, c
 
 def test_with_netem_one_qdisc_does_all():
     assert links.qdisc(Shape(10, 20, 1), netem=True) == (
-        "netem limit 157 delay 20.000000ms loss 1.000000% rate 10.000000mbit")
+        "netem limit 82 delay 20.000000ms loss 1.000000% rate 10.000000mbit")
 
 
 def test_a_topology_reads_the_same_however_it_was_saved(tmp_path):

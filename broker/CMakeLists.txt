@@ -11,15 +11,16 @@ tanist_layer(replication
 
 tanist_layer(topics
   SOURCES topics/command.cpp topics/history.cpp topics/judge.cpp topics/ledger.cpp
-          topics/retention.cpp topics/snapshot.cpp topics/state.cpp
+          topics/reports.cpp topics/retention.cpp topics/snapshot.cpp topics/state.cpp
   USES tanist_storage)
 
 tanist_layer(delivery
-  SOURCES delivery/feeds.cpp
+  SOURCES delivery/feed.cpp delivery/feeds.cpp
   USES tanist_topics)
 
 tanist_layer(node
-  SOURCES node/claim_desk.cpp node/janitor.cpp node/node.cpp node/service.cpp node/verify.cpp
+  SOURCES node/claim_desk.cpp node/claim_watch.cpp node/janitor.cpp node/node.cpp node/reading_room.cpp
+          node/service.cpp node/surveys.cpp node/switchboard.cpp node/verify.cpp
   USES tanist_delivery tanist_replication)
 
 tanist_layer(server

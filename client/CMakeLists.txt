@@ -1,27 +1,29 @@
 tanist_layer(client_core
-  SOURCES src/core/core.cpp src/core/finder.cpp src/core/inbox.cpp src/core/outbox.cpp
+  SOURCES src/core/backlog.cpp src/core/core.cpp src/core/finder.cpp src/core/inbox.cpp src/core/outbox.cpp
   USES tanist_wire)
 
 add_library(tanist_client STATIC
-  src/client.cpp src/dispatcher.cpp src/message_stream.cpp src/publisher.cpp
-  src/publisher_state.cpp src/query.cpp src/runtime.cpp src/subscription.cpp
-  src/subscription_state.cpp)
+  src/claim_state.cpp src/client.cpp src/dispatcher.cpp src/line.cpp src/message_stream.cpp
+  src/publisher.cpp src/publisher_state.cpp src/query.cpp src/replier.cpp src/reports.cpp
+  src/runtime.cpp src/subscription.cpp src/subscription_state.cpp)
 add_library(tanist::client ALIAS tanist_client)
 target_include_directories(tanist_client PUBLIC include)
 target_compile_features(tanist_client PUBLIC cxx_std_20)
 target_link_libraries(tanist_client PRIVATE tanist_client_core tanist_transport tanist_zookeeper)
 
 tanist_layer(cli
-  SOURCES cli/bench.cpp cli/history.cpp cli/invocation.cpp cli/line_splitter.cpp cli/output.cpp
-          cli/owners.cpp cli/pub.cpp cli/render.cpp cli/status.cpp cli/step_down.cpp cli/sub.cpp
-          cli/topic.cpp cli/topics.cpp
+  SOURCES cli/bench.cpp cli/durables.cpp cli/history.cpp cli/input.cpp cli/invocation.cpp
+          cli/line_splitter.cpp cli/output.cpp cli/owners.cpp cli/pub.cpp cli/render.cpp
+          cli/reply.cpp cli/request.cpp cli/status.cpp cli/step_down.cpp cli/strength.cpp
+          cli/sub.cpp cli/survey.cpp cli/topic.cpp cli/topics.cpp
   USES tanist::client tanist_command_line
   HIDES Boost::headers nlohmann_json::nlohmann_json)
 
 add_executable(tanist cli/main.cpp)
 target_link_libraries(tanist PRIVATE tanist_cli)
 
-foreach(example publish publish_async pull subscribe)
+set(examples exactly_once publish publish_async pull request_reply subscribe)
+foreach(example ${examples})
   add_executable(example_${example} examples/${example}.cpp)
   target_link_libraries(example_${example} PRIVATE tanist::client)
   set_target_properties(example_${example} PROPERTIES

@@ -11,7 +11,7 @@ target_compile_definitions(tanist_command_line PRIVATE TANIST_VERSION="${PROJECT
 
 tanist_layer(wire
   SOURCES wire/batch.cpp wire/binary.cpp wire/client_protocol.cpp wire/frame.cpp
-          wire/peer_protocol.cpp
+          wire/peer_protocol.cpp wire/terms.cpp
   USES tanist_base Boost::headers
   HIDES ${ISAL_LIBRARY})
 

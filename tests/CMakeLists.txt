@@ -1,6 +1,6 @@
 tanist_layer(sim
-  SOURCES sim/checker.cpp sim/fake_disk.cpp sim/random_run.cpp sim/sim_broker.cpp
-          sim/sim_client.cpp sim/sim_cluster.cpp
+  SOURCES sim/checker.cpp sim/fake_disk.cpp sim/pattern_load.cpp sim/random_run.cpp
+          sim/sim_broker.cpp sim/sim_client.cpp sim/sim_cluster.cpp
   USES tanist_node tanist_client_core)
 
 add_executable(tanist-sim sim/main.cpp)
@@ -15,6 +15,10 @@ set_tests_properties(Chaos.AShortRunKeepsEveryPromise PROPERTIES LABELS chaos TI
 add_executable(tanist-scale bench/scale.cpp)
 target_link_libraries(tanist-scale PRIVATE tanist_cluster)
 add_dependencies(tanist-scale tanist tanistd)
+
+add_executable(tanist-multiplex bench/multiplex.cpp)
+target_link_libraries(tanist-multiplex PRIVATE tanist_cluster)
+add_dependencies(tanist-multiplex tanistd)
 
 # Always compiled, so that it cannot rot; linked only with libFuzzer.
 tanist_layer(fuzz
@@ -45,18 +49,18 @@ tanist_tests(unit
   USES tanist_cli tanist_cluster tanist_server tanist_sim ${RAPIDCHECK_LIBRARY})
 
 tanist_tests(sim
-  SOURCES sim/durability_test.cpp sim/scenario_test.cpp
+  SOURCES sim/durability_test.cpp sim/pattern_test.cpp sim/scenario_test.cpp
   USES tanist_sim)
 
 tanist_tests(cluster
   SOURCES cluster/api_test.cpp cluster/bad_input_test.cpp cluster/cli_test.cpp
           cluster/defining_test.cpp cluster/durability_test.cpp
           cluster/failover_test.cpp cluster/fixture.cpp
-          cluster/znode_test.cpp
+          cluster/pattern_api_test.cpp cluster/pattern_cli_test.cpp cluster/znode_test.cpp
   USES tanist_cluster tanist_transport tanist_zookeeper)
 target_compile_definitions(cluster_tests PRIVATE TANIST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 add_dependencies(cluster_tests tanist-cluster example_publish example_publish_async example_pull
-                 example_subscribe)
+                 example_subscribe example_exactly_once example_request_reply)
 
 # Debian's Python, for which its Mininet and pytest are made.
 set(pytest /usr/bin/python3 -B -m pytest -q -p no:cacheprovider)

@@ -2,31 +2,50 @@
 
 #include <algorithm>
 
-namespace tanist::node {
+#include "coordination/base/text.hpp"
 
-ClaimDesk::ClaimDesk(topics::Ledger tip, Index tip_index, const topics::Limits& limits,
-                     replication::Leader& leader, Sessions& sessions)
-    : tip_(std::move(tip)),
-      tip_index_(tip_index),
-      limits_(limits),
-      leader_(leader),
-      sessions_(sessions) {}
+namespace tanist::node {
+namespace {
+
+wire::Standing standing_of(const topics::Ledger& ledger, const topics::Claim& claim) {
+  const topics::Topic& topic = ledger.topic_named(claim.terms.topic);
+  return {claim.key.publisher,  ledger.owns(claim), ledger.owner_name(claim.terms.topic),
+          claim.terms.strength, topic.reign,        topic.last_mark};
+}
+
+}  // namespace
+
+ClaimDesk::ClaimDesk(const Parts& parts, Sessions& sessions)
+    : tip_(parts.state.ledger()),
+      tip_index_(parts.state.applied()),
+      parts_(parts),
+      sessions_(sessions) {
+  for (const auto& [key, claim] : tip_.claims()) watch_.watch(claim);
+}
 
 void ClaimDesk::claim(Session& session, const wire::Claim& request) {
   const topics::ClaimKey key{session.id, request.publisher};
   const std::size_t cost = wire::cost_of({});
   if (tip_.find(key) == nullptr) {
     if (request.resume) return hold(session, wire::ClaimEnded{request.publisher}, cost);
-    const auto open = topics::judge_claim(tip_, limits_, key, request.terms);
+    const auto open = topics::judge_claim(tip_, parts_.limits, key, request.terms);
     if (!open) return hold(session, wire::Refusal{request.publisher, open.error().message}, cost);
+    if (request.terms.kind == wire::ClaimKind::durable)
+      open_durable(request.terms.topic, request.start);
     change_claims(*open);
+    watch_.watch(*tip_.find(key));
     session.next_review = std::min(session.next_review, request.terms.lease);
   }
-  hold(session, standing_of(*tip_.find(key)), cost);
-  // It may have been told of an owner that is gone again by the next announcement.
-  const auto changed = earlier_owners_.find(tip_.find(key)->terms.topic);
-  if (changed != earlier_owners_.end() && changed->second != owner_of(changed->first))
-    changed->second = Index{UINT64_MAX};
+  hold(session, standing_of(tip_, *tip_.find(key)), cost);
+}
+
+void ClaimDesk::open_durable(const std::string& seat, wire::Start start) {
+  if (tip_.durables().contains(seat)) return;
+  topics::MoveDurable command{seat, {}};
+  for (const std::string& topic : parts_.state.topics_matching(wire::Seat::named(seat)->pattern)) {
+    command.places.push_back(parts_.state.opening_of(topic, start, parts_.limits.retention).place);
+  }
+  propose(command);
 }
 
 void ClaimDesk::release(Session& session, const wire::Release& request) {
@@ -35,12 +54,20 @@ void ClaimDesk::release(Session& session, const wire::Release& request) {
   hold(session, wire::ClaimEnded{request.publisher}, wire::cost_of({}));
 }
 
-Result<> ClaimDesk::publish(Session& session, const wire::Publish& request, WallTime now) {
-  const topics::Claim* claim = tip_.find({session.id, request.publisher});
-  if (claim == nullptr) return {};  // Its `ClaimEnded` is on the way.
+Result<> ClaimDesk::publish(Session& session, const wire::Publish& request) {
+  const topics::ClaimKey key{session.id, request.publisher};
+  if (tip_.find(key) == nullptr) return {};  // Its `ClaimEnded` is on the way.
+  if (const auto change = topics::judge_arrival(tip_, *tip_.find(key), request)) {
+    change_claims(*change);
+    tell_of(key);
+    session.next_review = Duration::zero();
+  }
+  const topics::Claim* claim = tip_.find(key);
+  if (claim == nullptr) return {};
+
   announce_owners();  // A publisher learns its role before the verdicts that follow from it.
-  const auto command =
-      topics::judge_batch(tip_, limits_, *claim, request, {now, leader_.has_room()});
+  const auto command = topics::judge_batch(tip_, parts_.limits, *claim, request,
+                                           {parts_.wall_time, parts_.leader.has_room()});
   TRY(command);
   if (*command) propose(**command);
 
@@ -54,21 +81,84 @@ Result<> ClaimDesk::publish(Session& session, const wire::Publish& request, Wall
   return {};
 }
 
-void ClaimDesk::set_retention(Session& session, HandleId query,
-                              const wire::AskSetRetention& request) {
-  const auto command = topics::judge_retention(tip_, limits_, request);
-  if (!command)
-    return hold(session, wire::Refusal{query, command.error().message}, wire::cost_of({}));
-  propose(*command);
-  hold(session, wire::Answer{query, wire::Done{}}, wire::cost_of({}));
+void ClaimDesk::acknowledge(Session& session, const wire::Acknowledge& request) {
+  const topics::Claim* claim = tip_.find({session.id, request.subscription});
+  if (claim != nullptr && tip_.durables().contains(claim->terms.topic)) {
+    const topics::MoveDurable move = judge_acknowledgement(tip_, *claim, request.places);
+    if (!move.places.empty()) propose(move);
+  }
+  hold(session, wire::Acknowledged{request.subscription}, wire::cost_of({}));
 }
 
-void ClaimDesk::delete_topic(Session& session, HandleId query, const wire::AskDelete& request) {
+bool ClaimDesk::take(Session& session, const wire::Query& query) {
+  return std::visit(
+      [&](const auto& question) {
+        if constexpr (requires { this->serve(session, question); }) {
+          const Result<> done = serve(session, question);
+          hold(session,
+               done ? wire::Reply(wire::Answer{query.query, wire::Done{}})
+                    : wire::Refusal{query.query, done.error().message},
+               wire::cost_of({}));
+          return true;
+        }
+        return false;
+      },
+      query.question);
+}
+
+Result<> ClaimDesk::serve(const Session&, const wire::AskSetRetention& request) {
+  const auto command = topics::judge_retention(tip_, parts_.limits, request);
+  TRY(command);
+  propose(*command);
+  return {};
+}
+
+Result<> ClaimDesk::serve(const Session&, const wire::AskDelete& request) {
+  TRY(check_topic_name(request.topic));
   if (tip_.topics().contains(request.topic) &&
       tip_.generation_of(request.topic) == request.generation) {
     propose(topics::DeleteTopic{request.topic});
   }
-  hold(session, wire::Answer{query, wire::Done{}}, wire::cost_of({}));
+  return {};
+}
+
+Result<> ClaimDesk::serve(const Session& session, const wire::AskSetStrength& request) {
+  std::vector<topics::ClaimKey> keys{{session.id, request.publisher}};
+  if (request.publisher == HandleId{}) {
+    keys = tip_.topic_named(request.topic).ranking;
+    std::erase_if(keys, [&](auto key) { return tip_.find(key)->terms.publisher != request.name; });
+    if (keys.empty())
+      return fail(Errc::refused, "{} has no publisher named {}", quote(request.topic),
+                  quote(request.name));
+  }
+  for (const topics::ClaimKey key : keys) {
+    const topics::Claim* claim = tip_.find(key);
+    if (claim == nullptr || claim->terms.strength == request.strength) continue;
+    change_claims(topics::SetStrength{key, request.strength});
+    tell_of(key);
+  }
+  announce_owners();  // So that the asker knows its role by the time that it has the answer.
+  return {};
+}
+
+Result<> ClaimDesk::serve(const Session&, const wire::AskDeleteDurable& request) {
+  const std::string prefix = wire::Seat{request.name, ""}.name();
+  std::vector<std::string> seats;
+  for (auto next = tip_.durables().lower_bound(prefix);
+       next != tip_.durables().end() && next->first.starts_with(prefix); ++next) {
+    if (const topics::Claim* holder = tip_.owner_of(seats.emplace_back(next->first))) {
+      return fail(Errc::refused, "the durable subscription {} is in use by {}", quote(request.name),
+                  quote(holder->terms.publisher));
+    }
+  }
+  for (const std::string& seat : seats) {
+    for (const topics::ClaimKey key : std::vector(tip_.topic_named(seat).ranking)) {
+      change_claims(topics::EndClaim{key, topics::Cause::closed});
+      tell_of(key);
+    }
+    propose(topics::DeleteDurable{seat});
+  }
+  return {};
 }
 
 Index ClaimDesk::trim(const std::vector<topics::Trim>& trims) {
@@ -83,12 +173,15 @@ Index ClaimDesk::trim(const std::vector<topics::Trim>& trims) {
 }
 
 void ClaimDesk::suspend(Session& session, Duration silence, topics::Cause cause) {
-  session.next_review = limits_.session_timeout;
-  for (const topics::ClaimKey key : tip_.claims_of(session.id)) {
-    const topics::Claim& claim = *tip_.find(key);
-    if (claim.live && claim.terms.lease <= silence) change_claims(topics::SuspendClaim{key, cause});
+  session.next_review = parts_.limits.session_timeout;
+  // The best last, so that a topic does not pass through the hands of the client's other claims.
+  const std::vector<topics::ClaimKey> keys = tip_.claims_of(session.id);
+  for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
+    const topics::Claim& claim = *tip_.find(*key);
+    if (claim.live && claim.terms.lease <= silence)
+      change_claims(topics::SuspendClaim{*key, cause});
     if (claim.live) session.next_review = std::min(session.next_review, claim.terms.lease);
-    session.lapsed = session.lapsed || !claim.live;
+    session.lapsed = session.lapsed || (!claim.live && !claim.is_idle);
   }
 }
 
@@ -96,13 +189,10 @@ void ClaimDesk::revive(Session& session) {
   session.lapsed = false;
   session.next_review = Duration::zero();
   for (const topics::ClaimKey key : tip_.claims_of(session.id)) {
-    if (tip_.find(key)->live) continue;
-    change_claims(topics::judge_revival(tip_, *tip_.find(key)));
-    const topics::Claim* revived = tip_.find(key);
-    if (revived == nullptr) hold(session, wire::ClaimEnded{key.publisher});
-    // A shared claim has its role back, although no owner changes.
-    if (revived != nullptr && revived->terms.shared)
-      hold(session, wire::Standing{key.publisher, true, ""});
+    const topics::Claim& claim = *tip_.find(key);
+    if (claim.live || claim.is_idle) continue;
+    change_claims(topics::judge_revival(tip_, claim));
+    tell_of(key);
   }
 }
 
@@ -112,38 +202,34 @@ void ClaimDesk::expire(const Session& session) {
   }
 }
 
+void ClaimDesk::tick() {
+  for (const topics::Command& command : watch_.review(tip_, sessions_, parts_.now))
+    change_claims(command);
+}
+
 void ClaimDesk::propose(const topics::Command& command) {
-  tip_index_ = leader_.propose(topics::encode(command));
+  tip_index_ = parts_.leader.propose(topics::encode(command));
   CHECK(tip_.apply(tip_index_, command));
 }
 
 void ClaimDesk::change_claims(const topics::Command& command) {
   const std::string topic = tip_.claims_changed_by(command).value_or("");
-  if (!earlier_owners_.contains(topic)) earlier_owners_[topic] = owner_of(topic);
   propose(command);
-}
-
-Index ClaimDesk::owner_of(const std::string& topic) const {
-  const topics::Claim* best = tip_.best_live_claim(topic);
-  return best == nullptr || best->terms.shared ? Index{0} : best->seniority;
+  if (tip_.topic_named(topic).reign == tip_index_) handed_over_.insert(topic);
 }
 
 void ClaimDesk::announce_owners() {
-  for (const auto& [topic, before] : std::exchange(earlier_owners_, {})) {
-    const Index owner = owner_of(topic);
-    if (owner == before || !tip_.topics().contains(topic)) continue;
-    const std::string name = tip_.owner_name(topic);
-    for (const topics::ClaimKey key : tip_.topics().at(topic).ranking) {
-      const topics::Claim& claim = *tip_.find(key);
-      const bool owns = claim.live && (claim.terms.shared || claim.seniority == owner);
-      if (Session* session = sessions_.find(key.session))
-        hold(*session, wire::Standing{key.publisher, owns, name});
-    }
+  for (const std::string& topic : std::exchange(handed_over_, {})) {
+    for (const topics::ClaimKey key : tip_.topic_named(topic).ranking) tell_of(key);
   }
 }
 
-wire::Standing ClaimDesk::standing_of(const topics::Claim& claim) const {
-  return {claim.key.publisher, tip_.owns(claim), tip_.owner_name(claim.terms.topic)};
+void ClaimDesk::tell_of(topics::ClaimKey key) {
+  Session* session = sessions_.find(key.session);
+  if (session == nullptr) return;
+  const topics::Claim* claim = tip_.find(key);
+  hold(*session,
+       claim != nullptr ? wire::Reply(standing_of(tip_, *claim)) : wire::ClaimEnded{key.publisher});
 }
 
 void ClaimDesk::hold(Session& session, wire::Reply reply, std::size_t cost) {
@@ -152,13 +238,13 @@ void ClaimDesk::hold(Session& session, wire::Reply reply, std::size_t cost) {
   held_.push_back({tip_index_, {*session.connection, std::move(reply)}, cost});
 }
 
-void ClaimDesk::answer_up_to(Index applied, std::vector<delivery::ClientSend>& out) {
+void ClaimDesk::flush() {
   announce_owners();
-  for (; !held_.empty() && held_.front().until <= applied; held_.pop_front()) {
+  for (; !held_.empty() && held_.front().until <= parts_.state.applied(); held_.pop_front()) {
     Held& held = held_.front();
     if (Session* session = sessions_.find(held.answer.to)) {
       session->unanswered_bytes -= held.cost;
-      out.push_back(std::move(held.answer));
+      parts_.out.replies.push_back(std::move(held.answer));
     }
   }
 }

@@ -2,21 +2,19 @@
 
 #include <deque>
 
-#include "broker/delivery/feeds.hpp"
-#include "broker/node/sessions.hpp"
-#include "broker/replication/leader.hpp"
+#include "broker/node/claim_watch.hpp"
+#include "broker/node/parts.hpp"
 #include "broker/topics/judge.hpp"
 
 namespace tanist::node {
 
 /// Serves all that changes the state. It judges each request against the tip of the log, proposes
-/// the outcome, and holds the answer until all that it rests on is committed. Borrows all but
-/// `tip`.
+/// the outcome, and holds the answer until all that it rests on is committed. Borrows both
+/// arguments.
 class ClaimDesk {
  public:
-  /// `tip` is the ledger as of `tip_index`, the last entry in the log.
-  ClaimDesk(topics::Ledger tip, Index tip_index, const topics::Limits& limits,
-            replication::Leader& leader, Sessions& sessions);
+  /// The state has applied the whole log.
+  ClaimDesk(const Parts& parts, Sessions& sessions);
 
   const topics::Ledger& tip() const { return tip_; }
 
@@ -24,10 +22,11 @@ class ClaimDesk {
   void release(Session& session, const wire::Release& request);
 
   /// An error is a breach of the protocol.
-  Result<> publish(Session& session, const wire::Publish& request, WallTime now);
+  Result<> publish(Session& session, const wire::Publish& request);
+  void acknowledge(Session& session, const wire::Acknowledge& request);
 
-  void set_retention(Session& session, HandleId query, const wire::AskSetRetention& request);
-  void delete_topic(Session& session, HandleId query, const wire::AskDelete& request);
+  /// Returns whether the question was one that changes the state.
+  bool take(Session& session, const wire::Query& query);
 
   /// Returns the index of the last entry that it proposed.
   Index trim(const std::vector<topics::Trim>& trims);
@@ -37,7 +36,11 @@ class ClaimDesk {
   void revive(Session& session);
   void expire(const Session& session);
 
-  void answer_up_to(Index applied, std::vector<delivery::ClientSend>& out);
+  /// Acts on deadlines, and on claims that have warmed for long enough.
+  void tick();
+
+  /// Gives the answers whose entries have been applied.
+  void flush();
 
  private:
   struct Held {
@@ -46,21 +49,26 @@ class ClaimDesk {
     std::size_t cost;
   };
 
+  Result<> serve(const Session& session, const wire::AskSetRetention& request);
+  Result<> serve(const Session& session, const wire::AskDelete& request);
+  Result<> serve(const Session& session, const wire::AskSetStrength& request);
+  Result<> serve(const Session& session, const wire::AskDeleteDurable& request);
+  void open_durable(const std::string& seat, wire::Start start);
+  void tell_of(topics::ClaimKey key);
   void propose(const topics::Command& command);
   void change_claims(const topics::Command& command);
-  Index owner_of(const std::string& topic) const;
   void announce_owners();
-  wire::Standing standing_of(const topics::Claim& claim) const;
   void hold(Session& session, wire::Reply reply, std::size_t cost = 0);
 
   topics::Ledger tip_;
   Index tip_index_;
-  const topics::Limits& limits_;
-  replication::Leader& leader_;
+  const Parts& parts_;
   Sessions& sessions_;
-  /// Topics whose claims have changed since the last announcement, and who owned them then. A run
-  /// of changes is announced once, or a client with many claims would cost their square.
-  std::map<std::string, Index> earlier_owners_;
+  ClaimWatch watch_;
+
+  /// Topics that have changed hands since the last announcement. A run of changes is announced
+  /// once, or a client with many claims would cost their square.
+  std::set<std::string> handed_over_;
   std::deque<Held> held_;  // Bounded through each session's `unanswered_bytes`.
 };
 

@@ -21,7 +21,8 @@ bool Janitor::tidying_is_due(Instant now, std::size_t retirable) const {
 
   if (log_.owes_checkpoint()) return rested >= idle_rest;
 
-  std::uint64_t gain = state_.freed_bytes() - freed_before_;
+  std::uint64_t gain = state_.freed_bytes() -
+                       std::min(freed_before_, state_.freed_bytes());  // A checkpoint resets it.
   for (const auto& segment : std::span(log_.catalog().segments()).first(retirable))
     gain += segment.bytes();
   if (gain <= 2 * checkpoint_bytes_ && log_.catalog().bytes() <= budget_.log()) return false;

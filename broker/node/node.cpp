@@ -138,9 +138,9 @@ Effects Node::flush() {
   replica_.decide();
   apply_committed();
   if (!service_ && can_serve() && state_.applied() == log_.last().index) {
-    service_.emplace(Service::Parts{config_.replication.self, replica_.epoch(), config_.limits,
-                                    state_, roster_, log_, *replica_.as_leader(), now_, wall_time_,
-                                    config_.log.budget.history(), out_});
+    service_.emplace(Parts{config_.replication.self, replica_.epoch(), config_.limits, state_,
+                           roster_, log_, *replica_.as_leader(), now_, wall_time_,
+                           config_.log.budget.history(), out_});
   }
   clear_lobby();
   if (service_) service_->flush();

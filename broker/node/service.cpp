@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "broker/topics/reports.hpp"
 #include "broker/topics/retention.hpp"
 #include "coordination/base/names.hpp"
 #include "coordination/base/overloaded.hpp"
@@ -10,10 +11,6 @@ namespace tanist::node {
 namespace {
 
 constexpr Duration review_interval = 10ms;
-
-/// An answer can be large, so few are made at a time, and one client has few waiting.
-constexpr int queries_per_flush = 16;
-constexpr std::size_t max_waiting_queries = 256;
 
 /// A check looks at every topic, so with very many it is done less often.
 constexpr Duration retention_interval = 100ms;
@@ -27,28 +24,28 @@ constexpr std::size_t smallest_window_bytes = 4_KiB;
 /// that sends more has ignored its window.
 std::size_t max_unanswered_bytes(const topics::Limits& limits) {
   return 2 * wire::max_window_bytes + limits.max_message_bytes +
-         2 * wire::cost_of({}) * (limits.max_claims + limits.max_subscriptions);
+         2 * wire::cost_of({}) * (limits.max_claims + limits.max_subscriptions) +
+         (sizeof(wire::Place) + max_name_bytes) * (limits.max_topics + limits.max_subscriptions);
 }
 
-/// A question waits at a fixed cost, so it must be small.
-Result<> check_names(const wire::Question& question) {
-  if (const auto* ask = std::get_if<wire::AskOwners>(&question))
-    return check_topic_name(ask->topic);
-  if (const auto* ask = std::get_if<wire::AskTopic>(&question)) return check_topic_name(ask->topic);
-  const auto* ask = std::get_if<wire::AskTopics>(&question);
-  return ask == nullptr || ask->after.empty() ? Result<>() : check_topic_name(ask->after);
+Result<> check_identity(const wire::Identity& identity) {
+  TRY(check_name("client", identity.name));
+  return check_name("host", identity.host);
 }
 
 }  // namespace
 
 Service::Service(const Parts& parts)
     : parts_(parts),
-      desk_(parts.state.ledger(), parts.state.applied(), parts.limits, parts.leader, sessions_),
-      feeds_(parts.state, parts.log, parts.limits) {
+      desk_(parts_, sessions_),
+      feeds_(parts.state, parts.log, parts.limits, parts.out.replies),
+      surveys_(parts.state, sessions_, parts.out.replies),
+      reading_room_(parts_, sessions_, feeds_, surveys_),
+      switchboard_(desk_.tip(), parts.limits, sessions_, parts.out.replies) {
   // Every claim gets a fresh lease, so a standby that reconnects first takes nothing from its
   // owner.
   for (const auto& [key, claim] : desk_.tip().claims()) {
-    sessions_.find_or_add(key.session, parts.now).lapsed |= !claim.live;
+    sessions_.find_or_add(key.session, parts.now).lapsed |= !claim.live && !claim.is_idle;
     reranked_topics_.insert(claim.terms.topic);
   }
 }
@@ -62,6 +59,9 @@ std::vector<ConnectionId> Service::connections() {
 }
 
 void Service::admit(ConnectionId connection, const wire::Hello& hello) {
+  if (const Result<> named = check_identity(hello.identity); !named) {
+    return parts_.out.hang_ups.push_back({connection, named.error().message});
+  }
   const Session* known = sessions_.find(hello.session);
   if (known == nullptr && sessions_.all().size() >= parts_.limits.max_sessions) {
     const std::string reason = fmt::format(
@@ -79,6 +79,7 @@ void Service::admit(ConnectionId connection, const wire::Hello& hello) {
   disconnect(session);
   sessions_.attach(session, connection);
   session.attempt = hello.attempt;
+  session.identity = hello.identity;
   parts_.out.replies.push_back(
       {connection, wire::Welcome{parts_.epoch, parts_.self, parts_.limits.max_message_bytes,
                                  parts_.roster.endpoints()}});
@@ -106,42 +107,27 @@ Result<> Service::handle(Session& session, ConnectionId connection, const wire::
             if (session.window_bytes == 0) grant_window(session);
             desk_.claim(session, claim);
           },
-          [&](const wire::Publish& publish) {
-            outcome = desk_.publish(session, publish, parts_.wall_time);
-          },
+          [&](const wire::Publish& publish) { outcome = desk_.publish(session, publish); },
           [&](const wire::Release& release) { desk_.release(session, release); },
           [&](const wire::Credit& credit) { feeds_.on_credit(connection, credit); },
           [&](const wire::Subscribe& subscribe) {
-            outcome = check_topic_name(subscribe.topic);
-            if (outcome) read_later(session, connection, request);
+            outcome = reading_room_.admit(session, subscribe);
           },
-          // It waits too, so that it cannot overtake the subscription that it ends.
-          [&](const wire::Unsubscribe&) { read_later(session, connection, request); },
+          [&](const wire::Unsubscribe& unsubscribe) { reading_room_.admit(session, unsubscribe); },
+          [&](const wire::Acknowledge& acknowledge) { desk_.acknowledge(session, acknowledge); },
           [&](const wire::Query& query) {
-            if (const auto* set = std::get_if<wire::AskSetRetention>(&query.question)) {
-              desk_.set_retention(session, query.query, *set);
-            } else if (const auto* erase = std::get_if<wire::AskDelete>(&query.question)) {
-              desk_.delete_topic(session, query.query, *erase);
-            } else if (session.waiting_queries == max_waiting_queries) {
-              parts_.out.replies.push_back(
-                  {connection,
-                   wire::Refusal{query.query, fmt::format("this client has {} queries waiting",
-                                                          max_waiting_queries)}});
-            } else {
-              ++session.waiting_queries;
-              outcome = check_names(query.question);
-              if (outcome) read_later(session, connection, request);
-            }
+            if (!desk_.take(session, query)) outcome = reading_room_.admit(session, query);
           },
+          [&](const wire::Call& call) { outcome = switchboard_.call(session, call); },
+          [&](const wire::Cancel& cancel) {
+            switchboard_.cancel({session.id, cancel.call});
+          },
+          [&](const wire::Return& reply) { outcome = switchboard_.on_return(session, reply); },
+          [&](const wire::Present& present) { surveys_.on_present(session, present); },
           [&](const auto&) { outcome = fail(Errc::corrupt, "a second Hello"); },
       },
       request);
   return outcome;
-}
-
-void Service::read_later(Session& session, ConnectionId connection, const wire::Request& request) {
-  session.unanswered_bytes += wire::cost_of({});
-  reads_.push_back({parts_.leader.request_confirmation(), connection, request});
 }
 
 void Service::on_heard(ConnectionId connection) {
@@ -158,11 +144,13 @@ void Service::on_closed(ConnectionId connection) {
   if (session == nullptr) return;
   disconnect(*session);
   desk_.suspend(*session, Duration::max(), topics::Cause::disconnected);
-  if (!session->lapsed) sessions_.all().erase(SessionId{session->id});  // It has no claims.
+  if (desk_.tip().count_claims_of(session->id) == 0) sessions_.all().erase(SessionId{session->id});
 }
 
 void Service::disconnect(Session& session) {
   if (session.connection) feeds_.drop(*session.connection);
+  switchboard_.cancel_all(session.id);
+  surveys_.on_gone(session.id);
   if (session.window_bytes > 0) --windows_granted_;
   sessions_.detach(session);
 }
@@ -190,6 +178,7 @@ void Service::tick() {
     hang_up(session, "");
     sessions_.all().erase(id);
   }
+  desk_.tick();
 }
 
 void Service::grant_window(Session& session) {
@@ -202,14 +191,16 @@ void Service::grant_window(Session& session) {
 }
 
 void Service::on_applied(const topics::Change& change) {
-  if (change.kind == topics::Change::Kind::messages) feeds_.on_messages(change.topic);
+  if (change.kind != topics::Change::Kind::none) feeds_.on_change(change.topic);
   if (change.kind == topics::Change::Kind::claims) reranked_topics_.insert(change.topic);
 }
 
 void Service::flush() {
-  desk_.answer_up_to(parts_.state.applied(), parts_.out.replies);
-  serve_reads();
-  feeds_.pump(parts_.out.replies);
+  desk_.flush();
+  reading_room_.flush();
+  switchboard_.flush();
+  surveys_.flush(parts_.now);
+  feeds_.pump();
   if (const std::size_t losses = feeds_.take_losses(); losses > 0) {
     parts_.out.warnings.push_back(
         fmt::format("{} batch(es) are damaged on every broker; subscribers see a gap", losses));
@@ -236,74 +227,12 @@ void Service::enforce_retention() {
   if (!trims.empty()) last_trim_ = desk_.trim(trims);
 }
 
-void Service::serve_reads() {
-  if (reads_.empty()) return;
-  const std::uint64_t confirmed = parts_.leader.confirmed_round();
-  for (int queries = 0;
-       !reads_.empty() && reads_.front().round <= confirmed && queries < queries_per_flush;
-       reads_.pop_front()) {
-    const Read& read = reads_.front();
-    Session* session = sessions_.find(read.connection);
-    if (session == nullptr) continue;
-    session->unanswered_bytes -= wire::cost_of({});
-
-    if (const auto* subscribe = std::get_if<wire::Subscribe>(&read.request)) {
-      parts_.out.replies.push_back({read.connection, serve(read.connection, *subscribe)});
-    } else if (const auto* query = std::get_if<wire::Query>(&read.request)) {
-      --session->waiting_queries;
-      ++queries;
-      parts_.out.replies.push_back({read.connection, serve(*query)});
-    } else {
-      feeds_.unsubscribe(read.connection, std::get<wire::Unsubscribe>(read.request).subscription);
-    }
-  }
-}
-
-wire::Reply Service::serve(ConnectionId connection, const wire::Subscribe& request) {
-  if (feeds_.count(connection) < parts_.limits.max_subscriptions) {
-    return feeds_.subscribe(connection, request);
-  }
-  return wire::Refusal{
-      request.subscription,
-      fmt::format("this client has its limit of {} subscriptions (--max-subscriptions)",
-                  parts_.limits.max_subscriptions)};
-}
-
-wire::Reply Service::serve(const wire::Query& query) {
-  const auto answer = [&](wire::Report report) -> wire::Reply {
-    return wire::Answer{query.query, std::move(report)};
-  };
-  return std::visit(
-      Overloaded{
-          [&](const wire::AskStatus&) {
-            wire::StatusReport status{parts_.epoch, parts_.self, parts_.leader.report()};
-            for (auto& broker : status.brokers)
-              broker.endpoint = parts_.roster.endpoint_of(broker.id);
-            return answer(std::move(status));
-          },
-          [&](const wire::AskOwners& ask) { return answer(parts_.state.report_owners(ask.topic)); },
-          [&](const wire::AskTopics& ask) {
-            return answer(parts_.state.report_topics(ask.after, parts_.limits.retention));
-          },
-          [&](const wire::AskTopic& ask) {
-            return answer(wire::TopicsReport{
-                {parts_.state.report_topic(ask.topic, parts_.limits.retention)}});
-          },
-          [&](const auto&) { return answer(wire::Done{}); },  // The desk's, which never come here.
-          [&](const wire::AskStepDown& ask) {
-            const Result<> begun =
-                ask.epoch == parts_.epoch ? parts_.leader.hand_over() : Result<>();
-            return begun ? answer(wire::Done{}) : wire::Refusal{query.query, begun.error().message};
-          },
-      },
-      query.question);
-}
-
 void Service::report_claims() {
   if (reported_claims_ && reranked_topics_.empty()) return;
   ClaimsUpdate update{.complete = !std::exchange(reported_claims_, true)};
   for (const std::string& topic : std::exchange(reranked_topics_, {})) {
-    std::vector<wire::ClaimReport> claims = parts_.state.report_owners(topic).claims;
+    if (wire::Seat::named(topic)) continue;
+    std::vector<wire::ClaimReport> claims = report_owners(parts_.state, topic).claims;
     std::erase_if(claims, [](const wire::ClaimReport& claim) { return !claim.live; });
     update.topics.emplace(topic, std::move(claims));
   }

@@ -3,8 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "coordination/base/ids.hpp"
-#include "coordination/base/time.hpp"
+#include "coordination/wire/queries.hpp"
 
 namespace tanist::node {
 
@@ -14,6 +13,7 @@ struct Session {
   Instant heard_at;
   std::optional<ConnectionId> connection{};
   std::uint64_t attempt = 0;
+  wire::Identity identity{};
   Duration next_review{};  // Silence shorter than this changes none of its claims.
   bool lapsed = false;     // Some claim of it is suspended, and revives when it is heard.
   std::size_t unanswered_bytes = 0;

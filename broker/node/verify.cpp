@@ -55,7 +55,7 @@ Result<Verified> verify_folder(storage::Disk& disk) {
   TRY(state);
   if (survey->catalog.holds(survey->checkpoint.position))
     TRY(replay_log(disk, survey->catalog, *state));
-  verified.topics = state->ledger().topics().size();
+  verified.topics = state->histories().size();
   for (const auto& [topic, history] : state->histories())
     verified.messages += history.span().end - history.span().first;
 

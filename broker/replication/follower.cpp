@@ -7,13 +7,13 @@ constexpr std::size_t max_checkpoint_bytes = 1024_MiB;
 
 }  // namespace
 
-void Follower::trust(BrokerId broker) {
+void Follower::trust(BrokerId broker, Duration time) {
   trusted_ = broker;
-  trusted_until_ = context_.now + context_.patience.timeout(context_.now);
+  trusted_until_ = context_.now + time;
 }
 
 void Follower::on_bulk_heard(BrokerId peer) {
-  if (peer == leader() && !leader_is_paused_) trust(peer);
+  if (peer == leader() && !leader_is_paused_) trust(peer, context_.patience.timeout(context_.now));
 }
 
 void Follower::on_peer_lost(BrokerId peer) {
@@ -26,7 +26,7 @@ void Follower::on(BrokerId from, const wire::Heartbeat& heartbeat) {
     context_.patience.on_silence_ended(context_.now - *before, context_.now);
   }
   leader_is_paused_ = heartbeat.paused;
-  if (!heartbeat.paused) trust(from);
+  if (!heartbeat.paused) trust(from, context_.patience.timeout(context_.now));
   round_ = std::max(round_, heartbeat.round);
   owes_ack_ = true;
   learn_commit(heartbeat.commit);

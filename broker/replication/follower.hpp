@@ -16,8 +16,8 @@ class Follower {
   /// While this holds, the broker neither stands for election nor helps another to.
   bool trusts_someone() const { return context_.now < trusted_until_; }
 
-  /// Gives a leader or a candidate one timeout to be heard from.
-  void trust(BrokerId broker);
+  /// Gives a candidate, or whoever may lead, one timeout to be heard from.
+  void trust(BrokerId broker) { trust(broker, context_.config.leader_timeout); }
   void on_peer_lost(BrokerId peer);
 
   /// Entries prove the leader alive too, and on a busy link its heartbeats may wait behind them.
@@ -38,6 +38,7 @@ class Follower {
     bool is_complete;
   };
 
+  void trust(BrokerId broker, Duration time);
   bool has(Position position) const;
   void install_checkpoint();
   bool fits(BrokerId from, const wire::Probe& probe);

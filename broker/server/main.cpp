@@ -60,6 +60,7 @@ void declare_flags(Command& command, Settings& settings) {
   };
   count("--max-batches", "The most batches that all topics keep", limits.max_batches);
   count("--max-topics", "The most topics", limits.max_topics);
+  count("--max-durables", "The most durable subscriptions", limits.max_durables);
   count("--max-sessions", "The most clients", limits.max_sessions);
   count("--max-claims", "The most publishers in one client", limits.max_claims);
   count("--max-subscriptions", "The most subscriptions in one client", limits.max_subscriptions);

@@ -13,9 +13,7 @@ struct ClaimKey {
   auto operator<=>(const ClaimKey&) const = default;
 };
 
-/// Why a claim was suspended or ended.
-enum class Cause : std::uint8_t { closed, disconnected, silent, expired, conflict };
-constexpr Cause last_of(Cause) { return Cause::conflict; }
+using wire::Cause;
 
 struct OpenClaim {
   ClaimKey key;
@@ -51,6 +49,8 @@ struct StoreBatch {
   std::uint32_t count;
   std::uint64_t stored_at;  // Microseconds since 1970, by the leader's clock.
   Bytes batch;
+  std::optional<std::uint32_t> last_key{};  // Its place in the batch.
+  std::optional<wire::Mark> last_mark{};    // Only from a gapless publisher.
 };
 
 /// Keeps the verdict without the payload, so that a retry after a failover gets the same one.
@@ -80,8 +80,29 @@ struct DeleteTopic {
   std::string topic;
 };
 
+struct SetStrength {
+  ClaimKey key;
+  std::int32_t strength;
+};
+
+/// A gapless newcomer can now take over without leaving a gap.
+struct ReadyClaim {
+  ClaimKey key;
+};
+
+/// Makes the durable subscription if need be, and moves it forward in these topics.
+struct MoveDurable {
+  std::string seat;
+  std::vector<wire::Place> places;
+};
+
+struct DeleteDurable {
+  std::string seat;
+};
+
 using Command = std::variant<OpenClaim, SuspendClaim, ReviveClaim, EndClaim, StoreBatch,
-                             RefuseBatch, TrimTopics, SetRetention, DeleteTopic>;
+                             RefuseBatch, TrimTopics, SetRetention, DeleteTopic, SetStrength,
+                             ReadyClaim, MoveDurable, DeleteDurable>;
 
 Bytes encode(const Command& command);
 Result<Command> decode_command(const Bytes& data);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -29,13 +30,22 @@ class History {
     Span span;
     std::uint64_t total_bytes;
     std::vector<Batch> batches;
+    std::optional<Offset> last_key{};
   };
 
   History() = default;
   explicit History(Image image) : image_(std::move(image)) {}
-  Image image() const { return {span(), image_.total_bytes, {batches().begin(), batches().end()}}; }
+  Image image() const {
+    return {span(), image_.total_bytes, {batches().begin(), batches().end()}, last_key()};
+  }
 
   Span span() const { return image_.span; }
+
+  /// Nothing if it is no longer kept.
+  std::optional<Offset> last_key() const {
+    return image_.last_key >= span().first ? image_.last_key : std::nullopt;
+  }
+  void note_key(Offset key) { image_.last_key = key; }
 
   /// The first may begin before the span does.
   std::span<const Batch> batches() const { return std::span(image_.batches).subspan(dropped_); }

@@ -1,5 +1,8 @@
 #include "broker/topics/judge.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "coordination/base/names.hpp"
 #include "coordination/base/text.hpp"
 #include "coordination/wire/batch.hpp"
@@ -9,11 +12,27 @@ namespace {
 
 Result<> check_kind(const Ledger& ledger, const wire::ClaimTerms& terms) {
   const Topic& topic = ledger.topic_named(terms.topic);
-  if (topic.live_claims == 0 || topic.is_shared == terms.shared) return {};
-  const Claim* rival = ledger.best_live_claim(terms.topic);
-  return fail(Errc::refused, "topic {} is {} while {} publishes on it, and this claim is {}",
-              quote(terms.topic), terms.shared ? "exclusive" : "shared",
-              quote(rival->terms.publisher), terms.shared ? "shared" : "exclusive");
+  if (topic.live_claims == 0 || topic.kind == terms.kind) return {};
+  constexpr std::array kinds{"exclusive", "shared", "for requests", "durable"};
+  const auto rival =
+      std::ranges::find_if(topic.ranking, [&](ClaimKey key) { return ledger.find(key)->live; });
+  return fail(
+      Errc::refused, "topic {} is {} while {} {} on it, and this claim is {}", quote(terms.topic),
+      kinds.at(raw(topic.kind)), quote(ledger.find(*rival)->terms.publisher),
+      topic.kind == wire::ClaimKind::replier ? "replies" : "publishes", kinds.at(raw(terms.kind)));
+}
+
+Result<> check_durable_fits(const Ledger& ledger, const Limits& limits, const std::string& seat) {
+  if (ledger.durables().size() < limits.max_durables || ledger.durables().contains(seat)) return {};
+  return fail(Errc::refused,
+              "the cluster has its limit of {} durable subscriptions (--max-durables)",
+              limits.max_durables);
+}
+
+/// A batch from before the last handover would jump what its sender is about to fill in.
+bool continues_feed(const Topic& topic, const wire::Publish& publish,
+                    const wire::BatchSummary& summary) {
+  return publish.reign == topic.reign && summary.first_mark > topic.last_mark;
 }
 
 Result<> check_topic_fits(const Ledger& ledger, const Limits& limits, const std::string& topic) {
@@ -33,7 +52,8 @@ Result<OpenClaim> judge_claim(const Ledger& ledger, const Limits& limits, ClaimK
                               const wire::ClaimTerms& terms) {
   TRY(wire::check_terms(terms));
   TRY(check_kind(ledger, terms));
-  TRY(check_topic_fits(ledger, limits, terms.topic));
+  TRY(terms.kind == wire::ClaimKind::durable ? check_durable_fits(ledger, limits, terms.topic)
+                                             : check_topic_fits(ledger, limits, terms.topic));
   if (ledger.count_claims_of(key.session) >= limits.max_claims) {
     return fail(Errc::refused, "this client has its limit of {} publishers (--max-claims)",
                 limits.max_claims);
@@ -65,18 +85,49 @@ Result<std::optional<Command>> judge_batch(const Ledger& ledger, const Limits& l
   }
   const auto summary = wire::check_batch(publish.batch.view());
   TRY(summary);
+  const wire::ClaimTerms& terms = claim.terms;
+  if (terms.kind > wire::ClaimKind::shared || (terms.gapless && !summary->marks_rise)) {
+    return fail(Errc::corrupt, "a batch does not suit its claim");
+  }
 
   const BatchTag tag{claim.key, publish.sequence, publish.lowest_awaited};
   // The ceiling leaves room for the entry's own header in the frames that will carry it.
-  if (summary->largest_payload > limits.max_message_bytes ||
+  if (summary->largest_message > limits.max_message_bytes ||
       publish.batch.size() > wire::message_ceiling_bytes + 1_KiB) {
     return {RefuseBatch{tag, wire::Ruling::too_large}};
   }
-  if (!ledger.owns(claim)) return {RefuseBatch{tag, wire::Ruling::standby}};
+  const Topic& topic = ledger.topic_named(terms.topic);
+  if (!ledger.owns(claim) || (terms.gapless && !continues_feed(topic, publish, *summary))) {
+    return {RefuseBatch{tag, wire::Ruling::standby}};
+  }
   if (!circumstances.has_room) return {RefuseBatch{tag, wire::Ruling::no_room}};
   const auto now = static_cast<std::uint64_t>(circumstances.now.time_since_epoch().count());
-  return {StoreBatch{tag, claim.terms.topic, claim.terms.publisher,
-                     ledger.end_of(claim.terms.topic), summary->count, now, publish.batch}};
+  return {StoreBatch{tag, terms.topic, terms.publisher, topic.end, summary->count, now,
+                     publish.batch, summary->last_key,
+                     terms.gapless ? std::optional(summary->last_mark) : std::nullopt}};
+}
+
+std::optional<Command> judge_arrival(const Ledger& ledger, const Claim& claim,
+                                     const wire::Publish& publish) {
+  if (publish.sequence < claim.next_sequence) return std::nullopt;
+  if (claim.is_idle) return judge_revival(ledger, claim);
+  const std::optional<wire::Mark> last = ledger.topic_named(claim.terms.topic).last_mark;
+  if (claim.is_warming && (!last || publish.oldest_kept <= *last + 1)) return ReadyClaim{claim.key};
+  return std::nullopt;
+}
+
+MoveDurable judge_acknowledgement(const Ledger& ledger, const Claim& claim,
+                                  const std::vector<wire::Place>& places) {
+  MoveDurable move{claim.terms.topic, {}};
+  const std::optional<wire::Seat> seat = wire::Seat::named(move.seat);
+  for (const wire::Place& place : places) {
+    const Topic& topic = ledger.topic_named(place.topic);
+    if (seat && matches(seat->pattern, place.topic) && place.generation == topic.generation &&
+        place.next <= topic.end && place.next > ledger.acknowledged(move.seat, place.topic)) {
+      move.places.push_back({place.topic, place.generation, place.next});
+    }
+  }
+  return move;
 }
 
 }  // namespace tanist::topics

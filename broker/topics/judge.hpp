@@ -22,6 +22,15 @@ struct Circumstances {
 /// A suspended claim comes back, unless its topic has changed kind meanwhile.
 Command judge_revival(const Ledger& ledger, const Claim& claim);
 
+/// What a batch proves of its claim, before it is judged: that an idle one speaks again, or that a
+/// warming one holds all that follows the topic's last mark.
+std::optional<Command> judge_arrival(const Ledger& ledger, const Claim& claim,
+                                     const wire::Publish& publish);
+
+/// Leaves out the places that would change nothing, or that make no sense.
+MoveDurable judge_acknowledgement(const Ledger& ledger, const Claim& claim,
+                                  const std::vector<wire::Place>& places);
+
 /// Gives nothing to write for a batch that was judged before. An error is a breach of the protocol.
 Result<std::optional<Command>> judge_batch(const Ledger& ledger, const Limits& limits,
                                            const Claim& claim, const wire::Publish& publish,

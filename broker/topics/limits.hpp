@@ -10,6 +10,7 @@ struct Limits {
   std::size_t max_message_bytes = 16_MiB;
   std::size_t max_name_bytes = tanist::max_name_bytes;
   std::size_t max_topics = 100'000;
+  std::size_t max_durables = 10'000;
   std::size_t max_sessions = 10'000;
   std::size_t max_claims = 10'000;         // In one session.
   std::size_t max_subscriptions = 10'000;  // In one session.

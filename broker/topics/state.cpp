@@ -2,10 +2,15 @@
 
 #include <algorithm>
 
+#include "coordination/base/names.hpp"
+
 namespace tanist::topics {
 namespace {
 
-constexpr std::size_t topics_per_page = 1000;
+/// `count` messages before `offset`, or as far back as the topic goes.
+Offset back_from(Offset offset, std::uint64_t count, Span kept) {
+  return offset <= kept.first ? offset : offset - std::min(count, offset - kept.first);
+}
 
 }  // namespace
 
@@ -20,7 +25,9 @@ Result<Change> State::apply(const storage::Entry& entry) {
   std::optional<std::string> reranked = ledger_.claims_changed_by(*command);
   TRY(ledger_.apply(applied(), *command));
   if (auto* stored = std::get_if<StoreBatch>(&*command)) {
-    histories_[stored->topic].add(stored->count, applied(), stored->stored_at, entry.data.size());
+    History& history = histories_[stored->topic];
+    history.add(stored->count, applied(), stored->stored_at, entry.data.size());
+    if (stored->last_key) history.note_key(stored->first_offset + *stored->last_key);
     usage_ = {usage_.bytes + entry.data.size(), usage_.batches + 1};
     return Change{Change::Kind::messages, std::move(stored->topic)};
   }
@@ -69,47 +76,40 @@ std::vector<Position> State::kept_entries() const {
 }
 
 Span State::readable_span(std::string_view topic, const wire::Retention& defaults) const {
-  const Span kept = history_of(topic).span();
+  const History& history = history_of(topic);
+  const Span kept = history.span();
   const auto most =
       ledger_.retention_of(topic).over(defaults).messages.value_or(wire::Retention::unlimited);
-  return {kept.end - std::min(most, kept.end - kept.first), kept.end};
+  return {std::min(back_from(kept.end, most, kept), history.last_key().value_or(kept.end)),
+          kept.end};
 }
 
-wire::OwnersReport State::report_owners(std::string_view topic) const {
-  wire::OwnersReport report;
-  const Claim* best = ledger_.best_live_claim(topic);
-  for (const ClaimKey key : ledger_.topic_named(topic).ranking) {
-    const Claim& claim = *ledger_.find(key);
-    report.claims.push_back({claim.seniority, claim.terms.publisher, claim.terms.strength,
-                             claim.terms.shared, claim.live,
-                             claim.live && (claim.terms.shared || &claim == best)});
+std::vector<std::string> State::topics_matching(const std::string& pattern) const {
+  if (!has_wildcard(pattern)) return {pattern};
+  const std::string_view prefix = literal_prefix(pattern);
+  std::vector<std::string> topics;
+  for (auto next = histories_.lower_bound(prefix);
+       next != histories_.end() && next->first.starts_with(prefix); ++next) {
+    if (matches(pattern, next->first)) topics.push_back(next->first);
   }
-  return report;
+  return topics;
 }
 
-wire::TopicReport State::report_topic(const std::string& topic,
-                                      const wire::Retention& defaults) const {
-  const Span span = readable_span(topic, defaults);
-  const Topic& kept = ledger_.topic_named(topic);
-  return {topic,
-          span.first,
-          span.end,
-          kept.live_claims,
-          kept.live_claims > 0 && kept.is_shared,
-          ledger_.owner_name(topic),
-          kept.generation,
-          history_of(topic).bytes(),
-          kept.retention.over(defaults)};
-}
+wire::Opening State::opening_of(const std::string& topic, wire::Start start,
+                                const wire::Retention& defaults) const {
+  const Span kept = readable_span(topic, defaults);
+  Offset offset{start.value};
+  if (start.kind == wire::StartKind::last) offset = back_from(kept.end, start.value, kept);
+  if (start.kind == wire::StartKind::key) offset = history_of(topic).last_key().value_or(kept.end);
 
-wire::TopicsReport State::report_topics(std::string_view after,
-                                        const wire::Retention& defaults) const {
-  wire::TopicsReport report;
-  for (auto next = ledger_.topics().upper_bound(after);
-       next != ledger_.topics().end() && report.topics.size() < topics_per_page; ++next) {
-    report.topics.push_back(report_topic(next->first, defaults));
+  // A reader of the history hears of the handovers within it; any other, only of new ones.
+  const Topic& named = ledger_.topic_named(topic);
+  Index known{};
+  for (const wire::Handover& handover : named.handovers) {
+    if (handover.at < offset || offset >= kept.end) known = handover.entry;
   }
-  return report;
+  return {
+      {topic, named.generation, back_from(offset, start.lead_in, kept), known}, offset, kept.end};
 }
 
 }  // namespace tanist::topics

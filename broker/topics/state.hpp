@@ -44,12 +44,16 @@ class State {
   Position position_of(const Batch& batch) const;
   std::vector<Position> kept_entries() const;
 
-  /// What a new reader may have. The limit by count holds at once, ahead of the trim that follows.
+  /// What a new reader may have. The limit by count holds at once, ahead of the trim that follows,
+  /// and spares the last key message and all after it.
   Span readable_span(std::string_view topic, const wire::Retention& defaults) const;
 
-  wire::OwnersReport report_owners(std::string_view topic) const;
-  wire::TopicReport report_topic(const std::string& topic, const wire::Retention& defaults) const;
-  wire::TopicsReport report_topics(std::string_view after, const wire::Retention& defaults) const;
+  /// A pattern with a wildcard gives the topics that have had a message; any other, itself.
+  std::vector<std::string> topics_matching(const std::string& pattern) const;
+
+  /// Where a new reader of the topic begins.
+  wire::Opening opening_of(const std::string& topic, wire::Start start,
+                           const wire::Retention& defaults) const;
 
  private:
   void trim(const std::string& topic, Offset first);

@@ -1,5 +1,6 @@
 #include "client/cli/invocation.hpp"
 #include "client/cli/render.hpp"
+#include "coordination/base/names.hpp"
 #include "coordination/base/units.hpp"
 
 namespace tanist::cli {
@@ -8,9 +9,10 @@ namespace {
 struct HistoryFlags {
   std::string topic;
   std::optional<std::uint64_t> last;
+  Detail detail;
 };
 
-Exit run(Invocation& invocation, const HistoryFlags& flags) {
+Exit print_history(Invocation& invocation, const std::string& name, const HistoryFlags& flags) {
   const auto timeout = invocation.flags().timeout_or(ClientOptions{}.timeout);
   std::uint64_t next = 0;
   std::uint64_t end = 0;
@@ -23,16 +25,16 @@ Exit run(Invocation& invocation, const HistoryFlags& flags) {
     if (next < std::exchange(end, 0)) print_deletion(invocation, topic);
   };
   Subscription feed = invocation.client().subscribe(
-      flags.topic, {.start = flags.last ? Start(Last{*flags.last}) : Oldest{},
-                    .on_gap = on_gap,
-                    .on_deleted = on_deleted});
+      name, {.start = flags.last ? Start(Last{*flags.last}) : Oldest{},
+             .on_gap = on_gap,
+             .on_deleted = on_deleted});
   next = feed.start_offset();
   end = feed.live_offset();
 
   // In short waits, because the history may end in a gap rather than a message.
   for (Instant deadline = steady_now() + timeout; next < end && !invocation.stop().is_raised();) {
     if (const std::optional<Message> message = feed.next(50ms)) {
-      if (message->offset() < end) print(invocation, *message);
+      if (message->offset() < end) print(invocation, *message, flags.detail);
       next = message->offset() + 1;
       deadline = steady_now() + timeout;
     } else if (next < end && steady_now() >= deadline) {
@@ -43,14 +45,28 @@ Exit run(Invocation& invocation, const HistoryFlags& flags) {
   return Exit::done;
 }
 
+Exit run(Invocation& invocation, const HistoryFlags& flags) {
+  if (const Result<> checked = check_pattern(flags.topic); !checked) return report(checked.error());
+  if (!has_wildcard(flags.topic)) return print_history(invocation, flags.topic, flags);
+  for (const TopicStatus& topic : invocation.client().topics()) {
+    const Exit exit = matches(flags.topic, topic.topic)
+                          ? print_history(invocation, topic.topic, flags)
+                          : Exit::done;
+    if (exit != Exit::done) return exit;
+  }
+  return Exit::done;
+}
+
 }  // namespace
 
 void add_history(Command& program) {
   Command command = program.subcommand("history", "Print what a topic keeps, then exit",
                                        "tanist history sports --last 10");
   const auto flags = std::make_shared<HistoryFlags>();
-  command.text("TOPIC", "", "The topic", flags->topic).required();
+  command.text("TOPIC", "", "The topic; with + or #, each that matches in turn", flags->topic)
+      .required();
   command.number("--last", "Only the last N messages", flags->last, 0, INT64_MAX);
+  declare_detail(command, flags->detail);
   define(command, waits_for_cluster,
          [flags](Invocation& invocation) { return run(invocation, *flags); });
 }

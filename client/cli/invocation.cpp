@@ -22,7 +22,8 @@ Invocation::Invocation(const CommonFlags& flags)
     : flags_(flags),
       output_(stop_),
       client_(flags.zookeeper,
-              {.timeout = flags.timeout_or(ClientOptions{}.timeout),
+              {.name = flags.name,
+               .timeout = flags.timeout_or(ClientOptions{}.timeout),
                .on_connection = [this](const ConnectionChange& change) { on_connection(change); },
                .on_error = [this](const Exception& error) { abort(error); }}),
       closer_([this] {
@@ -65,6 +66,8 @@ void define(Command& command, const std::string& timeout_help,
   const auto flags = std::make_shared<CommonFlags>();
   command.text("-z,--zookeeper", "HOSTS", "HOST:PORT[,...][/chroot]", flags->zookeeper)
       .from_environment("TANIST_ZOOKEEPER");
+  command.text("--name", "NAME", "A label for this client (default: host and process id)",
+               flags->name);
   command.toggle("--json", "Print one JSON object a line", flags->json);
   command.duration("--timeout", timeout_help, flags->timeout, 1ms, std::chrono::days(365));
   command.on_run([flags, run = std::move(run)] {

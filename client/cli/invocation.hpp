@@ -7,15 +7,19 @@
 
 namespace tanist::cli {
 
+inline std::chrono::milliseconds in_milliseconds(Duration duration) {
+  return std::chrono::ceil<std::chrono::milliseconds>(duration);
+}
+
 /// The flags that every subcommand takes.
 struct CommonFlags {
   std::string zookeeper = "127.0.0.1:2181";
+  std::string name;
   bool json = false;
   Duration timeout{};  // Zero if not given.
 
   std::chrono::milliseconds timeout_or(std::chrono::milliseconds fallback) const {
-    return timeout == Duration::zero() ? fallback
-                                       : std::chrono::ceil<std::chrono::milliseconds>(timeout);
+    return timeout == Duration::zero() ? fallback : in_milliseconds(timeout);
   }
 };
 
@@ -45,6 +49,7 @@ class Invocation {
   StopSignal& stop() { return stop_; }
   Client& client() { return client_; }
   void print(std::string_view line) { output_.line(line); }
+  Output& output() { return output_; }
 
  private:
   void on_connection(const ConnectionChange& change);
@@ -70,12 +75,17 @@ inline const std::string waits_for_cluster = "How long to wait for the cluster (
 
 // A file for each.
 void add_bench(Command& program);
+void add_durables(Command& program);
 void add_history(Command& program);
 void add_owners(Command& program);
 void add_pub(Command& program);
+void add_reply(Command& program);
+void add_request(Command& program);
 void add_status(Command& program);
 void add_step_down(Command& program);
+void add_strength(Command& program);
 void add_sub(Command& program);
+void add_survey(Command& program);
 void add_topic(Command& program);
 void add_topics(Command& program);
 

@@ -12,7 +12,7 @@ constexpr std::size_t slack = utf8_mark.size() + 2;
 
 Result<> LineSplitter::feed(std::string_view bytes) {
   while (!bytes.empty()) {
-    const std::size_t end = bytes.find('\n');
+    const std::size_t end = bytes.find(delimiter_.value_or('\n'));
     partial_.append(bytes.substr(0, std::min(end, limit_ + slack - partial_.size())));
     if (end == std::string_view::npos) break;
     TRY(emit(partial_));
@@ -34,7 +34,7 @@ Result<> LineSplitter::emit(std::string_view line) {
     }
     if (line.starts_with(utf8_mark)) line.remove_prefix(utf8_mark.size());
   }
-  if (line.ends_with('\r')) line.remove_suffix(1);
+  if (!delimiter_ && line.ends_with('\r')) line.remove_suffix(1);
   sink_(line);
   return {};
 }

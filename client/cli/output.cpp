@@ -24,11 +24,17 @@ std::size_t safe_write_bytes() {
 
 }  // namespace
 
-void Output::line(std::string_view text) {
+void Output::line(std::string_view text, std::string_view ending) {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return gathered_.size() < max_gathered_bytes; });
   if (gathered_.empty()) changed_.notify_all();
-  gathered_.append(text).push_back('\n');
+  gathered_.append(text).append(ending);
+}
+
+bool Output::drain() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return gathered_.empty() && !is_writing_; });
+  return is_writable_;
 }
 
 Result<> Output::finish() {
@@ -43,16 +49,20 @@ Result<> Output::finish() {
 }
 
 void Output::run() {
-  bool writable = true;
+  std::unique_lock lock(mutex_);
   for (std::string taken;; taken.clear()) {
-    std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return finishing_ || !gathered_.empty(); });
     if (gathered_.empty()) return;
     taken.swap(gathered_);
+    is_writing_ = true;
     changed_.notify_all();
     lock.unlock();
-    writable = writable && write(taken);
-    if (!writable) stop_.raise();
+    const bool written = is_writable_ && write(taken);
+    if (!written) stop_.raise();
+    lock.lock();
+    is_writing_ = false;
+    is_writable_ = written;
+    changed_.notify_all();
   }
 }
 

@@ -19,7 +19,10 @@ class Output {
   ~Output() { std::ignore = finish(); }
 
   /// Waits while 1 MiB is unwritten.
-  void line(std::string_view text);
+  void line(std::string_view text, std::string_view ending = "\n");
+
+  /// Waits until all so far is written, and says whether it was.
+  bool drain();
 
   /// Writes the rest. A reader that has gone is no error.
   Result<> finish();
@@ -32,6 +35,8 @@ class Output {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::string gathered_;
+  bool is_writing_ = false;
+  bool is_writable_ = true;
   bool finishing_ = false;
   Result<> outcome_;
   std::thread thread_;

@@ -16,11 +16,14 @@ Exit run(Invocation& invocation, const std::string& topic) {
         {claim.publisher, std::to_string(claim.strength), claim.live ? if_live : "suspended"});
   }
   if (invocation.flags().json) {
-    invocation.print(
-        render({{"topic", topic}, {"owner", or_null(ownership.owner)}, {"claims", claims}}));
-  } else if (!ownership.claims.empty()) {
-    invocation.print(render_table(rows));
+    Json json{{"topic", topic}, {"owner", or_null(ownership.owner)}, {"claims", claims}};
+    if (ownership.last_change) json["last_handover"] = to_json(*ownership.last_change);
+    invocation.print(render(json));
+    return Exit::done;
   }
+  if (!ownership.claims.empty()) invocation.print(render_table(rows));
+  if (ownership.last_change)
+    invocation.print("Last handover: " + describe(*ownership.last_change) + ".");
   return Exit::done;
 }
 
@@ -28,7 +31,8 @@ Exit run(Invocation& invocation, const std::string& topic) {
 
 void add_owners(Command& program) {
   Command command =
-      program.subcommand("owners", "List a topic's publishers, best first", "tanist owners sports");
+      program.subcommand("owners", "List a topic's publishers, best first, and its last handover",
+                         "tanist owners sports");
   const auto topic = std::make_shared<std::string>();
   command.text("TOPIC", "", "The topic", *topic).required();
   define(command, waits_for_cluster,

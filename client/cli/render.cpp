@@ -1,8 +1,11 @@
 #include "client/cli/render.hpp"
 
+#include <array>
+
 #include <boost/beast/core/detail/base64.hpp>
 #include <fmt/core.h>
 
+#include "client/cli/input.hpp"
 #include "coordination/base/text.hpp"
 #include "coordination/base/units.hpp"
 
@@ -24,22 +27,45 @@ std::int64_t microseconds_of(std::chrono::system_clock::time_point time) {
   return std::chrono::duration_cast<Duration>(time.time_since_epoch()).count();
 }
 
-Json to_json(const Message& message, const Detail& detail) {
-  Json json{{"event", "message"},
-            {"topic", message.topic()},
-            {"offset", message.offset()},
-            {"publisher", message.publisher()}};
-  if (const std::string_view payload = shown(message, detail); is_utf8(payload)) {
-    json["payload"] = payload;
+void add_bytes(Json& json, const std::string& field, std::string_view bytes) {
+  if (is_utf8(bytes)) {
+    json[field] = bytes;
   } else {
-    json["payload_base64"] = to_base64(payload);
+    json[field + "_base64"] = to_base64(bytes);
   }
+}
+
+/// An object cannot hold a repeated name, or bytes that are no text. Then a list has them all too.
+void add_headers(Json& json, const Headers& headers) {
+  Json object = Json::object();
+  Json list = Json::array();
+  for (const auto& [name, value] : headers) {
+    if (is_utf8(name) && is_utf8(value)) object[name] = value;
+    list.push_back(Json::array({to_base64(name), to_base64(value)}));
+  }
+  if (object.size() < headers.size()) json["headers_base64"] = list;
+  if (!object.empty()) json["headers"] = object;
+}
+
+Json with_content(Json json, const Message& message, const Detail& detail) {
+  add_bytes(json, "payload", shown(message, detail));
+  add_headers(json, message.headers());
+  if (message.is_key()) json["key"] = true;
+  if (message.mark()) json["mark"] = *message.mark();
   if (detail.head) json["size"] = message.payload().size();
   if (detail.timestamps) {
     json["sent_us"] = microseconds_of(message.sent_at());
     json["received_us"] = microseconds_of(wall_now());
   }
   return json;
+}
+
+Json to_json(const Message& message, const Detail& detail) {
+  return with_content({{"event", "message"},
+                       {"topic", message.topic()},
+                       {"offset", message.offset()},
+                       {"publisher", message.publisher()}},
+                      message, detail);
 }
 
 /// The backslash is escaped too, so that a line can be split and read back exactly.
@@ -63,13 +89,80 @@ std::string describe(const Retention& keep) {
 
 }  // namespace
 
+void declare_detail(Command& command, Detail& detail) {
+  command.value("--head", "SIZE", "Print only the beginning of each payload",
+                into(detail.head, parse_size));
+  command.toggle("--timestamps", "With --json, add when each was sent and received",
+                 detail.timestamps);
+  const Flag delimiter =
+      command.value("--delimiter", "BYTE", "After each payload, in place of a newline",
+                    into(detail.delimiter, parse_delimiter));
+  command.toggle("--raw", "Print nothing after a payload", detail.raw).excludes(delimiter);
+}
+
 std::string render(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 void print(Invocation& invocation, const Message& message, const Detail& detail) {
-  if (!invocation.flags().json) return invocation.print(shown(message, detail));
+  if (!invocation.flags().json)
+    return invocation.output().line(shown(message, detail),
+                                    {&detail.delimiter, detail.raw ? 0U : 1U});
   invocation.print(render(to_json(message, detail)));
+}
+
+void print_exchange(Invocation& invocation, const char* event, const char* sender,
+                    const Message& message, const Detail& detail) {
+  if (!invocation.flags().json) return print(invocation, message, detail);
+  invocation.print(render(
+      with_content({{"event", event}, {"topic", message.topic()}, {sender, message.publisher()}},
+                   message, detail)));
+}
+
+Json to_json(const OwnerChange& change) {
+  const auto name = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return {{"offset", change.offset},
+          {"owner", name(change.owner)},
+          {"previous", name(change.previous)},
+          {"cause", to_string(change.cause)}};
+}
+
+std::string describe(const OwnerChange& change) {
+  constexpr std::array reasons{"the new owner claimed it",
+                               "the new owner returned",
+                               "a strength was changed",
+                               "the owner closed",
+                               "the owner died or lost its connection",
+                               "the owner's lease ran out",
+                               "the owner missed its deadline",
+                               "the owner's session expired",
+                               "the topic had changed kind"};
+  const auto name = [](const std::string& text) { return text.empty() ? "nobody" : quote(text); };
+  return fmt::format("from {} to {} at offset {}, because {}", name(change.previous),
+                     name(change.owner), change.offset,
+                     reasons.at(static_cast<std::size_t>(change.cause)));
+}
+
+void print(Invocation& invocation, const OwnerChange& change) {
+  if (!invocation.flags().json)
+    return notice(fmt::format("{} went {}", quote(change.topic), describe(change)));
+  Json json{{"event", "owner"}, {"topic", change.topic}};
+  json.update(to_json(change));
+  invocation.print(render(json));
+}
+
+void RolePrinter::on(const RoleChange& change) {
+  const std::optional<Role> before = std::exchange(role_, change.role);
+  if (before != change.role && invocation_.flags().json) {
+    invocation_.print(fmt::format(R"({{"event":"role","role":"{}"}})", to_string(change.role)));
+  }
+  if (change.role == Role::standby) {
+    notice(fmt::format("standing by: {} owns {}, so {}",
+                       change.owner.empty() ? "nobody" : quote(change.owner), subject_,
+                       meanwhile_));
+  } else if (before == Role::standby) {
+    notice("now the owner of " + subject_);
+  }
 }
 
 void print(Invocation& invocation, const Gap& gap) {

@@ -23,15 +23,43 @@ Json or_null(const std::optional<T>& value) {
 struct Detail {
   std::optional<std::size_t> head{};  // Only so many bytes of the payload.
   bool timestamps = false;
+  char delimiter = '\n';  // After a payload that is not in JSON,
+  bool raw = false;       // or nothing.
 };
+
+void declare_detail(Command& command, Detail& detail);
+
+Json to_json(const OwnerChange& change);
+std::string describe(const OwnerChange& change);
 
 std::string render(const Window& window, bool json, const Detail& detail);
 std::string render(const ClusterStatus& status, bool json);
 
 void print(Invocation& invocation, const Message& message, const Detail& detail = {});
+
+/// A request or a reply, which has no offset. `sender` is what to call the field with its name.
+void print_exchange(Invocation& invocation, const char* event, const char* sender,
+                    const Message& message, const Detail& detail = {});
 void print(Invocation& invocation, const Gap& gap);
+void print(Invocation& invocation, const OwnerChange& change);
 void print_deletion(Invocation& invocation, const std::string& topic);
 void print(Invocation& invocation, const std::vector<TopicStatus>& topics);
+
+/// Says when this process becomes a standby, or stops being one.
+class RolePrinter {
+ public:
+  /// `meanwhile` is what standing by means here.
+  RolePrinter(Invocation& invocation, std::string subject, std::string meanwhile)
+      : invocation_(invocation), subject_(std::move(subject)), meanwhile_(std::move(meanwhile)) {}
+
+  void on(const RoleChange& change);
+
+ private:
+  Invocation& invocation_;
+  std::string subject_;
+  std::string meanwhile_;
+  std::optional<Role> role_;
+};
 
 /// Aligns the columns. The first row is the heading.
 std::string render_table(const std::vector<std::vector<std::string>>& rows);

@@ -1,9 +1,7 @@
 #include <latch>
 #include <set>
 
-#include "client/cli/invocation.hpp"
 #include "client/cli/render.hpp"
-#include "coordination/base/text.hpp"
 #include "coordination/base/units.hpp"
 
 namespace tanist::cli {
@@ -14,70 +12,102 @@ struct SubFlags {
   std::optional<std::uint64_t> count;
   std::optional<std::size_t> history;
   std::optional<std::uint64_t> last;
-  Start from;
+  std::optional<Slow> slow;
+  std::optional<std::uint64_t> max_lag;
+  std::optional<std::string> durable;
+  bool owners = false;
   Detail detail;
+  SubscribeOptions options;
+  Duration lease = options.lease;
 };
 
 Result<Start> parse_from(std::string_view text) {
   if (text == "oldest") return {Oldest{}};
+  if (text == "key") return {LastKey{}};
   if (const auto offset = parse_count(text)) return {From{*offset}};
-  return fail(Errc::invalid, "{} is neither 'oldest' nor an offset", quote(text));
+  return fail(Errc::invalid, "{} is not 'oldest', 'key' or an offset", quote(text));
 }
 
-/// Prints what arrives, up to `--count`. Called from the client's callbacks.
+/// Prints what arrives, up to `--count`. Called from the client's callbacks, on any of its threads.
 class Printer {
  public:
-  Printer(Invocation& invocation, const SubFlags& flags) : invocation_(invocation), flags_(flags) {}
+  /// With `waits`, a message is done only once its reader has it: one that waited here would be
+  /// stale, hide the lag, or be acknowledged and then lost.
+  Printer(Invocation& invocation, const SubFlags& flags, bool waits)
+      : invocation_(invocation), flags_(flags), waits_(waits) {}
 
   std::uint64_t printed() const { return printed_; }
   void open_gate() { gate_.count_down(); }
 
-  void on(const Window& window) {
-    gate_.wait();
-    if (printed_ == flags_.count) return;
-    const bool json = invocation_.flags().json;
+  /// Makes a callback of something that prints.
+  auto in_turn(auto print_it) {
+    return [this, print_it](const auto& news) mutable {
+      gate_.wait();
+      const std::lock_guard lock(mutex_);
+      if (printed_ != flags_.count) print_it(news);
+    };
+  }
+
+  void print_window(const Window& window) {
     if (flags_.history) {
-      invocation_.print(render(window, json, flags_.detail));
+      invocation_.print(render(window, invocation_.flags().json, flags_.detail));
     } else {
       print(invocation_, window.back(), flags_.detail);
     }
+    if (waits_ && invocation_.output().drain()) window.back().ack();
     if (++printed_ == flags_.count) invocation_.stop().raise();
-  }
-
-  void on(const Gap& gap) {
-    gate_.wait();
-    print(invocation_, gap);
-  }
-
-  void on_deleted(const std::string& topic) {
-    gate_.wait();
-    print_deletion(invocation_, topic);
   }
 
  private:
   Invocation& invocation_;
   const SubFlags& flags_;
+  const bool waits_;
   std::latch gate_{1};  // Nothing is printed before every topic is subscribed.
+  std::mutex mutex_;
   std::uint64_t printed_ = 0;
 };
+
+Result<SubscribeOptions> options_of(const SubFlags& flags) {
+  SubscribeOptions options = flags.options;
+  options.slow = flags.slow.value_or(flags.max_lag ? Slow::fail : Slow::lossless);
+  if (flags.max_lag && options.slow != Slow::fail)
+    return fail(Errc::invalid, "--max-lag is only for --slow fail");
+  if (flags.durable == "") return fail(Errc::invalid, "the durable name is empty");
+  if (flags.last) options.start = Last{*flags.last};
+  options.history = flags.history.value_or(1);
+  options.max_lag = flags.max_lag.value_or(options.max_lag);
+  options.durable = flags.durable.value_or("");
+  options.manual_ack = true;
+  options.lease = in_milliseconds(flags.lease);
+  return options;
+}
 
 Exit run(Invocation& invocation, const SubFlags& flags) {
   if (flags.detail.timestamps && !invocation.flags().json)
     return report({Errc::invalid, "--timestamps needs --json"});
+  Result<SubscribeOptions> options = options_of(flags);
+  if (!options) return report(options.error());
   const Instant deadline = steady_now() + invocation.flags().timeout_or(std::chrono::years(100));
   invocation.run_until_stopped();
-  Printer printer(invocation, flags);
-  const SubscribeOptions options{
-      .start = flags.last ? Last{*flags.last} : flags.from,
-      .history = flags.history.value_or(1),
-      .on_gap = [&](const Gap& gap) { printer.on(gap); },
-      .on_deleted = [&](const std::string& topic) { printer.on_deleted(topic); }};
+
+  Printer printer(invocation, flags, flags.durable || options->slow != Slow::lossless);
+  options->on_gap = printer.in_turn([&](const Gap& gap) { print(invocation, gap); });
+  options->on_deleted =
+      printer.in_turn([&](const std::string& topic) { print_deletion(invocation, topic); });
+  if (flags.owners)
+    options->on_owner =
+        printer.in_turn([&](const OwnerChange& change) { print(invocation, change); });
 
   std::vector<Subscription> subscriptions;
   try {
     for (const std::string& topic : std::set(flags.topics.begin(), flags.topics.end())) {
+      RolePrinter roles(invocation, fmt::format("{} on {}", quote(options->durable), quote(topic)),
+                        "nothing comes here");
+      options->on_role =
+          printer.in_turn([roles](const RoleChange& change) mutable { roles.on(change); });
       subscriptions.push_back(invocation.client().subscribe_windows(
-          topic, options, [&](const Window& window) { printer.on(window); }));
+          topic, *options,
+          printer.in_turn([&](const Window& window) { printer.print_window(window); })));
     }
   } catch (const Exception&) {
     printer.open_gate();
@@ -97,21 +127,40 @@ Exit run(Invocation& invocation, const SubFlags& flags) {
 
 void add_sub(Command& program) {
   Command command = program.subcommand("sub", "Print the messages of topics as they come",
-                                       "tanist sub sports --last 5");
+                                       "tanist sub 'sports/#' --last 5");
   const auto flags = std::make_shared<SubFlags>();
-  command.list("TOPIC", "One or more topics", flags->topics).required();
+  command
+      .list("TOPIC", "One or more topics. A level may be + for any one, or # for the rest",
+            flags->topics)
+      .required();
   command.number("--count", "Exit after this many messages, or windows", flags->count, 0,
                  INT64_MAX);
   command.number("--history", "Print windows: for each message, the last N on one line",
                  flags->history, 1, max_history);
   const Flag last =
       command.number("--last", "Start with the last N messages", flags->last, 0, INT64_MAX);
-  command.value("--from", "oldest|OFFSET", "Start there", into(flags->from, parse_from))
+  command
+      .value("--from", "oldest|key|OFFSET", "Start there", into(flags->options.start, parse_from))
       .excludes(last);
-  command.value("--head", "SIZE", "Print only the beginning of each payload",
-                into(flags->detail.head, parse_size));
-  command.toggle("--timestamps", "With --json, add when each was sent and received",
-                 flags->detail.timestamps);
+  command.choice(
+      "--slow", "If it falls behind: get all, skip to the newest, or exit (default lossless)",
+      flags->slow, {{"lossless", Slow::lossless}, {"latest", Slow::latest}, {"fail", Slow::fail}});
+  command.number("--max-lag", "For --slow fail, in messages (default 10000)", flags->max_lag, 1,
+                 INT64_MAX);
+  command.value("--durable", "NAME", "Resume after what was last printed under this name",
+                [flags](const std::string& name) {
+                  flags->durable = name;
+                  return Result<>();
+                });
+  command.duration("--lease", "Silence after which another of that name takes over", flags->lease,
+                   100ms, 30s);
+  command.toggle("--owners", "Also tell when a topic changes hands, and why", flags->owners);
+  command.choice("--isolation", "What each topic gets of its own (default none)",
+                 flags->options.isolation,
+                 {{"none", Isolation::none},
+                  {"thread", Isolation::thread},
+                  {"connection", Isolation::connection}});
+  declare_detail(command, flags->detail);
   define(command, "Exit after this long in all (default: never)",
          [flags](Invocation& invocation) { return run(invocation, *flags); });
 }

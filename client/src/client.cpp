@@ -1,7 +1,9 @@
-#include <array>
+#include <algorithm>
 
 #include "client/src/publisher_state.hpp"
 #include "client/src/query.hpp"
+#include "client/src/replier_state.hpp"
+#include "client/src/reports.hpp"
 #include "client/src/subscription_state.hpp"
 #include "coordination/base/names.hpp"
 
@@ -10,27 +12,8 @@ namespace {
 
 using client::ask_for;
 using client::state_of;
+using client::status_of;
 using client::value_of;
-
-std::optional<std::string> unless_empty(std::string name) {
-  return name.empty() ? std::nullopt : std::optional(std::move(name));
-}
-
-TopicStatus status_of(wire::TopicReport topic) {
-  const auto if_limited = [](std::optional<std::uint64_t> limit) {
-    return limit >= std::uint64_t{INT64_MAX} ? std::nullopt : limit;
-  };
-  Retention retention{if_limited(topic.retention.messages), if_limited(topic.retention.bytes)};
-  if (const auto age = if_limited(topic.retention.microseconds)) retention.age = Duration(*age);
-  return {std::move(topic.topic),
-          raw(topic.first),
-          raw(topic.end),
-          topic.live_claims,
-          topic.shared,
-          unless_empty(std::move(topic.owner)),
-          topic.bytes,
-          retention};
-}
 
 wire::TopicReport report_on(client::Runtime& runtime, std::string_view topic) {
   return ask_for<wire::TopicsReport>(runtime, wire::AskTopic{std::string(topic)}).topics.at(0);
@@ -43,18 +26,13 @@ void require_handler(bool given) {
 std::shared_ptr<client::SubscriptionState> open_subscription(
     const std::shared_ptr<client::Runtime>& runtime, std::string_view topic,
     SubscribeOptions options, client::SubscriptionState::Handler handler) {
-  auto state = std::make_shared<client::SubscriptionState>(
-      state_of(runtime).shared_from_this(), topic, std::move(options), std::move(handler));
-  state->open();
+  auto state = std::make_shared<client::SubscriptionState>(state_of(runtime).shared_from_this(),
+                                                           std::move(options), std::move(handler));
+  state->open(topic);
   return state;
 }
 
 }  // namespace
-
-const char* to_string(BrokerRole role) {
-  constexpr std::array names{"leader", "follower", "recovering", "down"};
-  return names.at(static_cast<std::size_t>(role));
-}
 
 Client::Client(std::string_view zookeeper, ClientOptions options)
     : runtime_(std::make_shared<client::Runtime>(value_of(zk::parse_location(zookeeper)),
@@ -99,27 +77,30 @@ Subscription Client::subscribe_windows(std::string_view topic, SubscribeOptions 
   return Subscription(open_subscription(runtime_, topic, std::move(options), std::move(handler)));
 }
 
+Message Client::request(std::string_view topic, std::string_view payload,
+                        const RequestOptions& options) {
+  value_of(check_topic_name(topic));
+  return client::request(state_of(runtime_), std::string(topic), payload, options);
+}
+
+Replier Client::replier(std::string_view topic, ReplierOptions options,
+                        std::function<Reply(const Message&)> handler) {
+  require_handler(handler != nullptr);
+  auto state = std::make_shared<client::ReplierState>(
+      state_of(runtime_).shared_from_this(), std::move(options.on_role), std::move(handler));
+  state->open({std::string(topic), std::move(options.name), options.strength,
+               wire::ClaimKind::replier, client::bounded(options.lease)});
+  return Replier(std::move(state));
+}
+
 ClusterStatus Client::status() {
-  auto report = ask_for<wire::StatusReport>(state_of(runtime_), wire::AskStatus{});
-  ClusterStatus status{raw(report.epoch), raw(report.leader)};
-  for (wire::BrokerReport& broker : report.brokers) {
-    status.brokers.push_back(
-        {raw(broker.id), BrokerRole{raw(broker.role)}, broker.lag, std::move(broker.endpoint)});
-  }
-  return status;
+  return status_of(ask_for<wire::StatusReport>(state_of(runtime_), wire::AskStatus{}));
 }
 
 Ownership Client::owners(std::string_view topic) {
   value_of(check_topic_name(topic));
-  auto report =
-      ask_for<wire::OwnersReport>(state_of(runtime_), wire::AskOwners{std::string(topic)});
-  Ownership ownership;
-  for (wire::ClaimReport& claim : report.claims) {
-    if (claim.owns && !claim.shared) ownership.owner = claim.publisher;
-    ownership.claims.push_back({std::move(claim.publisher), claim.strength, claim.shared,
-                                claim.live, claim.owns ? Role::owner : Role::standby});
-  }
-  return ownership;
+  return status_of(
+      topic, ask_for<wire::OwnersReport>(state_of(runtime_), wire::AskOwners{std::string(topic)}));
 }
 
 std::vector<TopicStatus> Client::topics() {
@@ -130,6 +111,42 @@ std::vector<TopicStatus> Client::topics() {
     if (page.topics.empty()) return topics;
     for (wire::TopicReport& topic : page.topics) topics.push_back(status_of(std::move(topic)));
   }
+}
+
+std::vector<DurableStatus> Client::durables() {
+  std::vector<DurableStatus> durables;
+  for (wire::AskDurables question;;) {
+    auto page = ask_for<wire::DurablesReport>(state_of(runtime_), question);
+    if (page.durables.empty()) return durables;
+    question.after = page.durables.back().seat.name();
+    for (wire::DurableReport& durable : page.durables)
+      durables.push_back(status_of(std::move(durable)));
+  }
+}
+
+std::vector<ClientStatus> Client::survey(std::chrono::milliseconds time) {
+  const Duration wait = client::bounded(time);
+  if (wait > wire::longest_survey)
+    throw Exception(Exception::Kind::invalid, "a survey lasts at most a minute");
+  auto report = ask_for<wire::SurveyReport>(state_of(runtime_), wire::AskSurvey{wait}, wait);
+  std::vector<ClientStatus> clients;
+  clients.reserve(report.clients.size());
+  for (wire::ClientReport& client : report.clients) clients.push_back(status_of(std::move(client)));
+  std::ranges::stable_sort(clients, {}, &ClientStatus::name);
+  return clients;
+}
+
+void Client::set_strength(std::string_view topic, std::string_view publisher,
+                          std::int32_t strength) {
+  value_of(check_topic_name(topic));
+  value_of(check_name("publisher", publisher));
+  ask_for<wire::Done>(state_of(runtime_), wire::AskSetStrength{HandleId{}, std::string(topic),
+                                                               std::string(publisher), strength});
+}
+
+void Client::delete_durable(std::string_view name) {
+  value_of(check_name("durable", name));
+  ask_for<wire::Done>(state_of(runtime_), wire::AskDeleteDurable{std::string(name)});
 }
 
 TopicStatus Client::set_retention(std::string_view topic, const Retention& changes) {

@@ -1,6 +1,7 @@
 #include "client/src/dispatcher.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <cstdio>
 #include <deque>
@@ -12,6 +13,8 @@ namespace tanist::client {
 namespace {
 
 constexpr std::size_t max_waiting_news = 1024;
+
+thread_local bool runs_callbacks = false;
 
 }  // namespace
 
@@ -27,12 +30,14 @@ struct Dispatcher::Queue {
   };
 
   void run() {
+    runs_callbacks = true;
     std::unique_lock lock(mutex);
     for (;;) {
       posted.wait(lock, [this] { return stopping || !items.empty(); });
       if (items.empty()) return;
       Item item = std::move(items.front());
       items.pop_front();
+      has_items.store(!items.empty(), std::memory_order_relaxed);
       waiting_news -= item.is_news ? 1 : 0;
       running = item.label;
       lock.unlock();
@@ -57,6 +62,7 @@ struct Dispatcher::Queue {
   std::condition_variable posted;
   std::condition_variable finished;
   std::deque<Item> items;
+  std::atomic<bool> has_items = false;  // A hint, for reading without the lock.
   std::optional<Label> running;
   std::uint64_t next_number = 0;
   std::size_t waiting_news = 0;
@@ -86,19 +92,26 @@ void Dispatcher::push(HandleId owner, Task task, bool is_news) {
     ++queue.waiting_news;
   }
   queue.items.push_back({{owner, queue.next_number++}, is_news, std::move(task)});
+  queue.has_items.store(true, std::memory_order_relaxed);
   queue.posted.notify_one();
 }
 
-void Dispatcher::report_current_exception() {
-  std::string what;
+bool Dispatcher::is_in_callback() { return runs_callbacks; }
+bool Dispatcher::is_wanted() const { return queue_->has_items.load(std::memory_order_relaxed); }
+
+std::string describe_current_exception() {
   try {
     throw;
   } catch (const std::exception& error) {
-    what = error.what();
+    return error.what();
   } catch (...) {
-    what = "something that is not a std::exception";
+    return "something that is not a std::exception";
   }
-  queue_->report(Exception(Exception::Kind::callback, "a callback threw: " + what));
+}
+
+void Dispatcher::report_current_exception() {
+  queue_->report(
+      Exception(Exception::Kind::callback, "a callback threw: " + describe_current_exception()));
 }
 
 void Dispatcher::wait_for(HandleId owner, bool discard) {

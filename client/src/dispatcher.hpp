@@ -10,7 +10,10 @@
 
 namespace tanist::client {
 
-/// The thread that runs the application's callbacks, in order. Any thread may call it.
+/// Only inside a `catch`.
+std::string describe_current_exception();
+
+/// A thread that runs the application's callbacks, in order. Any thread may call it.
 class Dispatcher {
  public:
   using Task = std::function<void()>;
@@ -27,17 +30,26 @@ class Dispatcher {
   void post_news(HandleId owner, Task task);
   void post_error(const Exception& error);
 
-  /// Calls the application, and reports what it throws instead of passing it on.
+  /// Calls the application, and reports what it throws instead of passing it on. Says whether it
+  /// returned.
   template <class Callback, class Argument>
-  void call(const Callback& callback, Argument&& argument) {
+  bool call(const Callback& callback, Argument&& argument) {
     try {
       callback(std::forward<Argument>(argument));
+      return true;
     } catch (...) {
       report_current_exception();
+      return false;
     }
   }
 
   bool is_this_thread() const { return std::this_thread::get_id() == thread_id_; }
+
+  /// Whether the caller is a callback, of any dispatcher.
+  static bool is_in_callback();
+
+  /// Whether a task waits behind the one that is running.
+  bool is_wanted() const;
 
   /// Waits for what `owner` has posted so far; with `discard`, only for what is already running.
   /// On the dispatcher's own thread it does not wait.

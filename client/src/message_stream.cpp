@@ -5,14 +5,65 @@ namespace tanist {
 std::string_view Message::topic() const { return origin_->topic; }
 std::string_view Message::publisher() const { return origin_->publisher; }
 
+Headers Message::headers() const {
+  Headers all;
+  wire::Reader reader(headers_);
+  while (const auto header = wire::next_header(reader))
+    all.emplace_back(header->first, header->second);
+  return all;
+}
+
+std::optional<std::string_view> Message::header(std::string_view name) const {
+  wire::Reader reader(headers_);
+  while (const auto header = wire::next_header(reader)) {
+    if (header->first == name) return header->second;
+  }
+  return std::nullopt;
+}
+
+void Message::ack() const {
+  if (const auto acks = origin_->acks.lock())
+    acks->acknowledge({origin_->topic, origin_->generation, Offset{offset_ + 1}});
+}
+
 namespace client {
 
-void MessageStream::load(Delivered delivered) {
+Outgoing::Outgoing(std::string_view payload, const MessageOptions& options) {
+  for (const auto& [name, value] : options.headers) wire::add_header(headers_, {name, value});
+  message_ = {payload, wall_now(), headers_, options.key, options.mark};
+}
+
+void MessageStream::fill(Message& message, const wire::BatchedMessage& read) {
+  message.payload_ = read.payload;
+  message.headers_ = read.headers;
+  message.mark_ = read.mark;
+  message.is_key_ = read.is_key;
+  message.sent_at_ = read.sent_at;
+}
+
+Message MessageStream::only_message(Origin origin) {
+  Message message;
+  message.origin_ = std::make_shared<const Origin>(std::move(origin));
+  fill(message,
+       wire::BatchReader(message.origin_->batch.view()).next().value_or(wire::BatchedMessage{}));
+  return message;
+}
+
+void MessageStream::load(Item item, std::weak_ptr<AckSink> acks) {
+  auto& delivered = std::get<Delivered>(item.what);
+  window_ = &windows_[window_size_ == 1 ? "" : item.topic];
   origin_ = std::make_shared<const Origin>(
-      Origin{topic_, std::move(delivered.publisher), std::move(delivered.batch)});
+      Origin{std::move(item.topic), std::move(delivered.publisher), std::move(delivered.batch),
+             item.generation, std::move(acks)});
   reader_.emplace(origin_->batch.view());
   next_ = delivered.first_offset;
   from_ = delivered.from;
+  start_ = delivered.start;
+}
+
+void MessageStream::restart_window(const std::string& topic) {
+  reader_.reset();
+  windows_.erase(topic);
 }
 
 bool MessageStream::advance() {
@@ -22,18 +73,22 @@ bool MessageStream::advance() {
 
     // Reusing the oldest message spares the reference count, which its batch usually shares.
     Message message;
-    if (window_.size() == window_size_) {
-      message = std::move(window_.front());
-      window_.pop_front();
+    if (window_->size() == window_size_) {
+      message = std::move(window_->front());
+      window_->pop_front();
     }
     if (message.origin_ != origin_) message.origin_ = origin_;
-    message.payload_ = read->payload;
+    fill(message, *read);
     message.offset_ = raw(offset);
-    message.sent_at_ = read->sent_at;
-    window_.push_back(std::move(message));
-    if (window_.size() == window_size_ && offset >= start_) return true;
+    window_->push_back(std::move(message));
+    if (window_->size() == window_size_ && offset >= start_) return true;
   }
   return false;
+}
+
+std::optional<wire::Place> MessageStream::place() const {
+  if (!origin_) return std::nullopt;
+  return wire::Place{origin_->topic, origin_->generation, std::max(next_, from_)};
 }
 
 }  // namespace client

@@ -1,48 +1,77 @@
 #pragma once
 
+#include <functional>
+
 #include <tanist/message.hpp>
 
-#include "client/src/core/events.hpp"
+#include "client/src/core/backlog.hpp"
 #include "coordination/wire/batch.hpp"
 
 namespace tanist::client {
+
+/// A message of the application's, as the core takes it. Borrows `payload`.
+class Outgoing {
+ public:
+  Outgoing(std::string_view payload, const MessageOptions& options);
+  Outgoing(const Outgoing&) = delete;
+  Outgoing& operator=(const Outgoing&) = delete;
+
+  const wire::BatchedMessage& message() const { return message_; }
+
+ private:
+  std::string headers_;
+  wire::BatchedMessage message_;
+};
+
+/// Where `Message::ack` goes.
+class AckSink {
+ public:
+  virtual ~AckSink() = default;
+  virtual void acknowledge(const wire::Place& place) = 0;
+};
 
 /// What the messages of one batch share, and keep alive.
 struct Origin {
   std::string topic;
   std::string publisher;
   Bytes batch;
+  Generation generation{};
+  std::weak_ptr<AckSink> acks{};
 };
 
-/// Turns delivered batches into a sliding window of messages. A plain subscription's window is 1.
+/// Turns delivered batches into a sliding window of messages for each topic. A plain subscription's
+/// window is 1.
 class MessageStream {
  public:
-  MessageStream(std::string topic, std::size_t window_size)
-      : topic_(std::move(topic)), window_size_(window_size) {}
+  explicit MessageStream(std::size_t window_size) : window_size_(window_size) {}
 
-  const std::string& topic() const { return topic_; }
-  const Window& window() const { return window_; }
+  /// Of a request or a reply.
+  static Message only_message(Origin origin);
 
-  /// Messages before `start` only fill the window.
-  void start_at(Offset start) { start_ = start; }
-  void load(Delivered delivered);
+  void load(Item item, std::weak_ptr<AckSink> acks);
 
   /// A window never spans a gap.
-  void restart_window() { window_.clear(); }
+  void restart_window(const std::string& topic);
 
   /// Moves to the next full window. False once the loaded batch is used up.
   bool advance();
+  const Window& window() const { return *window_; }
+
+  /// After the last message that it has moved to. Nothing before the first batch.
+  std::optional<wire::Place> place() const;
 
  private:
-  std::string topic_;
+  static void fill(Message& message, const wire::BatchedMessage& read);
+
   std::size_t window_size_;
-  Offset start_{};
-  Window window_;
+  std::map<std::string, Window> windows_;  // By topic; those of 1 are all the same.
+  Window* window_ = nullptr;
 
   std::shared_ptr<const Origin> origin_;
   std::optional<wire::BatchReader> reader_;
   Offset next_{};
   Offset from_{};
+  Offset start_{};
 };
 
 }  // namespace tanist::client

@@ -9,11 +9,9 @@ using client::state_of;
 static_assert(payload_ceiling_bytes == wire::message_ceiling_bytes);
 
 const char* to_string(Status status) {
-  constexpr std::array names{"committed", "standby", "rejected", "unknown"};
+  constexpr std::array names{"committed", "standby", "rejected", "unknown", "sent", "dropped"};
   return names.at(static_cast<std::size_t>(status));
 }
-
-const char* to_string(Role role) { return role == Role::owner ? "owner" : "standby"; }
 
 Publisher& Publisher::operator=(Publisher&& other) noexcept {
   const Publisher replaced(std::exchange(state_, std::exchange(other.state_, nullptr)));
@@ -22,12 +20,21 @@ Publisher& Publisher::operator=(Publisher&& other) noexcept {
 
 Publisher::~Publisher() { close(); }
 
-Receipt Publisher::publish(std::string_view payload) { return state_of(state_).publish(payload); }
-
-void Publisher::publish_async(std::string_view payload, std::function<void(Receipt)> on_receipt) {
-  state_of(state_).publish_async(payload, std::move(on_receipt));
+Receipt Publisher::publish(std::string_view payload, const MessageOptions& options) {
+  return state_of(state_).publish(payload, options);
 }
 
+void Publisher::publish_async(std::string_view payload, std::function<void(Receipt)> on_receipt) {
+  state_of(state_).publish_async(payload, {}, std::move(on_receipt));
+}
+
+void Publisher::publish_async(std::string_view payload, const MessageOptions& options,
+                              std::function<void(Receipt)> on_receipt) {
+  state_of(state_).publish_async(payload, options, std::move(on_receipt));
+}
+
+void Publisher::set_strength(std::int32_t strength) { state_of(state_).set_strength(strength); }
+std::uint64_t Publisher::dropped() const { return state_of(state_).dropped(); }
 void Publisher::flush() { state_of(state_).flush(); }
 Role Publisher::role() const { return state_of(state_).role(); }
 bool Publisher::close() { return !state_ || state_->close(); }

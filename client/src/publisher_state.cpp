@@ -1,58 +1,27 @@
 #include "client/src/publisher_state.hpp"
 
-#include <unistd.h>
-
-#include <array>
-
+#include "client/src/message_stream.hpp"
 #include "coordination/base/text.hpp"
 
 namespace tanist::client {
-namespace {
-
-/// Publishing also waits at this many receipts that have yet to come, or to reach their callbacks.
-constexpr std::size_t max_waiters = 1U << 18U;
-
-std::string default_name() {
-  std::array<char, 65> host{};
-  ::gethostname(host.data(), host.size() - 1);
-  return fmt::format("{}-{}", is_printable(host.data()) ? host.data() : "", ::getpid());
-}
-
-Receipt receipt_of(const Settled& settled, std::uint64_t place) {
-  switch (settled.fate) {
-    case Fate::committed:
-      return {.status = Status::committed, .offset = raw(settled.first_offset) + place};
-    case Fate::standby:
-      return {.status = Status::standby};
-    case Fate::rejected:
-      return {.status = Status::rejected, .cause = settled.cause};
-    default:
-      return {.status = Status::unknown, .cause = settled.cause};
-  }
-}
-
-}  // namespace
 
 PublisherState::PublisherState(std::shared_ptr<Runtime> runtime, PublisherOptions options)
-    : runtime_(std::move(runtime)), options_(std::move(options)) {}
+    : ClaimState(std::move(runtime), options.on_role), options_(std::move(options)) {}
 
 void PublisherState::open(std::string_view topic) {
-  wire::ClaimTerms terms{std::string(topic), options_.name.empty() ? default_name() : options_.name,
-                         options_.strength, options_.shared, bounded(options_.lease)};
-  value_of(wire::check_terms(terms));
-
-  Lock lock = runtime_->lock();
-  runtime_->throw_if_closed();
-  id_ = runtime_->core().open_publisher(std::move(terms), bounded(options_.timeout));
-  runtime_->attach(id_, shared_from_this());
-  changed_.wait_until(lock, runtime_->deadline(), [this] { return role_ || ended_ || closing_; });
-  if (role_) return;
-
-  given_up_ = true;
-  if (ended_ && ended_->error) throw to_exception(*ended_->error);
-  runtime_->throw_if_closed();
-  begin_close();
-  throw runtime_->timed_out();
+  if (options_.gapless && forgets()) {
+    throw Exception(Exception::Kind::invalid, "a publisher that drops messages cannot be gapless");
+  }
+  topic_ = topic;
+  using enum wire::ClaimKind;
+  const Duration deadline =
+      options_.deadline ? std::max<Duration>(bounded(*options_.deadline), 1us) : 0us;
+  ClaimState::open({{topic_, options_.name, options_.strength, options_.shared ? shared : exclusive,
+                     bounded(options_.lease), deadline, options_.gapless},
+                    bounded(options_.timeout),
+                    forgets() ? std::optional(options_.max_unanswered_bytes) : std::nullopt,
+                    options_.replay_bytes},
+                   /*waits=*/!forgets());
 }
 
 std::optional<Receipt> PublisherState::admit(Lock& lock) {
@@ -60,35 +29,39 @@ std::optional<Receipt> PublisherState::admit(Lock& lock) {
     if (closing_ || ended_) return true;
     // A callback cannot wait for other callbacks to run.
     const std::size_t due = runtime_->dispatcher().is_this_thread() ? 0 : callbacks_due_;
-    return runtime_->core().unsettled_bytes(id_) <= options_.max_unanswered_bytes &&
-           waiters_.size() + due < max_waiters;
+    if (forgets())
+      return due + waiters_.size() < 2 * max_unsettled_messages;  // The core sheds at half of it.
+    return core().unsettled_bytes(id_) <= options_.max_unanswered_bytes &&
+           waiters_.size() + due < max_unsettled_messages;
   });
-  if (closing_) return Receipt{.status = Status::rejected, .cause = "the publisher is closed"};
-  if (!ended_) return std::nullopt;
+  if (!closing_ && !ended_) return std::nullopt;
+  ++dropped_;
   return Receipt{.status = Status::rejected,
-                 .cause = ended_->error.value_or(closed_error()).message};
+                 .cause = closing_ ? "the publisher is closed"
+                                   : ended_->error.value_or(closed_error()).message};
 }
 
-void PublisherState::add(std::string_view payload, WallTime sent_at) {
+void PublisherState::add(const wire::BatchedMessage& message) {
   ++published_;
-  runtime_->core().publish(id_, payload, sent_at);
-  runtime_->flush_soon();
+  core().publish(id_, message);
+  flush_soon();
 }
 
-Receipt PublisherState::publish(std::string_view payload) {
-  const WallTime sent_at = wall_now();
+Receipt PublisherState::publish(std::string_view payload, const MessageOptions& options) {
+  const Outgoing outgoing(payload, options);
   Lock lock = runtime_->lock();
   std::optional<Receipt> receipt = admit(lock);
   if (receipt) return *receipt;
-  waiters_.push_back({published_, &receipt, nullptr});
-  add(payload, sent_at);
+  if (!forgets()) waiters_.push_back({published_, &receipt, nullptr});
+  add(outgoing.message());
+  if (forgets()) return {.status = Status::sent};
   changed_.wait(lock, [&] { return receipt.has_value(); });
   return *receipt;
 }
 
-void PublisherState::publish_async(std::string_view payload,
+void PublisherState::publish_async(std::string_view payload, const MessageOptions& options,
                                    std::function<void(Receipt)> on_receipt) {
-  const WallTime sent_at = wall_now();
+  const Outgoing outgoing(payload, options);
   Lock lock = runtime_->lock();
   if (const std::optional<Receipt> refusal = admit(lock)) {
     lock.unlock();
@@ -97,7 +70,7 @@ void PublisherState::publish_async(std::string_view payload,
     return;
   }
   if (on_receipt) waiters_.push_back({published_, nullptr, std::move(on_receipt)});
-  add(payload, sent_at);
+  add(outgoing.message());
 }
 
 void PublisherState::flush() {
@@ -107,61 +80,75 @@ void PublisherState::flush() {
   runtime_->dispatcher().wait_for(id_);
 }
 
-Role PublisherState::role() {
+std::uint64_t PublisherState::dropped() {
   const Lock lock = runtime_->lock();
-  return ended_ ? Role::standby : role_.value_or(Role::standby);
-}
-
-bool PublisherState::close() {
-  Lock lock = runtime_->lock();
-  begin_close();
-  await_receipts(lock);
-  await_release(lock, runtime_->deadline());
-  const bool released = ended_ && !(ended_->error && ended_->error->code == Errc::closed);
-  lock.unlock();
-  runtime_->dispatcher().wait_for(id_);
-  return released;
+  return dropped_;
 }
 
 void PublisherState::begin_close() {
   if (std::exchange(closing_, true) || ended_) return;
-  runtime_->core().close(id_);
-  runtime_->flush_soon();
+  linger_until_ = steady_now() + bounded(options_.linger);
+  core().close(id_);
+  flush_soon();
   changed_.notify_all();
 }
 
-void PublisherState::await_receipts(Lock& lock) {
-  changed_.wait(lock, [this] { return settled_ == published_; });
+void PublisherState::finish_work(Lock& lock) {
+  const auto is_settled = [this] { return settled_ == published_; };
+  if (forgets() && !changed_.wait_until(lock, linger_until_, is_settled)) {
+    core().give_up(id_, runtime_->timed_out(runtime_->line(), bounded(options_.linger)).what());
+    flush_soon();
+  }
+  changed_.wait(lock, is_settled);
 }
 
 void PublisherState::await_release(Lock& lock, Instant deadline) {
-  if (role_ && !given_up_)
-    changed_.wait_until(lock, deadline, [this] { return ended_.has_value(); });
-  given_up_ = true;
+  ClaimState::await_release(lock, forgets() ? std::min(deadline, linger_until_) : deadline);
 }
 
 void PublisherState::on(Event::What event) {
   if (auto* settled = std::get_if<Settled>(&event)) settle(std::move(*settled));
-  if (auto* ended = std::get_if<Ended>(&event)) {
-    ended_ = std::move(*ended);
+  if (const auto* shortfall = std::get_if<FellShort>(&event)) report(*shortfall);
+  if (const auto* ended = std::get_if<Ended>(&event)) {
     // Messages that came between the core's ending of the claim and this news of it.
-    const std::string cause = ended_->error.value_or(closed_error()).message;
-    settle({published_ - settled_, Fate::rejected, {}, cause});
+    settle(
+        {published_ - settled_, Fate::rejected, {}, ended->error.value_or(closed_error()).message});
   }
-  if (auto* changed = std::get_if<RoleChanged>(&event); changed != nullptr && !given_up_) {
-    role_ = changed->owns ? Role::owner : Role::standby;
-    if (options_.on_role) {
-      runtime_->dispatcher().post_news(
-          id_, [self = shared_from_this(), change = RoleChange{*role_, std::move(changed->owner)}] {
-            self->runtime_->dispatcher().call(self->options_.on_role, change);
-          });
-    }
+  ClaimState::on(std::move(event));
+}
+
+void PublisherState::report(const FellShort& shortfall) {
+  Dispatcher& dispatcher = runtime_->dispatcher();
+  if (!options_.on_shortfall) {
+    return dispatcher.post_error(to_exception(
+        fail(Errc::refused, "the takeover of {} has left a gap before mark {} (replay_bytes)",
+             quote(topic_), shortfall.before)));
   }
-  changed_.notify_all();
+  dispatcher.post_news(id_, [self = self(), news = Shortfall{shortfall.after, shortfall.before}] {
+    self->runtime_->dispatcher().call(self->options_.on_shortfall, news);
+  });
+}
+
+Receipt PublisherState::receipt_of(const Settled& settled, std::uint64_t place) const {
+  switch (settled.fate) {
+    case Fate::committed:
+      return forgets() ? Receipt{Status::sent}
+                       : Receipt{Status::committed, raw(settled.first_offset) + place};
+    case Fate::standby:
+      return {.status = Status::standby, .cause = settled.cause};
+    case Fate::rejected:
+      return {.status = Status::rejected, .cause = settled.cause};
+    case Fate::dropped:
+      return {.status = Status::dropped, .cause = settled.cause};
+    default:
+      return forgets() ? Receipt{Status::sent}
+                       : Receipt{.status = Status::unknown, .cause = settled.cause};
+  }
 }
 
 void PublisherState::settle(Settled settled) {
   const std::uint64_t first = std::exchange(settled_, settled_ + settled.count);
+  if (settled.fate != Fate::committed && settled.fate != Fate::unknown) dropped_ += settled.count;
   std::vector<Waiter> callbacks;
   for (; !waiters_.empty() && waiters_.front().number < settled_; waiters_.pop_front()) {
     Waiter& waiter = waiters_.front();
@@ -174,16 +161,16 @@ void PublisherState::settle(Settled settled) {
   if (callbacks.empty()) return;
 
   callbacks_due_ += callbacks.size();
-  runtime_->dispatcher().post(id_, [self = shared_from_this(), callbacks = std::move(callbacks),
-                                    settled = std::move(settled), first] {
-    for (const Waiter& waiter : callbacks) {
-      self->runtime_->dispatcher().call(waiter.callback,
-                                        receipt_of(settled, waiter.number - first));
-    }
-    const Lock lock = self->runtime_->lock();
-    self->callbacks_due_ -= callbacks.size();
-    self->changed_.notify_all();
-  });
+  runtime_->dispatcher().post(
+      id_, [self = self(), callbacks = std::move(callbacks), settled = std::move(settled), first] {
+        for (const Waiter& waiter : callbacks) {
+          self->runtime_->dispatcher().call(waiter.callback,
+                                            self->receipt_of(settled, waiter.number - first));
+        }
+        const Lock lock = self->runtime_->lock();
+        self->callbacks_due_ -= callbacks.size();
+        self->changed_.notify_all();
+      });
 }
 
 }  // namespace tanist::client

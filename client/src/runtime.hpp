@@ -1,54 +1,15 @@
 #pragma once
 
-#include <condition_variable>
-
 #include <tanist/client.hpp>
 
-#include "client/src/core/core.hpp"
 #include "client/src/dispatcher.hpp"
-#include "coordination/transport/dialer.hpp"
+#include "client/src/line.hpp"
 #include "coordination/zookeeper/leader_watch.hpp"
 
 namespace tanist::client {
 
-using Lock = std::unique_lock<std::mutex>;
-
-Exception to_exception(const Error& error);
-Error closed_error();
-
-/// Throws if `result` has failed.
-template <class T>
-T value_of(Result<T> result) {
-  if (!result) throw to_exception(result.error());
-  return std::move(*result);
-}
-
-/// The state behind a public handle. Throws if the handle has been moved from.
-template <class State>
-State& state_of(const std::shared_ptr<State>& state) {
-  if (!state) throw Exception(Exception::Kind::invalid, "the handle has been moved from");
-  return *state;
-}
-
-/// Shortens "for ever" to something that clocks can add.
-Duration bounded(std::chrono::milliseconds duration);
-
-/// The application's side of a publisher, subscription or query. The runtime's mutex guards it.
-class Handle {
- public:
-  virtual ~Handle() = default;
-
-  /// Loop thread, with the lock held.
-  virtual void on(Event::What event) = 0;
-
-  /// Closing has steps, so that a client can close all its handles side by side.
-  virtual void begin_close() = 0;
-  virtual void await_receipts(Lock&) {}
-  virtual void await_release(Lock&, Instant /*deadline*/) {}
-};
-
-/// The client's shell. One mutex guards the core and every handle. Application threads call the
-/// core under it; the loop thread feeds it events and carries out its effects.
+/// What a client's handles share: one mutex, a thread for the sockets, one for callbacks, the watch
+/// on ZooKeeper, and the main line to the leader.
 class Runtime : public std::enable_shared_from_this<Runtime> {
  public:
   Runtime(zk::Location zookeeper, ClientOptions options);
@@ -58,44 +19,46 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
   Lock lock() { return Lock(mutex_); }
   Dispatcher& dispatcher() { return dispatcher_; }
+  transport::Loop& loop() { return loop_; }
+  const wire::Identity& identity() const { return identity_; }
+  Duration timeout() const { return timeout_; }
   Instant deadline() const { return steady_now() + timeout_; }
+  Line& line() { return *main_; }
+
+  /// A thread for one handle. What its callbacks throw still goes to the client's own.
+  std::unique_ptr<Dispatcher> another_dispatcher();
 
   // With the lock held.
-  Core& core() { return core_; }
-  void flush_soon();
   void throw_if_closed() const;
-  void attach(HandleId id, std::shared_ptr<Handle> handle);
-  Exception timed_out() const;
+  Exception timed_out(Line& line, Duration waited) const;
+
+  /// For one handle, to be attached at once. The line ends with that.
+  std::shared_ptr<Line> another_line();
+  void on_idle(Line& line);
+  void on_connection(const Line& line, const ConnectionChanged& change);
 
   /// Once started, it must be closed before the last reference goes. Both without the lock.
   void start();
   void close();
 
  private:
-  // Loop thread.
-  template <class Action>
-  void drive(Action action);
-  void tick();
-  void route(Effects& effects);
-  void transmit(const Effects& effects);
+  void on_leader(const Result<zk::LeaderRecord>& leader);
 
   const zk::Location zookeeper_;
+  const wire::Identity identity_;
   const Duration timeout_;
   const std::function<void(const ConnectionChange&)> on_connection_;
   Dispatcher dispatcher_;
+  transport::Loop loop_;
 
   std::mutex mutex_;
-  Core core_;
-  std::map<HandleId, std::shared_ptr<Handle>> handles_;  // Until each has ended.
+  const std::shared_ptr<Line> main_;
+  std::set<std::shared_ptr<Line>> lines_;
   std::condition_variable changed_;
-  bool will_flush_ = false;
   bool closing_ = false;
   bool closed_ = false;
 
-  transport::Loop loop_;
-  transport::Timer ticker_;
-  Duration tick_interval_{};
-  std::optional<transport::Dialer> dialer_;
+  std::optional<Result<LeaderHint>> leader_;  // Loop thread only.
   std::optional<zk::LeaderWatch> watch_;
   std::thread thread_;
 };

@@ -1,159 +1,245 @@
 #include "client/src/subscription_state.hpp"
 
+#include "client/src/reports.hpp"
 #include "coordination/base/names.hpp"
 #include "coordination/base/overloaded.hpp"
+#include "coordination/base/text.hpp"
 
 namespace tanist::client {
 namespace {
 
-Result<wire::Start> start_of(const SubscribeOptions& options) {
+/// While others wait for the thread, a handler gets no further message after this long.
+constexpr Duration longest_turn = 1ms;
+
+wire::Start start_of(const SubscribeOptions& options) {
+  using enum wire::StartKind;
+  const auto [kind, value] = std::visit<std::pair<wire::StartKind, std::uint64_t>>(
+      Overloaded{
+          [](New) { return std::pair(last, 0U); },
+          [](Oldest) { return std::pair(last, UINT64_MAX); },
+          [](Last start) { return std::pair(last, start.count); },
+          [](From start) { return std::pair(offset, start.offset); },
+          [](LastKey) { return std::pair(key, 0U); },
+      },
+      options.start);
+  return {kind, value, options.history - 1};
+}
+
+Result<Inbox::Options> options_of(std::string_view pattern, const SubscribeOptions& options) {
+  TRY(check_pattern(pattern));
   if (options.history < 1 || options.history > max_history) {
     return fail(Errc::invalid, "a history window has 1 to {} messages", max_history);
   }
   if (options.buffer_bytes < 1_KiB || options.buffer_bytes > 64_MiB) {
     return fail(Errc::invalid, "a subscription's buffer is from 1KiB to 64MiB");
   }
-  using enum wire::StartKind;
-  const std::uint64_t lead_in = options.history - 1;
-  return std::visit(Overloaded{
-                        [&](New) {
-                          return wire::Start{last, 0, lead_in};
-                        },
-                        [&](Oldest) {
-                          return wire::Start{last, UINT64_MAX, lead_in};
-                        },
-                        [&](Last start) {
-                          return wire::Start{last, start.count, lead_in};
-                        },
-                        [&](From start) {
-                          return wire::Start{offset, start.offset, lead_in};
-                        },
-                    },
-                    options.start);
+  const bool latest = options.slow == Slow::latest;
+  if (options.history > 1 && (latest || !options.durable.empty())) {
+    return fail(Errc::invalid, "a subscription with a history window cannot be {}",
+                latest ? "'latest'" : "durable");
+  }
+  if (!options.durable.empty()) {
+    TRY(wire::check_terms({wire::Seat{options.durable, std::string(pattern)}.name(), "any", 0,
+                           wire::ClaimKind::durable, bounded(options.lease)}));
+  }
+  return Inbox::Options{{std::string(pattern), start_of(options), latest,
+                         options.on_owner != nullptr, options.durable},
+                        options.buffer_bytes,
+                        options.slow == Slow::fail ? std::optional(options.max_lag) : std::nullopt};
 }
 
 }  // namespace
 
-SubscriptionState::SubscriptionState(std::shared_ptr<Runtime> runtime, std::string_view topic,
-                                     SubscribeOptions options, Handler handler)
+SubscriptionState::SubscriptionState(std::shared_ptr<Runtime> runtime, SubscribeOptions options,
+                                     Handler handler)
     : runtime_(std::move(runtime)),
       options_(std::move(options)),
       handler_(std::move(handler)),
-      stream_(std::string(topic), options_.history) {}
+      stream_(options_.history) {}
 
-void SubscriptionState::open() {
-  value_of(check_topic_name(stream_.topic()));
-  const wire::Start start = value_of(start_of(options_));
+void SubscriptionState::open(std::string_view pattern) {
+  Inbox::Options wanted = value_of(options_of(pattern, options_));
+  if (options_.isolation != Isolation::none) own_dispatcher_ = runtime_->another_dispatcher();
 
   Lock lock = runtime_->lock();
   runtime_->throw_if_closed();
-  id_ = runtime_->core().subscribe(stream_.topic(), start, options_.buffer_bytes);
-  runtime_->attach(id_, shared_from_this());
-  changed_.wait_until(lock, runtime_->deadline(), [this] { return started_ || ended_; });
+  line_ = options_.isolation == Isolation::connection ? runtime_->another_line()
+                                                      : runtime_->line().shared_from_this();
+  id_ = line_->core().subscribe(std::move(wanted), runtime_->identity().name,
+                                bounded(options_.lease));
+  line_->attach(id_, shared_from_this());
+  changed_.wait_until(lock, runtime_->deadline(),
+                      [this] { return started_ || has_ended_ || closed_; });
   if (started_) return;
 
-  if (ended_ && ended_->error) throw to_exception(*ended_->error);
+  if (failure_) throw Exception(*failure_);
   runtime_->throw_if_closed();
   begin_close();
-  throw runtime_->timed_out();
+  finish_work(lock);
+  throw runtime_->timed_out(*line_, runtime_->timeout());
 }
 
 void SubscriptionState::on(Event::What event) {
   changed_.notify_all();
-  if (const auto* started = std::get_if<Started>(&event)) {
-    started_ = *started;
-    stream_.start_at(started->start);
-  } else if (const auto* ended = std::get_if<Ended>(&event)) {
-    ended_ = *ended;
-    if (handler_ && started_ && ended->error && !closed_) {
-      runtime_->dispatcher().post_error(to_exception(*ended->error));
-    }
-  } else if (!handler_) {
-    unpulled_.push_back(std::move(event));
-  } else if (!closed_) {
-    runtime_->dispatcher().post(id_,
-                                [self = shared_from_this(), event = std::move(event)]() mutable {
-                                  self->dispatch(std::move(event));
-                                });
+  if (const auto* started = std::get_if<Started>(&event)) started_ = *started;
+  if (std::holds_alternative<Readable>(event) && handler_ && !has_turn_) schedule_turn();
+  if (const auto* ended = std::get_if<Ended>(&event)) {
+    has_ended_ = true;
+    if (ended->error) fail(to_exception(*ended->error));
+  }
+  const auto* changed = std::get_if<RoleChanged>(&event);
+  if (changed == nullptr || !options_.on_role || closed_) return;
+  dispatcher().post_news(
+      id_, [self = shared_from_this(),
+            change = RoleChange{changed->owns ? Role::owner : Role::standby, changed->owner}] {
+        self->dispatcher().call(self->options_.on_role, change);
+      });
+}
+
+void SubscriptionState::fail(const Exception& error) {
+  if (closed_) return;
+  failure_ = error;
+  if (handler_ && started_) runtime_->dispatcher().post_error(error);
+  begin_close();
+  line_->core().close(id_);
+  line_->flush_soon();
+}
+
+void SubscriptionState::schedule_turn() {
+  has_turn_ = true;
+  if (!closed_) dispatcher().post(id_, [self = shared_from_this()] { self->take_turn(); });
+}
+
+void SubscriptionState::take_turn() {
+  const Instant began = steady_now();
+  for (;;) {
+    const bool is_used_up = work_through_batch(began);
+    Lock lock = runtime_->lock();
+    if (closed_) return;
+    note_handled(stream_.place());
+    if (!is_used_up) return schedule_turn();
+    has_turn_ = absorb_next(lock);
+    if (!has_turn_) return;
   }
 }
 
-void SubscriptionState::dispatch(Event::What event) {
-  if (closed_) return;
-  const std::size_t cost = cost_of(event);
-  if (absorb(event)) report(event);
-  while (!closed_ && stream_.advance()) runtime_->dispatcher().call(handler_, stream_.window());
-  const Lock lock = runtime_->lock();
-  return_credit(cost);
+bool SubscriptionState::work_through_batch(Instant began) {
+  Dispatcher& thread = dispatcher();
+  while (!closed_ && stream_.advance()) {
+    const bool returned = thread.call(handler_, stream_.window());
+    if (acks_by_itself()) {
+      const Lock lock = runtime_->lock();
+      returned ? note_handled(stream_.place())
+               : fail({Exception::Kind::callback,
+                       fmt::format("the durable subscription {} has stopped at the message for "
+                                   "which its handler threw",
+                                   quote(options_.durable))});
+    }
+    if (thread.is_wanted() && steady_now() - began >= longest_turn) return false;
+  }
+  return true;
 }
 
 void SubscriptionState::pull(std::chrono::milliseconds timeout, const Handler& take) {
   if (handler_) throw Exception(Exception::Kind::invalid, "this subscription has a handler");
   std::optional<Instant> deadline;  // Most calls find a message at hand, and need no clock.
   Lock lock = runtime_->lock();
+  if (!closed_) note_handled(stream_.place());
   while (!closed_) {
     if (stream_.advance()) return take(stream_.window());
-    return_credit(std::exchange(loaded_bytes_, 0));
-    if (unpulled_.empty()) {
-      if (ended_ && ended_->error) throw to_exception(*ended_->error);
-      if (!deadline) deadline = steady_now() + bounded(timeout);
-      if (steady_now() >= *deadline) return;
-      changed_.wait_until(lock, *deadline);
-      continue;
+    if (absorb_next(lock)) continue;
+    if (!deadline) deadline = steady_now() + bounded(timeout);
+    if (steady_now() >= *deadline) return;
+    changed_.wait_until(lock, *deadline);
+  }
+  if (failure_) throw Exception(*failure_);
+}
+
+void SubscriptionState::note_handled(const std::optional<wire::Place>& place) {
+  if (!place) return;
+  line_->core().note_progress(id_, *place);
+  if (acks_by_itself()) line_->core().acknowledge(id_, *place);
+  line_->flush_soon();
+}
+
+void SubscriptionState::acknowledge(const wire::Place& place) {
+  const Lock lock = runtime_->lock();
+  line_->core().acknowledge(id_, place);
+  line_->flush_soon();
+}
+
+template <class Callback, class News>
+void SubscriptionState::tell(Lock& lock, const Callback& callback, const News& news) {
+  if (!callback) return;
+  lock.unlock();
+  dispatcher().call(callback, news);
+  lock.lock();
+}
+
+bool SubscriptionState::absorb_next(Lock& lock) {
+  std::optional<Item> item = line_->core().take(id_);
+  line_->flush_soon();
+  if (!item) return false;
+
+  if (const auto* delivered = std::get_if<Delivered>(&item->what)) {
+    const Gap gap{item->topic, raw(delivered->missed_from), raw(delivered->from)};
+    stream_.load(std::move(*item),
+                 options_.durable.empty() ? std::weak_ptr<AckSink>() : weak_from_this());
+    if (gap.from < gap.to)
+      tell(lock, options_.on_gap, gap);  // Only with `latest`, which has no windows.
+  } else if (const auto* missed = std::get_if<Missed>(&item->what)) {
+    stream_.restart_window(item->topic);
+    tell(lock, options_.on_gap, Gap{item->topic, raw(missed->from), raw(missed->to)});
+    if (!missed->is_final) {
+      note_handled(wire::Place{item->topic, item->generation, missed->to});
+      return true;
     }
-    Event::What event = std::move(unpulled_.front());
-    unpulled_.pop_front();
-    loaded_bytes_ = cost_of(event);
-    if (!absorb(event)) continue;
-    lock.unlock();
-    report(event);
-    lock.lock();
+    fail({Exception::Kind::lagging,
+          fmt::format("the subscriber is too slow: it has missed {} messages of {}, and its limit "
+                      "of lag is {}",
+                      missed->to - missed->from, quote(item->topic), options_.max_lag)});
+  } else if (auto* handover = std::get_if<wire::Handover>(&item->what)) {
+    tell(lock, options_.on_owner, change_of(item->topic, std::move(*handover)));
+  } else {
+    stream_.restart_window(item->topic);
+    tell(lock, options_.on_deleted, item->topic);
   }
-}
-
-bool SubscriptionState::absorb(Event::What& event) {
-  if (auto* delivered = std::get_if<Delivered>(&event)) {
-    stream_.load(std::move(*delivered));
-    return false;
-  }
-  stream_.restart_window();
-  if (std::holds_alternative<Restarted>(event)) stream_.start_at(Offset{0});
   return true;
-}
-
-void SubscriptionState::report(const Event::What& event) {
-  Dispatcher& dispatcher = runtime_->dispatcher();
-  const auto* missed = std::get_if<Missed>(&event);
-  if (missed != nullptr && options_.on_gap) {
-    dispatcher.call(options_.on_gap, Gap{stream_.topic(), raw(missed->from), raw(missed->to)});
-  }
-  if (missed == nullptr && options_.on_deleted)
-    dispatcher.call(options_.on_deleted, stream_.topic());
-}
-
-void SubscriptionState::return_credit(std::size_t bytes) {
-  runtime_->core().on_consumed(id_, bytes);
-  runtime_->flush_soon();
 }
 
 bool SubscriptionState::is_open() {
   const Lock lock = runtime_->lock();
-  return !closed_ && !ended_;
+  return !closed_ && !has_ended_;
 }
 
 void SubscriptionState::begin_close() {
-  closed_ = true;
-  unpulled_.clear();
-  runtime_->core().close(id_);
-  runtime_->flush_soon();
+  const bool was_closed = closed_.exchange(true);
+  if (!was_closed && !handler_ && !failure_ && std::uncaught_exceptions() == 0)
+    note_handled(stream_.place());
   changed_.notify_all();
+}
+
+void SubscriptionState::finish_work(Lock& lock) {
+  if (started_) {  // The handler may be about to acknowledge.
+    lock.unlock();
+    dispatcher().wait_for(id_, /*discard=*/true);
+    lock.lock();
+  }
+  line_->core().close(id_);
+  line_->flush_soon();
+}
+
+void SubscriptionState::await_release(Lock& lock, Instant deadline) {
+  if (options_.durable.empty() || !started_ || given_up_) return;
+  changed_.wait_until(lock, deadline, [this] { return has_ended_; });
+  given_up_ = true;
 }
 
 void SubscriptionState::close() {
   Lock lock = runtime_->lock();
   begin_close();
-  lock.unlock();
-  runtime_->dispatcher().wait_for(id_, /*discard=*/true);
+  finish_work(lock);
+  await_release(lock, runtime_->deadline());
 }
 
 }  // namespace tanist::client

@@ -7,19 +7,19 @@
 
 namespace tanist::client {
 
-/// Brings a subscription's batches to the application, by callback or on request, and returns
-/// credit as each is used up.
+/// Brings what the core has for a subscription to the application, by callback or on request, and
+/// tells the core how far that has got.
 class SubscriptionState final : public Handle,
+                                public AckSink,
                                 public std::enable_shared_from_this<SubscriptionState> {
  public:
   using Handler = std::function<void(const Window&)>;
 
   /// Without a handler, the application pulls.
-  SubscriptionState(std::shared_ptr<Runtime> runtime, std::string_view topic,
-                    SubscribeOptions options, Handler handler);
+  SubscriptionState(std::shared_ptr<Runtime> runtime, SubscribeOptions options, Handler handler);
 
   /// Waits until the position is known.
-  void open();
+  void open(std::string_view pattern);
 
   /// Calls `take` with the next window, if one comes in time.
   void pull(std::chrono::milliseconds timeout, const Handler& take);
@@ -28,29 +28,47 @@ class SubscriptionState final : public Handle,
   bool is_open();
   void close();
 
+  void acknowledge(const wire::Place& place) override;
   void on(Event::What event) override;
   void begin_close() override;
+  void finish_work(Lock& lock) override;
+  void await_release(Lock& lock, Instant deadline) override;
 
  private:
-  void dispatch(Event::What event);
+  Dispatcher& dispatcher() { return own_dispatcher_ ? *own_dispatcher_ : runtime_->dispatcher(); }
+  bool acks_by_itself() const { return !options_.durable.empty() && !options_.manual_ack; }
 
-  /// Returns whether the application must be told of it.
-  bool absorb(Event::What& event);
-  void report(const Event::What& event);
-  void return_credit(std::size_t bytes);
+  void take_turn();
+
+  /// Calls the handler until the batch is used up, which it says, or another handler is due.
+  bool work_through_batch(Instant began);
+
+  // With the lock held.
+  void schedule_turn();
+  void note_handled(const std::optional<wire::Place>& place);
+  void fail(const Exception& error);
+
+  /// Loads the core's next item, and tells the application of it, for which it lets go of the lock.
+  bool absorb_next(Lock& lock);
+  template <class Callback, class News>
+  void tell(Lock& lock, const Callback& callback, const News& news);
 
   const std::shared_ptr<Runtime> runtime_;
   const SubscribeOptions options_;
   const Handler handler_;
+  std::unique_ptr<Dispatcher> own_dispatcher_;
+  std::shared_ptr<Line> line_;
   HandleId id_{};
+
   std::condition_variable changed_;
   std::optional<Started> started_;
-  std::optional<Ended> ended_;
+  bool has_ended_ = false;
+  bool has_turn_ = false;  // Running, or waiting to.
+  bool given_up_ = false;
+  std::optional<Exception> failure_;
   std::atomic<bool> closed_ = false;  // Read without the lock, between two messages.
 
   MessageStream stream_;  // The dispatcher's if there is a handler; else under the lock.
-  std::deque<Event::What> unpulled_;  // Bounded by credit.
-  std::size_t loaded_bytes_ = 0;
 };
 
 }  // namespace tanist::client

@@ -72,6 +72,7 @@ Exit report(const Error& error) {
 }
 
 Flag Flag::required() const { return Flag(option_->required()); }
+Flag Flag::repeatable() const { return Flag(option_->trigger_on_parse()); }
 Flag Flag::excludes(Flag other) const { return Flag(option_->excludes(other.option_)); }
 Flag Flag::from_environment(const std::string& variable) const {
   return Flag(option_->envname(variable));

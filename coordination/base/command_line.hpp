@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "coordination/base/result.hpp"
+#include "coordination/base/text.hpp"
 #include "coordination/base/time.hpp"
 
 namespace CLI {
@@ -30,6 +32,7 @@ class Flag {
  public:
   explicit Flag(CLI::Option* option) : option_(option) {}
   Flag required() const;
+  Flag repeatable() const;
   Flag excludes(Flag other) const;
   Flag from_environment(const std::string& variable) const;
 
@@ -64,6 +67,24 @@ class Command {
     using Number = std::remove_reference_t<decltype(*std::optional(target))>;
     return integer(name, help, low, high,
                    [&target](std::int64_t value) { target = static_cast<Number>(value); });
+  }
+
+  /// One of a few words.
+  template <class Target>
+  Flag choice(const std::string& name, const std::string& help, Target& target,
+              std::vector<std::pair<std::string, Target>> choices) {
+    std::string words;
+    for (const auto& [word, meaning] : choices) words += (words.empty() ? "" : "|") + word;
+    return value(
+        name, words, help,
+        [&target, words, choices = std::move(choices)](const std::string& text) -> Result<> {
+          const auto chosen =
+              std::ranges::find(choices, text, &std::pair<std::string, Target>::first);
+          if (chosen == choices.end())
+            return fail(Errc::invalid, "{} is not one of {}", quote(text), words);
+          target = chosen->second;
+          return {};
+        });
   }
 
   /// What to do if this is the command that the user chose.

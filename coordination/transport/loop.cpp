@@ -8,7 +8,11 @@
 
 namespace tanist::transport {
 
-Loop::Loop() : impl_(std::make_unique<Impl>()) {}
+Loop::Loop() : impl_(std::make_unique<Impl>()) {
+  // The default of 1,023 is a few hundred connections, since each has a monitor.
+  impl_->zmq.set(zmq::ctxopt::max_sockets, 16'384);
+}
+
 Loop::~Loop() = default;
 
 void Loop::run() {

@@ -6,25 +6,61 @@ namespace tanist::wire {
 namespace {
 
 constexpr std::uint8_t batch_version = 1;
-constexpr std::uint8_t no_flags = 0;
+constexpr unsigned key_flag = 1;
+constexpr unsigned headers_flag = 2;
+constexpr unsigned mark_flag = 4;
+constexpr unsigned known_flags = key_flag | headers_flag | mark_flag;
 constexpr std::size_t checksum_bytes = 4;
 constexpr std::size_t count_position = checksum_bytes + sizeof batch_version;
 
+void put_sized(std::string& out, std::string_view bytes) {
+  put_varint(out, bytes.size());
+  out.append(bytes);
+}
+
+bool are_well_formed(std::string_view headers) {
+  Reader reader(headers);
+  while (next_header(reader)) {
+  }
+  return reader.finished();
+}
+
 }  // namespace
 
-void BatchBuilder::add(std::string_view payload, WallTime sent_at) {
+void add_header(std::string& headers, Header header) {
+  put_sized(headers, header.first);
+  put_sized(headers, header.second);
+}
+
+std::optional<Header> next_header(Reader& headers) {
+  if (headers.rest().empty()) return std::nullopt;
+  const std::string_view name = headers.take(headers.get_varint());
+  const std::string_view value = headers.take(headers.get_varint());
+  return headers.failed() ? std::nullopt : std::optional(Header{name, value});
+}
+
+void BatchBuilder::add(const BatchedMessage& message) {
   if (count_++ == 0) {
-    first_sent_at_ = sent_at;
+    first_sent_at_ = message.sent_at;
     put<std::uint32_t>(bytes_, 0);  // The checksum and the count are filled in by `finish`.
     put(bytes_, batch_version);
     put<std::uint32_t>(bytes_, 0);
-    put(bytes_, sent_at.time_since_epoch().count());
+    put(bytes_, message.sent_at.time_since_epoch().count());
   }
-  const Duration delay = std::max(sent_at - first_sent_at_, Duration::zero());
-  bytes_.push_back(no_flags);
+  const Duration delay = std::max(message.sent_at - first_sent_at_, Duration::zero());
+  bytes_.push_back(static_cast<char>((message.is_key ? key_flag : 0) |
+                                     (message.headers.empty() ? 0 : headers_flag) |
+                                     (message.mark ? mark_flag : 0)));
   put_varint(bytes_, static_cast<std::uint64_t>(delay.count()));
-  put_varint(bytes_, payload.size());
-  bytes_.append(payload);
+  if (message.mark) put_varint(bytes_, *message.mark);
+  if (!message.headers.empty()) put_sized(bytes_, message.headers);
+  put_sized(bytes_, message.payload);
+}
+
+Bytes batch_of_one(const BatchedMessage& message) {
+  BatchBuilder builder;
+  builder.add(message);
+  return builder.finish();
 }
 
 Bytes BatchBuilder::finish() {
@@ -44,11 +80,17 @@ BatchReader::BatchReader(std::string_view batch) : reader_(batch) {
 std::optional<BatchedMessage> BatchReader::next() {
   if (unread_ == 0) return std::nullopt;
   --unread_;
-  if (reader_.get<std::uint8_t>() != no_flags) reader_.reject();
-  const WallTime sent_at{Duration(first_sent_at_ + reader_.get_varint())};
-  const std::string_view payload = reader_.take(reader_.get_varint());
-  if (reader_.failed()) return std::nullopt;
-  return BatchedMessage{payload, sent_at};
+  const unsigned flags = reader_.get<std::uint8_t>();
+  if (flags > known_flags) reader_.reject();
+  BatchedMessage message{.sent_at = WallTime(Duration(first_sent_at_ + reader_.get_varint())),
+                         .is_key = (flags & key_flag) != 0};
+  if ((flags & mark_flag) != 0) message.mark = reader_.get_varint();
+  if ((flags & headers_flag) != 0) {
+    message.headers = reader_.take(reader_.get_varint());
+    if (!are_well_formed(message.headers)) reader_.reject();
+  }
+  message.payload = reader_.take(reader_.get_varint());
+  return reader_.failed() ? std::nullopt : std::optional(message);
 }
 
 Result<BatchSummary> check_batch(std::string_view batch) {
@@ -59,8 +101,12 @@ Result<BatchSummary> check_batch(std::string_view batch) {
   BatchReader messages(batch);
   BatchSummary summary;
   while (const auto message = messages.next()) {
-    ++summary.count;
-    summary.largest_payload = std::max(summary.largest_payload, message->payload.size());
+    summary.largest_message = std::max(summary.largest_message, message->size());
+    if (message->is_key) summary.last_key = summary.count;
+    summary.marks_rise = summary.marks_rise && message->mark &&
+                         (summary.count == 0 || message->mark > summary.last_mark);
+    summary.last_mark = message->mark.value_or(0);
+    if (summary.count++ == 0) summary.first_mark = summary.last_mark;
   }
   if (summary.count == 0 || !messages.reader_.finished()) {
     return fail(Errc::corrupt, "a batch is malformed, or not of version {}", batch_version);

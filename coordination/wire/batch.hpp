@@ -4,16 +4,34 @@
 #include <string>
 
 #include "coordination/base/bytes.hpp"
-#include "coordination/base/result.hpp"
-#include "coordination/base/time.hpp"
 #include "coordination/wire/binary.hpp"
+#include "coordination/wire/terms.hpp"
 
 namespace tanist::wire {
+
+/// A message in a batch, or on its way into one. It borrows its bytes.
+struct BatchedMessage {
+  std::string_view payload;
+  WallTime sent_at{};
+  std::string_view headers{};  // As `add_header` writes them.
+  bool is_key = false;
+  std::optional<Mark> mark{};
+
+  /// What counts against the limit of a message.
+  std::size_t size() const { return payload.size() + headers.size(); }
+};
+
+using Header = std::pair<std::string_view, std::string_view>;
+
+void add_header(std::string& headers, Header header);
+
+/// Nothing at the end, or if the rest is malformed.
+std::optional<Header> next_header(Reader& headers);
 
 /// Gathers messages into a batch: the bytes that are sent, stored and delivered unchanged.
 class BatchBuilder {
  public:
-  void add(std::string_view payload, WallTime sent_at);
+  void add(const BatchedMessage& message);
 
   std::uint32_t count() const { return count_; }
   std::size_t size() const { return bytes_.size(); }
@@ -27,18 +45,20 @@ class BatchBuilder {
   WallTime first_sent_at_;
 };
 
+/// Requests and replies travel so.
+Bytes batch_of_one(const BatchedMessage& message);
+
 struct BatchSummary {
   std::uint32_t count = 0;
-  std::size_t largest_payload = 0;
+  std::size_t largest_message = 0;
+  std::optional<std::uint32_t> last_key{};  // Its place in the batch.
+  bool marks_rise = true;                   // Every message has one, above the one before.
+  Mark first_mark = 0;
+  Mark last_mark = 0;
 };
 
 /// Checks the checksum and every length.
 Result<BatchSummary> check_batch(std::string_view batch);
-
-struct BatchedMessage {
-  std::string_view payload;
-  WallTime sent_at;
-};
 
 /// Walks the messages of a batch, which it borrows. It stops early in one that is malformed.
 class BatchReader {

@@ -1,6 +1,5 @@
 #include "coordination/wire/client_protocol.hpp"
 
-#include "coordination/base/names.hpp"
 #include "coordination/wire/codec.hpp"
 
 namespace tanist::wire {
@@ -9,16 +8,6 @@ Bytes body_of(const Reply& reply) {
   if (const auto* deliver = std::get_if<Deliver>(&reply)) return deliver->batch;
   const auto* part = std::get_if<DeliverPart>(&reply);
   return part != nullptr ? part->bytes : Bytes();
-}
-
-Result<> check_terms(const ClaimTerms& terms) {
-  TRY(check_topic_name(terms.topic));
-  TRY(check_publisher_name(terms.publisher));
-  if (terms.lease < shortest_lease || terms.lease > longest_lease) {
-    return fail(Errc::invalid, "the lease must be from {} to {}", format_duration(shortest_lease),
-                format_duration(longest_lease));
-  }
-  return {};
 }
 
 Frame encode(const Request& request) { return codec::encode(request); }

@@ -1,20 +1,11 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <variant>
-#include <vector>
-
-#include "coordination/base/ids.hpp"
-#include "coordination/base/time.hpp"
 #include "coordination/wire/frame.hpp"
+#include "coordination/wire/queries.hpp"
 
 // What clients and brokers say to each other. The order of fields, and of a variant's
 // alternatives, is the wire format: add at the end, and raise `wire_version` for anything else.
 namespace tanist::wire {
-
-constexpr Duration shortest_lease = 100ms;
-constexpr Duration longest_lease = 30s;
 
 /// A publisher has at most this many batches unanswered, so a broker keeps no more verdicts.
 constexpr std::uint64_t max_awaited_batches = 256;
@@ -35,6 +26,7 @@ struct Hello {
   ClusterId cluster;
   SessionId session;
   std::uint64_t attempt;  // Rises, so that a late Hello cannot push out a newer connection.
+  Identity identity{};
 };
 
 enum class Lane : std::uint8_t { control, bulk };
@@ -54,18 +46,11 @@ struct Ping {
   std::uint64_t received_bytes;  // The cost of the deliveries that arrived since the last Ping.
 };
 
-struct ClaimTerms {
-  std::string topic;
-  std::string publisher;
-  std::int32_t strength;
-  bool shared;
-  Duration lease;
-};
-
 struct Claim {
   HandleId publisher;
   bool resume;  // The claim was granted before: if it is gone, say so and make no new one.
   ClaimTerms terms;
+  Start start{};  // Where a durable subscription begins, if it is new.
 };
 
 struct Publish {
@@ -73,27 +58,31 @@ struct Publish {
   Sequence sequence;
   Sequence lowest_awaited;
   Bytes batch;
+
+  // For gapless takeover.
+  Index reign{};       // In which its sender was the owner when it made the batch; else 0.
+  Mark oldest_kept{};  // Its sender could go on from here.
 };
 
 struct Release {
   HandleId publisher;
 };
 
-enum class StartKind : std::uint8_t { last, offset };
-constexpr StartKind last_of(StartKind) { return StartKind::offset; }
-
-struct Start {
-  StartKind kind;
-  std::uint64_t value;    // "New" is the last 0, and "oldest" the last 2^64 - 1.
-  std::uint64_t lead_in;  // Earlier messages to send too, which fill a history window.
+/// What a subscriber wants, on every connection.
+struct Interest {
+  std::string pattern;
+  Start start{};
+  bool latest = false;
+  bool handovers = false;
+  std::string durable{};  // If set, the subscription's handle is also that of a claim on its seat.
 };
 
 struct Subscribe {
   HandleId subscription;
-  std::string topic;
-  Start start;
+  Interest interest;
   std::int64_t credit_bytes;
-  Generation generation;  // That the offset belongs to; 0 if not known.
+  /// Set on resuming. Any other topic that matches was made since, and begins at 0.
+  std::optional<std::vector<Place>> places{};
 };
 
 struct Credit {
@@ -105,53 +94,51 @@ struct Unsubscribe {
   HandleId subscription;
 };
 
-struct AskStatus {};
-struct AskOwners {
-  std::string topic;
-};
-struct AskTopics {
-  std::string after;
-};
-struct AskStepDown {
-  Epoch epoch;  // A later leader does nothing, so the request is safe to repeat.
-};
-
-/// What a topic keeps. A field that is not set follows the leader's default.
-struct Retention {
-  static constexpr std::uint64_t unlimited = UINT64_MAX;
-
-  std::optional<std::uint64_t> messages;
-  std::optional<std::uint64_t> bytes;
-  std::optional<std::uint64_t> microseconds;
-
-  /// These fields, and `others` where these are not set.
-  Retention over(const Retention& others) const {
-    return {messages ? messages : others.messages, bytes ? bytes : others.bytes,
-            microseconds ? microseconds : others.microseconds};
-  }
-};
-
-struct AskTopic {
-  std::string topic;
-};
-struct AskSetRetention {
-  std::string topic;
-  Retention changes;
-};
-struct AskDelete {
-  std::string topic;
-  Generation generation;  // A later one is left alone, so the request is safe to repeat.
-};
-using Question = std::variant<AskStatus, AskOwners, AskTopics, AskStepDown, AskTopic,
-                              AskSetRetention, AskDelete>;
-
 struct Query {
   HandleId query;
   Question question;
 };
 
+/// A durable subscriber is done with all before these places. It has one of these under way.
+struct Acknowledge {
+  HandleId subscription;
+  std::vector<Place> places;
+};
+
+/// Names a request of the application's, on any leader.
+struct CallId {
+  SessionId session;
+  HandleId call;
+  auto operator<=>(const CallId&) const = default;
+};
+
+/// A request for the topic's replier. It is not logged: the caller repeats it on each connection.
+struct Call {
+  HandleId call;
+  std::string topic;
+  Bytes batch;
+};
+
+struct Cancel {
+  HandleId call;
+};
+
+struct Return {
+  CallId call;
+  std::string topic;
+  bool failed;  // Then the payload says why.
+  Bytes batch;
+};
+
+/// Answers a RollCall.
+struct Present {
+  std::uint64_t survey;
+  std::vector<Activity> activities;
+  std::uint64_t omitted;
+};
+
 using Request = std::variant<Hello, PeerHello, Ping, Claim, Publish, Release, Subscribe, Credit,
-                             Unsubscribe, Query>;
+                             Unsubscribe, Query, Acknowledge, Call, Cancel, Return, Present>;
 
 // ---- To a client.
 
@@ -179,6 +166,9 @@ struct Standing {
   HandleId publisher;
   bool owns;
   std::string owner;  // The owner's name; empty if nobody is, or the topic is shared.
+  std::int32_t strength = 0;
+  Index reign{};  // The entry of the topic's last handover.
+  std::optional<Mark> last_mark{};
 };
 
 /// The claim is not in the log: it was released, or it expired.
@@ -196,19 +186,26 @@ struct Verdict {
   Offset first_offset;
 };
 
-struct Subscribed {
-  HandleId subscription;
-  Offset first;  // Where deliveries begin: `start`, less the lead-in.
+struct Opening {
+  Place place;  // Where deliveries begin: `start`, less the lead-in.
   Offset start;
   Offset end;  // The topic's next offset.
-  Generation generation;
+};
+
+/// Comes again whenever a durable subscriber gains its seat. While it stands by, it has no
+/// openings.
+struct Subscribed {
+  HandleId subscription;
+  std::vector<Opening> openings;
 };
 
 /// A whole stored batch, which may begin before the subscription's position.
 struct Deliver {
   HandleId subscription;
+  std::string topic;
   Generation generation;
   Offset first_offset;
+  Offset topic_end;
   std::string publisher;
   Bytes batch;
 };
@@ -220,9 +217,10 @@ struct DeliverPart {
   Bytes bytes;
 };
 
-/// The messages from the subscription's position up to `to` are no longer kept.
+/// The messages from the subscription's position up to `to` are no longer kept, or not wanted.
 struct Skip {
   HandleId subscription;
+  std::string topic;
   Generation generation;
   Offset to;
 };
@@ -230,58 +228,47 @@ struct Skip {
 /// The subscription goes on at offset 0 of whatever comes to have the name.
 struct TopicDeleted {
   HandleId subscription;
+  std::string topic;
 };
 
-/// Refuses a claim, a subscription or a query; with handle 0, the whole session.
+struct OwnerChanged {
+  HandleId subscription;
+  std::string topic;
+  Handover handover;
+};
+
+struct Acknowledged {
+  HandleId subscription;
+};
+
+/// To a replier, which answers with Return. The same call may come again.
+struct Called {
+  HandleId replier;
+  CallId call;
+  std::string caller;
+  Bytes batch;
+};
+
+/// With the last two, the call may have reached a replier, or has not.
+enum class Outcome : std::uint8_t { answered, failed, abandoned, no_replier };
+constexpr Outcome last_of(Outcome) { return Outcome::no_replier; }
+
+struct Returned {
+  HandleId call;
+  Outcome outcome;
+  std::string replier{};
+  Bytes batch{};
+};
+
+struct RollCall {
+  std::uint64_t survey;
+};
+
+/// Refuses a claim, a subscription, a call or a query; with handle 0, the whole session.
 struct Refusal {
   HandleId handle;
   std::string reason;
 };
-
-enum class BrokerRole : std::uint8_t { leader, follower, recovering, down };
-constexpr BrokerRole last_of(BrokerRole) { return BrokerRole::down; }
-
-struct BrokerReport {
-  BrokerId id;
-  BrokerRole role;
-  std::uint64_t lag;
-  std::string endpoint;
-};
-struct StatusReport {
-  Epoch epoch;
-  BrokerId leader;
-  std::vector<BrokerReport> brokers;
-};
-
-struct ClaimReport {
-  Index seniority;
-  std::string publisher;
-  std::int32_t strength;
-  bool shared;
-  bool live;
-  bool owns;
-};
-struct OwnersReport {
-  std::vector<ClaimReport> claims;  // Best first.
-};
-
-struct TopicReport {
-  std::string topic;
-  Offset first;
-  Offset end;
-  std::uint64_t live_claims;
-  bool shared;
-  std::string owner;
-  Generation generation;
-  std::uint64_t bytes;
-  Retention retention;  // With the defaults filled in.
-};
-struct TopicsReport {
-  std::vector<TopicReport> topics;  // One page, by name. Empty past the last.
-};
-
-struct Done {};
-using Report = std::variant<StatusReport, OwnersReport, TopicsReport, Done>;
 
 struct Answer {
   HandleId query;
@@ -289,12 +276,11 @@ struct Answer {
 };
 
 using Reply = std::variant<Welcome, Redirect, PublishWindow, Standing, ClaimEnded, Verdict,
-                           Subscribed, Deliver, Refusal, Answer, Skip, TopicDeleted, DeliverPart>;
+                           Subscribed, Deliver, Refusal, Answer, Skip, TopicDeleted, DeliverPart,
+                           OwnerChanged, Acknowledged, Called, Returned, RollCall>;
 
 /// Empty in all but deliveries.
 Bytes body_of(const Reply& reply);
-
-Result<> check_terms(const ClaimTerms& terms);
 
 Frame encode(const Request& request);
 Frame encode(const Reply& reply);

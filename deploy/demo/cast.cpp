@@ -6,14 +6,20 @@
 
 namespace tanist::deploy {
 
-Feeder::Feeder(Sandbox& sandbox, const std::string& topic, const std::string& name, int strength)
+Feeder::Feeder(Sandbox& sandbox, const std::string& topic, const std::string& name, int strength,
+               std::optional<Instant> feed_began)
     : child_({sibling_program("tanist"), "pub", topic, "--json", "--name", name, "--strength",
-              std::to_string(strength), "-z", sandbox.cluster().plan().zookeeper()},
+              std::to_string(strength), "-z", sandbox.cluster().plan().zookeeper(),
+              feed_began ? "--gapless" : "--lease=1s"},
              sandbox.dir()),
-      thread_([this] {
-        const Instant start = steady_now();
-        for (int number = 0; feeding_ && child_.write(fmt::format("{}\n", number)); ++number) {
+      thread_([this, feed_began] {
+        const Instant start = feed_began.value_or(steady_now());
+        for (auto number = feed_began ? std::max((steady_now() - start) / 1ms, 0L) : 0; feeding_;
+             ++number) {
           std::this_thread::sleep_until(start + number * 1ms);
+          if (!child_.write(feed_began ? fmt::format("{0} {0}\n", number)
+                                       : fmt::format("{}\n", number)))
+            return;
         }
       }) {}
 

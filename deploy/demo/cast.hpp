@@ -13,9 +13,11 @@
 namespace tanist::deploy {
 
 /// A real `tanist pub` process, which is given the numbers 0, 1, 2... at 1,000 a second.
+/// With `feed_began` it is gapless, and its numbers are those of a feed that began then.
 class Feeder {
  public:
-  Feeder(Sandbox& sandbox, const std::string& topic, const std::string& name, int strength);
+  Feeder(Sandbox& sandbox, const std::string& topic, const std::string& name, int strength,
+         std::optional<Instant> feed_began = {});
   Feeder(const Feeder&) = delete;
   Feeder& operator=(const Feeder&) = delete;
   ~Feeder();

@@ -1,6 +1,7 @@
 #include "deploy/demo/demo.hpp"
 
 #include <algorithm>
+#include <csignal>
 
 #include "deploy/demo/cast.hpp"
 
@@ -37,8 +38,9 @@ class Demo {
         sandbox_({}, {.cancelled = [&stop] { return stop.is_raised(); }}, parent) {}
 
   Result<> run() {
-    for (const auto scene : {&Demo::start_cluster, &Demo::start_publishers, &Demo::kill_primary,
-                             &Demo::kill_leaders, &Demo::freeze_leaders, &Demo::join_late}) {
+    for (const auto scene :
+         {&Demo::start_cluster, &Demo::start_publishers, &Demo::kill_primary, &Demo::kill_leaders,
+          &Demo::freeze_leaders, &Demo::join_late, &Demo::take_over_without_a_gap}) {
       TRY((this->*scene)());
       stop_.wait_until(steady_now() + beat);
     }
@@ -159,6 +161,41 @@ class Demo {
     show(history.front());
     say("       ...");
     show(history.back());
+    return {};
+  }
+
+  Result<> take_over_without_a_gap() {
+    say("\n7. In step 3, what the standby sent before it took over was refused. Now both "
+        "publishers");
+    say("   have one numbered feed, with --gapless. Kill the primary and the leader at once.");
+    const Witness witness(cluster_.plan().zookeeper(), "ticks");
+    const Instant feed_began = steady_now();
+    Feeder primary(sandbox_, "ticks", "primary", 10, feed_began);
+    TRY(await("the primary's ticks", [&] { return witness.count() > 0; }));
+    Feeder standby(sandbox_, "ticks", "standby", 1, feed_began);
+    TRY(await("the standby's answers", [&] { return standby.results().size() >= 500; }));
+
+    const Result<int> leader = cluster_.leader();
+    TRY(leader);
+    primary.child().process().signal(SIGKILL);
+    TRY(cluster_.kill({broker(*leader)}));
+    const WallTime struck = wall_now();
+    TRY(await("the ticks to go on",
+              [&] { return witness.first_after(struck + beat, "standby").has_value(); }));
+
+    const std::vector<Delivery> seen = witness.deliveries();
+    const auto handover = std::ranges::find(seen, "standby", &Delivery::publisher);
+    say("   The subscriber sees:");
+    show(*std::prev(handover));
+    show(*handover);
+    const auto is_break = [](const Delivery& one, const Delivery& next) {
+      return next.number != one.number + 1;
+    };
+    if (std::ranges::adjacent_find(seen, is_break) != seen.end()) {
+      return fail(Errc::refused, "a promise was broken: the gapless feed has a gap or a repeat");
+    }
+    say("   It has every number from {} to {}, once and in order.", seen.front().number,
+        seen.back().number);
     return {};
   }
 

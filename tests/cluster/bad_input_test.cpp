@@ -35,7 +35,12 @@ TEST_F(NoCluster, WrongUsageIsOneLineAndExitCodeTwo) {
       {{"tanist", "sub", "t", "--last", "1", "--from", "oldest"}, "excludes"},
       {{"tanist", "status", "-z", "no-port"}, "is not HOST:PORT"},
       {{"tanist", "pub", "a\nb", "m", "-z", nowhere}, "control character"},
-      {{"tanist", "sub", "a/#", "-z", nowhere}, "wildcards"},
+      {{"tanist", "pub", "a/#", "m", "-z", nowhere}, "wildcards"},
+      {{"tanist", "sub", "a/#/b", "-z", nowhere}, "a whole level"},
+      {{"tanist", "sub", "t", "--slow", "latest", "--history", "2", "-z", nowhere},
+       "cannot be 'latest'"},
+      {{"tanist", "pub", "t", "--header", "k", "-z", nowhere}, "NAME=VALUE"},
+      {{"tanist", "pub", "t", "--shared", "--gapless", "-z", nowhere}, "no gapless takeover"},
       {{"tanist", "owners", std::string(256, 'x'), "-z", nowhere}, "the limit is 255"},
       {{"tanist-cluster", "up", "--brokers", "2"}, "is not 1, 3 or 5"},
       {{"tanistd", "--id", "1"}, "is required"},
@@ -116,10 +121,17 @@ TEST_F(BadInput, AnOversizedMessageIsRejectedAndItsNeighboursAreNot) {
 std::vector<wire::Frame> mangled_frames(Random& random) {
   const HandleId one{1};
   wire::BatchBuilder batch;
-  batch.add("m", {});
+  batch.add({"m"});
   const std::vector<wire::Request> requests{
-      wire::Claim{one, false, {"t", "p", 0, false, 1s}},
-      wire::Subscribe{one, "t", {wire::StartKind::last, 1, 1}, 1},
+      wire::Claim{one, false, {"t", "p", 0, wire::ClaimKind::exclusive, 1s}},
+      wire::Subscribe{one, {"t", {wire::StartKind::last, 1, 1}}, 1},
+      wire::Subscribe{one, {"#", {}, true, true, "d"}, 1, {{{"t"}}}},
+      wire::Claim{HandleId{2}, false, {"#d\t#", "p", 0, wire::ClaimKind::durable, 1s}},
+      wire::Acknowledge{HandleId{2}, {{"t"}}},
+      wire::Call{one, "t", wire::batch_of_one({"m"})},
+      wire::Return{{}, "t", false, wire::batch_of_one({"m"})},
+      wire::Query{one, wire::AskSurvey{1s}},
+      wire::Query{one, wire::AskSetStrength{one, "t", "p", 1}},
       wire::Credit{one, 1},
       wire::Ping{1},
       wire::Query{one, wire::AskOwners{"t"}},
@@ -175,7 +187,8 @@ TEST_F(BadInput, MalformedFramesCrashNoBroker) {
     socket.emplace(
         std::move(*transport::Socket::connect(loop, address, {on_packet, [&] { loop.stop(); }})));
     socket->send("", wire::preamble());
-    channel.queue(wire::encode(wire::Request(wire::Hello{id, SessionId{attempt}, 1})));
+    channel.queue(
+        wire::encode(wire::Request(wire::Hello{id, SessionId{attempt}, 1, {"fuzzer", "here", 1}})));
     must(channel.flush(*socket));
     loop.run();
     ASSERT_TRUE(ended) << "attempt " << attempt;

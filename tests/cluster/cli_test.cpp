@@ -54,7 +54,8 @@ TEST_F(Cli, AStandbySaysWhoOwnsTheTopicAndExitsThree) {
   EXPECT_THAT(
       tanist({"owners", "t", "--json"}).output,
       ElementsAre(
-          R"({"topic":"t","owner":"boss","claims":[{"publisher":"boss","strength":2,"live":true}]})"));
+          R"({"topic":"t","owner":"boss","claims":[{"publisher":"boss","strength":2,"live":true}],)"
+          R"("last_handover":{"offset":0,"owner":"boss","previous":null,"cause":"claimed"}})"));
   EXPECT_THAT(tanist({"topics"}).output, ElementsAre(HasSubstr("OWNER"), HasSubstr("boss")));
 }
 
@@ -105,9 +106,13 @@ TEST_F(Cli, StatusShowsADeadBrokerAndStepDownPassesItOver) {
 
 TEST_F(Cli, SubCanShowTheBeginningOfAPayloadAndItsTimes) {
   tanist({"pub", "t", "Lakers"});
-  EXPECT_THAT(tanist({"sub", "t", "--last", "1", "--count", "1", "--head", "4"}).output, ElementsAre("Lake"));
-  EXPECT_THAT(tanist({"sub", "t", "--last", "1", "--count", "1", "--head", "4", "--timestamps", "--json"}).output.at(1),
-              testing::ContainsRegex(R"("payload":"Lake","size":6,"sent_us":[0-9]{16},"received_us":[0-9]{16}\}$)"));
+  EXPECT_THAT(tanist({"sub", "t", "--last", "1", "--count", "1", "--head", "4"}).output,
+              ElementsAre("Lake"));
+  EXPECT_THAT(
+      tanist({"sub", "t", "--last", "1", "--count", "1", "--head", "4", "--timestamps", "--json"})
+          .output.at(1),
+      testing::ContainsRegex(
+          R"("payload":"Lake","size":6,"sent_us":[0-9]{16},"received_us":[0-9]{16}\}$)"));
 }
 
 TEST_F(Cli, ClosedStandardStreamsAreEmptyOnes) {

@@ -3,6 +3,7 @@
 #include "broker/node/verify.hpp"
 #include "broker/storage/packs.hpp"
 #include "broker/storage/recovery.hpp"
+#include "broker/topics/reports.hpp"
 #include "broker/topics/retention.hpp"
 #include "coordination/wire/batch.hpp"
 #include "coordination/wire/peer_protocol.hpp"
@@ -61,7 +62,8 @@ void checkpoint(std::string_view bytes) {
   auto state = topics::State::restore(given);
   if (!state) return;
   CHECK(state->kept_entries().size() == state->usage().batches);
-  for (const auto& topic : state->report_topics("", {}).topics) state->report_owners(topic.topic);
+  for (const auto& topic : report_topics(*state, "", {}).topics) report_owners(*state, topic.topic);
+  report_durables(*state, "");
   const topics::TrimTopics trims{plan_trims(*state, {}, 1_KiB, {})};
   CHECK(state->apply({{Epoch{1}, Index{101}}, encode(topics::Command(trims))}));
   CHECK(topics::State::restore(state->snapshot()));
@@ -77,7 +79,7 @@ const std::map<std::string, Target>& targets() {
 
 std::string sample_for(const std::string& target) {
   wire::BatchBuilder builder;
-  builder.add("Lakers", {});
+  builder.add({"Lakers"});
   const Bytes messages = builder.finish();
   if (target == "batch") return std::string(messages.view().substr(4));
   if (target == "frame") {
@@ -89,11 +91,11 @@ std::string sample_for(const std::string& target) {
   const topics::ClaimKey key{SessionId{1}, HandleId{1}};
   std::string records;
   topics::State state;
-  for (const topics::Command& command :
-       std::vector<topics::Command>{topics::OpenClaim{key, {"t", "p", 0, false, 1s}},
-                                    topics::StoreBatch{{key}, "t", "p", Offset{0}, 1, 0, messages},
-                                    topics::StoreBatch{{key}, "t", "p", Offset{1}, 1, 0, messages},
-                                    topics::SetRetention{"t", {1}}}) {
+  for (const topics::Command& command : std::vector<topics::Command>{
+           topics::OpenClaim{key, {"t", "p", 0, wire::ClaimKind::exclusive, 1s}},
+           topics::StoreBatch{{key}, "t", "p", Offset{0}, 1, 0, messages},
+           topics::StoreBatch{{key}, "t", "p", Offset{1}, 1, 0, messages},
+           topics::SetRetention{"t", {1}}}) {
     const storage::Entry entry{{Epoch{1}, state.applied() + 1}, encode(command)};
     records += storage::record_header(entry) + std::string(entry.data.view());
     CHECK(state.apply(entry));

@@ -36,7 +36,8 @@ void Checker::on_applied(Position position) {
 void Checker::follow(const topics::Command& command, Index index) {
   std::visit(Overloaded{
                  [&](const topics::OpenClaim& open) {
-                   claims_[open.key] = {open.terms, index};
+                   claims_[open.key] = {open.terms, index, true,
+                                        open.terms.gapless && last_mark(open.terms.topic)};
                  },
                  [&](const topics::SuspendClaim& suspend) { claims_.at(suspend.key).live = false; },
                  [&](const topics::ReviveClaim& revive) { claims_.at(revive.key).live = true; },
@@ -46,28 +47,90 @@ void Checker::follow(const topics::Command& command, Index index) {
                    for (const topics::Trim& one : all.trims) trim(one);
                  },
                  [&](const topics::SetRetention&) {},
+                 [&](const topics::SetStrength& set) {
+                   claims_.at(set.key).terms.strength = set.strength;
+                 },
+                 [&](const topics::ReadyClaim& ready) { claims_.at(ready.key).is_warming = false; },
+                 [&](const topics::MoveDurable& move) {
+                   for (const wire::Place& place : move.places) {
+                     const Reading reading{move.seat, place.topic, place.generation};
+                     require(place.next <= handled_[reading],
+                             "a durable position in {} passes what was handled", place.topic);
+                     acknowledged_[reading] = place.next;
+                   }
+                 },
+                 [&](const topics::DeleteDurable& erase) {
+                   std::erase_if(acknowledged_, [&](const auto& one) {
+                     return std::get<0>(one.first) == erase.seat;
+                   });
+                 },
                  [&](const topics::DeleteTopic& erase) {
                    Topic& topic = topics_[erase.topic];
                    topic = {.highest_trim = topic.highest_trim, .was_deleted = true};
                  },
                  [&](const topics::RefuseBatch& batch) {
-                   require(batch.ruling != wire::Ruling::standby || !owns(batch.tag.key),
+                   Claim& claim = claims_.at(batch.tag.key);
+                   claim.was_rejected |= batch.ruling != wire::Ruling::standby;
+                   require(batch.ruling != wire::Ruling::standby || claim.terms.gapless ||
+                               !owns(batch.tag.key),
                            "P4: entry {} refuses the owner", index);
                  },
              },
              command);
+  if (!std::holds_alternative<topics::StoreBatch>(command) &&
+      !std::holds_alternative<topics::RefuseBatch>(command))
+    follow_owners(index);
 }
 
 bool Checker::owns(topics::ClaimKey key) const {
   const Claim& claim = claims_.at(key);
+  const auto rank = [](const Claim& one) {
+    return std::tuple(one.is_warming, -one.terms.strength, one.seniority);
+  };
   return claim.live && std::ranges::none_of(claims_, [&](const auto& keyed) {
            const Claim& rival = keyed.second;
            if (!rival.live || rival.terms.topic != claim.terms.topic) return false;
-           if (claim.terms.shared || rival.terms.shared)
-             return claim.terms.shared != rival.terms.shared;
-           return std::pair(-rival.terms.strength, rival.seniority) <
-                  std::pair(-claim.terms.strength, claim.seniority);
+           if (rival.terms.kind != claim.terms.kind) return true;
+           return !claim.terms.is_shared() && rank(rival) < rank(claim);
          });
+}
+
+void Checker::follow_owners(Index index) {
+  std::map<std::string, Index> owners;
+  for (auto& [key, claim] : claims_) {
+    const std::string& topic = claim.terms.topic;
+    if (owners.contains(topic) || claim.terms.is_shared() || !owns(key)) continue;
+    claim.is_warming = false;
+    owners[topic] = claim.seniority;
+    if (owners_[topic] != claim.seniority)
+      handovers_[index] = {topic, Offset{messages(topic).size()}, claim.terms.publisher};
+  }
+  for (const auto& [topic, owner] : owners_) {
+    if (!owners.contains(topic)) handovers_[index] = {topic, Offset{messages(topic).size()}, ""};
+  }
+  owners_ = std::move(owners);
+}
+
+void Checker::on_handover(const std::string& topic, const wire::Handover& handover) {
+  require(handovers_[handover.entry] == std::tuple(topic, handover.at, handover.owner),
+          "P4: a subscriber is told of a handover of {} that entry {} is not", topic,
+          handover.entry);
+}
+
+void Checker::on_handled(const std::string& seat, const wire::Place& from, Offset to) {
+  Offset& handled = handled_[{seat, from.topic, from.generation}];
+  require(from.next <= handled, "no holder of a durable seat has had offset {} of {}", handled,
+          from.topic);
+  handled = std::max(handled, to);
+}
+
+void Checker::follow_mark(const topics::StoreBatch& batch, std::optional<wire::Mark> mark) {
+  const Claim& claim = claims_.at(batch.tag.key);
+  if (!claim.terms.gapless) return;
+  const std::optional<wire::Mark> last = std::exchange(topics_[batch.topic].last_mark, mark);
+  require(mark > last, "the gapless feed {} repeats mark {}", batch.topic, *mark);
+  require(!last || mark == *last + 1 || claim.was_rejected || accepts_holes_,
+          "the gapless feed {} has a hole before mark {}", batch.topic, *mark);
 }
 
 void Checker::on_checkpoint(const storage::Checkpoint& checkpoint) {
@@ -111,6 +174,7 @@ void Checker::store(const topics::StoreBatch& batch, Index index) {
   while (const auto message = reader.next()) {
     const std::string& payload = topic.emplace_back(message->payload);
     Published& published = published_.at(payload);
+    follow_mark(batch, message->mark);
     require(!published.refused, "P2: {} was refused and is stored", payload);
     require(!published.stored_at, "P2: {} is stored twice", payload);
     published.stored_at = {batch.topic, Offset{topic.size() - 1}};
@@ -119,8 +183,8 @@ void Checker::store(const topics::StoreBatch& batch, Index index) {
   }
 }
 
-void Checker::on_published(const std::string& payload, const std::string& publisher) {
-  published_.insert({payload, {publisher, published_.size() + 1}});
+void Checker::on_published(const std::string& payload, const std::string& publisher, bool gapless) {
+  published_.insert({payload, {publisher, published_.size() + 1, gapless}});
 }
 
 void Checker::on_settled(const std::string& topic, const std::string& payload, client::Fate fate,
@@ -128,6 +192,7 @@ void Checker::on_settled(const std::string& topic, const std::string& payload, c
   if (fate == client::Fate::committed) return on_delivered(topic, payload, offset);
   if (fate == client::Fate::unknown) return;
   Published& published = published_.at(payload);
+  if (published.gapless) return;  // It may be sent again, as the owner's.
   published.refused = true;
   require(!published.stored_at, "P2: {} is stored and was refused", payload);
 }

@@ -29,7 +29,7 @@ class Checker {
   void on_checkpoint(const storage::Checkpoint& checkpoint);
 
   // From clients. Every payload is different.
-  void on_published(const std::string& payload, const std::string& publisher);
+  void on_published(const std::string& payload, const std::string& publisher, bool gapless);
   void on_settled(const std::string& topic, const std::string& payload, client::Fate fate,
                   Offset offset);
   void on_delivered(const std::string& topic, const std::string& payload, Offset offset);
@@ -37,6 +37,23 @@ class Checker {
   void accept_loss(const std::string& topic, Offset to) { topics_[topic].highest_trim = to; }
   void on_missed(const std::string& topic, Offset to);
   void on_deleted(const std::string& topic);
+  void on_handover(const std::string& topic, const wire::Handover& handover);
+
+  /// A request reaches a replier, or its caller is told that it cannot have: never both.
+  void on_request_fate(const std::string& payload, bool was_handled) {
+    require(requests_.try_emplace(payload, was_handled).first->second == was_handled,
+            "{} was handled, and had no replier", payload);
+  }
+
+  /// Some holder of the seat has handled these offsets, or been told that they are gone.
+  void on_handled(const std::string& seat, const wire::Place& from, Offset to);
+  Offset acknowledged(const std::string& seat, const std::string& topic) {
+    return acknowledged_[{seat, topic, generation_of(topic)}];
+  }
+  std::optional<wire::Mark> last_mark(const std::string& topic) { return topics_[topic].last_mark; }
+
+  /// A scenario expects the gapless feeds to have a hole.
+  void accept_holes() { accepts_holes_ = true; }
 
   /// What the committed log has stored since the topic was last deleted, and what it still keeps.
   const std::vector<std::string>& messages(const std::string& topic) {
@@ -51,10 +68,13 @@ class Checker {
     wire::ClaimTerms terms;
     Index seniority;
     bool live = true;
+    bool is_warming = false;
+    bool was_rejected = false;  // So it may leave a hole in a gapless feed, and is told.
   };
   struct Published {
     std::string publisher;
     std::uint64_t order;
+    bool gapless;
     std::optional<std::pair<std::string, Offset>> stored_at{};
     bool refused = false;
   };
@@ -65,12 +85,17 @@ class Checker {
     Offset first{};
     Offset highest_trim{};  // In any generation.
     bool was_deleted = false;
+    std::optional<wire::Mark> last_mark{};
   };
 
   void trim(const topics::Trim& trim);
   void follow(const topics::Command& command, Index index);
   void store(const topics::StoreBatch& batch, Index index);
+  void follow_mark(const topics::StoreBatch& batch, std::optional<wire::Mark> mark);
+  void follow_owners(Index index);
   bool owns(topics::ClaimKey key) const;
+
+  using Reading = std::tuple<std::string, std::string, Generation>;  // Seat, and topic.
 
   std::map<Epoch, BrokerId> leaders_;
   std::map<Position, Bytes> written_;
@@ -80,6 +105,13 @@ class Checker {
   std::map<std::string, std::uint64_t> last_stored_;  // By publisher.
   std::map<std::string, Topic> topics_;
   std::map<Index, Bytes> checkpoints_;
+  std::map<std::string, Index> owners_;  // Their seniority, by topic.
+  std::map<Index, std::tuple<std::string, Offset, std::string>>
+      handovers_;  // Topic, offset, owner.
+  std::map<Reading, Offset> handled_;
+  std::map<Reading, Offset> acknowledged_;
+  std::map<std::string, bool> requests_;
+  bool accepts_holes_ = false;
 };
 
 }  // namespace tanist::sim

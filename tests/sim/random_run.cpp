@@ -4,7 +4,7 @@
 #include <array>
 
 #include "broker/node/verify.hpp"
-#include "tests/sim/sim_cluster.hpp"
+#include "tests/sim/pattern_load.hpp"
 
 namespace tanist::sim {
 namespace {
@@ -31,6 +31,7 @@ class RandomRun {
     for (int client = 0; client < 3; ++client) add_client();
     for (int step = 0; step < steps; ++step) {
       work();
+      patterns_.work();
       if (world_.scheduler.chance(fault_percent)) strike();
       cluster_.run_for(
           world_.scheduler.random().between(0ms, world_.scheduler.chance(5) ? 300ms : 10ms));
@@ -75,11 +76,15 @@ class RandomRun {
   void open_publisher(SimClient& client) {
     const std::string topic = any_of(topic_names);
     const bool shared = world_.scheduler.chance(topic == "hub" ? 90 : 5);
-    const wire::ClaimTerms terms{topic, fmt::format("p{}", speakers_.size()),
-                                 static_cast<int>(below(3)), shared,
-                                 world_.scheduler.random().between(100ms, 1s)};
-    speakers_.push_back(
-        {client, client.open_publisher(terms, world_.scheduler.chance(30) ? 300ms : 20s)});
+    client::Outbox::Options options{
+        {topic, fmt::format("p{}", speakers_.size()), static_cast<int>(below(3)),
+         shared ? wire::ClaimKind::shared : wire::ClaimKind::exclusive,
+         world_.scheduler.random().between(100ms, 1s)},
+        world_.scheduler.chance(30) ? 300ms : 20s};
+    if (!shared && world_.scheduler.chance(20))
+      options.terms.deadline = world_.scheduler.random().between(10ms, 500ms);
+    if (world_.scheduler.chance(15)) options.shed_above_bytes = 2_KiB;
+    speakers_.push_back({client, client.claim(options)});
   }
 
   void add_client() {
@@ -87,7 +92,11 @@ class RandomRun {
     SimClient& client = cluster_.add_client();
     open_publisher(client);
     open_publisher(client);
-    client.subscribe(any_of(topic_names), {wire::StartKind::last, below(2) * below(1000), 0});
+    const wire::Start start{
+        world_.scheduler.chance(20) ? wire::StartKind::key : wire::StartKind::last,
+        below(2) * below(1000), 0};
+    client.subscriptions().at(client.subscribe(any_of(topic_names), start)).pace = 5ms;
+    patterns_.equip(client);
   }
 
   void work() {
@@ -97,8 +106,11 @@ class RandomRun {
     for (std::uint64_t burst = 1 + below(6); burst > 0; --burst) {
       const std::size_t padding = world_.scheduler.chance(2) ? below(1500) : below(30);
       speaker.client.publish(speaker.id,
-                             fmt::format("m{}{}", ++messages_, std::string(padding, '.')));
+                             fmt::format("m{}{}", ++messages_, std::string(padding, '.')), {},
+                             world_.scheduler.chance(5));
     }
+    if (world_.scheduler.chance(2))
+      speaker.client.ask(wire::AskSetStrength{speaker.id, "", "", static_cast<int>(below(3))});
     if (!world_.scheduler.chance(2)) return;
     closed_.insert(chosen);
     speaker.client.close(speaker.id);
@@ -278,16 +290,13 @@ class RandomRun {
   }
 
   bool clients_are_done() {
-    for (const SimClient& client : cluster_.clients()) {
+    for (SimClient& client : cluster_.clients()) {
       if (!client.is_running()) continue;
       if (client.has_questions()) return false;
       for (const auto& [id, publisher] : client.publishers()) {
         if (!publisher.unsettled.empty() || (!publisher.owns && !publisher.ended)) return false;
       }
-      for (const auto& [id, subscription] : client.subscriptions()) {
-        if (subscription.next != Offset{world_.checker.messages(subscription.topic).size()})
-          return false;
-      }
+      if (!patterns_.is_done(client)) return false;
     }
     return std::ranges::all_of(closed_, [this](std::size_t closed) {
       return !speakers_[closed].client.is_running() || speakers_[closed].state().ended;
@@ -298,6 +307,7 @@ class RandomRun {
     cluster_.run_until_stable();
     cluster_.run_until("every message to be settled and delivered",
                        [this] { return clients_are_done(); });
+    patterns_.require_progress();
     require(cluster_.publish(cluster_.claim(terms("last", "last")), "the end") ==
                 client::Fate::committed,
             "no progress: the last message was not committed");
@@ -317,6 +327,7 @@ class RandomRun {
 
   SimCluster cluster_;
   World& world_ = cluster_.world();
+  PatternLoad patterns_{cluster_, {topic_names.begin(), topic_names.end()}};
   std::vector<SimCluster::Speaker> speakers_;
   std::set<std::size_t> closed_;
   std::uint64_t messages_ = 0;

@@ -72,6 +72,21 @@ TEST_F(LargeMessages, AReaderThatStopsHoldsOneWindowAndOthersKeepTheirPace) {
   cluster.run_until("the backlog", [&] { return stuck.received.size() == 2; });
 }
 
+TEST_F(LargeMessages, OneThatIsHalfDeliveredArrivesAlthoughRetentionOvertakesIt) {
+  cluster.ask(wire::AskSetRetention{"t", {.messages = 1}});
+  SimClient& slow = cluster.add_client();
+  const auto& feed = slow.subscriptions().at(slow.subscribe("t", from_new, 64_MiB));
+  cluster.run_until("the subscription", [&] { return feed.next.has_value(); });
+  slow.freeze();
+  for (const std::string& payload :
+       {std::string(10'000'000, 'x'), std::string("skipped"), std::string("last")})
+    cluster.publish(owner, payload);
+  cluster.run_for(1s);
+  slow.thaw();
+  cluster.run_until("the end", [&] { return feed.next == Offset{3}; });
+  EXPECT_THAT(feed.gaps, ElementsAre(std::pair(Offset{1}, Offset{2})));
+}
+
 /// Three brokers, and an owner that has committed "first".
 class Scenario : public testing::Test {
  protected:

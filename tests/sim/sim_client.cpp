@@ -15,7 +15,7 @@ SimClient::SimClient(World& world, Host host)
     : world_(world),
       host_(host),
       life_(std::make_shared<Life>(world.scheduler)),
-      core_(SessionId{host}) {
+      core_(SessionId{host}, {fmt::format("client-{}", host), "sim", host}) {
   tick();
 }
 
@@ -24,31 +24,39 @@ client::Core& SimClient::core() {
   return core_;
 }
 
-HandleId SimClient::open_publisher(const wire::ClaimTerms& terms, Duration timeout) {
-  const HandleId id = core().open_publisher(terms, timeout);
-  publishers_[id] = {terms};
+HandleId SimClient::claim(const client::Outbox::Options& options) {
+  const HandleId id = core().claim(options);
+  publishers_[id] = {options.terms};
   flush();
   return id;
 }
 
-void SimClient::publish(HandleId publisher, const std::string& payload) {
-  world_.checker.on_published(payload, fmt::format("{}/{}", host_, publisher));
-  publishers_.at(publisher).unsettled.push_back(payload);
-  core().publish(publisher, payload, WallTime(world_.scheduler.now().time_since_epoch()));
+void SimClient::publish(HandleId publisher, const std::string& payload,
+                        std::optional<wire::Mark> mark, bool is_key) {
+  Publisher& state = publishers_.at(publisher);
+  world_.checker.on_published(payload, fmt::format("{}/{}", host_, publisher), state.terms.gapless);
+  state.unsettled.push_back(payload);
+  core().publish(publisher,
+                 {payload, WallTime(world_.scheduler.now().time_since_epoch()), "", is_key, mark});
   flush();
 }
 
-void SimClient::close(HandleId publisher) {
-  core().close(publisher);
+void SimClient::close(HandleId handle) {
+  core().close(handle);
   flush();
 }
 
-HandleId SimClient::subscribe(const std::string& topic, wire::Start start,
-                              std::size_t buffer_bytes) {
-  const HandleId id = core().subscribe(topic, start, buffer_bytes);
-  subscriptions_[id] = {topic};
+HandleId SimClient::subscribe(const client::Inbox::Options& options) {
+  const HandleId id = core().subscribe(options, fmt::format("client-{}", host_));
+  subscriptions_[id] = {options};
   flush();
   return id;
+}
+
+const SimClient::Call& SimClient::call(const std::string& topic, const std::string& payload) {
+  const Call& call = calls_[core().call(topic, {payload})] = {payload};
+  flush();
+  return call;
 }
 
 void SimClient::ask(const wire::Question& question) {
@@ -127,72 +135,149 @@ void SimClient::receive_close(Connection& connection) {
 }
 
 void SimClient::on(HandleId handle, const client::Event::What& event) {
-  std::visit(
-      Overloaded{
-          [&](const client::RoleChanged& role) {
-            publishers_.at(handle).owns = role.owns;
-            ++publishers_.at(handle).role_changes;
-          },
-          [&](const client::Settled& settled) {
-            Publisher& publisher = publishers_.at(handle);
-            for (std::uint64_t place = 0; place < settled.count; ++place) {
-              require(!publisher.unsettled.empty(), "P2: a message is settled twice");
-              const std::string& payload = publisher.unsettled.front();
-              world_.checker.on_settled(publisher.terms.topic, payload, settled.fate,
-                                        settled.first_offset + place);
-              publisher.fates[payload] = settled.fate;
-              publisher.unsettled.pop_front();
-            }
-          },
-          [&](const client::Started& started) { subscriptions_.at(handle).next = started.start; },
-          [&](const client::Delivered& delivered) { on(handle, delivered); },
-          [&](const client::Missed& missed) {
-            Subscription& subscription = subscriptions_.at(handle);
-            require(subscription.next == missed.from, "P3: a gap from {} is out of turn",
-                    missed.from);
-            world_.checker.on_missed(subscription.topic, missed.to);
-            subscription.gaps.emplace_back(missed.from, missed.to);
-            subscription.next = missed.to;
-            consume_later(handle, cost_of(event));
-          },
-          [&](const client::Restarted&) {
-            Subscription& subscription = subscriptions_.at(handle);
-            world_.checker.on_deleted(subscription.topic);
-            ++subscription.deletions;
-            subscription.next = Offset{0};
-            consume_later(handle, cost_of(event));
-          },
-          [&](const client::Ended&) {
-            if (questions_.erase(handle) > 0) return;
-            require(publishers_.contains(handle), "P5: a subscription has ended");
-            require(publishers_.at(handle).unsettled.empty(), "P2: a message is never settled");
-            publishers_.at(handle).ended = true;
-          },
-          [](const wire::Report&) {},
-      },
-      event);
+  std::visit(Overloaded{
+                 [&](const client::RoleChanged& role) {
+                   if (!publishers_.contains(handle)) return;
+                   publishers_.at(handle).owns = role.owns;
+                   ++publishers_.at(handle).role_changes;
+                 },
+                 [&](const client::Settled& settled) { on(handle, settled); },
+                 [&](const client::FellShort& shortfall) {
+                   publishers_.at(handle).shortfalls.push_back(shortfall);
+                 },
+                 [&](const client::Started& started) {
+                   Subscription& subscription = subscriptions_.at(handle);
+                   subscription.next = subscription.places[subscription.options.interest.pattern] =
+                       started.start;
+                 },
+                 [&](const client::Readable&) {
+                   if (!subscriptions_.at(handle).is_reading) read_later(handle);
+                 },
+                 [&](const wire::Called& called) { on(handle, called); },
+                 [&](const wire::Returned& returned) {
+                   Call& call = calls_.at(handle);
+                   require(returned.outcome != wire::Outcome::answered ||
+                               wire::BatchReader(returned.batch.view()).next()->payload ==
+                                   call.payload + "!",
+                           "{} has another request's reply", call.payload);
+                   if (returned.outcome == wire::Outcome::no_replier)
+                     world_.checker.on_request_fate(call.payload, false);
+                   call.returned = returned;
+                 },
+                 [&](const wire::Report& report) { reports_.push_back(report); },
+                 [&](const client::Ended&) { on_ended(handle); },
+             },
+             event);
 }
 
-void SimClient::on(HandleId handle, const client::Delivered& delivered) {
-  Subscription& subscription = subscriptions_.at(handle);
-  require(subscription.next == delivered.from, "P3: a delivery at {} is out of turn",
-          delivered.from);
-  wire::BatchReader reader(delivered.batch.view());
-  for (Offset offset = delivered.first_offset; const auto message = reader.next();
-       offset = offset + 1) {
-    if (offset < delivered.from) continue;
-    world_.checker.on_delivered(subscription.topic,
-                                subscription.received.emplace_back(message->payload), offset);
-    subscription.next = offset + 1;
+void SimClient::on(HandleId handle, const client::Settled& settled) {
+  Publisher& publisher = publishers_.at(handle);
+  for (std::uint64_t place = 0; place < settled.count; ++place) {
+    require(!publisher.unsettled.empty(), "P2: a message is settled twice");
+    const std::string& payload = publisher.unsettled.front();
+    world_.checker.on_settled(publisher.terms.topic, payload, settled.fate,
+                              settled.first_offset + place);
+    publisher.fates[payload] = settled.fate;
+    publisher.unsettled.pop_front();
   }
-  consume_later(handle, wire::cost_of(delivered.batch));
 }
 
-void SimClient::consume_later(HandleId handle, std::size_t cost) {
-  life_->after(world_.delay(5ms), [this, handle, cost] {
-    core().on_consumed(handle, cost);
+void SimClient::on(HandleId handle, const wire::Called& called) {
+  const std::string payload(wire::BatchReader(called.batch.view()).next()->payload);
+  require(publishers_.at(handle).requests.insert(payload).second, "a replier handles {} twice",
+          payload);
+  world_.checker.on_request_fate(payload, true);
+  life_->after(world_.delay(reply_time), [this, handle, call = called.call, reply = payload + "!"] {
+    core().reply(handle, call, false, {reply});
     flush();
   });
+}
+
+void SimClient::on_ended(HandleId handle) {
+  if (questions_.erase(handle) > 0) return;
+  if (calls_.contains(handle)) {
+    calls_.at(handle).ended = true;
+  } else if (publishers_.contains(handle)) {
+    require(publishers_.at(handle).unsettled.empty(), "P2: a message is never settled");
+    publishers_.at(handle).ended = true;
+  } else {
+    require(subscriptions_.at(handle).has_failed, "P5: a subscription has ended");
+  }
+}
+
+void SimClient::read_later(HandleId handle) {
+  Subscription& subscription = subscriptions_.at(handle);
+  subscription.is_reading = true;
+  life_->after(subscription.pace == 0ms ? 0ms : world_.delay(subscription.pace),
+               [this, handle, &subscription] {
+                 const std::optional<client::Item> item =
+                     subscription.has_failed ? std::nullopt : core().take(handle);
+                 subscription.is_reading = false;
+                 if (item) {
+                   read(handle, *item);
+                   read_later(handle);
+                 }
+                 flush();
+               });
+}
+
+void SimClient::read(HandleId handle, const client::Item& item) {
+  Subscription& subscription = subscriptions_.at(handle);
+  const auto miss = [&](Offset from, Offset to, bool by_choice) {
+    if (!by_choice && !subscription.options.interest.latest)
+      world_.checker.on_missed(item.topic, to);
+    subscription.gaps.emplace_back(from, to);
+  };
+  std::visit(Overloaded{
+                 [&](const client::Delivered& delivered) {
+                   if (delivered.missed_from < delivered.from)
+                     miss(delivered.missed_from, delivered.from, false);
+                   wire::BatchReader reader(delivered.batch.view());
+                   for (Offset offset = delivered.first_offset; const auto message = reader.next();
+                        offset = offset + 1) {
+                     if (offset < delivered.from) continue;
+                     world_.checker.on_delivered(
+                         item.topic, subscription.received.emplace_back(message->payload), offset);
+                   }
+                   move_on(handle, item, delivered.missed_from, delivered.end);
+                 },
+                 [&](const client::Missed& missed) {
+                   miss(missed.from, missed.to, missed.is_final);
+                   move_on(handle, item, missed.from, missed.to);
+                   subscription.has_failed = missed.is_final;
+                   if (missed.is_final) core().close(handle);
+                 },
+                 [&](const client::Restarted&) {
+                   world_.checker.on_deleted(item.topic);
+                   ++subscription.deletions;
+                   subscription.next = subscription.places[item.topic] = Offset{0};
+                 },
+                 [&](const wire::Handover& handover) {
+                   const wire::Interest& interest = subscription.options.interest;
+                   require(interest.latest || !interest.durable.empty() ||
+                               handover.at <= subscription.places[item.topic],
+                           "a handover at {} is out of turn", handover.at);
+                   world_.checker.on_handover(item.topic,
+                                              subscription.handovers.emplace_back(handover));
+                 },
+             },
+             item.what);
+}
+
+void SimClient::move_on(HandleId handle, const client::Item& item, Offset from, Offset to) {
+  Subscription& subscription = subscriptions_.at(handle);
+  const wire::Interest& interest = subscription.options.interest;
+  Offset& next = subscription.places[item.topic];
+  if (interest.durable.empty()) {
+    require(next == from, "P3: offset {} of {} comes out of turn", from, item.topic);
+  } else {
+    require(next <= from, "offset {} of {} comes again to one subscriber", from, item.topic);
+    world_.checker.on_handled(wire::Seat{interest.durable, interest.pattern}.name(),
+                              {item.topic, item.generation, from}, to);
+  }
+  subscription.next = next = to;
+  core().note_progress(handle, {item.topic, item.generation, to});
+  if (subscription.acknowledges) core().acknowledge(handle, {item.topic, item.generation, to});
 }
 
 }  // namespace tanist::sim

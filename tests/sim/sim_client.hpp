@@ -17,14 +17,28 @@ class SimClient {
     std::optional<bool> owns{};
     int role_changes = 0;
     bool ended = false;
+    std::vector<client::FellShort> shortfalls{};
+    std::set<std::string> requests{};  // That it has handled, if it is a replier.
   };
 
   struct Subscription {
-    std::string topic;
-    std::optional<Offset> next{};
+    client::Inbox::Options options;
+    std::optional<Offset> next{};            // In the topic that it has last heard of,
+    std::map<std::string, Offset> places{};  // and in each.
     std::vector<std::string> received{};
     std::vector<std::pair<Offset, Offset>> gaps{};
+    std::vector<wire::Handover> handovers{};
     int deletions = 0;
+    Duration pace{};  // How long it takes over a batch, at most. By default it takes no time.
+    bool acknowledges = true;
+    bool is_reading = false;
+    bool has_failed = false;
+  };
+
+  struct Call {
+    std::string payload;
+    std::optional<wire::Returned> returned{};
+    bool ended = false;
   };
 
   SimClient(World& world, Host host);
@@ -33,12 +47,26 @@ class SimClient {
   bool is_running() const { return life_ != nullptr; }
   bool is_awake() const { return life_ && !life_->is_frozen(); }
   const std::map<HandleId, Publisher>& publishers() const { return publishers_; }
-  const std::map<HandleId, Subscription>& subscriptions() const { return subscriptions_; }
+  std::map<HandleId, Subscription>& subscriptions() { return subscriptions_; }
+  const std::map<HandleId, Call>& calls() const { return calls_; }
+  const std::vector<wire::Report>& reports() const { return reports_; }
 
-  HandleId open_publisher(const wire::ClaimTerms& terms, Duration timeout = 30s);
-  void publish(HandleId publisher, const std::string& payload);
-  void close(HandleId publisher);
-  HandleId subscribe(const std::string& topic, wire::Start start, std::size_t buffer_bytes = 1_KiB);
+  HandleId open_publisher(const wire::ClaimTerms& terms, Duration timeout = 30s) {
+    return claim({terms, timeout, {}, 1_MiB});
+  }
+  HandleId claim(const client::Outbox::Options& options);
+  void publish(HandleId publisher, const std::string& payload, std::optional<wire::Mark> mark = {},
+               bool is_key = false);
+  void close(HandleId handle);
+  HandleId subscribe(const client::Inbox::Options& options);
+  HandleId subscribe(const std::string& topic, wire::Start start,
+                     std::size_t buffer_bytes = 1_KiB) {
+    return subscribe({{topic, start}, buffer_bytes});
+  }
+
+  /// Repliers answer with the payload and "!", after `reply_time` at most.
+  const Call& call(const std::string& topic, const std::string& payload);
+  Duration reply_time = 5ms;
 
   void ask(const wire::Question& question);
   bool has_questions() const { return !questions_.empty(); }
@@ -60,8 +88,12 @@ class SimClient {
   void flush();
   void hang_up();
   void on(HandleId handle, const client::Event::What& event);
-  void consume_later(HandleId handle, std::size_t cost);
-  void on(HandleId handle, const client::Delivered& delivered);
+  void on(HandleId handle, const client::Settled& settled);
+  void on(HandleId handle, const wire::Called& called);
+  void on_ended(HandleId handle);
+  void read_later(HandleId handle);
+  void read(HandleId handle, const client::Item& item);
+  void move_on(HandleId handle, const client::Item& item, Offset from, Offset to);
 
   World& world_;
   Host host_;
@@ -72,6 +104,8 @@ class SimClient {
   std::set<HandleId> questions_;
   std::map<HandleId, Publisher> publishers_;
   std::map<HandleId, Subscription> subscriptions_;
+  std::map<HandleId, Call> calls_;
+  std::vector<wire::Report> reports_;
 };
 
 }  // namespace tanist::sim

@@ -65,7 +65,7 @@ class SimCluster {
 };
 
 inline wire::ClaimTerms terms(const std::string& topic, const std::string& name, int strength = 0) {
-  return {topic, name, strength, false, 1s};
+  return {topic, name, strength, wire::ClaimKind::exclusive, 1s};
 }
 
 constexpr wire::Start from_oldest{wire::StartKind::last, UINT64_MAX, 0};

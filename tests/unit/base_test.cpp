@@ -27,6 +27,28 @@ TEST(Units, SizesKnowBothKindsOfKilo) {
   EXPECT_ERROR(parse_size("1Gb"), "is not a size");
 }
 
+TEST(Names, WildcardsMatchWholeLevels) {
+  for (const auto& [pattern, topic] : {std::pair{"#", "a/b"},
+                                       {"a/#", "a"},
+                                       {"a/#", "a/b/c"},
+                                       {"a/+", "a/"},
+                                       {"+/b", "/b"},
+                                       {"a/+/c", "a/b/c"}}) {
+    EXPECT_TRUE(matches(pattern, topic) &&
+                std::string_view(topic).starts_with(literal_prefix(pattern)))
+        << pattern << " " << topic;
+  }
+  for (const auto& [pattern, topic] : {std::pair{"sport/#", "sports"},
+                                       {"a/+", "a"},
+                                       {"a/+", "a/b/c"},
+                                       {"+", "a/b"},
+                                       {"a", "a/b"}}) {
+    EXPECT_FALSE(matches(pattern, topic)) << pattern << " " << topic;
+  }
+  for (const char* wrong : {"a#", "#/a", "a/+b", "++"})
+    EXPECT_ERROR(check_pattern(wrong), "a whole level");
+}
+
 TEST(Names, ATopicIsPrintableUtf8WithoutWildcards) {
   ASSERT_OK(check_topic_name("sensors/küche/🌡 1"));
   ASSERT_OK(check_topic_name(std::string(255, 'x')));

@@ -22,7 +22,7 @@ class ClientCore : public testing::Test {
  protected:
   void SetUp() override {
     connect(Epoch{1});
-    publisher = core.open_publisher({"t", "p", 0, false, 1s}, 1s);
+    publisher = core.claim({{"t", "p", 0, wire::ClaimKind::exclusive, 1s}, 1s});
     flush();
     reply(wire::Standing{publisher, true, "p"});
   }
@@ -46,7 +46,7 @@ class ClientCore : public testing::Test {
   }
 
   void publish(std::string_view payload) {
-    core.publish(publisher, payload, {});
+    core.publish(publisher, {payload});
     flush();
   }
 
@@ -64,7 +64,7 @@ class ClientCore : public testing::Test {
     return all;
   }
 
-  Core core{SessionId{1}};
+  Core core{SessionId{1}, {}};
   Instant now{};
   HandleId publisher{};
   std::string dialed;
@@ -81,7 +81,7 @@ TEST_F(ClientCore, ALoneMessageLeavesAtOnceAndABurstGathers) {
 
 TEST_F(ClientCore, OnALongLinkAFeedDoesNotWaitForAnswers) {
   for (int tick = 1; tick <= 20; ++tick) {
-    core.publish(publisher, "m", WallTime(tick * 10ms));
+    core.publish(publisher, {"m", WallTime(tick * 10ms)});
     flush();
   }
   EXPECT_EQ(all_of_type<wire::Publish>(sent).size(), 20U);
@@ -128,16 +128,27 @@ TEST_F(ClientCore, WhenTheClaimIsGoneSentBatchesAreNotSentAgain) {
 }
 
 TEST_F(ClientCore, WhatASubscriberMissesIsAnExactRange) {
-  const HandleId feed = core.subscribe("t", {wire::StartKind::offset, 3, 0}, 1_MiB);
-  reply(wire::Subscribed{feed, Offset{3}, Offset{3}, Offset{10}});
-  wire::BatchBuilder batch;
-  batch.add("nine", {});
-  reply(wire::Skip{feed, Generation{1}, Offset{9}});
-  reply(wire::Deliver{feed, Generation{1}, Offset{9}, "p", batch.finish()});
-  const Missed missed = all_of_type<Missed>(events).at(0);
+  const HandleId feed = core.subscribe({{"t", {wire::StartKind::offset, 3, 0}}, 1_MiB});
+  reply(wire::Subscribed{feed, {{{"t", Generation{1}, Offset{3}}, Offset{3}, Offset{10}}}});
+  reply(wire::Skip{feed, "t", Generation{1}, Offset{9}});
+  reply(wire::Deliver{feed, "t", Generation{1}, Offset{9}, Offset{10}, "p",
+                      wire::batch_of_one({"nine"})});
+  const Missed missed = std::get<Missed>(core.take(feed).value().what);
   EXPECT_EQ(std::pair(missed.from, missed.to), std::pair(Offset{3}, Offset{9}));
   connect(Epoch{2});
-  EXPECT_EQ(all_of_type<wire::Subscribe>(sent).back().start.value, 10U);
+  EXPECT_EQ(all_of_type<wire::Subscribe>(sent).back().places->at(0).next, Offset{10});
+}
+
+TEST_F(ClientCore, FireAndForgetDropsTheOldestAndHoldsNoMoreThanItsLimit) {
+  core.on_closed("no cluster");
+  publisher = core.claim(
+      {.terms = {"t", "p", 0, wire::ClaimKind::exclusive, 1s}, .shed_above_bytes = 200_KiB});
+  for (int made = 0; made < 10'000; ++made) {
+    publish(std::string(100, 'x'));
+    ASSERT_LE(core.unsettled_bytes(publisher), 200_KiB);
+  }
+  EXPECT_THAT(fates(),
+              testing::AllOf(testing::Each(Fate::dropped), testing::SizeIs(testing::Gt(8000))));
 }
 
 TEST_F(ClientCore, ADeposedLeadersWelcomeIsTurnedDown) {
@@ -184,6 +195,15 @@ TEST(LineSplitter, AFileReadsTheSameHoweverItWasSavedOrArrives) {
     }
     EXPECT_THAT(lines_of("\xFF\xFEx\n", chunk), ElementsAre("refused"));
   }
+}
+
+TEST(LineSplitter, WithADelimiterItDropsNothingElse) {
+  std::vector<std::string> parts;
+  cli::LineSplitter splitter(
+      100, [&](std::string_view part) { parts.emplace_back(part); }, ';');
+  ASSERT_OK(splitter.feed("\xFF\xFE\r;;a\nb"));
+  ASSERT_OK(splitter.finish());
+  EXPECT_THAT(parts, ElementsAre("\xFF\xFE\r", "", "a\nb"));
 }
 
 TEST(LineSplitter, AnOverlongLineStaysOverlongWithoutBeingHeld) {

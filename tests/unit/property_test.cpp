@@ -1,6 +1,7 @@
 #include <rapidcheck.h>
 
 #include "broker/topics/judge.hpp"
+#include "broker/topics/reports.hpp"
 #include "broker/topics/retention.hpp"
 #include "coordination/wire/batch.hpp"
 #include "coordination/wire/peer_protocol.hpp"
@@ -19,7 +20,7 @@ TEST(Property, ABatchGivesBackAnyPayloads) {
   check([](std::string first, std::vector<std::string> payloads) {
     payloads.push_back(std::move(first));
     wire::BatchBuilder builder;
-    for (const std::string& payload : payloads) builder.add(payload, {});
+    for (const std::string& payload : payloads) builder.add({payload});
     const Bytes batch = builder.finish();
     RC_ASSERT(wire::check_batch(batch.view())->count == payloads.size());
     wire::BatchReader reader(batch.view());
@@ -59,10 +60,12 @@ std::optional<topics::Command> command_for(const topics::State& state, std::uint
   const Claim* claim = ledger.find(key);
   if (claim == nullptr) {
     const auto open =
-        judge_claim(ledger, {}, key, {topic, "p", static_cast<int>(pick(3)), pick(4) == 0, 1s});
+        judge_claim(ledger, {}, key,
+                    {topic, "p", static_cast<int>(pick(3)),
+                     pick(4) == 0 ? wire::ClaimKind::shared : wire::ClaimKind::exclusive, 1s});
     return open ? std::optional<Command>(*open) : std::nullopt;
   }
-  switch (pick(12)) {
+  switch (pick(14)) {
     case 0:
       return EndClaim{key, Cause::closed};
     case 1:
@@ -73,11 +76,16 @@ std::optional<topics::Command> command_for(const topics::State& state, std::uint
       return TrimTopics{plan_trims(state, {}, 4_KiB, {})};
     case 4:
       return pick(3) == 0 ? std::optional<Command>(DeleteTopic{topic}) : std::nullopt;
+    case 5:
+      return SetStrength{key, static_cast<int>(pick(3))};
+    case 6:
+      return MoveDurable{"#d\t#", {{topic, ledger.generation_of(topic), ledger.end_of(topic)}}};
     default:
       break;
   }
   wire::BatchBuilder batch;
-  for (std::uint32_t left = 1 + pick(3); left > 0; --left) batch.add("m", {});
+  for (std::uint32_t left = 1 + pick(3); left > 0; --left)
+    batch.add({.payload = "m", .is_key = pick(4) == 0});
   return *judge_batch(ledger, {}, *claim,
                       {key.publisher, claim->next_sequence, claim->next_sequence, batch.finish()},
                       {});
@@ -100,10 +108,10 @@ TEST(Property, AStateRestoredAtEveryStepEndsAsOneThatNeverWas) {
       RC_ASSERT(same && straight.usage().disk_bytes() == restored.usage().disk_bytes());
       for (const auto& [name, topic] : straight.ledger().topics()) {
         RC_ASSERT(raw(topic.end) == raw(straight.history_of(name).span().end));
-        const auto claims = restored.report_owners(name).claims;
+        const auto claims = report_owners(restored, name).claims;
         RC_ASSERT(topic.ranking == restored.ledger().topics().at(name).ranking);
-        RC_ASSERT(topic.is_shared || std::ranges::count(claims, true, &wire::ClaimReport::owns) ==
-                                         (topic.live_claims > 0 ? 1 : 0));
+        RC_ASSERT(topic.is_shared() || std::ranges::count(claims, true, &wire::ClaimReport::owns) ==
+                                           (topic.live_claims > 0 ? 1 : 0));
       }
     }
   });

@@ -1,5 +1,6 @@
 #include "broker/delivery/feeds.hpp"
 #include "broker/topics/judge.hpp"
+#include "broker/topics/reports.hpp"
 #include "broker/topics/retention.hpp"
 #include "coordination/wire/batch.hpp"
 #include "tests/matchers.hpp"
@@ -21,7 +22,9 @@ class Topics : public testing::Test {
   Result<ClaimKey> open(const std::string& name, int strength = 0, bool shared = false,
                         const std::string& topic = "t") {
     const ClaimKey key{SessionId{1}, HandleId{++handles}};
-    const auto command = judge_claim(ledger, limits, key, {topic, name, strength, shared, 1s});
+    const auto command = judge_claim(
+        ledger, limits, key,
+        {topic, name, strength, shared ? wire::ClaimKind::shared : wire::ClaimKind::exclusive, 1s});
     TRY(command);
     commit(*command);
     return key;
@@ -30,8 +33,8 @@ class Topics : public testing::Test {
   Result<std::optional<Command>> judge(ClaimKey key, std::uint64_t sequence, std::uint64_t awaited,
                                        std::size_t size = 1) {
     wire::BatchBuilder batch;
-    batch.add(std::string(size, 'x'), {});
-    batch.add("y", {});
+    batch.add({std::string(size, 'x')});
+    batch.add({"y"});
     return judge_batch(ledger, limits, *ledger.find(key),
                        {key.publisher, Sequence{sequence}, Sequence{awaited}, batch.finish()},
                        {now});
@@ -45,7 +48,7 @@ class Topics : public testing::Test {
 
   std::vector<std::string> ranking() const {
     std::vector<std::string> names;
-    for (const auto& claim : state.report_owners("t").claims) names.push_back(claim.publisher);
+    for (const auto& claim : report_owners(state, "t").claims) names.push_back(claim.publisher);
     return names;
   }
 
@@ -117,7 +120,7 @@ TEST_F(Topics, LimitsAreNamedWhenTheyRefuse) {
 
 TEST_F(Topics, ATopicThatNeverHadAMessageGoesWithItsLastClaim) {
   commit(EndClaim{*open("a"), Cause::closed});
-  EXPECT_THAT(state.report_topics("", {}).topics, IsEmpty());
+  EXPECT_THAT(report_topics(state, "", {}).topics, IsEmpty());
 }
 
 class Retention : public Topics {
@@ -184,8 +187,8 @@ class Delivery : public Topics {
  protected:
   /// The first offset of each batch that is delivered now.
   std::vector<std::uint64_t> pump() {
-    std::vector<delivery::ClientSend> sent;
-    feeds.pump(sent);
+    sent.clear();
+    feeds.pump();
     std::vector<std::uint64_t> offsets;
     offsets.reserve(sent.size());
     for (const auto& send : sent)
@@ -193,26 +196,27 @@ class Delivery : public Topics {
     return offsets;
   }
 
-  wire::Subscribed subscribe(wire::Start start, std::int64_t credit = 1_MiB,
-                             const std::string& topic = "t") {
-    return feeds.subscribe(connection, {HandleId{1}, topic, start, credit});
+  wire::Opening subscribe(wire::Start start, std::int64_t credit = 1_MiB) {
+    feeds.subscribe(connection, SessionId{2}, {HandleId{1}, {"t", start}, credit});
+    return std::get<wire::Subscribed>(sent.back().reply).openings.at(0);
   }
 
   void fill(int batches, std::size_t size = 1) {
     for (int made = 0; made < batches; ++made) publish(owner, size);
-    feeds.on_messages("t");
+    feeds.on_change("t");
   }
 
   const ClaimKey owner = *open("owner");
   const ConnectionId connection{1};
-  delivery::Feeds feeds{state, log, limits};
+  std::vector<delivery::ClientSend> sent;
+  delivery::Feeds feeds{state, log, limits, sent};
 };
 
 TEST_F(Delivery, AStartInTheHistoryJoinsTheLiveStream) {
   fill(3);
-  const wire::Subscribed subscribed = subscribe({wire::StartKind::last, 1, 2});
+  const wire::Opening subscribed = subscribe({wire::StartKind::last, 1, 2});
   EXPECT_EQ(subscribed.start, Offset{5});
-  EXPECT_EQ(subscribed.first, Offset{3});
+  EXPECT_EQ(subscribed.place.next, Offset{3});
   EXPECT_THAT(pump(), ElementsAre(2, 4));
   fill(1);
   EXPECT_THAT(pump(), ElementsAre(6));
@@ -224,6 +228,17 @@ TEST_F(Delivery, AnOffsetThatIsYetToComeIsWaitedFor) {
   EXPECT_THAT(pump(), IsEmpty());
   fill(1);
   EXPECT_THAT(pump(), ElementsAre(4));
+}
+
+TEST_F(Delivery, AClientsWildcardsFollowOnlySoManyTopics) {
+  limits.max_topics = limits.max_subscriptions = 3;
+  for (const char* topic : {"a", "b"}) publish(*open("p", 0, false, topic));
+  for (std::uint64_t handle = 1; handle <= 3; ++handle)
+    feeds.subscribe(connection, SessionId{2}, {HandleId{handle}, {"#"}, 1_MiB});
+  EXPECT_TRUE(std::holds_alternative<wire::Subscribed>(sent.back().reply));
+  fill(1);
+  EXPECT_THAT(std::get<wire::Refusal>(sent.back().reply).reason,
+              testing::HasSubstr("more than 6 topics"));
 }
 
 TEST_F(Delivery, NothingIsSentWithoutCredit) {

@@ -9,8 +9,8 @@ namespace {
 
 Bytes sample_batch() {
   BatchBuilder builder;
-  builder.add("Lakers", WallTime(1000us));
-  builder.add("", WallTime(1200us));
+  builder.add({"Lakers", WallTime(1000us)});
+  builder.add({"", WallTime(1200us)});
   return builder.finish();
 }
 
@@ -91,15 +91,30 @@ TEST(Frames, AnOversizedOneIsRefusedBeforeItArrives) {
   EXPECT_ERROR(unpacker.next(), "over the limit");
 }
 
+TEST(Batch, HoldsAKeyFlagAMarkAndHeadersInTheDocumentedBytes) {
+  std::string headers;
+  add_header(headers, {"k", "v"});
+  const Bytes batch = batch_of_one({"hi", {}, headers, true, 300});
+  EXPECT_THAT(hex(batch.view()), testing::EndsWith("0700ac0204016b0176026869"));
+  const BatchSummary summary = *check_batch(batch.view());
+  EXPECT_EQ(summary.last_key, 0U);
+  EXPECT_EQ(summary.last_mark, 300U);
+  EXPECT_EQ(summary.largest_message, 6U);
+  EXPECT_FALSE(check_batch(batch_of_one({"hi", {}, "\x05k"}).view()))
+      << "a header that is cut short";
+}
+
 TEST(Protocol, APublishHasTheDocumentedBytes) {
   Packer packer;
   packer.add(encode(Request(Publish{HandleId{1}, Sequence{5}, Sequence{4}, sample_batch()})));
   EXPECT_EQ(hex(packer.take_packets().at(0).view()),
-            "190000001e000000"
+            "290000001e000000"
             "04"
             "0100000000000000"
             "0500000000000000"
-            "0400000000000000" +
+            "0400000000000000"
+            "0000000000000000"
+            "0000000000000000" +
                 hex(sample_batch().view()));
   EXPECT_EQ(hex(preamble().view()), "54414e4953540100");
 }
@@ -116,7 +131,8 @@ TEST(Protocol, NestedValuesComeBackTheSame) {
 }
 
 TEST(Protocol, MissingSpareOrUnknownBytesAreRefused) {
-  const Frame frame = encode(Request(Claim{HandleId{1}, false, {"topic", "name", 0, false, 1s}}));
+  const Frame frame = encode(
+      Request(Claim{HandleId{1}, false, {"topic", "name", 0, wire::ClaimKind::exclusive, 1s}}));
   const std::string head(frame.head.view());
   for (std::size_t size = 0; size < head.size(); ++size)
     EXPECT_FALSE(decode_request({frame.head.slice(0, size), {}}));

@@ -11,10 +11,11 @@ class Exception : public std::runtime_error {
  public:
   enum class Kind {
     invalid,      // A bad argument, such as a topic name.
-    rejected,     // The cluster said no.
-    unreachable,  // No leader answered in time.
+    rejected,     // The cluster said no, or a replier failed.
+    unreachable,  // No answer came in time; what was asked may have been done.
+    lagging,      // A subscriber that would rather fail is too far behind.
     closed,       // The client was closed.
-    callback,     // One of the application's callbacks threw. Only `on_error` sees this.
+    callback,     // One of the application's callbacks threw.
   };
 
   Exception(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}

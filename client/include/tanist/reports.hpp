@@ -1,11 +1,12 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <tanist/publisher.hpp>
+#include <tanist/ownership.hpp>
 
 namespace tanist {
 
@@ -36,6 +37,7 @@ struct ClaimStatus {
 struct Ownership {
   std::optional<std::string> owner{};  // Nothing if no claim is live, or the topic is shared.
   std::vector<ClaimStatus> claims{};   // Best first.
+  std::optional<OwnerChange> last_change{};
 };
 
 /// What a topic keeps: its latest messages, as far as all three limits allow.
@@ -57,6 +59,38 @@ struct TopicStatus {
   std::optional<std::string> owner{};
   std::uint64_t bytes = 0;
   Retention retention{};  // The limits in force, the cluster's defaults included. Not set is none.
+};
+
+struct DurableStatus {
+  std::string name{};
+  std::string topic{};                  // It may have wildcards.
+  std::optional<std::string> holder{};  // The client that is served.
+  std::uint64_t subscribers = 0;        // Live ones, with the holder.
+  std::uint64_t lag = 0;                // Messages that are not acknowledged.
+};
+
+enum class Duty { owner, standby, subscriber, replier };
+const char* to_string(Duty duty);
+
+/// One thing that a client does.
+struct Activity {
+  std::string topic{};
+  Duty duty = Duty::subscriber;
+  std::string name{};  // Of the publisher, the replier or the durable subscription.
+
+  /// For a publisher, the messages that have a fate, and those that wait for one. For a subscriber,
+  /// its next offset, and the messages from there on. For a replier, requests done and in hand.
+  std::uint64_t progress = 0;
+  std::uint64_t lag = 0;
+};
+
+struct ClientStatus {
+  std::string name{};
+  std::string host{};
+  std::uint32_t pid = 0;
+  bool answered = false;
+  std::vector<Activity> activities{};
+  std::uint64_t omitted = 0;  // Activities beyond 1,000 of one client, or 30,000 of all.
 };
 
 }  // namespace tanist

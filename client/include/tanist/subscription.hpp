@@ -6,6 +6,7 @@
 #include <variant>
 
 #include <tanist/message.hpp>
+#include <tanist/ownership.hpp>
 
 namespace tanist {
 
@@ -22,7 +23,22 @@ struct Last {
 struct From {
   std::uint64_t offset = 0;
 };
-using Start = std::variant<New, Oldest, Last, From>;
+struct LastKey {};  // As `New`, if the topic keeps no key message.
+using Start = std::variant<New, Oldest, Last, From, LastKey>;
+
+/// What happens to a subscriber that falls behind.
+enum class Slow {
+  lossless,  // It gets everything, later. It has a gap only if retention overtakes it.
+  latest,    // It gets the newest message of each topic, and a gap for the rest.
+  fail,      // Beyond `max_lag`, or at any gap, it is told of the gap and ends with an error.
+};
+
+/// What a subscription shares with the client's other work.
+enum class Isolation {
+  none,        // The connection, and the thread on which handlers take turns.
+  thread,      // Only the connection.
+  connection,  // Neither.
+};
 
 /// The offsets [from, to), which the subscriber will not get.
 struct Gap {
@@ -43,13 +59,31 @@ struct SubscribeOptions {
   /// How much may wait here for the application, from 1 KiB to 64 MiB. The rest waits in the log.
   std::size_t buffer_bytes = std::size_t{4} << 20U;
 
-  /// Both are called in order with the messages; when pulling, from inside `next`. After a deletion
-  /// the subscription goes on at offset 0 of a new topic with the same name.
+  Slow slow = Slow::lossless;
+  std::uint64_t max_lag = 10'000;  // Messages of one topic, besides the history that it asked for.
+
+  Isolation isolation = Isolation::none;
+
+  /// With a name, the cluster keeps the position, and `start` counts only the first time. Of the
+  /// subscribers with one name and topic, the earliest live one is served, and the others stand by.
+  std::string durable{};
+
+  /// The position moves when the handler returns or, when pulling, at the next call or a close that
+  /// no exception has caused. A handler that throws ends the subscription. With `manual_ack` it
+  /// moves only by `Message::ack`.
+  bool manual_ack = false;
+  std::chrono::milliseconds lease{1000};
+  std::function<void(const RoleChange&)> on_role{};
+
+  /// These are called in order with the messages; when pulling, from inside `next`. After a
+  /// deletion the subscription goes on at offset 0 of a new topic with the same name.
   std::function<void(const Gap&)> on_gap{};
   std::function<void(const std::string& topic)> on_deleted{};
+  std::function<void(const OwnerChange&)> on_owner{};
 };
 
-/// A position in a topic, which moves on through failovers. Any thread may call it.
+/// A position in a topic, or in each that matches, which moves on through failovers. Any thread may
+/// call it.
 class Subscription {
  public:
   Subscription(Subscription&&) noexcept = default;
@@ -61,12 +95,14 @@ class Subscription {
   std::optional<Window> next_window(std::chrono::milliseconds timeout);
 
   /// Where it started, and where the topic ended then: the history is [start_offset, live_offset).
+  /// Both are 0 with a wildcard, and for a durable subscriber that began as a standby.
   std::uint64_t start_offset() const;
   std::uint64_t live_offset() const;
 
   bool is_open() const;
 
   /// Once this returns, the handler is not running and never will, unless it is the caller.
+  /// A durable subscription waits until its acknowledgements are committed.
   void close();
 
  private:

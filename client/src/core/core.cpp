@@ -13,9 +13,9 @@ constexpr int pings_per_lease = 5;
 
 }  // namespace
 
-Core::Core(SessionId session)
+Core::Core(SessionId session, wire::Identity identity)
     : clock_(3 * longest_tick),
-      finder_(session, now_, out_),
+      finder_(session, std::move(identity), now_, out_),
       uplink_{now_, out_},
       ping_interval_(longest_ping_interval) {}
 
@@ -28,20 +28,37 @@ void Core::with_outbox(HandleId publisher, Action action) {
     ready_.insert(publisher);
   } else if (found->second.has_ended()) {
     outboxes_.erase(found);
+    answers_.erase(publisher);
   }
 }
 
-HandleId Core::open_publisher(wire::ClaimTerms terms, Duration timeout) {
-  const HandleId id = next_handle();
-  ping_interval_ = std::min(ping_interval_, terms.lease / pings_per_lease);
-  outboxes_.emplace(id, Outbox(id, std::move(terms), timeout, uplink_));
+template <class Action>
+void Core::with_inbox(HandleId subscription, Action action) {
+  const auto found = inboxes_.find(subscription);
+  if (found == inboxes_.end()) return;
+  action(found->second);
+  if (!found->second.is_done()) return;
+  inboxes_.erase(found);
+  if (outboxes_.contains(subscription)) return close(subscription);
+  out_.events.push_back({subscription, Ended{}});
+}
+
+void Core::open_outbox(HandleId id, Outbox::Options options) {
+  ping_interval_ = std::min(ping_interval_, options.terms.lease / pings_per_lease);
+  if (options.terms.kind == wire::ClaimKind::replier) answers_[id];
+  outboxes_.emplace(id, Outbox(id, std::move(options), uplink_));
   ready_.insert(id);
+}
+
+HandleId Core::claim(Outbox::Options options) {
+  const HandleId id = next_handle();
+  open_outbox(id, std::move(options));
   if (failure_) end(id, failure_);
   return id;
 }
 
-void Core::publish(HandleId publisher, std::string_view payload, WallTime sent_at) {
-  with_outbox(publisher, [&](Outbox& outbox) { outbox.add(payload, sent_at); });
+void Core::publish(HandleId publisher, const wire::BatchedMessage& message) {
+  with_outbox(publisher, [&](Outbox& outbox) { outbox.add(message); });
 }
 
 std::size_t Core::unsettled_bytes(HandleId publisher) const {
@@ -49,37 +66,99 @@ std::size_t Core::unsettled_bytes(HandleId publisher) const {
   return found == outboxes_.end() ? 0 : found->second.unsettled_bytes();
 }
 
-HandleId Core::subscribe(std::string topic, wire::Start start, std::size_t buffer_bytes) {
+void Core::give_up(HandleId publisher, const std::string& cause) {
+  with_outbox(publisher, [&](Outbox& outbox) { outbox.give_up(cause); });
+}
+
+HandleId Core::subscribe(Inbox::Options options, const std::string& name, Duration lease) {
   const HandleId id = next_handle();
-  Inbox& inbox =
-      inboxes_.emplace(id, Inbox(id, std::move(topic), start, buffer_bytes, out_)).first->second;
-  if (connected_) inbox.on_connected();
+  Inbox& inbox = inboxes_.emplace(id, Inbox(id, std::move(options), out_)).first->second;
+  const wire::Interest& interest = inbox.interest();
+  if (!interest.durable.empty()) {
+    const wire::Seat seat{interest.durable, interest.pattern};
+    open_outbox(id, {.terms = {seat.name(), name, 0, wire::ClaimKind::durable, lease},
+                     .start = interest.start});
+  } else if (connected_) {
+    inbox.announce();
+  }
   if (failure_) end(id, failure_);
   return id;
 }
 
-void Core::on_consumed(HandleId subscription, std::size_t bytes) {
+std::optional<Item> Core::take(HandleId subscription) {
   const auto found = inboxes_.find(subscription);
-  if (found != inboxes_.end()) found->second.on_consumed(bytes);
+  return found == inboxes_.end() ? std::nullopt : found->second.take();
+}
+
+void Core::note_progress(HandleId subscription, const wire::Place& place) {
+  with_inbox(subscription, [&](Inbox& inbox) { inbox.note_progress(place); });
+}
+
+void Core::acknowledge(HandleId subscription, const wire::Place& place) {
+  with_inbox(subscription, [&](Inbox& inbox) { inbox.acknowledge(place); });
 }
 
 HandleId Core::ask(wire::Question question) {
+  if (const auto* change = std::get_if<wire::AskSetStrength>(&question)) {
+    with_outbox(change->publisher, [&](Outbox& outbox) { outbox.set_strength(change->strength); });
+  }
   const HandleId id = next_handle();
-  if (connected_) out_.send.emplace_back(wire::Query{id, question});
-  questions_.emplace(id, std::move(question));
+  return send_until_answered(id, wire::Query{id, std::move(question)});
+}
+
+HandleId Core::call(std::string topic, const wire::BatchedMessage& request) {
+  const HandleId id = next_handle();
+  if (request.size() <= uplink_.max_message_bytes) {
+    return send_until_answered(id, wire::Call{id, std::move(topic), wire::batch_of_one(request)});
+  }
+  out_.events.push_back({id, Ended{Error{Errc::refused, uplink_.too_large("request")}}});
+  return id;
+}
+
+HandleId Core::send_until_answered(HandleId id, wire::Request request) {
+  if (connected_) {
+    out_.send.push_back(request);
+    left_[id] = 1;
+  }
+  unanswered_.emplace(id, std::move(request));
   if (failure_) end(id, failure_);
   return id;
 }
 
+void Core::reply(HandleId replier, wire::CallId call, bool failed,
+                 const wire::BatchedMessage& reply) {
+  if (!outboxes_.contains(replier)) return;
+  wire::Return said{call, outboxes_.at(replier).terms().topic, failed, {}};
+  if (reply.size() <= uplink_.max_message_bytes) {
+    said.batch = wire::batch_of_one(reply);
+  } else {
+    said.failed = true;
+    said.batch = wire::batch_of_one({uplink_.too_large("reply"), reply.sent_at});
+  }
+  answers_.at(replier).finish(said);
+  if (connected_) out_.send.emplace_back(std::move(said));
+}
+
 void Core::close(HandleId handle) {
+  if (inboxes_.contains(handle)) {
+    if (connected_) out_.send.emplace_back(wire::Unsubscribe{handle});
+    return with_inbox(handle, [](Inbox& inbox) { inbox.close(); });
+  }
   if (outboxes_.contains(handle)) return with_outbox(handle, [](Outbox& o) { o.close(); });
-  if (connected_ && inboxes_.contains(handle)) out_.send.emplace_back(wire::Unsubscribe{handle});
+  const auto request = unanswered_.find(handle);
+  if (connected_ && request != unanswered_.end() &&
+      std::holds_alternative<wire::Call>(request->second)) {
+    out_.send.emplace_back(wire::Cancel{handle});
+  }
   end(handle, std::nullopt);
 }
 
 void Core::end(HandleId handle, const std::optional<Error>& error) {
-  with_outbox(handle, [&](Outbox& outbox) { outbox.end(error); });
-  if (inboxes_.erase(handle) + questions_.erase(handle) > 0) {
+  left_.erase(handle);
+  const bool was_open = inboxes_.erase(handle) + unanswered_.erase(handle) > 0;
+  if (outboxes_.contains(handle)) {
+    with_outbox(handle, [&](Outbox& outbox) { outbox.end(error); });
+  } else if (was_open) {
     out_.events.push_back({handle, Ended{error}});
   }
 }
@@ -89,7 +168,7 @@ void Core::fail_all(const Error& error) {
   failure_ = error;
   while (!outboxes_.empty()) end(outboxes_.begin()->first, error);
   while (!inboxes_.empty()) end(inboxes_.begin()->first, error);
-  while (!questions_.empty()) end(questions_.begin()->first, error);
+  while (!unanswered_.empty()) end(unanswered_.begin()->first, error);
   finder_.on_closed(error.message);
   follow_finder();
 }
@@ -125,8 +204,13 @@ void Core::follow_finder() {
   if (connected_ == finder_.is_connected()) return;
   connected_ = finder_.is_connected();
   if (connected_) {
-    for (auto& [id, inbox] : inboxes_) inbox.on_connected();
-    for (const auto& [id, question] : questions_) out_.send.emplace_back(wire::Query{id, question});
+    for (auto& [id, inbox] : inboxes_) {
+      if (!outboxes_.contains(id)) inbox.announce();  // A durable one waits for its claim.
+    }
+    for (const auto& [id, request] : unanswered_) {
+      out_.send.push_back(request);
+      ++left_[id];
+    }
     return;
   }
   received_bytes_ = 0;
@@ -137,52 +221,58 @@ void Core::follow_finder() {
   }
 }
 
+void Core::pass_to_inbox(const auto& frame) {
+  with_inbox(frame.subscription, [&](Inbox& inbox) {
+    if (const Result<> taken = inbox.on(frame); !taken) finder_.on_closed(taken.error().message);
+  });
+}
+
 void Core::deliver(const auto& delivery, const Bytes& body) {
   received_bytes_ += wire::cost_of(body);
   if (received_bytes_ >= wire::receipt_interval_bytes) ping();
-  const auto found = inboxes_.find(delivery.subscription);
-  if (found == inboxes_.end()) return;
-  if (const Result<> taken = found->second.on(delivery); !taken)
-    finder_.on_closed(taken.error().message);
+  pass_to_inbox(delivery);
 }
 
 void Core::on_reply(const wire::Reply& reply) {
+  const auto to_outbox = [this](const auto& frame) {
+    with_outbox(frame.publisher, [&](Outbox& outbox) { outbox.on(frame); });
+  };
   std::visit(Overloaded{
-                 [&](const wire::Welcome& welcome) {
-                   finder_.on(welcome);
-                   if (!finder_.is_connected()) return;
-                   uplink_.max_message_bytes =
-                       std::min(welcome.max_message_bytes, wire::message_ceiling_bytes);
-                   uplink_.window_bytes = wire::max_window_bytes;
-                 },
                  [&](const wire::Redirect& redirect) { finder_.on(redirect); },
                  [&](const wire::PublishWindow& window) { uplink_.window_bytes = window.bytes; },
-                 [&](const wire::Standing& standing) {
-                   with_outbox(standing.publisher, [&](Outbox& outbox) { outbox.on(standing); });
-                 },
-                 [&](const wire::Verdict& verdict) {
-                   with_outbox(verdict.publisher, [&](Outbox& outbox) { outbox.on(verdict); });
-                 },
-                 [&](const wire::ClaimEnded& ended) {
-                   with_outbox(ended.publisher, [&](Outbox& outbox) { outbox.on(ended); });
-                 },
-                 [&](const wire::Subscribed& subscribed) {
-                   const auto found = inboxes_.find(subscribed.subscription);
-                   if (found != inboxes_.end()) found->second.on(subscribed);
-                 },
+                 [&](const wire::Verdict& verdict) { to_outbox(verdict); },
+                 [&](const wire::ClaimEnded& ended) { to_outbox(ended); },
+                 [&](const wire::Subscribed& subscribed) { pass_to_inbox(subscribed); },
+                 [&](const wire::Acknowledged& acknowledged) { pass_to_inbox(acknowledged); },
                  [&](const wire::Deliver& batch) { deliver(batch, batch.batch); },
                  [&](const wire::DeliverPart& part) { deliver(part, part.bytes); },
                  [&](const wire::Skip& skip) { deliver(skip, {}); },
                  [&](const wire::TopicDeleted& deleted) { deliver(deleted, {}); },
-                 [&](const wire::Refusal& refusal) { on(refusal); },
+                 [&](const wire::OwnerChanged& changed) { deliver(changed, {}); },
                  [&](const wire::Answer& answer) {
-                   if (questions_.contains(answer.query))
+                   if (unanswered_.contains(answer.query))
                      out_.events.push_back({answer.query, answer.report});
                    end(answer.query, std::nullopt);
                  },
+                 [this](const auto& other) { this->on(other); },
              },
              reply);
   follow_finder();
+}
+
+void Core::on(const wire::Welcome& welcome) {
+  finder_.on(welcome);
+  if (!finder_.is_connected()) return;
+  uplink_.max_message_bytes = std::min(welcome.max_message_bytes, wire::message_ceiling_bytes);
+  uplink_.window_bytes = wire::max_window_bytes;
+}
+
+void Core::on(const wire::Standing& standing) {
+  with_outbox(standing.publisher, [&](Outbox& outbox) {
+    outbox.on(standing);
+    if (outbox.is_claimed() && inboxes_.contains(standing.publisher))
+      inboxes_.at(standing.publisher).announce();
+  });
 }
 
 void Core::on(const wire::Refusal& refusal) {
@@ -195,9 +285,60 @@ void Core::on(const wire::Refusal& refusal) {
     for (const auto& [id, inbox] : inboxes_) {
       if (!inbox.has_started()) refused.push_back(id);
     }
-    for (const auto& [id, question] : questions_) refused.push_back(id);
+    for (const auto& [id, request] : unanswered_) refused.push_back(id);
+  } else if (inboxes_.contains(refusal.handle) && outboxes_.contains(refusal.handle)) {
+    // Either half of a durable subscription may have been granted.
+    out_.send.insert(out_.send.end(),
+                     {wire::Release{refusal.handle}, wire::Unsubscribe{refusal.handle}});
   }
-  for (const HandleId id : refused) end(id, Error{Errc::refused, printable(refusal.reason)});
+  const bool may_be_handled = left_.contains(refusal.handle) && left_.at(refusal.handle) > 1 &&
+                              std::holds_alternative<wire::Call>(unanswered_.at(refusal.handle));
+  for (const HandleId id : refused)
+    end(id, Error{may_be_handled ? Errc::unreachable : Errc::refused, printable(refusal.reason)});
+}
+
+void Core::on(const wire::Called& called) {
+  const auto answers = answers_.find(called.replier);
+  if (answers == answers_.end()) return;
+  if (const auto whole = wire::check_batch(called.batch.view()); !whole)
+    return finder_.on_closed(whole.error().message);
+  if (answers->second.begin(called.call)) return out_.events.push_back({called.replier, called});
+  if (const wire::Return* reply = answers->second.reply_to(called.call))
+    out_.send.emplace_back(*reply);
+}
+
+void Core::on(wire::Returned returned) {
+  if (!left_.contains(returned.call)) return;
+  if (returned.outcome <= wire::Outcome::failed) {
+    if (const auto whole = wire::check_batch(returned.batch.view()); !whole)
+      return finder_.on_closed(whole.error().message);
+  }
+  // An earlier leader may have found one.
+  if (returned.outcome == wire::Outcome::no_replier && left_.at(returned.call) > 1)
+    returned.outcome = wire::Outcome::abandoned;
+  out_.events.push_back({returned.call, returned});
+  end(returned.call, std::nullopt);
+}
+
+void Core::on(const wire::RollCall& roll_call) {
+  std::vector<wire::Activity> activities;
+  for (const auto& [id, outbox] : outboxes_) {
+    wire::Activity activity = outbox.activity();
+    if (const auto answers = answers_.find(id); answers != answers_.end()) {
+      activity = {activity.topic, outbox.owns() ? wire::Duty::replier : wire::Duty::standby,
+                  activity.name, answers->second.answered(), answers->second.in_hand()};
+    } else if (const auto seat = wire::Seat::named(activity.topic)) {
+      if (outbox.owns()) continue;
+      activity = {seat->pattern, wire::Duty::standby, seat->durable, 0, 0};
+    }
+    activities.push_back(std::move(activity));
+  }
+  for (const auto& [id, inbox] : inboxes_) {
+    if (!outboxes_.contains(id) || outboxes_.at(id).owns()) inbox.describe(activities);
+  }
+  const std::size_t all = activities.size();
+  activities.resize(std::min(all, wire::max_activities));
+  out_.send.emplace_back(wire::Present{roll_call.survey, activities, all - activities.size()});
 }
 
 bool Core::can_send_from_outboxes() const {

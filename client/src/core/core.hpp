@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "client/src/core/answers.hpp"
 #include "client/src/core/finder.hpp"
 #include "client/src/core/inbox.hpp"
 #include "client/src/core/outbox.hpp"
@@ -14,19 +15,27 @@ namespace tanist::client {
 /// the next: the connection may have to go.
 class Core {
  public:
-  explicit Core(SessionId session);
+  Core(SessionId session, wire::Identity identity);
   Core(const Core&) = delete;
   Core& operator=(const Core&) = delete;
 
   // What the application does. Calls on a handle that has ended do nothing.
-  HandleId open_publisher(wire::ClaimTerms terms, Duration timeout);
-  void publish(HandleId publisher, std::string_view payload, WallTime sent_at);
+  HandleId claim(Outbox::Options options);
+  void publish(HandleId publisher, const wire::BatchedMessage& message);
   std::size_t unsettled_bytes(HandleId publisher) const;
-  HandleId subscribe(std::string topic, wire::Start start, std::size_t buffer_bytes);
-  void on_consumed(HandleId subscription, std::size_t bytes);
-  HandleId ask(wire::Question question);
+  void give_up(HandleId publisher, const std::string& cause);
 
-  /// A publisher ends once its messages are settled and its claim is released; the others at once.
+  /// A durable subscription also claims its seat, as `name`.
+  HandleId subscribe(Inbox::Options options, const std::string& name = "", Duration lease = 1s);
+  std::optional<Item> take(HandleId subscription);
+  void note_progress(HandleId subscription, const wire::Place& place);
+  void acknowledge(HandleId subscription, const wire::Place& place);
+
+  HandleId ask(wire::Question question);
+  HandleId call(std::string topic, const wire::BatchedMessage& request);
+  void reply(HandleId replier, wire::CallId call, bool failed, const wire::BatchedMessage& reply);
+
+  /// A claim ends once its work is settled and it is released; any other handle at once.
   void close(HandleId handle);
 
   /// Ends every handle, now and later, without a word to the cluster.
@@ -48,14 +57,25 @@ class Core {
 
  private:
   HandleId next_handle() { return HandleId{++handles_}; }
+  void open_outbox(HandleId id, Outbox::Options options);
+  HandleId send_until_answered(HandleId id, wire::Request request);
   void follow_finder();
   void ping();
-  void deliver(const auto& delivery, const Bytes& body);
-  void on(const wire::Refusal& refusal);
   void end(HandleId handle, const std::optional<Error>& error);
   template <class Action>
   void with_outbox(HandleId publisher, Action action);
+  template <class Action>
+  void with_inbox(HandleId subscription, Action action);
   bool can_send_from_outboxes() const;
+
+  void on(const wire::Welcome& welcome);
+  void on(const wire::Standing& standing);
+  void on(const wire::Refusal& refusal);
+  void on(const wire::Called& called);
+  void on(wire::Returned returned);
+  void on(const wire::RollCall& roll_call);
+  void pass_to_inbox(const auto& frame);
+  void deliver(const auto& delivery, const Bytes& body);
 
   AwakeClock clock_;
   Instant now_{};
@@ -69,8 +89,11 @@ class Core {
   std::map<HandleId, Outbox> outboxes_;
   std::set<HandleId> ready_;  // Outboxes with something to send, served in turn.
   HandleId last_served_{};
-  std::map<HandleId, Inbox> inboxes_;
-  std::map<HandleId, wire::Question> questions_;
+  std::map<HandleId, Inbox> inboxes_;  // A durable one has an outbox too, for its claim.
+  std::map<HandleId, Answers> answers_;
+
+  std::map<HandleId, wire::Request> unanswered_;  // Queries and calls, sent on each connection.
+  std::map<HandleId, int> left_;                  // How often each has been.
 
   Duration ping_interval_;
   Instant last_sent_{};

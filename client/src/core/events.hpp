@@ -14,7 +14,8 @@ struct RoleChanged {
   std::string owner;
 };
 
-enum class Fate { committed, standby, rejected, unknown };
+/// Only a publisher that fires and forgets drops: it gives up on a message that has never left.
+enum class Fate { committed, standby, rejected, unknown, dropped };
 
 /// The fate of a publisher's next `count` messages, in the order in which they were published.
 struct Settled {
@@ -24,26 +25,20 @@ struct Settled {
   std::string cause{};
 };
 
+/// A gapless publisher could not fill in the marks between these two.
+struct FellShort {
+  std::optional<wire::Mark> after;
+  wire::Mark before;
+};
+
+/// Both are 0 with a wildcard, and for a durable subscriber that stands by.
 struct Started {
   Offset start;
   Offset end;
 };
 
-/// Messages of a subscription. Those of `batch` that lie before `from` are not for it.
-struct Delivered {
-  Offset first_offset;
-  Offset from;
-  std::string publisher;
-  Bytes batch;
-};
-
-struct Missed {
-  Offset from;
-  Offset to;
-};
-
-/// The topic was deleted. The subscription goes on at offset 0.
-struct Restarted {};
+/// `Core::take` has something, after it had nothing.
+struct Readable {};
 
 /// The last event of a handle.
 struct Ended {
@@ -51,17 +46,11 @@ struct Ended {
 };
 
 struct Event {
-  using What = std::variant<RoleChanged, Settled, Started, Delivered, Missed, Restarted,
-                            wire::Report, Ended>;
+  using What = std::variant<RoleChanged, Settled, FellShort, Started, Readable, wire::Called,
+                            wire::Returned, wire::Report, Ended>;
   HandleId handle;
   What what;
 };
-
-/// What a subscription's event holds of its credit, until the application has consumed it.
-inline std::size_t cost_of(const Event::What& event) {
-  const auto* delivered = std::get_if<Delivered>(&event);
-  return wire::cost_of(delivered != nullptr ? delivered->batch : Bytes());
-}
 
 struct ConnectionChanged {
   bool connected;

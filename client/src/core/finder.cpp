@@ -72,7 +72,7 @@ void Finder::dial(const std::string& endpoint) {
   current_.endpoint = endpoint;
   if (trouble_.empty()) trouble_ = fmt::format("{} has not answered", printable(endpoint));
   out_.redial = endpoint;
-  out_.send.emplace_back(wire::Hello{cluster_, session_, ++attempt_});
+  out_.send.emplace_back(wire::Hello{cluster_, session_, ++attempt_, identity_});
 }
 
 void Finder::give_up(const std::string& why) {

@@ -15,8 +15,8 @@ struct LeaderHint {
 /// tries in turn the brokers that it has heard of, and follows their redirects.
 class Finder {
  public:
-  Finder(SessionId session, const Instant& now, Effects& out)
-      : session_(session), now_(now), out_(out) {}
+  Finder(SessionId session, wire::Identity identity, const Instant& now, Effects& out)
+      : session_(session), identity_(std::move(identity)), now_(now), out_(out) {}
 
   bool is_connected() const { return phase_ == Phase::connected; }
 
@@ -39,6 +39,7 @@ class Finder {
   void remember(const std::vector<std::string>& endpoints);
 
   SessionId session_;
+  wire::Identity identity_;
   const Instant& now_;
   Effects& out_;
   ClusterId cluster_{};

@@ -1,46 +1,79 @@
 #pragma once
 
+#include "client/src/core/backlog.hpp"
 #include "client/src/core/events.hpp"
 
 namespace tanist::client {
 
-/// One subscription: its position, which is where it resumes on any broker, and its credit.
+/// One subscription: its place in each topic, which is where it resumes on any broker; what waits
+/// for the application; its credit; and, if it is durable, its acknowledgements.
 class Inbox {
  public:
-  /// The broker stops sending once `buffer_bytes` are delivered and not yet consumed.
-  Inbox(HandleId id, std::string topic, wire::Start start, std::size_t buffer_bytes, Effects& out);
+  struct Options {
+    wire::Interest interest;
+    std::size_t buffer_bytes;  // The broker stops sending once so much is waiting here.
+    std::optional<std::uint64_t> max_lag{};
+  };
 
-  void on_connected();
-  void on_connection_lost() { flowing_ = false; }
-  void on(const wire::Subscribed& subscribed);
+  Inbox(HandleId id, Options options, Effects& out);
 
-  bool has_started() const { return position_.has_value(); }
+  const wire::Interest& interest() const { return options_.interest; }
+  bool has_started() const { return has_started_; }
+
+  /// Once on each connection; further calls do nothing.
+  void announce();
+  void on_connection_lost();
 
   /// Each fails if the broker makes no sense.
+  Result<> on(const wire::Subscribed& subscribed);
   Result<> on(const wire::Deliver& deliver);
   Result<> on(const wire::DeliverPart& part);
   Result<> on(const wire::Skip& skip);
   Result<> on(const wire::TopicDeleted& deleted);
+  Result<> on(const wire::OwnerChanged& changed);
+  Result<> on(const wire::Acknowledged& acknowledged);
 
-  /// `bytes` is the `cost_of` an event.
-  void on_consumed(std::size_t bytes);
+  // What the application does.
+  std::optional<Item> take();
+  void note_progress(const wire::Place& place);
+  void acknowledge(const wire::Place& place);
+  void close() { is_closing_ = true; }
+
+  /// It is closing, and every acknowledgement is committed.
+  bool is_done() const { return is_closing_ && unconfirmed_.empty(); }
+  void describe(std::vector<wire::Activity>& activities) const;
 
  private:
-  void emit(Event::What event);
-  void return_credit();
+  struct Track {
+    wire::Place place;  // Of what has arrived.
+    Offset start{};
+    Offset live{};  // Lag counts from here, so that the history which it asked for is none.
+    Offset end{};   // Of the topic, as last heard.
+    Offset progress{};
+  };
+
+  Track& track_of(const std::string& topic);
+  void adopt(const wire::Opening& opening);
+  void push(Item item);
+  void free_credit(std::size_t bytes);
+  void send_acknowledgements();
 
   HandleId id_;
-  std::string topic_;
-  wire::Start start_;
-  std::size_t buffer_bytes_;
+  Options options_;
   Effects& out_;
+  std::map<std::string, Track> tracks_;
+  bool has_started_ = false;
+  bool is_closing_ = false;
 
-  std::optional<Offset> position_;
-  Generation generation_{};
-  bool flowing_ = false;  // The broker knows the subscription, so it will take credit.
-  std::string parts_;     // Of the next batch.
-  std::size_t unconsumed_bytes_ = 0;
+  Backlog backlog_;
+  std::string parts_;  // Of the next batch.
+  bool is_announced_ = false;
+  bool is_flowing_ = false;  // The broker knows the subscription, so it will take credit.
+  std::size_t held_credit_ = 0;
   std::size_t owed_credit_ = 0;
+
+  std::map<std::string, wire::Place> unconfirmed_;  // By topic.
+  std::vector<wire::Place> acknowledging_;          // Those under way.
 };
 
 }  // namespace tanist::client

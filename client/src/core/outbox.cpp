@@ -13,37 +13,93 @@ constexpr std::size_t eager_batches = 3;
 /// comes this much after the last batch.
 constexpr Duration longest_gathering = 5ms;
 
-std::string too_large(std::size_t limit) {
-  return fmt::format("the message is larger than the limit of {} (--max-message)",
-                     format_size(limit));
-}
-
 }  // namespace
 
-Outbox::Outbox(HandleId id, wire::ClaimTerms terms, Duration timeout, Uplink& uplink)
-    : id_(id), terms_(std::move(terms)), timeout_(timeout), uplink_(uplink) {}
+Outbox::Outbox(HandleId id, Options options, Uplink& uplink)
+    : id_(id), options_(std::move(options)), uplink_(uplink) {
+  if (terms().gapless) understudy_.emplace(options_.replay_bytes);
+}
 
-void Outbox::add(std::string_view payload, WallTime sent_at) {
-  if (gathering_.size() + payload.size() > full_batch_bytes) seal();
-  if (payload.size() <= uplink_.max_message_bytes) {
-    gathering_.add(payload, sent_at);
-    latest_ = sent_at;
-    if (latest_ - latest_sealed_ >= longest_gathering) seal();
-    return;
+wire::Activity Outbox::activity() const {
+  return {terms().topic, owns() ? wire::Duty::owner : wire::Duty::standby, terms().publisher,
+          settled_, added_ - settled_};
+}
+
+void Outbox::add(const wire::BatchedMessage& message) {
+  ++added_;
+  if (message.size() > uplink_.max_message_bytes) {
+    forgo(Fate::rejected, uplink_.too_large("message"));
+  } else if (message.mark > wire::highest_mark) {
+    forgo(Fate::rejected, fmt::format("its mark is above the highest, {}", wire::highest_mark));
+  } else if (const Result<> kept = understudy_ ? understudy_->keep(message) : Result<>(); !kept) {
+    forgo(Fate::rejected, kept.error().message);
+  } else if (understudy_ && message.mark <= stored_) {
+    forgo(Fate::standby, fmt::format("the topic already has the marks up to {}", *stored_));
+  } else {
+    gather(message);
   }
+  if (options_.shed_above_bytes) shed();
+}
 
+void Outbox::gather(const wire::BatchedMessage& message) {
+  if (gathering_.size() + message.size() > full_batch_bytes) seal();
+  gathering_.add(message);
+  latest_ = message.sent_at;
+  if (latest_ - latest_sealed_ >= longest_gathering) seal();
+}
+
+void Outbox::forgo(Fate fate, std::string cause) {
   seal();
-  sealed_.push_back({.count = 1, .rejection = too_large(uplink_.max_message_bytes)});
-  unsettled_bytes_ += wire::cost_of({});
-  settle_rejected();
+  Settled settled{1, fate, {}, std::move(cause)};
+  if (sealed_.empty()) {
+    ++settled_;
+    return uplink_.out.events.push_back({id_, std::move(settled)});
+  }
+  Batch& last = sealed_.back();
+  if (last.foregone && last.foregone->fate == fate && last.foregone->cause == settled.cause) {
+    ++last.count;
+  } else {
+    queue({.count = 1, .foregone = std::move(settled)});
+  }
+}
+
+void Outbox::shed() {
+  // The newest stays, however large it is.
+  while ((unsettled_bytes() > *options_.shed_above_bytes ||
+          added_ - settled_ > max_unsettled_messages) &&
+         sealed_.size() + (gathering_.count() > 0 ? 1 : 0) > 1) {
+    give_up_first("too much was waiting for the cluster");
+  }
 }
 
 void Outbox::seal() {
   if (gathering_.count() == 0) return;
   latest_sealed_ = latest_;
   const std::uint64_t count = gathering_.count();
-  sealed_.push_back({gathering_.finish(), count});
-  unsettled_bytes_ += wire::cost_of(sealed_.back().bytes);
+  queue({gathering_.finish(), count, reign_});
+}
+
+void Outbox::queue(Batch batch) {
+  unsettled_bytes_ += wire::cost_of(batch.bytes);
+  sealed_.push_back(std::move(batch));
+}
+
+void Outbox::replay() {
+  if (const auto shortfall = understudy_->shortfall_after(stored_))
+    uplink_.out.events.push_back({id_, *shortfall});
+  wire::BatchBuilder builder;
+  std::optional<wire::Mark> after = stored_;
+  wire::Mark last = 0;
+  const auto finish = [&] {
+    if (builder.count() > 0)
+      queue({builder.finish(), 0, reign_, FellShort{std::exchange(after, last), last + 1}});
+  };
+  understudy_->for_each_after(stored_, [&](const wire::BatchedMessage& message) {
+    if (builder.size() + message.size() > full_batch_bytes) finish();
+    builder.add(message);
+    last = *message.mark;
+  });
+  finish();
 }
 
 bool Outbox::has_something_to_send() const {
@@ -53,7 +109,7 @@ bool Outbox::has_something_to_send() const {
 
 bool Outbox::can_send_batch() const {
   if (sent_ == sealed_.size()) return gathering_.count() > 0 && in_flight_.size() < eager_batches;
-  return sealed_[sent_].rejection.empty() && in_flight_.size() < wire::max_awaited_batches;
+  return !sealed_[sent_].foregone && in_flight_.size() < wire::max_awaited_batches;
 }
 
 void Outbox::send_next() {
@@ -61,7 +117,7 @@ void Outbox::send_next() {
     uplink_.out.send.emplace_back(wire::Release{id_});
     stage_ = Stage::releasing;
   } else if (stage_ == Stage::unannounced) {
-    uplink_.out.send.emplace_back(wire::Claim{id_, role_.has_value(), terms_});
+    uplink_.out.send.emplace_back(wire::Claim{id_, role_.has_value(), terms(), options_.start});
     stage_ = Stage::claiming;
   } else {
     send_batch();
@@ -72,8 +128,9 @@ void Outbox::send_batch() {
   if (sent_ == sealed_.size()) seal();
   Batch& batch = sealed_[sent_++];
   if (!batch.sequence) batch.sequence = std::exchange(next_sequence_, next_sequence_ + 1);
-  uplink_.out.send.emplace_back(
-      wire::Publish{id_, *batch.sequence, *sealed_.front().sequence, batch.bytes});
+  uplink_.out.send.emplace_back(wire::Publish{id_, *batch.sequence, *sealed_.front().sequence,
+                                              batch.bytes, batch.reign,
+                                              understudy_ ? understudy_->oldest() : 0});
   in_flight_.push_back(wire::cost_of(batch.bytes));
   uplink_.in_flight_bytes += in_flight_.back();
 }
@@ -82,6 +139,14 @@ void Outbox::on(const wire::Standing& standing) {
   // Before our own Claim it says nothing of whether this is the claim that we were granted.
   if (stage_ != Stage::claiming && stage_ != Stage::claimed) return;
   stage_ = Stage::claimed;
+  set_strength(standing.strength);
+  if (const Index reign = standing.owns ? standing.reign : Index{0};
+      understudy_ && reign != reign_) {
+    seal();  // What came before is refused, as of another reign, and so comes again in its turn.
+    reign_ = reign;
+    stored_ = standing.owns ? standing.last_mark : std::nullopt;
+    if (standing.owns) replay();
+  }
   if (role_ && role_->owns == standing.owns && role_->owner == standing.owner) return;
   role_ = {standing.owns, standing.owner};
   uplink_.out.events.push_back({id_, *role_});
@@ -100,9 +165,8 @@ void Outbox::on(const wire::Verdict& verdict) {
   } else if (verdict.ruling == wire::Ruling::no_room) {
     settle_first(Fate::rejected, {}, "the brokers' disks are full");
   } else {
-    settle_first(Fate::rejected, {}, too_large(uplink_.max_message_bytes));
+    settle_first(Fate::rejected, {}, uplink_.too_large("message"));
   }
-  settle_rejected();
 }
 
 void Outbox::on(const wire::ClaimEnded&) {
@@ -112,7 +176,6 @@ void Outbox::on(const wire::ClaimEnded&) {
   // The verdicts went with the claim, so sending those batches again could store them twice.
   while (!sealed_.empty() && sealed_.front().sequence) {
     settle_first(Fate::unknown, {}, "the publisher's claim ended before the answer came");
-    settle_rejected();
   }
   if (role_->owns) uplink_.out.events.push_back({id_, RoleChanged{false, ""}});
   role_.reset();
@@ -129,12 +192,21 @@ void Outbox::tick() {
   // Time starts at the first tick that a batch sees, so that no message times out early.
   seal();
   for (auto batch = sealed_.rbegin(); batch != sealed_.rend() && !batch->deadline; ++batch) {
-    batch->deadline = uplink_.now + timeout_;
+    batch->deadline = uplink_.now + options_.timeout;
   }
   while (!sealed_.empty() && sealed_.front().deadline <= uplink_.now) {
-    settle_first(Fate::unknown, {}, "no answer came within " + format_duration(timeout_));
-    settle_rejected();
+    give_up_first("no answer came within " + format_duration(options_.timeout));
   }
+}
+
+void Outbox::give_up(const std::string& cause) {
+  seal();
+  while (!sealed_.empty()) give_up_first(cause);
+}
+
+void Outbox::give_up_first(const std::string& cause) {
+  const bool is_dropped = options_.shed_above_bytes && !sealed_.front().sequence;
+  settle_first(is_dropped ? Fate::dropped : Fate::unknown, {}, cause);
 }
 
 void Outbox::end(std::optional<Error> error) {
@@ -148,18 +220,22 @@ void Outbox::end(std::optional<Error> error) {
   uplink_.out.events.push_back({id_, Ended{std::move(error)}});
 }
 
+/// And those behind it whose fate is foregone, so that the first is always one to send.
 void Outbox::settle_first(Fate fate, Offset first_offset, std::string cause) {
-  const Batch& batch = sealed_.front();
-  uplink_.out.events.push_back({id_, Settled{batch.count, fate, first_offset, std::move(cause)}});
-  unsettled_bytes_ -= wire::cost_of(batch.bytes);
-  sealed_.pop_front();
-  if (sent_ > 0) --sent_;
-}
-
-void Outbox::settle_rejected() {
-  while (!sealed_.empty() && !sealed_.front().rejection.empty()) {
-    settle_first(Fate::rejected, {}, sealed_.front().rejection);
-  }
+  Settled settled{0, fate, first_offset, std::move(cause)};
+  do {
+    const Batch& batch = sealed_.front();
+    if (batch.foregone) settled = *batch.foregone;
+    settled.count = batch.count;
+    settled_ += batch.count;
+    if (batch.count > 0) uplink_.out.events.push_back({id_, settled});
+    const bool is_lost = fate == Fate::rejected || fate == Fate::unknown;
+    if (batch.replayed && batch.reign == reign_ && is_lost)
+      uplink_.out.events.push_back({id_, *batch.replayed});
+    unsettled_bytes_ -= wire::cost_of(batch.bytes);
+    sealed_.pop_front();
+    if (sent_ > 0) --sent_;
+  } while (!sealed_.empty() && sealed_.front().foregone);
 }
 
 }  // namespace tanist::client

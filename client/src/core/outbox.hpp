@@ -2,8 +2,7 @@
 
 #include <deque>
 
-#include "client/src/core/events.hpp"
-#include "coordination/wire/batch.hpp"
+#include "client/src/core/understudy.hpp"
 
 namespace tanist::client {
 
@@ -14,22 +13,48 @@ struct Uplink {
   std::size_t max_message_bytes = wire::message_ceiling_bytes;
   std::size_t window_bytes = 0;
   std::size_t in_flight_bytes = 0;
+
+  std::string too_large(std::string_view what) const {
+    return fmt::format("the {} is larger than the limit of {} (--max-message)", what,
+                       format_size(max_message_bytes));
+  }
 };
 
-/// One publisher: its claim, and its messages from `add` until each is settled, in order.
+/// Publishing also waits, or drops, at this many messages that are not settled.
+constexpr std::size_t max_unsettled_messages = 1U << 18U;
+
+/// One claim, and its messages from `add` until each is settled, in order.
 /// A batch keeps its sequence number through every retry, which is how a broker knows it again.
 class Outbox {
  public:
-  Outbox(HandleId id, wire::ClaimTerms terms, Duration timeout, Uplink& uplink);
+  struct Options {
+    wire::ClaimTerms terms;
+    Duration timeout = 30s;
 
+    /// For fire-and-forget: with more than this unsettled, the oldest messages are given up.
+    std::optional<std::size_t> shed_above_bytes{};
+    std::size_t replay_bytes = 0;  // For gapless takeover.
+    wire::Start start{};           // For a durable subscription.
+  };
+
+  Outbox(HandleId id, Options options, Uplink& uplink);
+
+  const wire::ClaimTerms& terms() const { return options_.terms; }
   bool was_granted() const { return role_.has_value(); }
+  bool is_claimed() const { return stage_ == Stage::claimed; }
+  bool owns() const { return role_ && role_->owns; }
   bool has_ended() const { return stage_ == Stage::ended; }
   std::size_t unsettled_bytes() const { return unsettled_bytes_ + gathering_.size(); }
+  wire::Activity activity() const;
 
-  void add(std::string_view payload, WallTime sent_at);
+  void add(const wire::BatchedMessage& message);
+  void set_strength(std::int32_t strength) { options_.terms.strength = strength; }
 
   /// Releases the claim once every message is settled.
   void close() { closing_ = true; }
+
+  /// Settles every message now, as if its time had run out.
+  void give_up(const std::string& cause);
   void end(std::optional<Error> error);
 
   void on_connection_lost();
@@ -47,32 +72,44 @@ class Outbox {
 
   struct Batch {
     Bytes bytes;
-    std::uint64_t count;
+    std::uint64_t count;  // Of the receipts that it owes.
+    Index reign{};
+    std::optional<FellShort> replayed{};  // The marks that are missing if it is lost.
+    std::optional<Settled> foregone{};    // It is never sent, and only keeps its place in line.
     std::optional<Instant> deadline{};
     std::optional<Sequence> sequence{};  // Given when it is first sent.
-    std::string rejection{};             // It is never sent, and only keeps its place in line.
   };
 
+  void gather(const wire::BatchedMessage& message);
+  void forgo(Fate fate, std::string cause);
+  void shed();
+  void replay();
   bool can_send_batch() const;
   void send_batch();
   void seal();
+  void queue(Batch batch);
+  void give_up_first(const std::string& cause);
   void settle_first(Fate fate, Offset first_offset, std::string cause);
-  void settle_rejected();
 
   HandleId id_;
-  wire::ClaimTerms terms_;
-  Duration timeout_;
+  Options options_;
   Uplink& uplink_;
 
   Stage stage_ = Stage::unannounced;
   std::optional<RoleChanged> role_;  // Set while the cluster is known to have granted the claim.
   bool closing_ = false;
 
+  std::optional<Understudy> understudy_;
+  Index reign_{};                     // While it is the gapless owner.
+  std::optional<wire::Mark> stored_;  // The topic's last mark, when that reign began.
+
   wire::BatchBuilder gathering_;
   WallTime latest_;           // When the last message was published,
   WallTime latest_sealed_;    // and the last that is in a batch.
   std::deque<Batch> sealed_;  // The shell bounds it, by `unsettled_bytes`.
   std::size_t unsettled_bytes_ = 0;
+  std::uint64_t added_ = 0;
+  std::uint64_t settled_ = 0;
   std::size_t sent_ = 0;  // How many of `sealed_` have gone out on this connection.
   Sequence next_sequence_{};
 

@@ -1,0 +1,211 @@
+#include "broker/delivery/feed.hpp"
+
+#include <algorithm>
+
+#include "coordination/base/names.hpp"
+
+namespace tanist::delivery {
+namespace {
+
+constexpr std::int64_t max_credit_bytes = 64_MiB;
+constexpr std::size_t max_held_bytes = 48_MiB;
+
+}  // namespace
+
+std::shared_ptr<Bytes> Holds::hold(Bytes data) {
+  std::erase_if(holds_, [](const auto& hold) { return hold.expired(); });
+  std::size_t bytes = data.size();
+  for (const auto& hold : holds_) bytes += hold.lock()->size();
+  for (; bytes > max_held_bytes && !holds_.empty(); holds_.pop_front()) {
+    bytes -= std::exchange(*holds_.front().lock(), {}).size();
+  }
+  auto hold = std::make_shared<Bytes>(std::move(data));
+  holds_.push_back(hold);
+  return hold;
+}
+
+Feed::Feed(Sources& sources, SessionId session, const wire::Subscribe& request)
+    : sources_(sources),
+      key_{session, request.subscription},
+      interest_(request.interest),
+      seat_(interest_.durable.empty() ? "" : wire::Seat{interest_.durable, pattern()}.name()),
+      is_served_(seat_.empty()),
+      credit_bytes_(std::clamp(request.credit_bytes, -2 * max_credit_bytes, max_credit_bytes)) {}
+
+wire::Subscribed Feed::open(const wire::Subscribe& request) {
+  for (const wire::Place& place : request.places.value_or(std::vector<wire::Place>())) {
+    if (check_topic_name(place.topic) && matches(pattern(), place.topic))
+      cursors_[place.topic].place = place;
+  }
+  if (!seat_.empty()) return review_seat().value_or(wire::Subscribed{key_.publisher, {}});
+  if (request.places) return describe();
+
+  wire::Subscribed subscribed{key_.publisher, {}};
+  for (const std::string& topic : sources_.state.topics_matching(pattern())) {
+    subscribed.openings.push_back(
+        sources_.state.opening_of(topic, interest_.start, sources_.limits.retention));
+    cursors_[topic].place = subscribed.openings.back().place;
+    enqueue(cursors_[topic]);
+  }
+  return subscribed;
+}
+
+std::optional<wire::Subscribed> Feed::review_seat() {
+  const topics::Ledger& ledger = sources_.state.ledger();
+  const topics::Claim* holder = ledger.owner_of(seat_);
+  const bool was_served = std::exchange(is_served_, holder != nullptr && holder->key == key_);
+  if (was_served || !is_served_) return std::nullopt;
+
+  // Others may have held the seat meanwhile. What this one has got and not acknowledged, it still
+  // has.
+  for (const std::string& topic : sources_.state.topics_matching(pattern())) {
+    const Offset acknowledged = ledger.acknowledged(seat_, topic);
+    wire::Place& place = cursor_of(topic).place;
+    const bool is_current = place.generation == ledger.generation_of(topic);
+    if (acknowledged > (is_current ? place.next : Offset{0})) {
+      place = sources_.state.opening_of(topic, {wire::StartKind::offset, raw(acknowledged), 0}, {})
+                  .place;
+    }
+  }
+  sent_bytes_ = 0;
+  return describe();
+}
+
+wire::Subscribed Feed::describe() {
+  for (const std::string& topic : sources_.state.topics_matching(pattern())) cursor_of(topic);
+  wire::Subscribed subscribed{key_.publisher, {}};
+  for (auto& [topic, cursor] : cursors_) {
+    subscribed.openings.push_back(
+        {cursor.place, cursor.place.next, sources_.state.ledger().end_of(topic)});
+    enqueue(cursor);
+  }
+  return subscribed;
+}
+
+Feed::Cursor& Feed::cursor_of(const std::string& topic) {
+  const auto [cursor, is_new] = cursors_.try_emplace(topic);
+  if (is_new) cursor->second.place = {topic, sources_.state.ledger().generation_of(topic)};
+  return cursor->second;
+}
+
+void Feed::wake(const std::string& topic) {
+  const bool has_messages = sources_.state.histories().contains(topic);
+  if (is_served_ && (has_messages || cursors_.contains(topic))) enqueue(cursor_of(topic));
+}
+
+void Feed::enqueue(Cursor& cursor) {
+  if (std::exchange(cursor.is_queued, true)) return;
+  const topics::History& history = sources_.state.history_of(cursor.place.topic);
+  const Offset next = cursor.place.next;
+  const bool is_kept = next >= history.span().first && next < history.span().end;
+  const std::uint64_t entry = is_kept ? raw(history.batch_at(next).entry) : 0;
+  queue_.emplace(interest_.latest ? ++turns_ : entry, &cursor);
+}
+
+void Feed::add_credit(std::uint64_t bytes) {
+  const auto room = static_cast<std::uint64_t>(max_credit_bytes - credit_bytes_);
+  credit_bytes_ += static_cast<std::int64_t>(std::min(bytes, room));
+}
+
+Feed::Step Feed::step(std::size_t max_bytes, wire::Reply& reply) {
+  while (is_served_ && credit_bytes_ > 0 && (current_ != nullptr || !queue_.empty())) {
+    if (current_ == nullptr) current_ = queue_.extract(queue_.begin()).mapped();
+    const Step step = advance(current_->place, max_bytes, reply);
+    if (step == Step::awaiting_disk ||
+        (step == Step::delivered && (sent_bytes_ > 0 || has_skipped_)))
+      return step;
+
+    Cursor& cursor = *std::exchange(current_, nullptr);
+    cursor.is_queued = has_skipped_ = false;
+    if (step == Step::delivered) {
+      enqueue(cursor);
+      return step;
+    }
+    if (has_wildcard(pattern()) && cursor.place.generation == Generation{} &&
+        cursor.place.next == Offset{0}) {
+      cursors_.erase(std::string(cursor.place.topic));  // Its topic was deleted.
+    }
+  }
+  return Step::idle;
+}
+
+Feed::Step Feed::advance(wire::Place& place, std::size_t max_bytes, wire::Reply& reply) {
+  if (const auto held = std::exchange(held_, nullptr); held && !held->empty() && sent_bytes_ > 0) {
+    reply = deliver(place, std::exchange(*held, {}), max_bytes);
+    return Step::delivered;
+  }
+  if (std::optional<wire::Reply> news = news_of(place)) {
+    reply = std::move(*news);
+    sent_bytes_ = 0;
+    credit_bytes_ -= static_cast<std::int64_t>(wire::cost_of({}));
+    return Step::delivered;
+  }
+  const topics::History& history = sources_.state.history_of(place.topic);
+  if (place.next >= history.span().end) return Step::idle;
+  const storage::Entry* entry =
+      sources_.log.fetch(history.batch_at(place.next).entry, storage::Reader::delivery);
+  if (entry == nullptr) return Step::awaiting_disk;
+  reply = deliver(place, entry->data, max_bytes);
+  return Step::delivered;
+}
+
+std::optional<wire::Reply> Feed::news_of(wire::Place& place) {
+  const topics::Topic& topic = sources_.state.ledger().topic_named(place.topic);
+  if (place.generation != Generation{} && place.generation != topic.generation) {
+    place = {place.topic};
+    return wire::TopicDeleted{key_.publisher, place.topic};
+  }
+  if (interest_.handovers && (topic.end > Offset{0} || !has_wildcard(pattern()))) {
+    const auto due =
+        std::ranges::upper_bound(topic.handovers, place.handover, {}, &wire::Handover::entry);
+    if (due != topic.handovers.end() && due->at <= place.next) {
+      place.handover = due->entry;
+      return wire::OwnerChanged{key_.publisher, place.topic, *due};
+    }
+  }
+  if (place.next >= topic.end) return std::nullopt;
+  place.generation = topic.generation;
+
+  const auto skip_to = [&](Offset to) {
+    return wire::Skip{key_.publisher, place.topic, place.generation, place.next = to};
+  };
+  const topics::History& history = sources_.state.history_of(place.topic);
+  if (place.next < history.span().first) return skip_to(history.span().first);
+  const topics::Batch& batch = history.batch_at(place.next);
+  if (interest_.latest && !has_skipped_ && sent_bytes_ == 0 &&
+      &batch != &history.batches().back()) {
+    has_skipped_ = true;
+    return skip_to(topic.end - 1);
+  }
+  if (!sources_.log.archive().is_lost(batch.entry)) return std::nullopt;
+  ++sources_.losses;
+  return skip_to(history.end_of(batch));
+}
+
+wire::Reply Feed::deliver(wire::Place& place, Bytes entry, std::size_t max_bytes) {
+  // The history was built from this very entry, and its checksum has held since.
+  auto command = topics::decode_command(entry);
+  auto& stored = std::get<topics::StoreBatch>(*command);
+  Bytes part = stored.batch.slice(sent_bytes_, max_bytes);
+  // A slice would keep the whole batch in memory, for as long as a frozen reader does not read.
+  if (part.size() < stored.batch.size()) part = Bytes(std::string(part.view()));
+  sent_bytes_ += part.size();
+  if (sent_bytes_ < stored.batch.size()) {
+    held_ = sources_.holds.hold(std::move(entry));
+    return wire::DeliverPart{key_.publisher, std::move(part)};
+  }
+
+  sent_bytes_ = 0;
+  has_skipped_ = false;
+  place.next = stored.first_offset + stored.count;
+  credit_bytes_ -= static_cast<std::int64_t>(wire::cost_of(stored.batch));
+  return wire::Deliver{key_.publisher,
+                       place.topic,
+                       place.generation,
+                       stored.first_offset,
+                       sources_.state.ledger().end_of(place.topic),
+                       std::move(stored.publisher),
+                       std::move(part)};
+}
+
+}  // namespace tanist::delivery

@@ -1,0 +1,137 @@
+#include "broker/node/switchboard.hpp"
+
+#include "coordination/base/names.hpp"
+#include "coordination/base/text.hpp"
+#include "coordination/wire/batch.hpp"
+
+namespace tanist::node {
+namespace {
+
+/// Beyond either, requests are refused. Each may be overrun by one.
+constexpr std::size_t request_pool_bytes = 128_MiB;
+constexpr std::size_t max_line_bytes = 32_MiB;
+
+/// What a replier has in hand. The rest waits here, where its caller can still take it back.
+constexpr std::size_t max_handed_requests = 8;
+constexpr std::size_t max_handed_bytes = 1_MiB;
+
+Result<std::size_t> size_of_only_message(const Bytes& batch) {
+  const auto summary = wire::check_batch(batch.view());
+  TRY(summary);
+  if (summary->count != 1) return fail(Errc::corrupt, "a request or a reply is not one message");
+  return summary->largest_message;
+}
+
+}  // namespace
+
+Result<> Switchboard::call(const Session& caller, const wire::Call& call) {
+  TRY(check_topic_name(call.topic));
+  const Result<std::size_t> size = size_of_only_message(call.batch);
+  TRY(size);
+  const wire::CallId id{caller.id, call.call};
+  if (requests_.contains(id)) return fail(Errc::corrupt, "a request comes twice");
+
+  const auto refuse = [&](std::string reason) {
+    out_.push_back({*caller.connection, wire::Refusal{call.call, std::move(reason)}});
+    return Result<>();
+  };
+  if (*size > limits_.max_message_bytes) {
+    return refuse(fmt::format("the request is larger than the limit of {} (--max-message)",
+                              format_size(limits_.max_message_bytes)));
+  }
+  Line& line = lines_[call.topic];
+  if (line.held_bytes >= max_line_bytes || held_bytes_ >= request_pool_bytes) {
+    return refuse(fmt::format("too many requests are waiting: {} for one topic, or {} in all",
+                              format_size(max_line_bytes), format_size(request_pool_bytes)));
+  }
+  // A copy, since a slice may keep a whole packet alive.
+  requests_[id] = {call.topic, ++arrivals_, Bytes(std::string(call.batch.view()))};
+  line.waiting[arrivals_] = id;
+  line.held_bytes += wire::cost_of(call.batch);
+  held_bytes_ += wire::cost_of(call.batch);
+  return {};
+}
+
+Result<> Switchboard::on_return(const Session& replier, const wire::Return& reply) {
+  TRY(size_of_only_message(reply.batch));
+  const auto found = lines_.find(reply.topic);
+  if (found == lines_.end() || found->second.replier.second != replier.connection) return {};
+  Line& line = found->second;
+  const auto handed = line.handed.extract(reply.call);
+  if (!handed) return {};
+  line.handed_bytes -= handed.mapped();
+
+  const topics::Claim* claim = tip_.find(line.replier.first);
+  answer(reply.call,
+         {reply.call.call, reply.failed ? wire::Outcome::failed : wire::Outcome::answered,
+          claim != nullptr ? claim->terms.publisher : "", reply.batch});
+  return {};
+}
+
+void Switchboard::answer(wire::CallId call, wire::Returned returned) {
+  if (!requests_.contains(call)) return;
+  out_.push_back({*sessions_.find(call.session)->connection, std::move(returned)});
+  cancel(call);
+}
+
+void Switchboard::cancel(wire::CallId call) {
+  const auto request = requests_.extract(call);
+  if (!request) return;
+  Line& line = lines_.at(request.mapped().topic);
+  line.waiting.erase(request.mapped().number);
+  line.held_bytes -= wire::cost_of(request.mapped().batch);
+  held_bytes_ -= wire::cost_of(request.mapped().batch);
+}
+
+void Switchboard::cancel_all(SessionId caller) {
+  for (auto next = requests_.lower_bound({caller, HandleId{0}});
+       next != requests_.end() && next->first.session == caller;) {
+    cancel((next++)->first);
+  }
+}
+
+void Switchboard::flush() {
+  for (auto& [topic, line] : lines_) route(topic, line);
+  std::erase_if(lines_, [](const auto& line) {
+    return line.second.waiting.empty() && line.second.handed.empty();
+  });
+}
+
+void Switchboard::take_back(Line& line) {
+  for (const auto& [call, cost] : std::exchange(line.handed, {})) {
+    const auto request = requests_.find(call);
+    if (request != requests_.end() && &lines_.at(request->second.topic) == &line)
+      line.waiting[request->second.number] = call;
+  }
+  line.handed_bytes = 0;
+}
+
+void Switchboard::route(const std::string& topic, Line& line) {
+  const topics::Claim* owner = tip_.owner_of(topic);
+  if (owner == nullptr || owner->terms.kind != wire::ClaimKind::replier) {
+    take_back(line);
+    while (!line.waiting.empty()) {
+      const wire::CallId call = line.waiting.begin()->second;
+      answer(call, {call.call, requests_.at(call).was_handed ? wire::Outcome::abandoned
+                                                             : wire::Outcome::no_replier});
+    }
+    return;
+  }
+
+  // After a failover the owner may be yet to connect.
+  const std::optional<ConnectionId> connection = sessions_.find(owner->key.session)->connection;
+  if (std::exchange(line.replier, {owner->key, connection}) != line.replier) take_back(line);
+  while (connection && !line.waiting.empty() && line.handed.size() < max_handed_requests &&
+         line.handed_bytes < max_handed_bytes) {
+    const wire::CallId call = line.waiting.extract(line.waiting.begin()).mapped();
+    Request& request = requests_.at(call);
+    request.was_handed = true;
+    if (!line.handed.emplace(call, wire::cost_of(request.batch)).second) continue;
+    line.handed_bytes += wire::cost_of(request.batch);
+    out_.push_back(
+        {*connection, wire::Called{owner->key.publisher, call,
+                                   sessions_.find(call.session)->identity.name, request.batch}});
+  }
+}
+
+}  // namespace tanist::node

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "broker/delivery/feeds.hpp"
+#include "broker/node/sessions.hpp"
+#include "broker/topics/ledger.hpp"
+
+namespace tanist::node {
+
+/// Passes requests to the replier that owns their topic, and its replies back. None of it is
+/// logged: after a failover callers ask again, and repliers know what they have answered. A request
+/// is held until it is answered, for the standby. Borrows all that it is given.
+class Switchboard {
+ public:
+  Switchboard(const topics::Ledger& tip, const topics::Limits& limits, Sessions& sessions,
+              std::vector<delivery::ClientSend>& out)
+      : tip_(tip), limits_(limits), sessions_(sessions), out_(out) {}
+
+  /// An error is a breach of the protocol.
+  Result<> call(const Session& caller, const wire::Call& call);
+  Result<> on_return(const Session& replier, const wire::Return& reply);
+
+  void cancel(wire::CallId call);
+  void cancel_all(SessionId caller);
+
+  /// Follows the changes of owner, and hands on what repliers have room for.
+  void flush();
+
+ private:
+  struct Request {
+    std::string topic;
+    std::uint64_t number;  // In the order of arrival.
+    Bytes batch;
+    bool was_handed = false;
+  };
+
+  /// The requests for one topic.
+  struct Line {
+    std::map<std::uint64_t, wire::CallId> waiting;
+    std::size_t held_bytes = 0;
+
+    std::pair<topics::ClaimKey, std::optional<ConnectionId>> replier{};
+    std::map<wire::CallId, std::size_t> handed;  // With their costs, even if cancelled since.
+    std::size_t handed_bytes = 0;
+  };
+
+  void route(const std::string& topic, Line& line);
+  void take_back(Line& line);
+  void answer(wire::CallId call, wire::Returned returned);
+
+  const topics::Ledger& tip_;
+  const topics::Limits& limits_;
+  Sessions& sessions_;
+  std::vector<delivery::ClientSend>& out_;
+  std::map<wire::CallId, Request> requests_;
+  std::map<std::string, Line> lines_;
+  std::size_t held_bytes_ = 0;
+  std::uint64_t arrivals_ = 0;
+};
+
+}  // namespace tanist::node

@@ -1,0 +1,74 @@
+#include "broker/topics/reports.hpp"
+
+#include "coordination/base/names.hpp"
+
+namespace tanist::topics {
+namespace {
+
+constexpr std::size_t topics_per_page = 1000;
+
+}  // namespace
+
+wire::OwnersReport report_owners(const State& state, std::string_view topic) {
+  const Ledger& ledger = state.ledger();
+  const Topic& named = ledger.topic_named(topic);
+  const Claim* owner = ledger.owner_of(topic);
+  wire::OwnersReport report;
+  for (const ClaimKey key : named.ranking) {
+    const Claim& claim = *ledger.find(key);
+    const bool shared = claim.terms.is_shared();
+    report.claims.push_back({claim.seniority, claim.terms.publisher, claim.terms.strength, shared,
+                             claim.live, claim.live && (shared || &claim == owner)});
+  }
+  if (!named.handovers.empty()) report.last_handover = named.handovers.back();
+  return report;
+}
+
+wire::TopicReport report_topic(const State& state, const std::string& topic,
+                               const wire::Retention& defaults) {
+  const Span span = state.readable_span(topic, defaults);
+  const Topic& named = state.ledger().topic_named(topic);
+  return {topic,
+          span.first,
+          span.end,
+          named.live_claims,
+          named.is_shared(),
+          state.ledger().owner_name(topic),
+          named.generation,
+          state.history_of(topic).bytes(),
+          named.retention.over(defaults)};
+}
+
+wire::TopicsReport report_topics(const State& state, std::string_view after,
+                                 const wire::Retention& defaults) {
+  const Ledger::Topics& topics = state.ledger().topics();
+  wire::TopicsReport report;
+  for (auto next = topics.upper_bound(after);
+       next != topics.end() && report.topics.size() < topics_per_page; ++next) {
+    if (!wire::Seat::named(next->first))
+      report.topics.push_back(report_topic(state, next->first, defaults));
+  }
+  return report;
+}
+
+wire::DurablesReport report_durables(const State& state, std::string_view after) {
+  const Ledger& ledger = state.ledger();
+  wire::DurablesReport report;
+  std::size_t work =
+      0;  // A wildcard may have to look at every topic, so a page has fewer of those.
+  for (auto next = ledger.durables().upper_bound(after);
+       next != ledger.durables().end() && work < topics_per_page; ++next) {
+    const std::string& seat = next->first;
+    wire::DurableReport durable{wire::Seat::named(seat).value_or(wire::Seat{}),
+                                ledger.owner_name(seat), ledger.topic_named(seat).live_claims, 0};
+    for (const std::string& topic : state.topics_matching(durable.seat.pattern)) {
+      const Offset end = ledger.end_of(topic);
+      durable.lag += end - std::min(end, ledger.acknowledged(seat, topic));
+    }
+    work += has_wildcard(durable.seat.pattern) ? 1 + state.histories().size() / 100 : 1;
+    report.durables.push_back(std::move(durable));
+  }
+  return report;
+}
+
+}  // namespace tanist::topics

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <tanist/message.hpp>
+
+#include "client/cli/line_splitter.hpp"
+#include "coordination/base/command_line.hpp"
+#include "coordination/base/stop_signal.hpp"
+
+// Where messages come from.
+namespace tanist::cli {
+
+/// One character, or `\0`, `\t`, `\n` or `\r`.
+Result<char> parse_delimiter(std::string_view text);
+
+void declare_headers(Command& command, Headers& headers);
+
+/// Until the end of stdin, or a stop. A line that a stop cuts short is not given out.
+Result<> read_lines(const StopSignal& stop, LineSplitter splitter);
+
+/// A whole file as one payload; `-` is stdin.
+Result<std::string> read_payload(const StopSignal& stop, const std::string& file);
+
+}  // namespace tanist::cli

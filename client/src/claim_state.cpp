@@ -1,0 +1,74 @@
+#include "client/src/claim_state.hpp"
+
+#include "client/src/query.hpp"
+
+namespace tanist::client {
+
+void ClaimState::open(Outbox::Options options, bool waits) {
+  if (options.terms.publisher.empty()) options.terms.publisher = runtime_->identity().name;
+  value_of(wire::check_terms(options.terms));
+
+  Lock lock = runtime_->lock();
+  runtime_->throw_if_closed();
+  id_ = core().claim(std::move(options));
+  runtime_->line().attach(id_, shared_from_this());
+  if (!waits) return;
+  is_opening_ = true;
+  changed_.wait_until(lock, runtime_->deadline(), [this] { return role_ || ended_ || closing_; });
+  is_opening_ = !role_;
+  if (role_) return;
+
+  given_up_ = true;
+  if (ended_ && ended_->error) throw to_exception(*ended_->error);
+  runtime_->throw_if_closed();
+  begin_close();
+  finish_work(lock);
+  throw runtime_->timed_out(runtime_->line(), runtime_->timeout());
+}
+
+Role ClaimState::role() {
+  const Lock lock = runtime_->lock();
+  return ended_ ? Role::standby : role_.value_or(Role::standby);
+}
+
+void ClaimState::set_strength(std::int32_t strength) {
+  if (const Lock lock = runtime_->lock(); closing_ || ended_)
+    throw Exception(Exception::Kind::closed, "the publisher is closed");
+  ask_for<wire::Done>(*runtime_, wire::AskSetStrength{id_, "", "", strength});
+}
+
+bool ClaimState::close() {
+  Lock lock = runtime_->lock();
+  begin_close();
+  finish_work(lock);
+  await_release(lock, runtime_->deadline());
+  const bool released = ended_ && !(ended_->error && ended_->error->code == Errc::closed);
+  lock.unlock();
+  runtime_->dispatcher().wait_for(id_);
+  return released;
+}
+
+void ClaimState::await_release(Lock& lock, Instant deadline) {
+  if (role_ && !given_up_)
+    changed_.wait_until(lock, deadline, [this] { return ended_.has_value(); });
+  given_up_ = true;
+}
+
+void ClaimState::on(Event::What event) {
+  changed_.notify_all();
+  if (auto* ended = std::get_if<Ended>(&event)) {
+    ended_ = std::move(*ended);
+    if (ended_->error && !closing_ && !is_opening_)
+      runtime_->dispatcher().post_error(to_exception(*ended_->error));
+  }
+  auto* changed = std::get_if<RoleChanged>(&event);
+  if (changed == nullptr || given_up_) return;
+  role_ = changed->owns ? Role::owner : Role::standby;
+  if (!on_role_) return;
+  runtime_->dispatcher().post_news(
+      id_, [self = shared_from_this(), change = RoleChange{*role_, std::move(changed->owner)}] {
+        self->runtime_->dispatcher().call(self->on_role_, change);
+      });
+}
+
+}  // namespace tanist::client

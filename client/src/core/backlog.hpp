@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <variant>
+
+#include "coordination/wire/client_protocol.hpp"
+
+namespace tanist::client {
+
+/// The messages [from, end) of `batch`, after missing those from `missed_from` up to `from`.
+struct Delivered {
+  Offset missed_from;
+  Offset from;
+  Offset end;
+  Offset start;  // Those before it only fill a history window.
+  Offset first_offset;
+  std::string publisher;
+  Bytes batch;
+};
+
+struct Missed {
+  Offset from;
+  Offset to;
+  bool is_final = false;  // The subscriber is too far behind, and would rather fail.
+};
+
+/// The topic was deleted. The subscription goes on at offset 0.
+struct Restarted {};
+
+/// What a subscription has for its application, about one topic.
+struct Item {
+  std::string topic;
+  Generation generation;
+  std::variant<Delivered, Missed, Restarted, wire::Handover> what;
+
+  /// What it holds of the subscription's credit.
+  std::size_t cost() const {
+    const auto* delivered = std::get_if<Delivered>(&what);
+    return wire::cost_of(delivered != nullptr ? delivered->batch : Bytes());
+  }
+};
+
+/// Items that wait for the application: all in order or, with `latest`, only the newest message of
+/// each topic, and the topics in turn. Credit bounds the first kind.
+class Backlog {
+ public:
+  explicit Backlog(bool latest) : latest_(latest) {}
+
+  bool empty() const { return turns_.empty(); }
+  void push(Item item);
+  std::optional<Item> pop();
+
+  /// Returns what they cost.
+  std::size_t discard(const std::string& topic);
+
+ private:
+  using Lane = std::deque<Item>;
+
+  static void supersede(Lane& lane, Item& item);
+
+  bool latest_;
+  std::map<std::string, Lane> lanes_;  // By topic or, if nothing is skipped, all in one.
+  std::deque<std::string> turns_;
+};
+
+}  // namespace tanist::client

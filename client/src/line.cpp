@@ -1,0 +1,91 @@
+#include "client/src/line.hpp"
+
+#include "client/src/runtime.hpp"
+#include "coordination/base/random.hpp"
+
+namespace tanist::client {
+
+Line::Line(Runtime& runtime)
+    : runtime_(runtime), core_(SessionId{fresh_random()}, runtime.identity()) {}
+
+template <class Action>
+void Line::drive(Action action) {
+  Lock lock = runtime_.lock();
+  core_.set_time(steady_now());
+  action();
+  Effects effects = core_.flush();
+  route(effects);
+  const Duration interval = core_.tick_interval();
+  lock.unlock();
+
+  if (!ticker_) return;
+  transmit(effects);
+  if (std::exchange(tick_interval_, interval) != interval)
+    ticker_->after(interval, [this] { tick(); });
+}
+
+void Line::start() {
+  ticker_.emplace(runtime_.loop());
+  tick();
+}
+
+void Line::stop() {
+  ticker_.reset();
+  dialer_.reset();
+}
+
+void Line::on_leader(const Result<LeaderHint>& leader) {
+  drive([&] { leader ? core_.on_leader(*leader) : core_.fail_all(leader.error()); });
+}
+
+void Line::tick() {
+  tick_interval_ = {};  // So that `drive` sets the timer again.
+  drive([this] { core_.tick(); });
+}
+
+void Line::route(Effects& effects) {
+  for (const ConnectionChanged& change : effects.connection_changes)
+    runtime_.on_connection(*this, change);
+  for (Event& event : effects.events) {
+    const auto handle = handles_.find(event.handle);
+    const bool ended = std::holds_alternative<Ended>(event.what);
+    handle->second->on(std::move(event.what));
+    if (!ended) continue;
+    // What the application's callbacks captured must not be destroyed here, under our lock.
+    runtime_.dispatcher().post(HandleId{}, [last = std::move(handle->second)] {});
+    handles_.erase(handle);
+    if (handles_.empty()) runtime_.on_idle(*this);
+  }
+}
+
+void Line::transmit(const Effects& effects) {
+  if (effects.redial) dialer_.reset();
+  if (effects.redial && !effects.redial->empty()) {
+    const auto on_frame = [this](const wire::Frame& frame) {
+      const Result<wire::Reply> reply = wire::decode_reply(frame);
+      drive([&] { reply ? core_.on_reply(*reply) : core_.on_closed(reply.error().message); });
+    };
+    const auto on_closed = [this](const std::string& reason) {
+      drive([&] { core_.on_closed(reason); });
+    };
+    dialer_.emplace(runtime_.loop(), *effects.redial,
+                    transport::Dialer::Handlers{on_frame, on_closed});
+  }
+  if (!dialer_ || effects.send.empty()) return;
+  for (const wire::Request& request : effects.send) dialer_->send(wire::encode(request));
+  dialer_->flush();
+}
+
+void Line::flush_soon() {
+  if (will_flush_ || !core_.needs_flush()) return;
+  will_flush_ = true;
+  runtime_.loop().post(
+      [self = shared_from_this()] { self->drive([&] { self->will_flush_ = false; }); });
+}
+
+void Line::attach(HandleId id, std::shared_ptr<Handle> handle) {
+  handles_.emplace(id, std::move(handle));
+  flush_soon();
+}
+
+}  // namespace tanist::client

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "client/src/core/core.hpp"
+#include "client/src/handle.hpp"
+#include "coordination/transport/dialer.hpp"
+
+namespace tanist::client {
+
+class Runtime;
+
+/// One connection to the leader, and the handles that use it: the shell around one `Core`.
+/// Application threads call the core under the runtime's mutex; the loop thread feeds it events
+/// and carries out its effects. Borrows `runtime`.
+class Line : public std::enable_shared_from_this<Line> {
+ public:
+  explicit Line(Runtime& runtime);
+
+  // With the lock held.
+  Core& core() { return core_; }
+  const std::map<HandleId, std::shared_ptr<Handle>>& handles() const { return handles_; }
+  void attach(HandleId id, std::shared_ptr<Handle> handle);
+  void flush_soon();
+
+  // Loop thread, without the lock.
+  void start();
+  void on_leader(const Result<LeaderHint>& leader);
+  void stop();
+
+ private:
+  template <class Action>
+  void drive(Action action);
+  void tick();
+  void route(Effects& effects);
+  void transmit(const Effects& effects);
+
+  Runtime& runtime_;
+  Core core_;
+  std::map<HandleId, std::shared_ptr<Handle>> handles_;  // Until each has ended.
+  bool will_flush_ = false;
+
+  std::optional<transport::Timer> ticker_;  // From `start` until `stop`.
+  Duration tick_interval_{};
+  std::optional<transport::Dialer> dialer_;
+};
+
+}  // namespace tanist::client

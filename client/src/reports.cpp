@@ -1,0 +1,91 @@
+#include "client/src/reports.hpp"
+
+#include <array>
+
+namespace tanist {
+
+const char* to_string(Role role) { return role == Role::owner ? "owner" : "standby"; }
+
+const char* to_string(BrokerRole role) {
+  return std::array{"leader", "follower", "recovering", "down"}.at(static_cast<std::size_t>(role));
+}
+
+const char* to_string(Cause cause) {
+  return std::array{"claimed", "returned", "strength", "closed",  "disconnected",
+                    "silent",  "deadline", "expired",  "conflict"}
+      .at(static_cast<std::size_t>(cause));
+}
+
+const char* to_string(Duty duty) {
+  return std::array{"owner", "standby", "subscriber", "replier"}.at(static_cast<std::size_t>(duty));
+}
+
+namespace client {
+namespace {
+
+std::optional<std::string> unless_empty(std::string name) {
+  return name.empty() ? std::nullopt : std::optional(std::move(name));
+}
+
+}  // namespace
+
+OwnerChange change_of(std::string topic, wire::Handover handover) {
+  return {std::move(topic), raw(handover.at), std::move(handover.owner),
+          std::move(handover.previous), Cause{raw(handover.cause)}};
+}
+
+ClusterStatus status_of(wire::StatusReport report) {
+  ClusterStatus status{raw(report.epoch), raw(report.leader)};
+  for (wire::BrokerReport& broker : report.brokers) {
+    status.brokers.push_back(
+        {raw(broker.id), BrokerRole{raw(broker.role)}, broker.lag, std::move(broker.endpoint)});
+  }
+  return status;
+}
+
+Ownership status_of(std::string_view topic, wire::OwnersReport report) {
+  Ownership ownership;
+  for (wire::ClaimReport& claim : report.claims) {
+    if (claim.owns && !claim.shared) ownership.owner = claim.publisher;
+    ownership.claims.push_back({std::move(claim.publisher), claim.strength, claim.shared,
+                                claim.live, claim.owns ? Role::owner : Role::standby});
+  }
+  if (report.last_handover)
+    ownership.last_change = change_of(std::string(topic), *report.last_handover);
+  return ownership;
+}
+
+TopicStatus status_of(wire::TopicReport topic) {
+  const auto if_limited = [](std::optional<std::uint64_t> limit) {
+    return limit >= std::uint64_t{INT64_MAX} ? std::nullopt : limit;
+  };
+  Retention retention{if_limited(topic.retention.messages), if_limited(topic.retention.bytes)};
+  if (const auto age = if_limited(topic.retention.microseconds)) retention.age = Duration(*age);
+  return {std::move(topic.topic),
+          raw(topic.first),
+          raw(topic.end),
+          topic.live_claims,
+          topic.shared,
+          unless_empty(std::move(topic.owner)),
+          topic.bytes,
+          retention};
+}
+
+DurableStatus status_of(wire::DurableReport durable) {
+  return {std::move(durable.seat.durable), std::move(durable.seat.pattern),
+          unless_empty(std::move(durable.holder)), durable.live_claims, durable.lag};
+}
+
+ClientStatus status_of(wire::ClientReport client) {
+  wire::Identity& who = client.identity;
+  ClientStatus status{std::move(who.name), std::move(who.host), who.pid, client.answered, {},
+                      client.omitted};
+  for (wire::Activity& one : client.activities) {
+    status.activities.push_back(
+        {std::move(one.topic), Duty{raw(one.duty)}, std::move(one.name), one.progress, one.lag});
+  }
+  return status;
+}
+
+}  // namespace client
+}  // namespace tanist

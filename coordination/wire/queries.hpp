@@ -1,0 +1,146 @@
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "coordination/wire/terms.hpp"
+
+// What a client can ask of the leader, and the answers. Every question is safe to repeat. As in
+// client_protocol.hpp, the declarations are the wire format.
+namespace tanist::wire {
+
+constexpr Duration longest_survey = 1min;
+
+/// One client lists no more in a survey.
+constexpr std::size_t max_activities = 1000;
+
+struct AskStatus {};
+struct AskOwners {
+  std::string topic;
+};
+struct AskTopics {
+  std::string after;
+};
+struct AskStepDown {
+  Epoch epoch;  // A later leader does nothing.
+};
+struct AskTopic {
+  std::string topic;
+};
+struct AskSetRetention {
+  std::string topic;
+  Retention changes;
+};
+struct AskDelete {
+  std::string topic;
+  Generation generation;  // A later one is left alone.
+};
+
+/// Changes the asker's own claim or, with handle 0, the topic's claims of that name.
+struct AskSetStrength {
+  HandleId publisher;
+  std::string topic;
+  std::string name;
+  std::int32_t strength;
+};
+struct AskDurables {
+  std::string after;  // A seat.
+};
+struct AskDeleteDurable {
+  std::string name;
+};
+struct AskSurvey {
+  Duration time;
+};
+
+using Question =
+    std::variant<AskStatus, AskOwners, AskTopics, AskStepDown, AskTopic, AskSetRetention, AskDelete,
+                 AskSetStrength, AskDurables, AskDeleteDurable, AskSurvey>;
+
+enum class BrokerRole : std::uint8_t { leader, follower, recovering, down };
+constexpr BrokerRole last_of(BrokerRole) { return BrokerRole::down; }
+
+struct BrokerReport {
+  BrokerId id;
+  BrokerRole role;
+  std::uint64_t lag;
+  std::string endpoint;
+};
+struct StatusReport {
+  Epoch epoch;
+  BrokerId leader;
+  std::vector<BrokerReport> brokers;
+};
+
+struct ClaimReport {
+  Index seniority;
+  std::string publisher;
+  std::int32_t strength;
+  bool shared;
+  bool live;
+  bool owns;
+};
+struct OwnersReport {
+  std::vector<ClaimReport> claims;  // Best first.
+  std::optional<Handover> last_handover{};
+};
+
+struct TopicReport {
+  std::string topic;
+  Offset first;
+  Offset end;
+  std::uint64_t live_claims;
+  bool shared;
+  std::string owner;
+  Generation generation;
+  std::uint64_t bytes;
+  Retention retention;  // With the defaults filled in.
+};
+struct TopicsReport {
+  std::vector<TopicReport> topics;  // One page, by name. Empty past the last.
+};
+
+struct Done {};
+
+struct DurableReport {
+  Seat seat;
+  std::string holder;
+  std::uint64_t live_claims;
+  std::uint64_t lag;
+};
+struct DurablesReport {
+  std::vector<DurableReport> durables;  // One page, by seat. Empty past the last.
+};
+
+enum class Duty : std::uint8_t { owner, standby, subscriber, replier };
+constexpr Duty last_of(Duty) { return Duty::replier; }
+
+struct Activity {
+  std::string topic;
+  Duty duty;
+  std::string name;  // Of the claim, or of the durable subscription.
+  std::uint64_t progress;
+  std::uint64_t lag;  // A subscriber's is filled in by the leader.
+};
+
+/// How a client calls itself.
+struct Identity {
+  std::string name;
+  std::string host;
+  std::uint32_t pid;
+};
+
+struct ClientReport {
+  Identity identity;
+  bool answered = false;
+  std::vector<Activity> activities{};
+  std::uint64_t omitted = 0;
+};
+struct SurveyReport {
+  std::vector<ClientReport> clients;
+};
+
+using Report =
+    std::variant<StatusReport, OwnersReport, TopicsReport, Done, DurablesReport, SurveyReport>;
+
+}  // namespace tanist::wire

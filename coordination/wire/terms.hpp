@@ -1,0 +1,105 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "coordination/base/ids.hpp"
+#include "coordination/base/result.hpp"
+#include "coordination/base/time.hpp"
+
+// What both the client protocol and the log speak of. The declarations are the format of both.
+namespace tanist::wire {
+
+constexpr Duration shortest_lease = 100ms;
+constexpr Duration longest_lease = 30s;
+constexpr Duration shortest_deadline = 10ms;
+constexpr Duration longest_deadline = 24h;
+
+/// A message's place in a feed that several publishers have: a sequence number, or a time.
+using Mark = std::uint64_t;
+constexpr Mark highest_mark = INT64_MAX;
+
+/// Repliers and durable subscribers stand by for each other as publishers do, so each has a claim.
+enum class ClaimKind : std::uint8_t { exclusive, shared, replier, durable };
+constexpr ClaimKind last_of(ClaimKind) { return ClaimKind::durable; }
+
+struct ClaimTerms {
+  std::string topic;  // For a durable subscriber, its seat.
+  std::string publisher;
+  std::int32_t strength;
+  ClaimKind kind;
+  Duration lease;
+  Duration deadline{};  // 0 is none.
+  bool gapless = false;
+
+  bool is_shared() const { return kind == ClaimKind::shared; }
+};
+
+Result<> check_terms(const ClaimTerms& terms);
+
+/// What the subscribers of one durable name and pattern claim, in place of a topic. It begins with
+/// `#`, which no topic does.
+struct Seat {
+  std::string durable;
+  std::string pattern;
+
+  std::string name() const { return "#" + durable + "\t" + pattern; }
+  static std::optional<Seat> named(std::string_view name);
+};
+
+/// Why a topic changed hands. The first three are of the new owner, and the others of the old.
+enum class Cause : std::uint8_t {
+  claimed,
+  returned,
+  strength,
+  closed,
+  disconnected,
+  silent,
+  deadline,
+  expired,
+  conflict
+};
+constexpr Cause last_of(Cause) { return Cause::conflict; }
+
+/// Names are empty for nobody.
+struct Handover {
+  Index entry;
+  Offset at;  // The new owner's messages begin here.
+  std::string owner;
+  std::string previous;
+  Cause cause;
+};
+
+enum class StartKind : std::uint8_t { last, offset, key };
+constexpr StartKind last_of(StartKind) { return StartKind::key; }
+
+struct Start {
+  StartKind kind;
+  std::uint64_t value;    // "New" is the last 0, and "oldest" the last 2^64 - 1.
+  std::uint64_t lead_in;  // Earlier messages to send too, which fill a history window.
+};
+
+/// Where a subscriber is in one topic.
+struct Place {
+  std::string topic;
+  Generation generation{};  // That the offset belongs to; 0 if not known.
+  Offset next{};
+  Index handover{};  // It knows of those up to here.
+};
+
+/// What a topic keeps. A field that is not set follows the leader's default.
+struct Retention {
+  static constexpr std::uint64_t unlimited = UINT64_MAX;
+
+  std::optional<std::uint64_t> messages;
+  std::optional<std::uint64_t> bytes;
+  std::optional<std::uint64_t> microseconds;
+
+  /// These fields, and `others` where these are not set.
+  Retention over(const Retention& others) const {
+    return {messages ? messages : others.messages, bytes ? bytes : others.bytes,
+            microseconds ? microseconds : others.microseconds};
+  }
+};
+
+}  // namespace tanist::wire

@@ -84,7 +84,8 @@ Result<> ClaimDesk::publish(Session& session, const wire::Publish& request) {
 void ClaimDesk::acknowledge(Session& session, const wire::Acknowledge& request) {
   const topics::Claim* claim = tip_.find({session.id, request.subscription});
   if (claim != nullptr && tip_.durables().contains(claim->terms.topic)) {
-    const topics::MoveDurable move = judge_acknowledgement(tip_, *claim, request.places);
+    const topics::MoveDurable move =
+        judge_acknowledgement(tip_, parts_.limits, *claim, request.places);
     if (!move.places.empty()) propose(move);
   }
   hold(session, wire::Acknowledged{request.subscription}, wire::cost_of({}));

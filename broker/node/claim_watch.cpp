@@ -7,6 +7,14 @@ bool needs_watching(const topics::Claim* claim) {
   return claim != nullptr && (claim->is_warming || claim->terms.deadline != Duration::zero());
 }
 
+/// A gapless owner can store nothing until it has heard of its reign, which may take longer than
+/// its deadline: it would lose the topic, and win it back, for ever.
+Duration deadline_of(const topics::Claim& claim, const topics::Topic& topic) {
+  const bool is_new =
+      claim.terms.gapless && !topic.handovers.empty() && topic.handovers.back().at == topic.end;
+  return is_new ? std::max(claim.terms.deadline, claim.terms.lease) : claim.terms.deadline;
+}
+
 }  // namespace
 
 void ClaimWatch::watch(const topics::Claim& claim) {
@@ -29,9 +37,12 @@ std::vector<topics::Command> ClaimWatch::review(const topics::Ledger& ledger, Se
     if (std::exchange(quiet.progress, progress) != progress || !counts || !quiet.since)
       quiet.since = now;
 
+    const Duration silence = now - *quiet.since;
     if (claim.is_warming) {
-      if (now - *quiet.since >= claim.terms.lease) due.emplace_back(topics::ReadyClaim{key});
-    } else if (now - *quiet.since >= claim.terms.deadline && ledger.owns(claim)) {
+      // One that has sent a batch and still warms is ahead of the topic, and must wait for it.
+      if (silence >= claim.terms.lease && claim.next_sequence == Sequence{0})
+        due.emplace_back(topics::ReadyClaim{key});
+    } else if (silence >= deadline_of(claim, topic) && ledger.owns(claim)) {
       due.emplace_back(topics::SuspendClaim{key, topics::Cause::deadline});
     }
   }

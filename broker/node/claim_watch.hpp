@@ -6,7 +6,7 @@
 namespace tanist::node {
 
 /// Times the two things that a quiet topic brings about: an owner misses its deadline, or a warming
-/// claim stops waiting for a feed that does not come nearer.
+/// claim that has had nothing to send either stops waiting.
 class ClaimWatch {
  public:
   /// Ignores a claim that neither can happen to.

@@ -39,7 +39,7 @@ void Surveys::on_present(const Session& client, const wire::Present& present) {
         activity.name.size() > max_name_bytes)
       continue;
     const std::uint64_t end = raw(state_.ledger().end_of(activity.topic));
-    if (activity.duty == wire::Duty::subscriber)
+    if (activity.duty == wire::Duty::subscriber && !activity.stands_by)
       activity.lag = end - std::min(end, activity.progress);
     report.activities.push_back(std::move(activity));
     ++survey.activities;

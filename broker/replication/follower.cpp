@@ -25,6 +25,9 @@ void Follower::on(BrokerId from, const wire::Heartbeat& heartbeat) {
   if (const auto before = std::exchange(heartbeat_at_, context_.now)) {
     context_.patience.on_silence_ended(context_.now - *before, context_.now);
   }
+  // Patience is for a leader that may be well, not for one that says that it is not.
+  if (heartbeat.paused)
+    trusted_until_ = std::min(trusted_until_, context_.now + context_.config.leader_timeout);
   leader_is_paused_ = heartbeat.paused;
   if (!heartbeat.paused) trust(from, context_.patience.timeout(context_.now));
   round_ = std::max(round_, heartbeat.round);

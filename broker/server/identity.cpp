@@ -40,6 +40,8 @@ Result<Identity> parse(std::string_view text) {
 }  // namespace
 
 Result<Identity> load_identity(storage::Disk& disk) {
+  if (!disk.size(identity_file))
+    return fail(Errc::refused, "it is no broker's folder, since it has no {}", identity_file);
   const auto bytes = disk.read(identity_file, 0, storage::Disk::whole_file);
   TRY(bytes);
   return parse(bytes->view());

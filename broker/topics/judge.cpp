@@ -10,23 +10,37 @@
 namespace tanist::topics {
 namespace {
 
+std::string_view kind_of(const wire::ClaimTerms& terms) {
+  constexpr std::array kinds{"exclusive", "shared", "for requests", "durable"};
+  return terms.gapless ? "gapless" : kinds.at(raw(terms.kind));
+}
+
 Result<> check_kind(const Ledger& ledger, const wire::ClaimTerms& terms) {
   const Topic& topic = ledger.topic_named(terms.topic);
-  if (topic.live_claims == 0 || topic.kind == terms.kind) return {};
-  constexpr std::array kinds{"exclusive", "shared", "for requests", "durable"};
-  const auto rival =
-      std::ranges::find_if(topic.ranking, [&](ClaimKey key) { return ledger.find(key)->live; });
-  return fail(
-      Errc::refused, "topic {} is {} while {} {} on it, and this claim is {}", quote(terms.topic),
-      kinds.at(raw(topic.kind)), quote(ledger.find(*rival)->terms.publisher),
-      topic.kind == wire::ClaimKind::replier ? "replies" : "publishes", kinds.at(raw(terms.kind)));
+  if (topic.live_claims == 0) return {};
+  const wire::ClaimTerms& rival =
+      ledger
+          .find(*std::ranges::find_if(topic.ranking,
+                                      [&](ClaimKey key) { return ledger.find(key)->live; }))
+          ->terms;
+  if (kind_of(rival) == kind_of(terms)) return {};
+  return fail(Errc::refused, "topic {} is {} while {} {} on it, and this claim is {}",
+              quote(terms.topic), kind_of(rival), quote(rival.publisher),
+              rival.kind == wire::ClaimKind::replier ? "replies" : "publishes", kind_of(terms));
 }
 
 Result<> check_durable_fits(const Ledger& ledger, const Limits& limits, const std::string& seat) {
-  if (ledger.durables().size() < limits.max_durables || ledger.durables().contains(seat)) return {};
-  return fail(Errc::refused,
-              "the cluster has its limit of {} durable subscriptions (--max-durables)",
-              limits.max_durables);
+  if (ledger.durables().contains(seat)) return {};
+  if (ledger.durables().size() >= limits.max_durables) {
+    return fail(Errc::refused,
+                "the cluster has its limit of {} durable subscriptions (--max-durables)",
+                limits.max_durables);
+  }
+  if (ledger.count_positions() < limits.max_positions()) return {};
+  return fail(
+      Errc::refused,
+      "durable subscriptions have their limit of {} positions in topics (10 times --max-topics)",
+      limits.max_positions());
 }
 
 /// A batch from before the last handover would jump what its sender is about to fill in.
@@ -116,14 +130,16 @@ std::optional<Command> judge_arrival(const Ledger& ledger, const Claim& claim,
   return std::nullopt;
 }
 
-MoveDurable judge_acknowledgement(const Ledger& ledger, const Claim& claim,
+MoveDurable judge_acknowledgement(const Ledger& ledger, const Limits& limits, const Claim& claim,
                                   const std::vector<wire::Place>& places) {
   MoveDurable move{claim.terms.topic, {}};
   const std::optional<wire::Seat> seat = wire::Seat::named(move.seat);
+  const bool has_room = ledger.count_positions() < limits.max_positions();
   for (const wire::Place& place : places) {
     const Topic& topic = ledger.topic_named(place.topic);
+    const Offset before = ledger.acknowledged(move.seat, place.topic);
     if (seat && matches(seat->pattern, place.topic) && place.generation == topic.generation &&
-        place.next <= topic.end && place.next > ledger.acknowledged(move.seat, place.topic)) {
+        place.next <= topic.end && place.next > before && (has_room || before > Offset{0})) {
       move.places.push_back({place.topic, place.generation, place.next});
     }
   }

@@ -27,8 +27,9 @@ Command judge_revival(const Ledger& ledger, const Claim& claim);
 std::optional<Command> judge_arrival(const Ledger& ledger, const Claim& claim,
                                      const wire::Publish& publish);
 
-/// Leaves out the places that would change nothing, or that make no sense.
-MoveDurable judge_acknowledgement(const Ledger& ledger, const Claim& claim,
+/// Leaves out the places that would change nothing, that make no sense, or that are new
+/// while there is no room for more positions.
+MoveDurable judge_acknowledgement(const Ledger& ledger, const Limits& limits, const Claim& claim,
                                   const std::vector<wire::Place>& places);
 
 /// Gives nothing to write for a batch that was judged before. An error is a breach of the protocol.

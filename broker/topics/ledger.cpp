@@ -31,6 +31,7 @@ Result<Ledger> Ledger::restore(Topics topics, std::vector<Claim> claims, Durable
   Ledger ledger;
   ledger.topics_ = std::move(topics);
   ledger.durables_ = std::move(durables);
+  for (const auto& [seat, positions] : ledger.durables_) ledger.positions_ += positions.size();
   std::ranges::sort(claims, {}, &Claim::seniority);
   for (Claim& claim : claims) TRY(ledger.open(std::move(claim)));
   return ledger;
@@ -93,7 +94,9 @@ Result<> Ledger::change(Index index, const Command& command) {
           },
           [&](const DeleteTopic& c) { delete_topic(c.topic); },
           [&](const MoveDurable& c) { move_durable(c); },
-          [&](const DeleteDurable& c) { durables_.erase(c.seat); },
+          [&](const DeleteDurable& c) {
+            if (const auto gone = durables_.extract(c.seat)) positions_ -= gone.mapped().size();
+          },
       },
       command);
   return outcome;
@@ -113,11 +116,13 @@ void Ledger::note_handover(const std::string& topic, wire::Handover handover, In
 
 void Ledger::delete_topic(const std::string& name) {
   Topic& topic = topics_[name];
-  topic = {.reign = topic.reign,
+  // A gapless feed that is running goes on from its mark, or a standby would send it all again.
+  topic = {.last_mark = topic.live_claims > 0 ? topic.last_mark : std::nullopt,
+           .reign = topic.reign,
            .ranking = std::move(topic.ranking),
            .live_claims = topic.live_claims,
            .kind = topic.kind};
-  for (auto& [seat, positions] : durables_) positions.erase(name);
+  for (auto& [seat, positions] : durables_) positions_ -= positions.erase(name);
   drop_if_unused(name);
 }
 
@@ -125,6 +130,7 @@ void Ledger::move_durable(const MoveDurable& command) {
   auto& positions = durables_[command.seat];
   for (const wire::Place& place : command.places) {
     if (place.generation != generation_of(place.topic) || place.next == Offset{0}) continue;
+    positions_ += positions.contains(place.topic) ? 0U : 1U;
     positions[place.topic] = std::max(positions[place.topic], place.next);
   }
 }

@@ -61,6 +61,7 @@ class Ledger {
   const Topics& topics() const { return topics_; }
   const std::map<ClaimKey, Claim>& claims() const { return claims_; }
   const Durables& durables() const { return durables_; }
+  std::size_t count_positions() const { return positions_; }
   Offset acknowledged(const std::string& seat, const std::string& topic) const;
 
   /// An empty one if it does not exist.
@@ -104,6 +105,7 @@ class Ledger {
   std::map<SessionId, std::size_t> claim_counts_;
   Topics topics_;
   Durables durables_;
+  std::size_t positions_ = 0;
 };
 
 }  // namespace tanist::topics

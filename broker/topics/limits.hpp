@@ -18,6 +18,9 @@ struct Limits {
   std::size_t max_batches = 1'000'000;     // Kept by all topics; each takes memory in the index.
   wire::Retention retention{.bytes = 1024_MiB};             // For topics that set none.
   std::size_t max_delivery_bytes = wire::max_window_bytes;  // A larger batch goes in parts.
+
+  /// Of all durable subscriptions, in all their topics.
+  std::size_t max_positions() const { return 10 * max_topics; }
 };
 
 }  // namespace tanist::topics

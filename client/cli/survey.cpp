@@ -3,11 +3,18 @@
 namespace tanist::cli {
 namespace {
 
+const char* role_of(const Activity& activity) {
+  return activity.role == Role::standby || activity.duty == Duty::publisher
+             ? to_string(activity.role)
+             : to_string(activity.duty);
+}
+
 Json json_of(const ClientStatus& client) {
   Json topics = Json::array();
   for (const Activity& one : client.activities) {
     topics.push_back({{"topic", one.topic},
-                      {"role", to_string(one.duty)},
+                      {"duty", to_string(one.duty)},
+                      {"role", role_of(one)},
                       {"name", one.name},
                       {"progress", one.progress},
                       {"lag", one.lag}});
@@ -22,8 +29,8 @@ void add_rows(std::vector<std::vector<std::string>>& rows, const ClientStatus& c
   };
   if (client.activities.empty()) remark(client.answered ? "(idle)" : "(no answer)");
   for (const Activity& one : client.activities) {
-    const std::string role = to_string(one.duty) +
-                             (one.name.empty() || one.name == client.name ? "" : " as " + one.name);
+    const std::string role =
+        role_of(one) + (one.name.empty() || one.name == client.name ? "" : " as " + one.name);
     rows.push_back({client.name, client.host, role, one.topic, std::to_string(one.progress),
                     std::to_string(one.lag)});
   }

@@ -26,7 +26,7 @@ void add_set(Command& topic, const std::shared_ptr<TopicFlags>& flags) {
                        "tanist topic set sports --keep-messages 1000 --keep-for 1h");
   command.text("TOPIC", "", "The topic", flags->topic).required();
   Retention& retention = flags->retention;
-  command.value("--keep-messages", "N", "The last N messages",
+  command.value("--keep-messages", "N", "The last N messages; 0 keeps none",
                 limit_into(retention.messages, parse_count, Retention::unlimited));
   command.value("--keep-bytes", "SIZE", "The latest batches that fit in SIZE",
                 limit_into(retention.bytes, parse_size, Retention::unlimited));

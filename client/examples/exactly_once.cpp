@@ -1,6 +1,8 @@
 // Copies the topic "orders" into a file, each message exactly once, however often it is killed.
 // A durable subscription delivers at least once; the offset in the output turns that into once.
+// Offsets name messages only until their topic is deleted, so a new topic needs a new file.
 // Usage: exactly_once ZOOKEEPER FILE
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -39,14 +41,22 @@ void append(std::FILE* file, const tanist::Message& message) {
 
 int main(int argc, char** argv) try {
   if (argc != 3) throw std::runtime_error("usage: exactly_once ZOOKEEPER FILE");
-  const std::uint64_t first_missing = recover(argv[2]);
   std::FILE* file = std::fopen(argv[2], "a");
-  if (file == nullptr) throw std::runtime_error("cannot open the file");
+  // A second copy waits here, and so learns how far the first one got.
+  if (file == nullptr || ::flock(::fileno(file), LOCK_EX) != 0)
+    throw std::runtime_error("cannot open the file");
+  const std::uint64_t first_missing = recover(argv[2]);
 
   tanist::Client client{argv[1]};
-  auto orders = client.subscribe(
-      "orders", {.start = tanist::Oldest{}, .durable = "copier", .manual_ack = true});
+  bool was_deleted = false;
+  auto orders =
+      client.subscribe("orders", {.start = tanist::Oldest{},
+                                  .durable = "copier",
+                                  .manual_ack = true,
+                                  .on_deleted = [&](const std::string&) { was_deleted = true; }});
   while (const auto order = orders.next(std::chrono::milliseconds::max())) {
+    if (was_deleted)
+      throw std::runtime_error("the topic's offsets have begun again; use a new file");
     if (order->offset() >= first_missing) append(file, *order);
     order->ack();
   }

@@ -33,7 +33,7 @@ Role ClaimState::role() {
 
 void ClaimState::set_strength(std::int32_t strength) {
   if (const Lock lock = runtime_->lock(); closing_ || ended_)
-    throw Exception(Exception::Kind::closed, "the publisher is closed");
+    throw Exception(Exception::Kind::closed, "the claim is closed");
   ask_for<wire::Done>(*runtime_, wire::AskSetStrength{id_, "", "", strength});
 }
 

@@ -34,12 +34,12 @@ class ClaimState : public Handle, public std::enable_shared_from_this<ClaimState
   std::condition_variable changed_;
   std::optional<Ended> ended_;
   bool closing_ = false;
+  bool given_up_ = false;  // Closed without waiting for the release any longer.
 
  private:
   const RoleHandler on_role_;
   std::optional<Role> role_;
   bool is_opening_ = false;  // A caller waits, and will throw any error.
-  bool given_up_ = false;    // Closed without waiting for the release any longer.
 };
 
 }  // namespace tanist::client

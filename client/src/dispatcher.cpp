@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <cstdio>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -14,7 +15,44 @@ namespace {
 
 constexpr std::size_t max_waiting_news = 1024;
 
-thread_local bool runs_callbacks = false;
+/// The queue that this thread runs, if any.
+thread_local const void* own_queue = nullptr;
+
+/// Notes that this thread is about to wait for a queue. Callbacks on different threads may wait for
+/// each other, and the one that would close the circle must go on instead.
+class Wait {
+ public:
+  explicit Wait(const void* queue) {
+    if (own_queue == nullptr) return;
+    const std::lock_guard lock(mutex());
+    for (auto next = queue; next != nullptr && is_safe_;
+         next = waits().contains(next) ? waits().at(next) : nullptr) {
+      is_safe_ = next != own_queue;
+    }
+    if (is_safe_) waits()[own_queue] = queue;
+  }
+  Wait(const Wait&) = delete;
+  Wait& operator=(const Wait&) = delete;
+  ~Wait() {
+    if (own_queue == nullptr) return;
+    const std::lock_guard lock(mutex());
+    waits().erase(own_queue);
+  }
+
+  bool is_safe() const { return is_safe_; }
+
+ private:
+  static std::mutex& mutex() {
+    static std::mutex shared;
+    return shared;
+  }
+  static std::map<const void*, const void*>& waits() {
+    static std::map<const void*, const void*> shared;
+    return shared;
+  }
+
+  bool is_safe_ = true;
+};
 
 }  // namespace
 
@@ -30,7 +68,7 @@ struct Dispatcher::Queue {
   };
 
   void run() {
-    runs_callbacks = true;
+    own_queue = this;
     std::unique_lock lock(mutex);
     for (;;) {
       posted.wait(lock, [this] { return stopping || !items.empty(); });
@@ -96,7 +134,7 @@ void Dispatcher::push(HandleId owner, Task task, bool is_news) {
   queue.posted.notify_one();
 }
 
-bool Dispatcher::is_in_callback() { return runs_callbacks; }
+bool Dispatcher::is_in_callback() { return own_queue != nullptr; }
 bool Dispatcher::is_wanted() const { return queue_->has_items.load(std::memory_order_relaxed); }
 
 std::string describe_current_exception() {
@@ -121,10 +159,13 @@ void Dispatcher::wait_for(HandleId owner, bool discard) {
     return label.owner == owner && label.number < end;
   };
   if (discard) {
-    std::erase_if(queue.items,
-                  [&](const auto& item) { return !item.is_news && is_due(item.label); });
+    std::erase_if(queue.items, [&](const auto& item) {
+      queue.waiting_news -= item.is_news && is_due(item.label) ? 1U : 0U;
+      return is_due(item.label);
+    });
   }
-  if (is_this_thread()) return;
+  const Wait wait(&queue);
+  if (!wait.is_safe()) return;
   queue.finished.wait(lock, [&] {
     return !(queue.running && is_due(*queue.running)) &&
            std::ranges::none_of(queue.items, is_due, &Queue::Item::label);
@@ -138,7 +179,8 @@ void Dispatcher::stop() {
     queue_->stopping = true;
   }
   queue_->posted.notify_one();
-  is_this_thread() ? thread_.detach() : thread_.join();
+  const Wait wait(queue_.get());
+  wait.is_safe() ? thread_.join() : thread_.detach();
 }
 
 }  // namespace tanist::client

@@ -52,7 +52,7 @@ class Dispatcher {
   bool is_wanted() const;
 
   /// Waits for what `owner` has posted so far; with `discard`, only for what is already running.
-  /// On the dispatcher's own thread it does not wait.
+  /// It does not wait on the dispatcher's own thread, or on one that the dispatcher is waiting for.
   void wait_for(HandleId owner, bool discard = false);
 
   /// Runs what is left, and ends the thread.

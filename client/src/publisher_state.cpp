@@ -94,7 +94,10 @@ void PublisherState::begin_close() {
 }
 
 void PublisherState::finish_work(Lock& lock) {
-  const auto is_settled = [this] { return settled_ == published_; };
+  // A replay owes no receipts, but may end in a shortfall.
+  const auto is_settled = [this] {
+    return settled_ == published_ && core().unsettled_bytes(id_) == 0;
+  };
   if (forgets() && !changed_.wait_until(lock, linger_until_, is_settled)) {
     core().give_up(id_, runtime_->timed_out(runtime_->line(), bounded(options_.linger)).what());
     flush_soon();
@@ -119,6 +122,7 @@ void PublisherState::on(Event::What event) {
 
 void PublisherState::report(const FellShort& shortfall) {
   Dispatcher& dispatcher = runtime_->dispatcher();
+  if (given_up_) return;
   if (!options_.on_shortfall) {
     return dispatcher.post_error(to_exception(
         fail(Errc::refused, "the takeover of {} has left a gap before mark {} (replay_bytes)",

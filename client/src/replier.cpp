@@ -12,9 +12,10 @@ Replier::~Replier() { close(); }
 
 Role Replier::role() const { return client::state_of(state_).role(); }
 
-void Replier::close() {
-  if (state_) state_->close();
+void Replier::set_strength(std::int32_t strength) {
+  client::state_of(state_).set_strength(strength);
 }
+bool Replier::close() { return !state_ || state_->close(); }
 
 namespace client {
 

@@ -17,7 +17,7 @@ const char* to_string(Cause cause) {
 }
 
 const char* to_string(Duty duty) {
-  return std::array{"owner", "standby", "subscriber", "replier"}.at(static_cast<std::size_t>(duty));
+  return std::array{"publisher", "subscriber", "replier"}.at(static_cast<std::size_t>(duty));
 }
 
 namespace client {
@@ -81,8 +81,9 @@ ClientStatus status_of(wire::ClientReport client) {
   ClientStatus status{std::move(who.name), std::move(who.host), who.pid, client.answered, {},
                       client.omitted};
   for (wire::Activity& one : client.activities) {
-    status.activities.push_back(
-        {std::move(one.topic), Duty{raw(one.duty)}, std::move(one.name), one.progress, one.lag});
+    status.activities.push_back({std::move(one.topic), Duty{raw(one.duty)},
+                                 one.stands_by ? Role::standby : Role::owner, std::move(one.name),
+                                 one.progress, one.lag});
   }
   return status;
 }

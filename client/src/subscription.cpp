@@ -27,8 +27,7 @@ std::uint64_t Subscription::start_offset() const { return raw(state_of(state_).s
 std::uint64_t Subscription::live_offset() const { return raw(state_of(state_).started().end); }
 bool Subscription::is_open() const { return state_ && state_->is_open(); }
 
-void Subscription::close() {
-  if (state_) state_->close();
-}
+Role Subscription::role() const { return state_of(state_).role(); }
+bool Subscription::close() { return !state_ || state_->close(); }
 
 }  // namespace tanist

@@ -85,15 +85,16 @@ void SubscriptionState::on(Event::What event) {
   if (std::holds_alternative<Readable>(event) && handler_ && !has_turn_) schedule_turn();
   if (const auto* ended = std::get_if<Ended>(&event)) {
     has_ended_ = true;
+    is_released_ = !ended->error;
     if (ended->error) fail(to_exception(*ended->error));
   }
   const auto* changed = std::get_if<RoleChanged>(&event);
+  if (changed != nullptr) role_ = changed->owns ? Role::owner : Role::standby;
   if (changed == nullptr || !options_.on_role || closed_) return;
-  dispatcher().post_news(
-      id_, [self = shared_from_this(),
-            change = RoleChange{changed->owns ? Role::owner : Role::standby, changed->owner}] {
-        self->dispatcher().call(self->options_.on_role, change);
-      });
+  dispatcher().post_news(id_,
+                         [self = shared_from_this(), change = RoleChange{role_, changed->owner}] {
+                           self->dispatcher().call(self->options_.on_role, change);
+                         });
 }
 
 void SubscriptionState::fail(const Exception& error) {
@@ -127,7 +128,7 @@ bool SubscriptionState::work_through_batch(Instant began) {
   Dispatcher& thread = dispatcher();
   while (!closed_ && stream_.advance()) {
     const bool returned = thread.call(handler_, stream_.window());
-    if (acks_by_itself()) {
+    if (acks_by_itself() || (!returned && !options_.durable.empty())) {
       const Lock lock = runtime_->lock();
       returned ? note_handled(stream_.place())
                : fail({Exception::Kind::callback,
@@ -144,9 +145,12 @@ void SubscriptionState::pull(std::chrono::milliseconds timeout, const Handler& t
   if (handler_) throw Exception(Exception::Kind::invalid, "this subscription has a handler");
   std::optional<Instant> deadline;  // Most calls find a message at hand, and need no clock.
   Lock lock = runtime_->lock();
-  if (!closed_) note_handled(stream_.place());
+  if (!closed_ && is_puller()) note_handled(stream_.place());
   while (!closed_) {
-    if (stream_.advance()) return take(stream_.window());
+    if (stream_.advance()) {
+      puller_ = std::this_thread::get_id();
+      return take(stream_.window());
+    }
     if (absorb_next(lock)) continue;
     if (!deadline) deadline = steady_now() + bounded(timeout);
     if (steady_now() >= *deadline) return;
@@ -214,7 +218,7 @@ bool SubscriptionState::is_open() {
 
 void SubscriptionState::begin_close() {
   const bool was_closed = closed_.exchange(true);
-  if (!was_closed && !handler_ && !failure_ && std::uncaught_exceptions() == 0)
+  if (!was_closed && is_puller() && !failure_ && std::uncaught_exceptions() == 0)
     note_handled(stream_.place());
   changed_.notify_all();
 }
@@ -235,11 +239,17 @@ void SubscriptionState::await_release(Lock& lock, Instant deadline) {
   given_up_ = true;
 }
 
-void SubscriptionState::close() {
+Role SubscriptionState::role() {
+  const Lock lock = runtime_->lock();
+  return closed_ ? Role::standby : role_;
+}
+
+bool SubscriptionState::close() {
   Lock lock = runtime_->lock();
   begin_close();
   finish_work(lock);
   await_release(lock, runtime_->deadline());
+  return options_.durable.empty() || is_released_;
 }
 
 }  // namespace tanist::client

@@ -26,7 +26,8 @@ class SubscriptionState final : public Handle,
 
   const Started& started() const { return *started_; }
   bool is_open();
-  void close();
+  Role role();
+  bool close();
 
   void acknowledge(const wire::Place& place) override;
   void on(Event::What event) override;
@@ -37,6 +38,9 @@ class SubscriptionState final : public Handle,
  private:
   Dispatcher& dispatcher() { return own_dispatcher_ ? *own_dispatcher_ : runtime_->dispatcher(); }
   bool acks_by_itself() const { return !options_.durable.empty() && !options_.manual_ack; }
+
+  /// Only the thread that pulled the last message can know that it is done with it.
+  bool is_puller() const { return puller_ == std::this_thread::get_id(); }
 
   void take_turn();
 
@@ -62,6 +66,9 @@ class SubscriptionState final : public Handle,
 
   std::condition_variable changed_;
   std::optional<Started> started_;
+  Role role_ = options_.durable.empty() ? Role::owner : Role::standby;
+  std::thread::id puller_;
+  bool is_released_ = false;
   bool has_ended_ = false;
   bool has_turn_ = false;  // Running, or waiting to.
   bool given_up_ = false;

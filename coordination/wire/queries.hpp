@@ -112,7 +112,7 @@ struct DurablesReport {
   std::vector<DurableReport> durables;  // One page, by seat. Empty past the last.
 };
 
-enum class Duty : std::uint8_t { owner, standby, subscriber, replier };
+enum class Duty : std::uint8_t { publisher, subscriber, replier };
 constexpr Duty last_of(Duty) { return Duty::replier; }
 
 struct Activity {
@@ -121,6 +121,7 @@ struct Activity {
   std::string name;  // Of the claim, or of the durable subscription.
   std::uint64_t progress;
   std::uint64_t lag;  // A subscriber's is filled in by the leader.
+  bool stands_by = false;
 };
 
 /// How a client calls itself.

@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from . import LabError
+from . import LabError, UsageError
 from .network import Network
 from .processes import Process, call, end, last_line, start, wait_for
 from .results import Event
@@ -69,6 +69,10 @@ class Cluster:
     def leader(self) -> str:
         return f"broker{self.status()['leader']}"
 
+    def last_elected(self) -> str:
+        """From the logs, which is quicker than asking across a long link."""
+        return max(self.elections()).detail.split()[0]
+
     def wait_until_well(self) -> None:
         def is_well() -> bool:
             self.check_processes()
@@ -83,8 +87,9 @@ class Cluster:
     def check_processes(self) -> None:
         for host, process in self._processes.items():
             if process.poll() is not None:
-                raise LabError(f"{host} has stopped by itself: "
-                               + last_line(self.log(host).read_text(errors="replace")))
+                raise (UsageError if process.returncode == 2 else LabError)(
+                    f"{host} has stopped by itself: "
+                    + last_line(self.log(host).read_text(errors="replace")))
 
     def elections(self) -> list[Event]:
         """As the winners have logged them."""

@@ -1,10 +1,10 @@
 """Runs experiments, and writes what they found."""
 
-import os
+import tempfile
 import time
 from pathlib import Path
 
-from . import LabError, faults, machine, plots, report, results, steady
+from . import LabError, UsageError, faults, machine, plots, report, results, steady
 from .laboratory import Laboratory, say
 from .options import EXPERIMENTS, Settings
 
@@ -18,9 +18,12 @@ def run(settings: Settings, scratch: Path) -> int:
     names = list(EXPERIMENTS) if settings.experiment == "all" else [settings.experiment]
     lab = Laboratory(settings, scratch)
     with machine.as_invoking_user():
-        settings.out.mkdir(parents=True, exist_ok=True)
-        if not os.access(settings.out, os.W_OK, effective_ids=True):
-            raise LabError(f"cannot write to {settings.out}")
+        try:
+            settings.out.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=settings.out).close()
+        except OSError as error:
+            raise UsageError(f"--out {settings.out} is no folder that can be written to: "
+                             f"{error.strerror}") from None
     try:
         for number, name in enumerate(names, 1):
             say(f"[{number}/{len(names)}] {name}: {EXPERIMENTS[name]}")

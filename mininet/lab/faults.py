@@ -17,7 +17,7 @@ Scenario = Callable[[Traffic], None]
 
 def trial(lab: Laboratory, cluster: Cluster, case: str, scenario: Scenario, rate: int = 500) -> Run:
     """Plays `scenario` in the middle of steady traffic."""
-    calm_s = lab.settings.sized(1, 0.4)
+    calm_s = lab.settings.sized(1, 0.25)
     with lab.traffic(cluster, shared=False) as traffic:
         traffic.feed(lab.settings.rate or light_rate(cluster.network.topology, traffic.size, rate))
         traffic.expect_flow("at the start")
@@ -59,7 +59,7 @@ def takeover(lab: Laboratory) -> None:
 def failover(lab: Laboratory) -> None:
     def lose_leader(how: str, traffic: Traffic) -> None:
         cluster = traffic.cluster
-        leader = cluster.leader()
+        leader = cluster.last_elected()
         fault, repair = {
             "killed": (cluster.kill, cluster.start), "frozen": (cluster.freeze, cluster.thaw),
             "cut off": (cluster.network.isolate, lambda host: cluster.network.heal())}[how]
@@ -106,12 +106,13 @@ PARTITIONS = {"leader in a minority": (_leader_in_minority, True),
 def partition(lab: Laboratory) -> None:
     def split(case: str, traffic: Traffic) -> None:
         cluster = traffic.cluster
-        leader = cluster.leader()
+        leader = cluster.last_elected()
         followers = [broker for broker in cluster.brokers if broker != leader]
         traffic.cause("fault", f"{case} ({leader} leads)",
                       partial(PARTITIONS[case][0], cluster, leader, followers))
-        time.sleep(lab.settings.sized(8, 1.5))  # In full, for two of ZooKeeper's sessions.
+        time.sleep(lab.settings.sized(7, 0.7))  # In full, well beyond ZooKeeper's sessions.
         traffic.expect_flow("during the partition")
+        time.sleep(lab.settings.sized(1, 0.5))
         traffic.cause("repair", "healed", cluster.network.heal)
 
     with lab.cluster(replicated_layout(lab)) as cluster:

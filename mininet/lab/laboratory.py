@@ -1,5 +1,6 @@
 """What experiments work with: clusters on demand, and a place for their results."""
 
+import math
 import shutil
 import sys
 import tempfile
@@ -20,10 +21,16 @@ def say(text: str) -> None:
 
 
 def describe(topology: Topology) -> str:
-    shape = topology.default
-    bandwidth = f"{shape.bandwidth_mbit:g} Mbit/s" if shape.bandwidth_mbit else "unlimited"
-    return (f"{topology.name}, {len(topology.all_hosts())} hosts, links of {bandwidth}, "
-            f"{shape.delay_ms:g} ms and {shape.loss_percent:g}% loss")
+    def spread(field: str) -> str:
+        values = [getattr(topology.shape_of(link), field) for link in topology.links()]
+        if field == "bandwidth_mbit":
+            values = [value or math.inf for value in values]
+        low, high = (f"{value:g}".replace("inf", "any") for value in (min(values), max(values)))
+        return low if low == high else f"{low} to {high}"
+
+    return (f"{topology.name}: {len(topology.all_hosts())} hosts; links of "
+            f"{spread('bandwidth_mbit')} Mbit/s, {spread('delay_ms')} ms and "
+            f"{spread('loss_percent')}% loss")
 
 
 class Laboratory:
@@ -62,8 +69,12 @@ class Laboratory:
         """With what the run's fault calls for."""
         self.runs.append(run.expecting(election=election, takeover=takeover))
         run.number = len(self.runs)
-        figures = (f"p50 {run.percentile_ms(50) or 0:.1f} ms, p99 {run.percentile_ms(99) or 0:.1f} "
-                   f"ms, longest gap {run.max_gap_ms or 0:.1f} ms")
+        times = {"p50": run.percentile_ms(50), "p99": run.percentile_ms(99),
+                 "longest gap": run.max_gap_ms}
+        figures = ", ".join(
+            [f"{name} {value:.1f} ms" for name, value in times.items() if value is not None]
+            + [f"{run.count(kind)} {kind}(s)" for kind in ("election", "takeover")
+               if run.count(kind)])
         verdict = "FAILED: " + "; ".join(run.complaints()) if run.complaints() else "ok"
         say(f"  {run.number:3} {run.case}: {run.received} received, {figures}: {verdict}")
 

@@ -18,7 +18,7 @@ EXPERIMENTS = {
     "takeover": "The gap when an owner closes, is killed or is cut off",
     "failover": "The gap when the leader is killed, frozen or cut off",
     "partition": "The leader in a minority; one link cut; a one-way cut; ZooKeeper cut off",
-    "lossy": "1% and 5% loss, and a 16 MiB message on 10 Mbit/s links, with no false failover",
+    "lossy": "1% and 5% loss, and a large message on 10 Mbit/s links, with no false failover",
 }
 COMMANDS = EXPERIMENTS | {"all": "Every experiment", "shell": "A cluster at Mininet's prompt"}
 
@@ -61,7 +61,7 @@ def _quantity(low: float, high: float, units: Mapping[str, float], unit: str,
         value = float(match[1]) * units[match[2]] if match and match[2] in units else -1
         if not low <= value <= high or (whole and value != int(value)):
             raise argparse.ArgumentTypeError(f"{text!r} is not from {low} to {high}{unit}")
-        return int(value) if whole else value
+        return int(value) if value == int(value) else value
     return parse
 
 

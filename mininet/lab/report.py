@@ -20,7 +20,7 @@ th, td { padding: 2px 8px; border-bottom: 1px solid #ddd; text-align: left }
 .good { color: #176f2c } .bad { color: #b3261e; font-weight: bold }
 """
 COLUMNS = ("run case topology sent received lost duplicated reordered p50_ms p99_ms max_gap_ms "
-           "messages_per_s elections problems").split()
+           "messages_per_s elections takeovers problems").split()
 
 
 def _cell(cell: Cell) -> str:

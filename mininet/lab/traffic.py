@@ -43,17 +43,16 @@ class Traffic:
         self.subscribers = [Subscriber(self.cluster, host, self.topic, [*flags]) for host in hosts]
         for subscriber in self.subscribers:
             self._cleanup.callback(subscriber.kill)
-        for subscriber in self.subscribers:
-            subscriber.wait_until_ready()
 
     def claim(self, hosts: list[str]) -> None:
+        """Returns once every client is connected."""
         for rank, host in enumerate(hosts):
             flag = "--shared" if self.shared else f"--strength={-rank}"
             self.publishers.append(Publisher(self.cluster, host, self.topic, [flag]))
             self._cleanup.callback(self.publishers[-1].kill)
             self.publishers[0].wait_until_ready()  # Or a standby would own the topic at first.
-        for publisher in self.publishers:
-            publisher.wait_until_ready()
+        for client in [*self.subscribers, *self.publishers]:
+            client.wait_until_ready()
         self.began_us = now_us()
 
     def feed(self, rate: int) -> None:

@@ -103,6 +103,10 @@ TEST_F(PatternApi, ADurableSubscriptionMovesOnlyPastWhatWasHandled) {
 
   Subscription automatic = client.subscribe("t", {.durable = "d"});
   EXPECT_THAT(take(automatic, 1), ElementsAre("d"));
+  std::jthread([&] { EXPECT_TRUE(automatic.close()); }).join();
+  EXPECT_EQ(client.durables().at(0).lag, 2U) << "another thread cannot know that it was handled";
+  automatic = client.subscribe("t", {.durable = "d"});
+  EXPECT_THAT(take(automatic, 1), ElementsAre("d"));
   automatic.close();
   EXPECT_EQ(client.durables().at(0).lag, 1U);
   client.delete_durable("d");
@@ -170,6 +174,25 @@ TEST_F(PatternApi, AStuckHandlerWithAThreadOrAConnectionOfItsOwnBlocksNobody) {
   await("the isolated handlers", [&] { return isolated == 4; });
   on_connection.close();
   await("its connection to end", [&] { return client.survey(patience).empty(); });
+}
+
+TEST_F(PatternApi, HandlersOnDifferentThreadsMayCloseEachOther) {
+  Client client = connect();
+  std::latch both_running(3);
+  std::atomic<int> done = 0;
+  std::vector<Subscription> pair;
+  for (const std::size_t other : {1U, 0U}) {
+    pair.push_back(
+        client.subscribe("t", {.isolation = Isolation::thread}, [&, other](const Message&) {
+          both_running.arrive_and_wait();
+          pair.at(other).close();
+          ++done;
+        }));
+  }
+  both_running.count_down();
+  tanist({"pub", "t", "m"});
+  await("both to return", [&] { return done == 2; });
+  client.close();
 }
 
 TEST_F(PatternApi, HandlersTakeTurnsEvenWithinABacklog) {

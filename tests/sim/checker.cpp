@@ -66,7 +66,9 @@ void Checker::follow(const topics::Command& command, Index index) {
                  },
                  [&](const topics::DeleteTopic& erase) {
                    Topic& topic = topics_[erase.topic];
-                   topic = {.highest_trim = topic.highest_trim, .was_deleted = true};
+                   topic = {.highest_trim = topic.highest_trim,
+                            .was_deleted = true,
+                            .last_mark = topic.last_mark};
                  },
                  [&](const topics::RefuseBatch& batch) {
                    Claim& claim = claims_.at(batch.tag.key);

@@ -124,7 +124,42 @@ TEST_F(GaplessFeed, AStrongerNewcomerThatIsAheadWaitsUntilItOverlaps) {
   expect_every_number_from(strong);
 }
 
-TEST_F(GaplessFeed, ANewcomerDoesNotWaitForAFeedThatHasStopped) {
+TEST_F(GaplessFeed, ANewcomerThatIsAheadOfASlowFeedWaitsForIt) {
+  join(1, 0);
+  run_feed(10);
+  const auto strong = join(10, 3);
+  for (int beat = 0; beat < 6; ++beat, cluster.run_for(2s)) run_feed(1);
+  expect_every_number_from(strong);
+}
+
+TEST_F(GaplessFeed, AnOwnerWhoseDeadlineIsShorterThanARoundTripStillGetsThrough) {
+  cluster.world().weather.slowest_packet = 60ms;
+  wire::ClaimTerms claim = terms("feed", "hasty");
+  claim.gapless = true;
+  claim.deadline = 10ms;
+  const auto owner = cluster.claim(claim);
+  for (wire::Mark mark = 0; mark < 20; ++mark) {
+    cluster.run_for(1500ms);
+    owner.client.publish(owner.id, std::to_string(mark), mark);
+    cluster.run_for(900ms);
+    ASSERT_EQ(cluster.world().checker.last_mark("feed"), mark);
+  }
+}
+
+TEST_F(GaplessFeed, KeepsOutAPlainPublisherAndRepeatsNothingAfterADeletion) {
+  const auto owner = join(10, 0);
+  join(1, 0);
+  run_feed(100);
+  EXPECT_TRUE(cluster.claim(terms("feed", "plain")).state().ended);
+  cluster.ask(wire::AskDelete{"feed", cluster.world().checker.generation_of("feed")});
+  owner.client.kill();
+  cluster.run_for(50ms);
+  run_feed(1);
+  cluster.run_for(50ms);
+  EXPECT_THAT(cluster.read_all("feed"), ElementsAre("f1/100"));
+}
+
+TEST_F(GaplessFeed, ANewcomerWithNothingToSendDoesNotWaitForAFeedThatHasStopped) {
   join(1, 0);
   run_feed(100);
   const auto strong = join(10, 0);
@@ -292,6 +327,35 @@ TEST_F(Patterns, ADurableHolderThatReturnsSkipsWhatItsStandbyHasDone) {
   EXPECT_THAT(first.received, ElementsAre("m2"));
 }
 
+TEST_F(Patterns, ADurableThatIsDeletedUnderItsSubscriberSkipsNothing) {
+  const auto owner = cluster.claim(terms("t", "p"));
+  SimClient& holder = cluster.add_client();
+  auto& feed = subscribe({{.pattern = "t", .durable = "d"}, 1_MiB}, &holder);
+  holder.freeze();
+  cluster.run_for(1100ms);
+  fill(owner, 2);
+  cluster.ask(wire::AskDeleteDurable{"d"});
+  holder.thaw();
+  cluster.run_for(1s);
+  EXPECT_THAT(feed.received, ElementsAre("m0", "m1"));
+}
+
+TEST_F(Patterns, ADurableThatFailsOnTrimmedMessagesGetsPastThemNextTime) {
+  const auto owner = cluster.claim(terms("t", "p"));
+  cluster.ask(wire::AskSetRetention{"t", {.messages = 1}});
+  fill(owner, 3);
+  cluster.run_for(1s);
+  const client::Inbox::Options strict{
+      {.pattern = "t", .start = {wire::StartKind::offset, 0, 0}, .durable = "d"}, 1_MiB, 10};
+  auto& first = subscribe(strict);
+  first.acknowledges = false;
+  cluster.run_for(100ms);
+  EXPECT_TRUE(first.has_failed);
+  auto& second = subscribe(strict);
+  cluster.run_for(100ms);
+  EXPECT_THAT(second.received, ElementsAre("m2"));
+}
+
 // ---- Requests.
 
 class Requests : public Patterns {
@@ -370,7 +434,7 @@ TEST_F(Patterns, ASurveyListsProgressAndLagAndWhoDidNotAnswer) {
     const wire::Activity& only = client.activities.at(0);
     return std::tuple(only.duty, only.progress, only.lag);
   };
-  EXPECT_EQ(figures(clients[0]), std::tuple(wire::Duty::owner, 5, 0));
+  EXPECT_EQ(figures(clients[0]), std::tuple(wire::Duty::publisher, 5, 0));
   EXPECT_EQ(figures(clients[1]), std::tuple(wire::Duty::subscriber, 2, 3));
   EXPECT_FALSE(clients[2].answered);
 }

@@ -118,6 +118,22 @@ TEST_F(Topics, LimitsAreNamedWhenTheyRefuse) {
   EXPECT_ERROR(open("c"), "--max-claims");
 }
 
+TEST_F(Topics, DurablePositionsHaveALimit) {
+  limits.max_topics = 1;
+  publish(*open("p"));
+  const auto claim = [&](int number) {
+    const wire::Seat seat{std::to_string(number), "t"};
+    const auto open =
+        judge_claim(ledger, limits, {}, {seat.name(), "s", 0, wire::ClaimKind::durable, 1s});
+    if (open) commit(MoveDurable{seat.name(), {{"t", ledger.generation_of("t"), Offset{1}}}});
+    return open;
+  };
+  for (int number = 0; number < 10; ++number) ASSERT_OK(claim(number));
+  EXPECT_ERROR(claim(10), "limit of 10 positions");
+  commit(DeleteTopic{"t"});
+  ASSERT_OK(claim(10));
+}
+
 TEST_F(Topics, ATopicThatNeverHadAMessageGoesWithItsLastClaim) {
   commit(EndClaim{*open("a"), Cause::closed});
   EXPECT_THAT(report_topics(state, "", {}).topics, IsEmpty());

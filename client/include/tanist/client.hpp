@@ -58,7 +58,8 @@ class Client {
 
   /// Waits until the topic's replier has handled the request, and returns its reply. Throws
   /// `rejected` if there is no replier or its handler threw, and `unreachable` if the request may
-  /// have been handled and no reply has come.
+  /// have been handled and no reply has come. One replier handles it once; if that one dies, so may
+  /// its standby.
   Message request(std::string_view topic, std::string_view payload,
                   const RequestOptions& options = {});
 
@@ -73,7 +74,7 @@ class Client {
   std::vector<DurableStatus> durables();
 
   /// Asks every other connected client what it is doing. Returns when all have answered, or after
-  /// `time`, which is at most a minute.
+  /// `time`, which is at most a minute. A subscription with its own connection counts as a client.
   std::vector<ClientStatus> survey(std::chrono::milliseconds time = std::chrono::seconds(1));
 
   /// As `Publisher::set_strength`, for every claim of that name on the topic.

@@ -113,7 +113,7 @@ class Publisher {
   /// Returns once the change is committed. The claim keeps its seniority.
   void set_strength(std::int32_t strength);
 
-  /// How many messages are known not to be stored: dropped, rejected, or sent as a standby.
+  /// How many messages have ended as `dropped`, `rejected` or `standby`.
   std::uint64_t dropped() const;
 
   /// Flushes, then gives up the claim. Returns whether the cluster confirmed that in time; if not,

@@ -47,8 +47,11 @@ class Replier {
   /// As last heard from the cluster.
   Role role() const;
 
-  /// Finishes the request in hand, and leaves the others to a standby.
-  void close();
+  void set_strength(std::int32_t strength);
+
+  /// Finishes the request in hand, and leaves the others to a standby. Returns whether the cluster
+  /// confirmed that in time.
+  bool close();
 
  private:
   friend class Client;

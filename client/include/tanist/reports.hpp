@@ -69,13 +69,14 @@ struct DurableStatus {
   std::uint64_t lag = 0;                // Messages that are not acknowledged.
 };
 
-enum class Duty { owner, standby, subscriber, replier };
+enum class Duty { publisher, subscriber, replier };
 const char* to_string(Duty duty);
 
 /// One thing that a client does.
 struct Activity {
   std::string topic{};
   Duty duty = Duty::subscriber;
+  Role role = Role::owner;
   std::string name{};  // Of the publisher, the replier or the durable subscription.
 
   /// For a publisher, the messages that have a fate, and those that wait for one. For a subscriber,

@@ -68,9 +68,10 @@ struct SubscribeOptions {
   /// subscribers with one name and topic, the earliest live one is served, and the others stand by.
   std::string durable{};
 
-  /// The position moves when the handler returns or, when pulling, at the next call or a close that
-  /// no exception has caused. A handler that throws ends the subscription. With `manual_ack` it
-  /// moves only by `Message::ack`.
+  /// The position moves when the handler returns or, when pulling, at the same thread's next call,
+  /// or its close if no exception has caused that. With `manual_ack`, which several pulling threads
+  /// need, it moves only by `Message::ack`. Either way, a handler that throws ends the
+  /// subscription.
   bool manual_ack = false;
   std::chrono::milliseconds lease{1000};
   std::function<void(const RoleChange&)> on_role{};
@@ -101,9 +102,13 @@ class Subscription {
 
   bool is_open() const;
 
+  /// Whether it is served, as last heard. Only a durable subscriber ever stands by.
+  Role role() const;
+
   /// Once this returns, the handler is not running and never will, unless it is the caller.
-  /// A durable subscription waits until its acknowledgements are committed.
-  void close();
+  /// A durable subscription waits until its acknowledgements are committed, and returns whether
+  /// they were in time.
+  bool close();
 
  private:
   friend class Client;

@@ -10,6 +10,7 @@ constexpr Duration seeking_tick = 10ms;
 constexpr Duration longest_tick = 100ms;
 constexpr Duration longest_ping_interval = 200ms;
 constexpr int pings_per_lease = 5;
+constexpr std::size_t max_call_bytes = wire::message_ceiling_bytes;
 
 }  // namespace
 
@@ -108,10 +109,17 @@ HandleId Core::ask(wire::Question question) {
 
 HandleId Core::call(std::string topic, const wire::BatchedMessage& request) {
   const HandleId id = next_handle();
-  if (request.size() <= uplink_.max_message_bytes) {
-    return send_until_answered(id, wire::Call{id, std::move(topic), wire::batch_of_one(request)});
+  std::size_t waiting_bytes = request.size();
+  for (const auto& [other, sent] : unanswered_) {
+    if (const auto* call = std::get_if<wire::Call>(&sent)) waiting_bytes += call->batch.size();
   }
-  out_.events.push_back({id, Ended{Error{Errc::refused, uplink_.too_large("request")}}});
+  const bool is_too_large = request.size() > uplink_.max_message_bytes;
+  if (!is_too_large && waiting_bytes <= max_call_bytes)
+    return send_until_answered(id, wire::Call{id, std::move(topic), wire::batch_of_one(request)});
+  out_.events.push_back(
+      {id, Ended{is_too_large ? Error{Errc::refused, uplink_.too_large("request")}
+                              : fail(Errc::refused, "this client has {} of requests waiting",
+                                     format_size(max_call_bytes))}});
   return id;
 }
 
@@ -291,10 +299,13 @@ void Core::on(const wire::Refusal& refusal) {
     out_.send.insert(out_.send.end(),
                      {wire::Release{refusal.handle}, wire::Unsubscribe{refusal.handle}});
   }
-  const bool may_be_handled = left_.contains(refusal.handle) && left_.at(refusal.handle) > 1 &&
-                              std::holds_alternative<wire::Call>(unanswered_.at(refusal.handle));
-  for (const HandleId id : refused)
+  for (const HandleId id : refused) {
+    // A refusal of the call itself speaks for this connection, and one of the session for none.
+    const bool may_be_handled = left_.contains(id) &&
+                                left_.at(id) > (id == refusal.handle ? 1 : 0) &&
+                                std::holds_alternative<wire::Call>(unanswered_.at(id));
     end(id, Error{may_be_handled ? Errc::unreachable : Errc::refused, printable(refusal.reason)});
+  }
 }
 
 void Core::on(const wire::Called& called) {
@@ -325,11 +336,15 @@ void Core::on(const wire::RollCall& roll_call) {
   for (const auto& [id, outbox] : outboxes_) {
     wire::Activity activity = outbox.activity();
     if (const auto answers = answers_.find(id); answers != answers_.end()) {
-      activity = {activity.topic, outbox.owns() ? wire::Duty::replier : wire::Duty::standby,
-                  activity.name, answers->second.answered(), answers->second.in_hand()};
+      activity = {activity.topic,
+                  wire::Duty::replier,
+                  activity.name,
+                  answers->second.answered(),
+                  answers->second.in_hand(),
+                  !outbox.owns()};
     } else if (const auto seat = wire::Seat::named(activity.topic)) {
       if (outbox.owns()) continue;
-      activity = {seat->pattern, wire::Duty::standby, seat->durable, 0, 0};
+      activity = {seat->pattern, wire::Duty::subscriber, seat->durable, 0, 0, true};
     }
     activities.push_back(std::move(activity));
   }

@@ -134,6 +134,11 @@ std::optional<Item> Inbox::take() {
   if (!item) return std::nullopt;
   if (!interest().latest) free_credit(item->cost());
 
+  // Those messages are gone, and a durable subscriber must not fail on them again at every start.
+  const auto* missed = std::get_if<Missed>(&item->what);
+  if (missed != nullptr && missed->is_final)
+    acknowledge({item->topic, item->generation, missed->to});
+
   const auto* delivered = std::get_if<Delivered>(&item->what);
   const auto track =
       delivered != nullptr && options_.max_lag ? tracks_.find(item->topic) : tracks_.end();

@@ -21,8 +21,8 @@ Outbox::Outbox(HandleId id, Options options, Uplink& uplink)
 }
 
 wire::Activity Outbox::activity() const {
-  return {terms().topic, owns() ? wire::Duty::owner : wire::Duty::standby, terms().publisher,
-          settled_, added_ - settled_};
+  return {terms().topic, wire::Duty::publisher, terms().publisher,
+          settled_,      added_ - settled_,     !owns()};
 }
 
 void Outbox::add(const wire::BatchedMessage& message) {
@@ -140,6 +140,8 @@ void Outbox::on(const wire::Standing& standing) {
   if (stage_ != Stage::claiming && stage_ != Stage::claimed) return;
   stage_ = Stage::claimed;
   set_strength(standing.strength);
+  // If a durable subscription is deleted under its subscriber, that must not make it skip ahead.
+  options_.start = {wire::StartKind::offset, 0, 0};
   if (const Index reign = standing.owns ? standing.reign : Index{0};
       understudy_ && reign != reign_) {
     seal();  // What came before is refused, as of another reign, and so comes again in its turn.
@@ -228,7 +230,7 @@ void Outbox::settle_first(Fate fate, Offset first_offset, std::string cause) {
     if (batch.foregone) settled = *batch.foregone;
     settled.count = batch.count;
     settled_ += batch.count;
-    if (batch.count > 0) uplink_.out.events.push_back({id_, settled});
+    uplink_.out.events.push_back({id_, settled});
     const bool is_lost = fate == Fate::rejected || fate == Fate::unknown;
     if (batch.replayed && batch.reign == reign_ && is_lost)
       uplink_.out.events.push_back({id_, *batch.replayed});

@@ -24,9 +24,10 @@ Result<> check_kind(const Ledger& ledger, const wire::ClaimTerms& terms) {
                                       [&](ClaimKey key) { return ledger.find(key)->live; }))
           ->terms;
   if (kind_of(rival) == kind_of(terms)) return {};
-  return fail(Errc::refused, "topic {} is {} while {} {} on it, and this claim is {}",
+  return fail(Errc::refused, "topic {} is {} while {} {} on it, and this claim is {}{}",
               quote(terms.topic), kind_of(rival), quote(rival.publisher),
-              rival.kind == wire::ClaimKind::replier ? "replies" : "publishes", kind_of(terms));
+              rival.kind == wire::ClaimKind::replier ? "replies" : "publishes", kind_of(terms),
+              rival.gapless ? ", not gapless" : "");
 }
 
 Result<> check_durable_fits(const Ledger& ledger, const Limits& limits, const std::string& seat) {

@@ -104,9 +104,11 @@ wire::Opening State::opening_of(const std::string& topic, wire::Start start,
 
   // A reader of the history hears of the handovers within it; any other, only of new ones.
   const Topic& named = ledger_.topic_named(topic);
+  const bool reads_history =
+      offset < kept.end || (start.kind == wire::StartKind::last && start.value > 0);
   Index known{};
   for (const wire::Handover& handover : named.handovers) {
-    if (handover.at < offset || offset >= kept.end) known = handover.entry;
+    if (handover.at < offset || !reads_history) known = handover.entry;
   }
   return {
       {topic, named.generation, back_from(offset, start.lead_in, kept), known}, offset, kept.end};

@@ -1,4 +1,5 @@
 #include "client/cli/render.hpp"
+#include "coordination/base/names.hpp"
 
 namespace tanist::cli {
 namespace {
@@ -34,7 +35,11 @@ void add_durables(Command& program) {
   const auto name = std::make_shared<std::string>();
   erase.text("NAME", "", "As given to 'sub --durable'", *name).required();
   define(erase, waits_for_cluster, [name](Invocation& invocation) {
+    if (const Result<> valid = check_name("durable", *name); !valid) return report(valid.error());
+    const bool existed =
+        std::ranges::count(invocation.client().durables(), *name, &DurableStatus::name) > 0;
     invocation.client().delete_durable(*name);
+    if (!existed) notice("there was no durable subscription " + quote(*name));
     return Exit::done;
   });
 }

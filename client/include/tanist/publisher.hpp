@@ -113,7 +113,8 @@ class Publisher {
   /// Returns once the change is committed. The claim keeps its seniority.
   void set_strength(std::int32_t strength);
 
-  /// How many messages have ended as `dropped`, `rejected` or `standby`.
+  /// How many messages have ended as `dropped`, `rejected` or `standby`. A gapless takeover may
+  /// have stored some of the last kind since.
   std::uint64_t dropped() const;
 
   /// Flushes, then gives up the claim. Returns whether the cluster confirmed that in time; if not,

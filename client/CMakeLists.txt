@@ -2,6 +2,11 @@ tanist_layer(client_core
   SOURCES src/core/backlog.cpp src/core/core.cpp src/core/finder.cpp src/core/inbox.cpp src/core/outbox.cpp
   USES tanist_wire)
 
+tanist_layer(shm
+  SOURCES shm/mapping.cpp shm/reader.cpp shm/writer.cpp
+  USES tanist_base)
+target_include_directories(tanist_shm PUBLIC include)
+
 add_library(tanist_client STATIC
   src/claim_state.cpp src/client.cpp src/dispatcher.cpp src/line.cpp src/message_stream.cpp
   src/publisher.cpp src/publisher_state.cpp src/query.cpp src/replier.cpp src/reports.cpp
@@ -9,11 +14,13 @@ add_library(tanist_client STATIC
 add_library(tanist::client ALIAS tanist_client)
 target_include_directories(tanist_client PUBLIC include)
 target_compile_features(tanist_client PUBLIC cxx_std_20)
-target_link_libraries(tanist_client PRIVATE tanist_client_core tanist_transport tanist_zookeeper)
+target_link_libraries(tanist_client PRIVATE tanist_client_core tanist_shm tanist_transport
+                                            tanist_zookeeper)
 
 tanist_layer(cli
   SOURCES cli/bench.cpp cli/durables.cpp cli/history.cpp cli/input.cpp cli/invocation.cpp
           cli/line_splitter.cpp cli/output.cpp cli/owners.cpp cli/pub.cpp cli/render.cpp
+          cli/mirror.cpp cli/ring.cpp
           cli/reply.cpp cli/request.cpp cli/status.cpp cli/step_down.cpp cli/strength.cpp
           cli/sub.cpp cli/survey.cpp cli/topic.cpp cli/topics.cpp
   USES tanist::client tanist_command_line

@@ -20,6 +20,9 @@ add_executable(tanist-multiplex bench/multiplex.cpp)
 target_link_libraries(tanist-multiplex PRIVATE tanist_cluster)
 add_dependencies(tanist-multiplex tanistd)
 
+add_executable(tanist-ring-bench bench/ring.cpp)
+target_link_libraries(tanist-ring-bench PRIVATE tanist_shm tanist_command_line)
+
 # Always compiled, so that it cannot rot; linked only with libFuzzer.
 tanist_layer(fuzz
   SOURCES fuzz/main.cpp fuzz/targets.cpp
@@ -44,7 +47,7 @@ endfunction()
 
 tanist_tests(unit
   SOURCES unit/base_test.cpp unit/client_core_test.cpp unit/property_test.cpp
-          unit/storage_test.cpp unit/topics_test.cpp
+          unit/ring_test.cpp unit/storage_test.cpp unit/topics_test.cpp
           unit/transport_test.cpp unit/wire_test.cpp
   USES tanist_cli tanist_cluster tanist_server tanist_sim ${RAPIDCHECK_LIBRARY})
 

@@ -42,7 +42,14 @@ Result<char> parse_delimiter(std::string_view text) {
   return fail(Errc::invalid, R"({} is not one byte, or \0, \t, \n or \r)", quote(text));
 }
 
-void declare_headers(Command& command, Headers& headers) {
+Result<Start> parse_from(std::string_view text) {
+  if (text == "oldest") return {Oldest{}};
+  if (text == "key") return {LastKey{}};
+  if (const auto offset = parse_count(text)) return {From{*offset}};
+  return fail(Errc::invalid, "{} is not 'oldest', 'key' or an offset", quote(text));
+}
+
+Flag declare_headers(Command& command, Headers& headers) {
   const auto add = [&headers](const std::string& text) -> Result<> {
     const std::size_t equals = text.find('=');
     if (equals == 0 || equals == std::string::npos)
@@ -50,7 +57,7 @@ void declare_headers(Command& command, Headers& headers) {
     headers.emplace_back(text.substr(0, equals), text.substr(equals + 1));
     return {};
   };
-  command.value("--header", "K=V", "A header to send; may be repeated", add).repeatable();
+  return command.value("--header", "K=V", "A header to send; may be repeated", add).repeatable();
 }
 
 Result<> read_lines(const StopSignal& stop, LineSplitter splitter) {

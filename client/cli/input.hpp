@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tanist/message.hpp>
+#include <tanist/subscription.hpp>
 
 #include "client/cli/line_splitter.hpp"
 #include "coordination/base/command_line.hpp"
@@ -12,7 +12,9 @@ namespace tanist::cli {
 /// One character, or `\0`, `\t`, `\n` or `\r`.
 Result<char> parse_delimiter(std::string_view text);
 
-void declare_headers(Command& command, Headers& headers);
+Result<Start> parse_from(std::string_view text);
+
+Flag declare_headers(Command& command, Headers& headers);
 
 /// Until the end of stdin, or a stop. A line that a stop cuts short is not given out.
 Result<> read_lines(const StopSignal& stop, LineSplitter splitter);

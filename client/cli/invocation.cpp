@@ -18,22 +18,27 @@ Exit report_exception(const Exception& error) {
 
 }  // namespace
 
-Invocation::Invocation(const CommonFlags& flags)
-    : flags_(flags),
-      output_(stop_),
-      client_(flags.zookeeper,
-              {.name = flags.name,
-               .timeout = flags.timeout_or(ClientOptions{}.timeout),
-               .on_connection = [this](const ConnectionChange& change) { on_connection(change); },
-               .on_error = [this](const Exception& error) { abort(error); }}),
-      closer_([this] {
-        stop_.wait_until();
-        if (closes_on_stop_) client_.close();
-      }) {}
+Invocation::Invocation(const CommonFlags& flags) : flags_(flags), output_(stop_) {}
 
 Invocation::~Invocation() {
   stop_.raise();
-  closer_.join();
+  if (closer_.joinable()) closer_.join();
+}
+
+Client& Invocation::client() {
+  if (client_) return *client_;
+  client_.emplace(
+      flags_.zookeeper,
+      ClientOptions{
+          .name = flags_.name,
+          .timeout = flags_.timeout_or(ClientOptions{}.timeout),
+          .on_connection = [this](const ConnectionChange& change) { on_connection(change); },
+          .on_error = [this](const Exception& error) { abort(error); }});
+  closer_ = std::thread([this] {
+    stop_.wait_until();
+    if (closes_on_stop_) client_->close();
+  });
+  return *client_;
 }
 
 void Invocation::on_connection(const ConnectionChange& change) {
@@ -56,7 +61,7 @@ Exit Invocation::run(const std::function<Exit(Invocation&)>& command) {
   } catch (const Exception& error) {
     if (error.kind() != Exception::Kind::closed || !runs_until_stopped_) abort(error);
   }
-  client_.close();
+  if (client_) client_->close();
   if (const Result<> written = output_.finish(); !written) return report(written.error());
   return failure_ ? report_exception(*failure_) : exit;
 }

@@ -47,7 +47,10 @@ class Invocation {
 
   const CommonFlags& flags() const { return flags_; }
   StopSignal& stop() { return stop_; }
-  Client& client() { return client_; }
+
+  /// Made at the first call, so that a command which needs no cluster looks for none.
+  Client& client();
+
   void print(std::string_view line) { output_.line(line); }
   Output& output() { return output_; }
 
@@ -63,7 +66,7 @@ class Invocation {
   bool runs_until_stopped_ = false;
   std::atomic<bool> tells_of_failovers_ = true;
   std::atomic<bool> closes_on_stop_ = true;
-  Client client_;  // After all that its callbacks use.
+  std::optional<Client> client_;  // After all that its callbacks use.
   std::thread closer_;
 };
 
@@ -77,10 +80,12 @@ inline const std::string waits_for_cluster = "How long to wait for the cluster (
 void add_bench(Command& program);
 void add_durables(Command& program);
 void add_history(Command& program);
+void add_mirror(Command& program);
 void add_owners(Command& program);
 void add_pub(Command& program);
 void add_reply(Command& program);
 void add_request(Command& program);
+void add_ring(Command& program);
 void add_status(Command& program);
 void add_step_down(Command& program);
 void add_strength(Command& program);

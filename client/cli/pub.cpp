@@ -1,14 +1,15 @@
 #include <array>
 
 #include "client/cli/input.hpp"
-#include "client/cli/render.hpp"
+#include "client/cli/ring.hpp"
 #include "coordination/base/units.hpp"
 
 namespace tanist::cli {
 namespace {
 
 struct PubFlags {
-  std::string topic;
+  std::optional<std::string> topic;
+  RingFlags ring;
   std::vector<std::string> messages;
   std::vector<std::string> files;
   bool raw = false;
@@ -37,13 +38,10 @@ class Reporter {
                       to_string(is_dropped ? Status::dropped : receipt.status),
                       receipt.offset ? fmt::format(R"(,"offset":{})", *receipt.offset) : ""));
     }
-    // A run of messages with the same trouble gets one line. Drops come in many runs, and get one
-    // in all.
-    const bool is_news =
-        std::exchange(last_cause_, receipt.cause) != receipt.cause && !receipt.cause.empty();
-    if (!is_news || (receipt.status == Status::dropped && count(Status::dropped) > 1)) return;
+    if (!is_news(receipt)) return;
     const char* verb = receipt.status == Status::unknown    ? "may or may not be stored"
                        : receipt.status == Status::rejected ? "was rejected"
+                       : receipt.status == Status::standby  ? "was not needed"
                                                             : "was not stored";
     const bool is_line = flags_.options.gapless && flags_.reads_lines();
     notice(fmt::format("{} {} {}: {}{}", is_line ? "line" : "message", messages_, verb,
@@ -54,6 +52,7 @@ class Reporter {
   }
 
   void on(const Shortfall& shortfall) {
+    fell_short_ = true;
     notice(fmt::format(
         "the takeover has left a gap: the marks {}before {} were no longer kept (--replay-buffer)",
         shortfall.after ? fmt::format("after {} and ", *shortfall.after) : "", shortfall.before));
@@ -73,7 +72,7 @@ class Reporter {
       notice(fmt::format("of {} messages, {} were rejected and {} are unknown", messages_,
                          count(Status::rejected), count(Status::unknown)));
     }
-    if (saw(Status::rejected)) return Exit::failed;
+    if (saw(Status::rejected) || fell_short_) return Exit::failed;
     if (saw(Status::unknown) || saw(Status::dropped)) return Exit::unreachable;
     if (!released && !forgets)
       return report({Errc::unreachable, "the release of the claim was not confirmed"});
@@ -81,6 +80,16 @@ class Reporter {
   }
 
  private:
+  /// A run of messages with the same trouble gets one line, and all drops get one. But each bad
+  /// mark is a mistake of its own, which the user has to find.
+  bool is_news(const Receipt& receipt) {
+    const bool is_repeat = std::exchange(last_cause_, receipt.cause) == receipt.cause;
+    if (receipt.status == Status::dropped) return count(Status::dropped) == 1;
+    const bool is_bad_mark =
+        receipt.cause.starts_with("it has no mark") || receipt.cause.starts_with("its mark");
+    return is_bad_mark || (!is_repeat && !receipt.cause.empty());
+  }
+
   std::uint64_t count(Status status) const { return counts_.at(static_cast<std::size_t>(status)); }
   bool saw(Status status) const { return count(status) > 0; }
 
@@ -89,6 +98,7 @@ class Reporter {
   std::uint64_t messages_ = 0;
   std::array<std::uint64_t, 6> counts_{};
   std::string last_cause_;
+  bool fell_short_ = false;
 };
 
 /// Takes the mark and its space off the front. Gives nothing, and takes nothing, if there is none.
@@ -101,17 +111,54 @@ std::optional<std::uint64_t> take_mark(std::string_view& line) {
   return *mark;
 }
 
-Exit run(Invocation& invocation, const PubFlags& flags) {
-  // Before the claim, so that a missing file takes the topic from nobody.
+/// All but lines. They are read first, so that a missing file takes the topic from nobody.
+Result<std::vector<std::string>> read_payloads(const StopSignal& stop, const PubFlags& flags) {
   std::vector<std::string> payloads = flags.messages;
   for (const std::string& file : flags.raw ? std::vector<std::string>{"-"} : flags.files) {
-    Result<std::string> payload = read_payload(invocation.stop(), file);
-    if (!payload) return report(payload.error());
+    Result<std::string> payload = read_payload(stop, file);
+    TRY(payload);
     payloads.push_back(std::move(*payload));
   }
+  return payloads;
+}
+
+Result<> send_all(const StopSignal& stop, const PubFlags& flags,
+                  const std::vector<std::string>& payloads, const LineSplitter::Sink& send) {
+  for (const std::string& payload : payloads) send(payload);
+  constexpr std::size_t room_for_a_mark = 32;
+  return flags.reads_lines()
+             ? read_lines(stop, {payload_ceiling_bytes + room_for_a_mark, send, flags.delimiter})
+             : Result<>();
+}
+
+Exit run_on_ring(Invocation& invocation, PubFlags flags) {
+  if (flags.topic) flags.messages.insert(flags.messages.begin(), *flags.topic);  // A ring has none.
+  const auto payloads = read_payloads(invocation.stop(), flags);
+  if (!payloads) return report(payloads.error());
+  RingWriter ring(flags.ring.name, flags.ring.options);
+  Reporter reporter(invocation, flags);
+  const std::size_t most = std::min(ring.max_message_bytes(), payload_ceiling_bytes);
+  const Result<> read =
+      send_all(invocation.stop(), flags, *payloads, [&](std::string_view payload) {
+        reporter.on(
+            payload.size() <= most
+                ? Receipt{Status::sent, ring.write(payload, flags.each.key)}
+                : Receipt{Status::rejected,
+                          {},
+                          fmt::format("it is larger than {}, the most for this ring (--ring-size)",
+                                      format_size(most))});
+      });
+  return read ? reporter.exit(true) : report(read.error());
+}
+
+Exit run(Invocation& invocation, const PubFlags& flags) {
+  if (!flags.ring.name.empty()) return run_on_ring(invocation, flags);
+  if (!flags.topic) return report({Errc::invalid, "TOPIC is required (see --help)"});
+  const auto payloads = read_payloads(invocation.stop(), flags);
+  if (!payloads) return report(payloads.error());
 
   Reporter reporter(invocation, flags);
-  RolePrinter roles(invocation, quote(flags.topic),
+  RolePrinter roles(invocation, quote(*flags.topic),
                     flags.options.gapless ? "what is sent from here waits for a takeover"
                                           : "nothing sent from here is delivered");
   PublisherOptions options = flags.options;
@@ -125,7 +172,7 @@ Exit run(Invocation& invocation, const PubFlags& flags) {
     roles.on(change);
   };
   if (flags.reads_lines()) invocation.run_until_stopped();
-  Publisher publisher = invocation.client().publisher(flags.topic, options);
+  Publisher publisher = invocation.client().publisher(*flags.topic, options);
   invocation.keep_client_on_stop();
 
   MessageOptions each = flags.each;
@@ -133,12 +180,11 @@ Exit run(Invocation& invocation, const PubFlags& flags) {
     if (options.gapless) each.mark = take_mark(payload);
     publisher.publish_async(payload, each, [&](const Receipt& receipt) { reporter.on(receipt); });
   };
-  for (const std::string& payload : payloads) send(payload);
-  const Result<> read =
-      flags.reads_lines()
-          ? read_lines(invocation.stop(), {payload_ceiling_bytes + 32, send, flags.delimiter})
-          : Result<>();
+  const Result<> read = send_all(invocation.stop(), flags, *payloads, send);
+  const bool was_standby = publisher.role() == Role::standby;
   const bool released = publisher.close();
+  if (options.gapless && was_standby)
+    notice("leaving as a standby: marks that the owner has not sent are no longer kept here");
   return read ? reporter.exit(released) : report(read.error());
 }
 
@@ -163,7 +209,6 @@ void declare_input(Command& command, PubFlags& flags) {
       .excludes(messages)
       .excludes(file)
       .excludes(raw);
-  declare_headers(command, flags.each.headers);
   command.toggle("--key", "Make each a key message, at which a subscriber can start",
                  flags.each.key);
 }
@@ -175,21 +220,37 @@ void add_pub(Command& program) {
                                        "tanist pub sports Lakers --name primary --strength 10");
   const auto flags = std::make_shared<PubFlags>();
   PublisherOptions& options = flags->options;
-  command.text("TOPIC", "", "The topic to claim", flags->topic).required();
+  command.value("TOPIC", "", "The topic to claim; left out with --ring",
+                [flags](const std::string& topic) {
+                  flags->topic = topic;
+                  return Result<>();
+                });
   declare_input(command, *flags);
-  command.number("--strength", "The strongest live publisher owns the topic (default 0)",
-                 options.strength, INT32_MIN, INT32_MAX);
-  command.toggle("--shared", "Let all publishers through, if all ask for it", options.shared);
-  command.duration("--lease", "Silence after which a standby takes over", flags->lease, 100ms, 30s);
-  command.duration("--deadline", "Time without a message after which a standby takes over",
-                   flags->deadline, 10ms, 24h);
-  command.choice("--ack", "With none, never wait for the cluster, and count what is dropped",
-                 options.ack, {{"committed", Ack::committed}, {"none", Ack::none}});
-  command.toggle("--gapless",
-                 "Take over without a gap. Each line starts with a rising integer and a space",
-                 options.gapless);
-  command.size("--replay-buffer", "What a gapless publisher keeps for that", options.replay_bytes,
-               1_KiB, 1024_MiB);
+  const Flag ring = declare_ring_to_write(command, flags->ring);
+  const Flag gapless = command.toggle(
+      "--gapless", "Take over without a gap. Each line starts with a rising integer and a space",
+      options.gapless);
+  for (const Flag of_a_topic : {
+           declare_headers(command, flags->each.headers),
+           command.number("--strength", "The strongest live publisher owns the topic (default 0)",
+                          options.strength, INT32_MIN, INT32_MAX),
+           command.toggle("--shared", "Let all publishers through, if all ask for it",
+                          options.shared),
+           command.duration("--lease", "Silence after which a standby takes over", flags->lease,
+                            100ms, 30s),
+           command.duration("--deadline", "Time without a message after which a standby takes over",
+                            flags->deadline, 10ms, 24h),
+           command.choice("--ack",
+                          "With none, never wait for the cluster, and count what is dropped",
+                          options.ack, {{"committed", Ack::committed}, {"none", Ack::none}}),
+           gapless,
+           command
+               .size("--replay-buffer", "What a gapless publisher keeps for that",
+                     options.replay_bytes, 1_KiB, 1024_MiB)
+               .needs(gapless),
+       }) {
+    of_a_topic.excludes(ring);
+  }
   define(command, "How long each message waits for its answer (default 30s)",
          [flags](Invocation& invocation) { return run(invocation, *flags); });
 }

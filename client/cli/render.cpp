@@ -106,9 +106,20 @@ std::string render(const Json& json) {
 
 void print(Invocation& invocation, const Message& message, const Detail& detail) {
   if (!invocation.flags().json)
-    return invocation.output().line(shown(message, detail),
-                                    {&detail.delimiter, detail.raw ? 0U : 1U});
+    return invocation.output().line(shown(message, detail), detail.ending());
   invocation.print(render(to_json(message, detail)));
+}
+
+void print(Invocation& invocation, const std::string& ring, const RingMessage& message,
+           const Detail& detail) {
+  const std::string_view payload =
+      message.payload.substr(0, detail.head.value_or(std::string_view::npos));
+  if (!invocation.flags().json) return invocation.output().line(payload, detail.ending());
+  Json json{{"event", "message"}, {"topic", ring}, {"offset", message.number}};
+  add_bytes(json, "payload", payload);
+  if (message.is_key) json["key"] = true;
+  if (detail.head) json["size"] = message.payload.size();
+  invocation.print(render(json));
 }
 
 void print_exchange(Invocation& invocation, const char* event, const char* sender,

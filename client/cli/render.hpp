@@ -25,6 +25,8 @@ struct Detail {
   bool timestamps = false;
   char delimiter = '\n';  // After a payload that is not in JSON,
   bool raw = false;       // or nothing.
+
+  std::string_view ending() const { return {&delimiter, raw ? 0U : 1U}; }
 };
 
 void declare_detail(Command& command, Detail& detail);
@@ -40,6 +42,8 @@ void print(Invocation& invocation, const Message& message, const Detail& detail 
 /// A request or a reply, which has no offset. `sender` is what to call the field with its name.
 void print_exchange(Invocation& invocation, const char* event, const char* sender,
                     const Message& message, const Detail& detail = {});
+void print(Invocation& invocation, const std::string& ring, const RingMessage& message,
+           const Detail& detail);
 void print(Invocation& invocation, const Gap& gap);
 void print(Invocation& invocation, const OwnerChange& change);
 void print_deletion(Invocation& invocation, const std::string& topic);

@@ -1,7 +1,8 @@
 #include <latch>
 #include <set>
 
-#include "client/cli/render.hpp"
+#include "client/cli/input.hpp"
+#include "client/cli/ring.hpp"
 #include "coordination/base/units.hpp"
 
 namespace tanist::cli {
@@ -16,17 +17,11 @@ struct SubFlags {
   std::optional<std::uint64_t> max_lag;
   std::optional<std::string> durable;
   bool owners = false;
+  std::string ring;
   Detail detail;
   SubscribeOptions options;
   Duration lease = options.lease;
 };
-
-Result<Start> parse_from(std::string_view text) {
-  if (text == "oldest") return {Oldest{}};
-  if (text == "key") return {LastKey{}};
-  if (const auto offset = parse_count(text)) return {From{*offset}};
-  return fail(Errc::invalid, "{} is not 'oldest', 'key' or an offset", quote(text));
-}
 
 /// Prints what arrives, up to `--count`. Called from the client's callbacks, on any of its threads.
 class Printer {
@@ -82,7 +77,25 @@ Result<SubscribeOptions> options_of(const SubFlags& flags) {
   return options;
 }
 
+Exit run_on_ring(Invocation& invocation, const SubFlags& flags) {
+  const Start& start = flags.options.start;
+  if (!flags.topics.empty() || flags.history || flags.last || flags.slow || flags.max_lag ||
+      flags.durable || flags.owners || flags.detail.timestamps ||
+      std::holds_alternative<From>(start)) {
+    return report(
+        {Errc::invalid,
+         "--ring takes no TOPIC, and only --from oldest|key, --count and the flags for output"});
+  }
+  const RingStart unless_key =
+      std::holds_alternative<Oldest>(start) ? RingStart::oldest : RingStart::next;
+  return print_ring(invocation, flags.ring,
+                    std::holds_alternative<LastKey>(start) ? RingStart::last_key : unless_key,
+                    flags.count, flags.detail);
+}
+
 Exit run(Invocation& invocation, const SubFlags& flags) {
+  if (!flags.ring.empty()) return run_on_ring(invocation, flags);
+  if (flags.topics.empty()) return report({Errc::invalid, "TOPIC is required (see --help)"});
   if (flags.detail.timestamps && !invocation.flags().json)
     return report({Errc::invalid, "--timestamps needs --json"});
   Result<SubscribeOptions> options = options_of(flags);
@@ -129,10 +142,10 @@ void add_sub(Command& program) {
   Command command = program.subcommand("sub", "Print the messages of topics as they come",
                                        "tanist sub 'sports/#' --last 5");
   const auto flags = std::make_shared<SubFlags>();
-  command
-      .list("TOPIC", "One or more topics. A level may be + for any one, or # for the rest",
-            flags->topics)
-      .required();
+  command.list("TOPIC", "One or more topics. A level may be + for any one, or # for the rest",
+               flags->topics);
+  command.text("--ring", "NAME", "Read this ring in shared memory, in place of topics",
+               flags->ring);
   command.number("--count", "Exit after this many messages, or windows", flags->count, 0,
                  INT64_MAX);
   command.number("--history", "Print windows: for each message, the last N on one line",
@@ -147,13 +160,16 @@ void add_sub(Command& program) {
       flags->slow, {{"lossless", Slow::lossless}, {"latest", Slow::latest}, {"fail", Slow::fail}});
   command.number("--max-lag", "For --slow fail, in messages (default 10000)", flags->max_lag, 1,
                  INT64_MAX);
-  command.value("--durable", "NAME", "Resume after what was last printed under this name",
-                [flags](const std::string& name) {
-                  flags->durable = name;
-                  return Result<>();
-                });
-  command.duration("--lease", "Silence after which another of that name takes over", flags->lease,
-                   100ms, 30s);
+  const Flag durable =
+      command.value("--durable", "NAME", "Resume after what was last printed under this name",
+                    [flags](const std::string& name) {
+                      flags->durable = name;
+                      return Result<>();
+                    });
+  command
+      .duration("--lease", "Silence after which another of that name takes over", flags->lease,
+                100ms, 30s)
+      .needs(durable);
   command.toggle("--owners", "Also tell when a topic changes hands, and why", flags->owners);
   command.choice("--isolation", "What each topic gets of its own (default none)",
                  flags->options.isolation,

@@ -73,6 +73,7 @@ Exit report(const Error& error) {
 
 Flag Flag::required() const { return Flag(option_->required()); }
 Flag Flag::repeatable() const { return Flag(option_->trigger_on_parse()); }
+Flag Flag::needs(Flag other) const { return Flag(option_->needs(other.option_)); }
 Flag Flag::excludes(Flag other) const { return Flag(option_->excludes(other.option_)); }
 Flag Flag::from_environment(const std::string& variable) const {
   return Flag(option_->envname(variable));

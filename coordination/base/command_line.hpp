@@ -33,6 +33,7 @@ class Flag {
   explicit Flag(CLI::Option* option) : option_(option) {}
   Flag required() const;
   Flag repeatable() const;
+  Flag needs(Flag other) const;
   Flag excludes(Flag other) const;
   Flag from_environment(const std::string& variable) const;
 

@@ -53,11 +53,30 @@ TEST_F(PatternCli, FilesHeadersKeysAndDelimitersComeThroughUnchanged) {
 TEST_F(PatternCli, AGaplessLineWithoutAValidMarkIsNamedAndTheOthersAreSent) {
   const Outcome outcome = tanist({"pub", "t", "--gapless"},
                                  "\xEF\xBB\xBF"
-                                 "1 a\r\nb\r\n3 c\r\n2 late\r\n4 \r\n");
+                                 "1 a\r\nb\r\n3 c\r\n2 late\r\n4 \r\nx\r\ny");
   EXPECT_EQ(outcome.code, 1);
   EXPECT_THAT(outcome.errors, HasSubstr("line 2 was rejected: it has no mark"));
   EXPECT_THAT(outcome.errors, HasSubstr("line 4 was rejected: its mark 2 is not above"));
+  EXPECT_THAT(outcome.errors, HasSubstr("line 7 was rejected: it has no mark"));
   EXPECT_THAT(tanist({"history", "t"}).output, ElementsAre("a", "c", ""));
+}
+
+TEST_F(PatternCli, AGaplessStandbySaysWhatItTakesWithIt) {
+  Client client = connect();
+  const Publisher owner = client.publisher("t", {.strength = 1, .gapless = true});
+  const Outcome outcome = tanist({"pub", "t", "--gapless", "1 a"});
+  EXPECT_EQ(outcome.code, 3);
+  EXPECT_THAT(outcome.errors, HasSubstr("leaving as a standby"));
+}
+
+TEST_F(PatternCli, AReaderFromTheOldestHearsOfTheOwnerThatCameBeforeAnyMessage) {
+  Client client = connect();
+  Publisher owner = client.publisher("t", {.name = "early"});
+  const auto sub =
+      spawn_ready({"sub", "t", "--owners", "--from", "oldest", "--json", "--count", "1"});
+  owner.publish("x");
+  EXPECT_EQ(sub->wait(patience), 0);
+  EXPECT_THAT(sub->lines().at(1), HasSubstr(R"("owner":"early")"));
 }
 
 TEST_F(PatternCli, AGaplessFeedHasEveryNumberOnceWhateverBefallsItsOwner) {
@@ -139,6 +158,29 @@ TEST_F(PatternCli, OwnersShowsTheLastHandoverAndASurveyWhoIsSilent) {
   EXPECT_THAT(tanist({"survey", "--json", "--timeout", "3s"}).output,
               ElementsAre(HasSubstr(R"("role":"standby")"), HasSubstr(R"("role":"owner")"),
                           HasSubstr(R"("answered":false)")));
+}
+
+TEST_F(PatternCli, AMirrorFeedsARingThroughAFailoverAndPubCarriesOnInIt) {
+  const std::string ring = sandbox.dir().filename();
+  const auto early = spawn({"sub", "--ring", ring, "--count", "3"});
+  await("the reader to wait", [&] { return !early->errors().empty(); });
+  const auto mirror = spawn_ready({"mirror", "t", "--ring", ring});
+  EXPECT_TRUE(
+      fails_with(tanist({"pub", "--ring", ring, "second writer"}), 1, "has a writer already"));
+  tanist({"pub", "t", "a"});
+  kill_leader();
+  tanist({"pub", "t", "--key", "b"});
+  await("the mirror", [&] { return early->lines().size() == 2; });
+  must(mirror->process().kill());
+
+  EXPECT_THAT(tanist({"pub", "--ring", ring, "--json"}, "c\r\n").output,
+              ElementsAre(R"({"event":"result","status":"sent","offset":2})"));
+  EXPECT_EQ(early->wait(patience), 0);
+  EXPECT_THAT(early->lines(), ElementsAre("a", "b", "c"));
+  EXPECT_THAT(tanist({"sub", "--ring", ring, "--from", "key", "--count", "2"}).output,
+              ElementsAre("b", "c"));
+  EXPECT_EQ(tanist({"ring", "delete", ring}).code, 0);
+  EXPECT_FALSE(remove_ring(ring));
 }
 
 TEST_F(PatternCli, ASubThatWouldRatherFailSaysWhatItMissed) {

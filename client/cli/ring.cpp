@@ -1,0 +1,83 @@
+#include "client/cli/ring.hpp"
+
+#include "coordination/base/units.hpp"
+
+namespace tanist::cli {
+namespace {
+
+/// A ring cannot wake on a stop, so it is looked at this often.
+constexpr std::chrono::milliseconds look_interval{100};
+
+/// Waits for its writer to make it, and then reads it from its beginning.
+std::optional<RingReader> await_ring(Invocation& invocation, const std::string& name,
+                                     RingStart start, Instant deadline) {
+  for (bool has_waited = false; steady_now() < deadline; has_waited = true) {
+    try {
+      return RingReader(name, has_waited ? RingStart::oldest : start);
+    } catch (const Exception& error) {
+      if (error.kind() != Exception::Kind::unreachable) throw;
+      if (!has_waited) notice(fmt::format("{} yet; waiting for its writer", error.what()));
+    }
+    if (invocation.stop().wait_until(std::min(deadline, steady_now() + look_interval))) break;
+  }
+  return std::nullopt;
+}
+
+std::optional<RingMessage> next_of(RingReader& reader) {
+  try {
+    return reader.next(look_interval);
+  } catch (const Exception& error) {
+    throw Exception(Exception::Kind::rejected, error.what());  // A removal is no stop of ours.
+  }
+}
+
+}  // namespace
+
+Flag declare_ring_to_write(Command& command, RingFlags& flags) {
+  const Flag ring =
+      command.text("--ring", "NAME", "Write to this ring in shared memory", flags.name);
+  command
+      .size("--ring-size", "Its capacity if it is new: a power of two",
+            flags.options.capacity_bytes, 64_KiB, 16 * 1024_MiB)
+      .needs(ring);
+  command
+      .toggle("--ring-group", "If it is new, let this user's group open it too",
+              flags.options.share_with_group)
+      .needs(ring);
+  return ring;
+}
+
+Exit print_ring(Invocation& invocation, const std::string& name, RingStart start,
+                std::optional<std::uint64_t> count, const Detail& detail) {
+  const Instant deadline = steady_now() + invocation.flags().timeout_or(std::chrono::years(100));
+  std::optional<RingReader> reader = await_ring(invocation, name, start, deadline);
+  if (reader && invocation.flags().json) invocation.print(R"({"event":"subscribed"})");
+  std::uint64_t printed = 0;
+  while (reader && printed != count && !invocation.stop().is_raised() && steady_now() < deadline) {
+    const std::optional<RingMessage> message = next_of(*reader);
+    if (!message) continue;
+    if (message->missed > 0)
+      print(invocation, Gap{name, message->number - message->missed, message->number});
+    print(invocation, name, *message, detail);
+    ++printed;
+  }
+  if (invocation.stop().is_raised() || (reader && printed >= count.value_or(0))) return Exit::done;
+  return report(
+      fail(Errc::unreachable, "{} within {}",
+           reader ? fmt::format("{} of {} arrived", printed, *count) : "the ring was not made",
+           format_duration(invocation.flags().timeout)));
+}
+
+void add_ring(Command& program) {
+  const std::string example = "tanist ring delete frames";
+  Command erase = program.subcommand("ring", "Delete a ring in shared memory", example)
+                      .subcommand("delete", "Free its memory once its last user has gone", example);
+  const auto name = std::make_shared<std::string>();
+  erase.text("NAME", "", "The ring", *name).required();
+  define(erase, "Not used", [name](Invocation&) {
+    remove_ring(*name);
+    return Exit::done;
+  });
+}
+
+}  // namespace tanist::cli

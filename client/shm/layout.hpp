@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "coordination/base/units.hpp"
+
+// The bytes of a ring: see docs/ring.md. A position counts all the bytes ever written.
+namespace tanist::shm {
+
+constexpr std::uint64_t ring_magic = 0x47'52'54'53'49'4e'41'54;  // "TANISTRG"
+constexpr std::uint32_t ring_version = 1;
+constexpr std::size_t smallest_capacity = 64_KiB;
+constexpr std::size_t largest_capacity = 16 * 1024_MiB;
+
+/// The header and the bell each begin a section, which is whole pages on any system.
+constexpr std::size_t section_bytes = 64_KiB;
+constexpr std::size_t data_start = 2 * section_bytes;
+
+/// Only the writer changes it. What changes at different rates lies on different cache lines.
+struct Header {
+  std::atomic<std::uint64_t> magic;  // Set last.
+  std::uint32_t version;
+  std::uint32_t capacity_bits;
+
+  alignas(128) std::atomic<std::uint64_t> head;  // The end of the last whole message.
+  std::atomic<std::uint64_t> last_key;           // One more than its position, or 0.
+  alignas(128) std::atomic<std::uint64_t> tail;  // A message; all before it may be overwritten.
+};
+
+/// The one word that readers write. It is odd while some reader may be asleep on it.
+using Bell = std::atomic<std::uint32_t>;
+
+/// Before each payload. At the head there is one with only its number, the next to be given.
+struct Record {
+  std::uint64_t number;
+  std::uint32_t size;
+  std::uint32_t is_key;
+};
+
+constexpr std::size_t footprint_of(std::size_t payload_bytes) {
+  return sizeof(Record) + (payload_bytes + 7) / 8 * 8;
+}
+
+}  // namespace tanist::shm

@@ -1,0 +1,163 @@
+#include "client/shm/mapping.hpp"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <bit>
+
+#include <climits>
+
+#include "coordination/base/text.hpp"
+
+namespace tanist {
+namespace shm {
+namespace {
+
+constexpr std::size_t max_ring_name_bytes = 200;
+
+/// The header's fixed part, as it is read and written before the file is mapped.
+struct Label {
+  std::uint64_t magic;
+  std::uint32_t version;
+  std::uint32_t capacity_bits;
+};
+
+std::string path_of(std::string_view name) {
+  if (name.empty() || name.size() > max_ring_name_bytes || !is_printable(name) ||
+      name.find('/') != std::string_view::npos) {
+    throw Exception(
+        Exception::Kind::invalid,
+        fmt::format("a ring's name is 1 to {} bytes of printable text without '/', not {}",
+                    max_ring_name_bytes, quote(name)));
+  }
+  return "/tanist-ring-" + std::string(name);
+}
+
+Label label_of(const Descriptor& file) {
+  Label label{};
+  std::ignore = ::pread(file.get(), &label, sizeof label, 0);
+  return label;
+}
+
+struct stat status_of(const Descriptor& file) {
+  struct stat status {};
+  ::fstat(file.get(), &status);
+  return status;
+}
+
+bool is_capacity(std::size_t bytes) {
+  return std::has_single_bit(bytes) && bytes >= smallest_capacity && bytes <= largest_capacity;
+}
+
+}  // namespace
+
+Mapping::Mapping(std::string_view name, const RingOptions* options) : name_(name) {
+  if (options != nullptr && !is_capacity(options->capacity_bytes)) {
+    throw Exception(Exception::Kind::invalid,
+                    "a ring's capacity is a power of two from 64KiB to 16GiB");
+  }
+  file_ = Descriptor(::shm_open(path_of(name).c_str(), O_RDWR | (options != nullptr ? O_CREAT : 0),
+                                S_IRUSR | S_IWUSR));
+  if (!file_ && errno != ENOENT) refuse_for_errno("opened");
+  if (options != nullptr && file_) claim(*options);
+  if (!file_ || label_of(file_).magic == 0)
+    throw Exception(Exception::Kind::unreachable, "there is no ring " + quote(name_));
+  read_capacity();
+  map(options != nullptr);
+}
+
+void Mapping::claim(const RingOptions& options) {
+  if (status_of(file_).st_uid != ::geteuid()) refuse("belongs to another user");
+  if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0) refuse("has a writer already");
+  if (label_of(file_).magic != 0) return;
+
+  // Allocated now, since a page that could not be had later would be a SIGBUS.
+  const mode_t mode = options.share_with_group ? 0660 : 0600;
+  if (::ftruncate(file_.get(), 0) != 0 || ::fchmod(file_.get(), mode) != 0)
+    refuse_for_errno("made");
+  errno =
+      ::posix_fallocate(file_.get(), 0, static_cast<off_t>(data_start + options.capacity_bytes));
+  if (errno != 0) refuse_for_errno("made");
+  Label label{0, ring_version,
+              static_cast<std::uint32_t>(std::countr_zero(options.capacity_bytes))};
+  for (const std::uint64_t magic : {std::uint64_t{0}, ring_magic}) {
+    label.magic = magic;
+    if (::pwrite(file_.get(), &label, sizeof label, 0) < 0) refuse_for_errno("made");
+  }
+}
+
+void Mapping::read_capacity() {
+  const Label label = label_of(file_);
+  if (label.magic != ring_magic) throw_damaged();
+  if (label.version != ring_version)
+    refuse(fmt::format("is in format {}, and this program reads format {}", label.version,
+                       ring_version));
+  capacity_ = std::size_t{1} << std::min(label.capacity_bits, 63U);
+  if (!is_capacity(capacity_) ||
+      static_cast<std::size_t>(status_of(file_).st_size) != data_start + capacity_)
+    throw_damaged();
+}
+
+void Mapping::map(bool writable) {
+  const std::size_t bytes = data_start + 2 * capacity_;
+  void* room = ::mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED) refuse_for_errno("mapped");
+  memory_ = {static_cast<char*>(room), Unmap{bytes}};
+
+  const auto place = [this](std::size_t where, std::size_t size, std::size_t from, bool may_write) {
+    if (::mmap(memory_.get() + where, size, PROT_READ | (may_write ? PROT_WRITE : 0),
+               MAP_SHARED | MAP_FIXED | MAP_POPULATE, file_.get(),
+               static_cast<off_t>(from)) == MAP_FAILED) {
+      refuse_for_errno("mapped");
+    }
+  };
+  place(0, section_bytes, 0, writable);
+  place(section_bytes, section_bytes, section_bytes, true);
+  place(data_start, capacity_, data_start, writable);
+  place(data_start + capacity_, capacity_, data_start, writable);
+}
+
+void Mapping::Unmap::operator()(char* memory) const { ::munmap(memory, bytes); }
+
+void Mapping::wake_sleepers() const {
+  ::syscall(SYS_futex, &bell(), FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+}
+
+void Mapping::sleep(std::uint32_t rung, Duration time) const {
+  const timespec limit{time / 1s, (time % 1s) / 1ns};
+  ::syscall(SYS_futex, &bell(), FUTEX_WAIT, rung, &limit, nullptr, 0);
+}
+
+void Mapping::throw_if_removed() const {
+  if (status_of(file_).st_nlink == 0)
+    throw Exception(Exception::Kind::closed, "the ring " + quote(name_) + " has been removed");
+}
+
+void Mapping::throw_damaged() const {
+  refuse("is damaged; remove it, and its writer will make it anew");
+}
+
+void Mapping::refuse(const std::string& why) const {
+  throw Exception(Exception::Kind::rejected, fmt::format("the ring {} {}", quote(name_), why));
+}
+
+void Mapping::refuse_for_errno(std::string_view action) const {
+  refuse(fmt::format("cannot be {}: {}", action, system_message(errno)));
+}
+
+}  // namespace shm
+
+bool remove_ring(std::string_view name) {
+  if (::shm_unlink(shm::path_of(name).c_str()) == 0) return true;
+  if (errno == ENOENT) return false;
+  const std::string why = system_message(errno);
+  throw Exception(Exception::Kind::rejected,
+                  fmt::format("the ring {} cannot be removed: {}", quote(name), why));
+}
+
+}  // namespace tanist

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstring>
+
+#include <tanist/ring.hpp>
+
+#include "client/shm/layout.hpp"
+#include "coordination/base/descriptor.hpp"
+#include "coordination/base/time.hpp"
+
+namespace tanist::shm {
+
+/// A ring's file, checked and mapped. Its data is mapped twice in a row, so a message that wraps
+/// round is still in one piece. Throws `Exception`.
+class Mapping {
+ public:
+  /// With `options`, as the one writer; without, all but the bell is read-only.
+  Mapping(std::string_view name, const RingOptions* options);
+
+  Header& header() const { return *reinterpret_cast<Header*>(memory_.get()); }
+  Bell& bell() const { return *reinterpret_cast<Bell*>(memory_.get() + section_bytes); }
+  char* at(std::uint64_t position) const {
+    return memory_.get() + data_start + (position & (capacity_ - 1));
+  }
+
+  Record record_at(std::uint64_t position) const {
+    Record record{};
+    std::memcpy(&record, at(position), sizeof record);
+    return record;
+  }
+
+  std::size_t capacity() const { return capacity_; }
+  std::size_t max_message_bytes() const { return std::min<std::size_t>(capacity_ / 4, INT32_MAX); }
+
+  void wake_sleepers() const;
+
+  /// Returns early if the bell no longer reads `rung`.
+  void sleep(std::uint32_t rung, Duration time) const;
+
+  void throw_if_removed() const;
+  [[noreturn]] void throw_damaged() const;
+
+ private:
+  struct Unmap {
+    std::size_t bytes;
+    void operator()(char* memory) const;
+  };
+
+  void claim(const RingOptions& options);
+  void read_capacity();
+  void map(bool writable);
+  [[noreturn]] void refuse(const std::string& why) const;
+  [[noreturn]] void refuse_for_errno(std::string_view action) const;
+
+  std::string name_;
+  Descriptor file_;
+  std::size_t capacity_ = 0;
+  std::unique_ptr<char, Unmap> memory_;
+};
+
+}  // namespace tanist::shm

@@ -1,0 +1,100 @@
+#include <deque>
+
+#include "client/shm/mapping.hpp"
+
+namespace tanist {
+namespace shm {
+
+class Writer {
+ public:
+  Writer(std::string_view name, const RingOptions& options)
+      : ring_(name, &options), head_(ring_.header().head), tail_(ring_.header().tail) {
+    if (head_ - tail_ > ring_.capacity() - sizeof(Record) || tail_ % 8 != 0) ring_.throw_damaged();
+    number_ = ring_.record_at(tail_).number;
+    for (std::uint64_t position = tail_; position != head_;) {
+      const std::size_t size = ring_.record_at(position).size;
+      position += footprint_of(size);
+      if (size > ring_.max_message_bytes() || position > head_ ||
+          ring_.record_at(position).number != ++number_)
+        ring_.throw_damaged();
+      mark(position);
+    }
+    ring_.bell().fetch_add(2);
+    ring_.wake_sleepers();  // The last writer may have died between a message and its bell.
+  }
+
+  std::size_t max_message_bytes() const { return ring_.max_message_bytes(); }
+
+  std::span<char> reserve(std::size_t size) {
+    if (size > max_message_bytes()) {
+      throw Exception(Exception::Kind::rejected,
+                      fmt::format("the message is larger than {}, a quarter of the ring",
+                                  format_size(max_message_bytes())));
+    }
+    const std::uint64_t end = head_ + footprint_of(size) + sizeof(Record);
+    if (end - tail_ > ring_.capacity()) reclaim(end - ring_.capacity());
+    reserved_ = size;
+    return {ring_.at(head_) + sizeof(Record), size};
+  }
+
+  std::uint64_t commit(std::size_t size, bool is_key) {
+    if (std::exchange(reserved_, std::nullopt) < size)
+      throw Exception(Exception::Kind::invalid, "more is committed than was reserved");
+    const Record record{number_, static_cast<std::uint32_t>(size), is_key ? 1U : 0U};
+    const std::uint64_t position = std::exchange(head_, head_ + footprint_of(size));
+    std::memcpy(ring_.at(position), &record, sizeof record);
+    std::memcpy(ring_.at(head_), &++number_, sizeof number_);
+    ring_.header().head.store(head_, std::memory_order_release);
+    if (is_key) ring_.header().last_key.store(position + 1, std::memory_order_release);
+    mark(head_);
+
+    // With no fence, which would wait for the readers' caches. `Reader::next` makes up for it.
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (ring_.bell().load(std::memory_order_relaxed) % 2 == 1) {
+      ring_.bell().fetch_add(1);
+      ring_.wake_sleepers();
+    }
+    return record.number;
+  }
+
+ private:
+  /// The tail moves a sixteenth of the ring at a time, so readers seldom see its cache line change.
+  void mark(std::uint64_t position) {
+    if (position - (marks_.empty() ? tail_ : marks_.back()) >= ring_.capacity() / 16)
+      marks_.push_back(position);
+  }
+
+  void reclaim(std::uint64_t up_to) {
+    for (; tail_ < up_to; marks_.pop_front()) tail_ = marks_.front();
+    ring_.header().tail.store(tail_, std::memory_order_release);
+    std::atomic_thread_fence(std::memory_order_release);  // Before anything is overwritten.
+  }
+
+  Mapping ring_;
+  std::uint64_t head_;
+  std::uint64_t tail_;
+  std::uint64_t number_ = 0;
+  std::deque<std::uint64_t> marks_;  // Positions of messages, for the tail to move to.
+  std::optional<std::size_t> reserved_;
+};
+
+}  // namespace shm
+
+RingWriter::RingWriter(std::string_view name, const RingOptions& options)
+    : state_(std::make_unique<shm::Writer>(name, options)) {}
+RingWriter::RingWriter(RingWriter&&) noexcept = default;
+RingWriter& RingWriter::operator=(RingWriter&&) noexcept = default;
+RingWriter::~RingWriter() = default;
+
+std::size_t RingWriter::max_message_bytes() const { return state_->max_message_bytes(); }
+std::span<char> RingWriter::reserve(std::size_t size) { return state_->reserve(size); }
+std::uint64_t RingWriter::commit(std::size_t size, bool is_key) {
+  return state_->commit(size, is_key);
+}
+
+std::uint64_t RingWriter::write(std::string_view payload, bool is_key) {
+  payload.copy(state_->reserve(payload.size()).data(), payload.size());
+  return state_->commit(payload.size(), is_key);
+}
+
+}  // namespace tanist

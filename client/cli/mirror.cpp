@@ -31,7 +31,7 @@ Exit run(Invocation& invocation, const MirrorFlags& flags) {
 void add_mirror(Command& program) {
   Command command =
       program.subcommand("mirror", "Copy a topic into a ring, for many readers on this host",
-                         "tanist mirror camera --ring frames --from key");
+                         "tanist mirror camera --ring frames");
   const auto flags = std::make_shared<MirrorFlags>();
   command.text("TOPIC", "", "The topic; it may have wildcards", flags->topic).required();
   declare_ring_to_write(command, flags->ring).required();

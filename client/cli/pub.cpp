@@ -133,6 +133,8 @@ Result<> send_all(const StopSignal& stop, const PubFlags& flags,
 
 Exit run_on_ring(Invocation& invocation, PubFlags flags) {
   if (flags.topic) flags.messages.insert(flags.messages.begin(), *flags.topic);  // A ring has none.
+  if (flags.topic && (flags.raw || flags.delimiter || !flags.files.empty()))
+    return report({Errc::invalid, "MESSAGE excludes --file, --raw and --delimiter"});
   const auto payloads = read_payloads(invocation.stop(), flags);
   if (!payloads) return report(payloads.error());
   RingWriter ring(flags.ring.name, flags.ring.options);
@@ -145,8 +147,9 @@ Exit run_on_ring(Invocation& invocation, PubFlags flags) {
                 ? Receipt{Status::sent, ring.write(payload, flags.each.key)}
                 : Receipt{Status::rejected,
                           {},
-                          fmt::format("it is larger than {}, the most for this ring (--ring-size)",
-                                      format_size(most))});
+                          fmt::format(
+                              "it is larger than {}, the most for {}", format_size(most),
+                              most == payload_ceiling_bytes ? "pub" : "this ring (--ring-size)")});
       });
   return read ? reporter.exit(true) : report(read.error());
 }

@@ -8,12 +8,18 @@ namespace {
 /// A ring cannot wake on a stop, so it is looked at this often.
 constexpr std::chrono::milliseconds look_interval{100};
 
-/// Waits for its writer to make it, and then reads it from its beginning.
-std::optional<RingReader> await_ring(Invocation& invocation, const std::string& name,
-                                     RingStart start, Instant deadline) {
+struct Opened {
+  RingReader reader;
+  bool owes_all;  // It waited for the ring, so whatever precedes its first message was missed.
+};
+
+/// Waits for its writer to make it, if need be.
+std::optional<Opened> await_ring(Invocation& invocation, const std::string& name, RingStart start,
+                                 Instant deadline) {
   for (bool has_waited = false; steady_now() < deadline; has_waited = true) {
     try {
-      return RingReader(name, has_waited ? RingStart::oldest : start);
+      const bool owes_all = has_waited && start != RingStart::last_key;
+      return Opened{RingReader(name, owes_all ? RingStart::oldest : start), owes_all};
     } catch (const Exception& error) {
       if (error.kind() != Exception::Kind::unreachable) throw;
       if (!has_waited) notice(fmt::format("{} yet; waiting for its writer", error.what()));
@@ -23,9 +29,10 @@ std::optional<RingReader> await_ring(Invocation& invocation, const std::string& 
   return std::nullopt;
 }
 
-std::optional<RingMessage> next_of(RingReader& reader) {
+std::optional<RingMessage> next_of(RingReader& reader, Instant deadline) {
   try {
-    return reader.next(look_interval);
+    return reader.next(std::min(
+        look_interval, std::chrono::ceil<std::chrono::milliseconds>(deadline - steady_now())));
   } catch (const Exception& error) {
     throw Exception(Exception::Kind::rejected, error.what());  // A removal is no stop of ours.
   }
@@ -50,21 +57,21 @@ Flag declare_ring_to_write(Command& command, RingFlags& flags) {
 Exit print_ring(Invocation& invocation, const std::string& name, RingStart start,
                 std::optional<std::uint64_t> count, const Detail& detail) {
   const Instant deadline = steady_now() + invocation.flags().timeout_or(std::chrono::years(100));
-  std::optional<RingReader> reader = await_ring(invocation, name, start, deadline);
-  if (reader && invocation.flags().json) invocation.print(R"({"event":"subscribed"})");
+  std::optional<Opened> ring = await_ring(invocation, name, start, deadline);
+  if (ring && invocation.flags().json) invocation.print(R"({"event":"subscribed"})");
   std::uint64_t printed = 0;
-  while (reader && printed != count && !invocation.stop().is_raised() && steady_now() < deadline) {
-    const std::optional<RingMessage> message = next_of(*reader);
+  while (ring && printed != count && !invocation.stop().is_raised() && steady_now() < deadline) {
+    const std::optional<RingMessage> message = next_of(ring->reader, deadline);
     if (!message) continue;
-    if (message->missed > 0)
-      print(invocation, Gap{name, message->number - message->missed, message->number});
+    const std::uint64_t missed = printed == 0 && ring->owes_all ? message->number : message->missed;
+    if (missed > 0) print(invocation, Gap{name, message->number - missed, message->number});
     print(invocation, name, *message, detail);
     ++printed;
   }
-  if (invocation.stop().is_raised() || (reader && printed >= count.value_or(0))) return Exit::done;
+  if (invocation.stop().is_raised() || (ring && printed >= count.value_or(0))) return Exit::done;
   return report(
       fail(Errc::unreachable, "{} within {}",
-           reader ? fmt::format("{} of {} arrived", printed, *count) : "the ring was not made",
+           ring ? fmt::format("{} of {} arrived", printed, *count) : "the ring was not made",
            format_duration(invocation.flags().timeout)));
 }
 

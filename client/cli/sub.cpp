@@ -80,8 +80,8 @@ Result<SubscribeOptions> options_of(const SubFlags& flags) {
 Exit run_on_ring(Invocation& invocation, const SubFlags& flags) {
   const Start& start = flags.options.start;
   if (!flags.topics.empty() || flags.history || flags.last || flags.slow || flags.max_lag ||
-      flags.durable || flags.owners || flags.detail.timestamps ||
-      std::holds_alternative<From>(start)) {
+      flags.durable || flags.owners || flags.options.isolation != Isolation::none ||
+      flags.detail.timestamps || std::holds_alternative<From>(start)) {
     return report(
         {Errc::invalid,
          "--ring takes no TOPIC, and only --from oldest|key, --count and the flags for output"});

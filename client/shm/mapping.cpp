@@ -44,6 +44,13 @@ Label label_of(const Descriptor& file) {
   return label;
 }
 
+/// One that has ever held a message and has no magic is damaged, and must not be made anew.
+bool is_unmade(const Descriptor& file) {
+  std::uint64_t head = 0;
+  std::ignore = ::pread(file.get(), &head, sizeof head, offsetof(Header, head));
+  return head == 0 && label_of(file).magic == 0;
+}
+
 struct stat status_of(const Descriptor& file) {
   struct stat status {};
   ::fstat(file.get(), &status);
@@ -64,8 +71,9 @@ Mapping::Mapping(std::string_view name, const RingOptions* options) : name_(name
   file_ = Descriptor(::shm_open(path_of(name).c_str(), O_RDWR | (options != nullptr ? O_CREAT : 0),
                                 S_IRUSR | S_IWUSR));
   if (!file_ && errno != ENOENT) refuse_for_errno("opened");
+  if (file_ && (status_of(file_).st_mode & S_IWOTH) != 0) refuse("is open to every user");
   if (options != nullptr && file_) claim(*options);
-  if (!file_ || label_of(file_).magic == 0)
+  if (!file_ || is_unmade(file_))
     throw Exception(Exception::Kind::unreachable, "there is no ring " + quote(name_));
   read_capacity();
   map(options != nullptr);
@@ -73,8 +81,10 @@ Mapping::Mapping(std::string_view name, const RingOptions* options) : name_(name
 
 void Mapping::claim(const RingOptions& options) {
   if (status_of(file_).st_uid != ::geteuid()) refuse("belongs to another user");
-  if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0) refuse("has a writer already");
-  if (label_of(file_).magic != 0) return;
+  if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0)
+    errno == EWOULDBLOCK ? refuse("has a writer already") : refuse_for_errno("locked");
+  throw_if_removed();
+  if (!is_unmade(file_)) return;
 
   // Allocated now, since a page that could not be had later would be a SIGBUS.
   const mode_t mode = options.share_with_group ? 0660 : 0600;
@@ -85,6 +95,7 @@ void Mapping::claim(const RingOptions& options) {
   if (errno != 0) refuse_for_errno("made");
   Label label{0, ring_version,
               static_cast<std::uint32_t>(std::countr_zero(options.capacity_bytes))};
+  // The magic goes last, so that no reader sees half a label.
   for (const std::uint64_t magic : {std::uint64_t{0}, ring_magic}) {
     label.magic = magic;
     if (::pwrite(file_.get(), &label, sizeof label, 0) < 0) refuse_for_errno("made");
@@ -153,9 +164,13 @@ void Mapping::refuse_for_errno(std::string_view action) const {
 }  // namespace shm
 
 bool remove_ring(std::string_view name) {
-  if (::shm_unlink(shm::path_of(name).c_str()) == 0) return true;
+  // A writer could not tell that nobody can find its ring any more.
+  const std::string path = shm::path_of(name);
+  const Descriptor file(::shm_open(path.c_str(), O_RDONLY, 0));
+  if (file && ::flock(file.get(), LOCK_SH | LOCK_NB) == 0 && ::shm_unlink(path.c_str()) == 0)
+    return true;
   if (errno == ENOENT) return false;
-  const std::string why = system_message(errno);
+  const std::string why = errno == EWOULDBLOCK ? "its writer is running" : system_message(errno);
   throw Exception(Exception::Kind::rejected,
                   fmt::format("the ring {} cannot be removed: {}", quote(name), why));
 }

@@ -13,8 +13,10 @@ class Reader {
     const Header& header = ring_.header();
     do {
       const std::uint64_t tail = header.tail.load(std::memory_order_acquire);
+      // In this order, a key that is written meanwhile is either the start or still to come.
+      position_ = header.head.load(std::memory_order_acquire);
       const std::uint64_t key = header.last_key.load(std::memory_order_acquire);
-      head_ = position_ = header.head.load(std::memory_order_acquire);
+      head_ = header.head.load(std::memory_order_acquire);
       if (start == RingStart::oldest) position_ = tail;
       if (start == RingStart::last_key && key > tail) position_ = key - 1;
       expected_ = ring_.record_at(position_).number;
@@ -62,6 +64,7 @@ class Reader {
       if (auto message = poll()) return message;
       ring_.throw_if_removed();
     }
+    ring_.throw_if_removed();
     return std::nullopt;
   }
 

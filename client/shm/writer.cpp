@@ -11,7 +11,9 @@ class Writer {
       : ring_(name, &options), head_(ring_.header().head), tail_(ring_.header().tail) {
     if (head_ - tail_ > ring_.capacity() - sizeof(Record) || tail_ % 8 != 0) ring_.throw_damaged();
     number_ = ring_.record_at(tail_).number;
+    std::uint64_t last_key = 0;  // The last writer may have named one that it never finished.
     for (std::uint64_t position = tail_; position != head_;) {
+      if (ring_.record_at(position).is_key == 1) last_key = position + 1;
       const std::size_t size = ring_.record_at(position).size;
       position += footprint_of(size);
       if (size > ring_.max_message_bytes() || position > head_ ||
@@ -19,6 +21,7 @@ class Writer {
         ring_.throw_damaged();
       mark(position);
     }
+    ring_.header().last_key = last_key;
     ring_.bell().fetch_add(2);
     ring_.wake_sleepers();  // The last writer may have died between a message and its bell.
   }
@@ -28,7 +31,7 @@ class Writer {
   std::span<char> reserve(std::size_t size) {
     if (size > max_message_bytes()) {
       throw Exception(Exception::Kind::rejected,
-                      fmt::format("the message is larger than {}, a quarter of the ring",
+                      fmt::format("the message is larger than {}, the most for this ring",
                                   format_size(max_message_bytes())));
     }
     const std::uint64_t end = head_ + footprint_of(size) + sizeof(Record);
@@ -44,8 +47,8 @@ class Writer {
     const std::uint64_t position = std::exchange(head_, head_ + footprint_of(size));
     std::memcpy(ring_.at(position), &record, sizeof record);
     std::memcpy(ring_.at(head_), &++number_, sizeof number_);
-    ring_.header().head.store(head_, std::memory_order_release);
     if (is_key) ring_.header().last_key.store(position + 1, std::memory_order_release);
+    ring_.header().head.store(head_, std::memory_order_release);
     mark(head_);
 
     // With no fence, which would wait for the readers' caches. `Reader::next` makes up for it.

@@ -90,7 +90,7 @@ class Rig {
     std::list<Child> readers;
     Client client = connect();
     Publisher publisher = client.publisher("t", {.timeout = patience});
-    const std::string payload(10'000'000, 'x');
+    const std::string payload(std::size_t{10} * 1'000'000, 'x');
     const Instant began = steady_now();
     while (readers.size() < 10) {
       add_frozen_reader(readers);

@@ -183,6 +183,18 @@ TEST_F(PatternCli, AMirrorFeedsARingThroughAFailoverAndPubCarriesOnInIt) {
   EXPECT_FALSE(remove_ring(ring));
 }
 
+TEST_F(PatternCli, AReaderThatWaitedForItsRingIsToldWhatWasOverwrittenMeanwhile) {
+  const std::string ring = sandbox.dir().filename();
+  const auto early = spawn({"sub", "--ring", ring, "--count", "1", "--json"});
+  await("the reader to wait", [&] { return !early->errors().empty(); });
+  must(early->process().pause());
+  tanist({"pub", "--ring", ring, "--ring-size", "64KiB"}, std::string(10'000, '\n'));
+  early->process().signal(SIGCONT);
+  EXPECT_EQ(early->wait(patience), 0);
+  EXPECT_THAT(early->lines().at(1), HasSubstr(R"("from":0,)"));
+  remove_ring(ring);
+}
+
 TEST_F(PatternCli, ASubThatWouldRatherFailSaysWhatItMissed) {
   const auto strict = spawn_ready({"sub", "t", "--slow", "fail", "--max-lag", "100"});
   tanist({"pub", "t"}, std::string(100'000, '\n'));

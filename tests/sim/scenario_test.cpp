@@ -64,7 +64,7 @@ TEST_F(LargeMessages, AReaderThatStopsHoldsOneWindowAndOthersKeepTheirPace) {
   cluster.run_until("both subscriptions", [&] { return stuck.next && flowing.next; });
   frozen.freeze();
   for (const char filler : {'a', 'b'}) {
-    ASSERT_EQ(cluster.publish(owner, std::string(10'000'000, filler)), Fate::committed);
+    ASSERT_EQ(cluster.publish(owner, std::string(10_MiB, filler)), Fate::committed);
     cluster.run_until("the delivery", [&] { return flowing.next == Offset(filler - 'a' + 1); });
   }
   EXPECT_LE(cluster.world().delivered_bytes[frozen.host()], wire::max_window_bytes);
@@ -79,7 +79,7 @@ TEST_F(LargeMessages, OneThatIsHalfDeliveredArrivesAlthoughRetentionOvertakesIt)
   cluster.run_until("the subscription", [&] { return feed.next.has_value(); });
   slow.freeze();
   for (const std::string& payload :
-       {std::string(10'000'000, 'x'), std::string("skipped"), std::string("last")})
+       {std::string(10_MiB, 'x'), std::string("skipped"), std::string("last")})
     cluster.publish(owner, payload);
   cluster.run_for(1s);
   slow.thaw();

@@ -82,7 +82,7 @@ TEST_F(Ring, AMessageIsBuiltInPlaceAlignedAndUnseenUntilCommitted) {
   }
   EXPECT_THAT([&] { writer.commit(0); }, ThrowsMessage<Exception>(HasSubstr("reserved")));
   EXPECT_THAT([&] { writer.reserve(16_KiB + 1); },
-              ThrowsMessage<Exception>(HasSubstr("a quarter")));
+              ThrowsMessage<Exception>(HasSubstr("larger than 16KiB")));
   for (int made = 0; made < 9; ++made) writer.write(std::string(16_KiB, 'x'));
   EXPECT_EQ(reader.poll().value().payload.size(), 16_KiB);
 }
@@ -151,8 +151,31 @@ TEST_F(Ring, ASleeperIsWokenAndOneThatWasKilledCostsOneWakeUp) {
     writer.write("wake up");
   });
   EXPECT_EQ(reader.next(1h).value().payload, "wake up");
-  remove_ring(name);
-  EXPECT_THAT([&] { reader.next(1h); }, ThrowsMessage<Exception>(HasSubstr("has been removed")));
+}
+
+TEST_F(Ring, IsRemovedOnlyWithoutAWriterAndItsReadersAreTold) {
+  std::optional<RingWriter> writer(std::in_place, name, small);
+  RingReader reader(name);
+  EXPECT_THAT([&] { remove_ring(name); }, ThrowsMessage<Exception>(HasSubstr("writer is running")));
+  writer.reset();
+  EXPECT_TRUE(remove_ring(name));
+  for (const auto timeout : {0ms, 3'600'000ms})
+    EXPECT_THAT([&] { reader.next(timeout); }, ThrowsMessage<Exception>(HasSubstr("removed")));
+}
+
+TEST_F(Ring, TheNextWriterForgetsAKeyThatWasNamedAndNeverFinished) {
+  RingWriter(name, small).write("key", true);
+  overwrite(offsetof(shm::Header, last_key), shm::footprint_of(3) + 1);
+  RingWriter(name).write("delta");
+  EXPECT_EQ(RingReader(name, RingStart::last_key).poll().value().payload, "key");
+}
+
+TEST_F(Ring, OneThatLostItsMagicIsNotMadeAnewAndOneOpenToAllIsRefused) {
+  RingWriter(name, small).write("kept");
+  for (const std::size_t where : {0UL, 4UL}) overwrite(where, 0);
+  EXPECT_THAT([&] { return RingWriter(name); }, ThrowsMessage<Exception>(HasSubstr("is damaged")));
+  ::chmod(file.c_str(), 0666);
+  EXPECT_THAT([&] { return RingReader(name); }, ThrowsMessage<Exception>(HasSubstr("every user")));
 }
 
 TEST_F(Ring, OneThatIsDamagedOrNewerIsRefused) {

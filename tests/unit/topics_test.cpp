@@ -123,7 +123,7 @@ TEST_F(Topics, DurablePositionsHaveALimit) {
   publish(*open("p"));
   const auto claim = [&](int number) {
     const wire::Seat seat{std::to_string(number), "t"};
-    const auto open =
+    auto open =
         judge_claim(ledger, limits, {}, {seat.name(), "s", 0, wire::ClaimKind::durable, 1s});
     if (open) commit(MoveDurable{seat.name(), {{"t", ledger.generation_of("t"), Offset{1}}}});
     return open;

@@ -20,7 +20,7 @@ class Reader;
 
 /// These count only when the ring is made.
 struct RingOptions {
-  /// A power of two from 64 KiB to 16 GiB. A message may take a quarter of it.
+  /// A power of two from 64 KiB to 16 GiB. A payload may be a quarter of it, but under 2 GiB.
   std::size_t capacity_bytes = std::size_t{16} << 20U;
 
   /// Lets the members of the maker's group open it too. They could also damage it.
@@ -75,7 +75,7 @@ class RingReader {
   RingReader& operator=(RingReader&&) noexcept;
   ~RingReader();
 
-  /// Returns at once, with no system call.
+  /// Returns at once, with no system call, and so does not notice a removal.
   std::optional<RingMessage> poll();
 
   /// Sleeps until the writer wakes it, or the time runs out. Throws `closed` if the ring is
@@ -86,7 +86,8 @@ class RingReader {
   std::unique_ptr<shm::Reader> state_;
 };
 
-/// A ring outlives its writer, until this or a reboot. Returns whether there was one.
+/// A ring outlives its writer, until this or a reboot. Returns whether there was one. Throws
+/// `rejected` while it has a writer.
 bool remove_ring(std::string_view name);
 
 }  // namespace tanist

@@ -89,6 +89,7 @@ void Service::admit(ConnectionId connection, const wire::Hello& hello) {
 void Service::on_request(ConnectionId connection, const wire::Request& request) {
   Session* session = sessions_.find(connection);
   if (session == nullptr) return parts_.out.hang_ups.push_back({connection, "no Hello came first"});
+  session->has_spoken = true;
   hear(*session);
   if (const Result<> handled = handle(*session, connection, request); !handled) {
     hang_up(*session, handled.error().message);
@@ -142,8 +143,10 @@ void Service::hear(Session& session) {
 void Service::on_closed(ConnectionId connection) {
   Session* session = sessions_.find(connection);
   if (session == nullptr) return;
+  // On a long link a client may give up on a broker just as that wins, and is then not dead.
+  const bool has_gone = session->has_spoken;
   disconnect(*session);
-  desk_.suspend(*session, Duration::max(), topics::Cause::disconnected);
+  if (has_gone) desk_.suspend(*session, Duration::max(), topics::Cause::disconnected);
   if (desk_.tip().count_claims_of(session->id) == 0) sessions_.all().erase(SessionId{session->id});
 }
 

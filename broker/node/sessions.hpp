@@ -19,6 +19,7 @@ struct Session {
   std::size_t unanswered_bytes = 0;
   std::size_t waiting_queries = 0;
   std::size_t window_bytes = 0;  // The last `PublishWindow` sent on this connection.
+  bool has_spoken = false;       // After its welcome on this connection.
 };
 
 /// Sessions by id and by connection.
@@ -51,6 +52,7 @@ class Sessions {
     session.unanswered_bytes = 0;
     session.waiting_queries = 0;
     session.window_bytes = 0;
+    session.has_spoken = false;
   }
 
  private:

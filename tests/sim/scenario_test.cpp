@@ -266,6 +266,22 @@ TEST_F(Ownership, AStandbyThatReconnectsFirstTakesNothingFromTheOwner) {
   EXPECT_EQ(cluster.publish(owner, "second"), Fate::committed);
 }
 
+TEST_F(Ownership, AnOwnerThatHangsUpBeforeItsWelcomeArrivesKeepsTheTopic) {
+  const auto standby = cluster.claim(terms("t", "standby"));
+  owner.client.freeze();
+  cluster.leader().kill();
+  EXPECT_EQ(cluster.publish(standby, "too early"), Fate::standby);
+  cluster.world().cuts.emplace(cluster.leader().host(), owner.client.host());
+  owner.client.thaw();
+  for (int tries = 0; tries < 8; ++tries) {
+    cluster.run_for(70ms);
+    owner.client.lose_connection();
+  }
+  cluster.heal();
+  EXPECT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  EXPECT_EQ(standby.state().role_changes, 1);
+}
+
 TEST_F(Ownership, AnOwnerThatIsCutOffLosesTheTopicWithinItsLeaseAndKeepsItsRank) {
   const auto standby = cluster.claim(terms("t", "standby"));
   cluster.isolate(owner.client.host());

@@ -88,7 +88,12 @@ void Service::admit(ConnectionId connection, const wire::Hello& hello) {
 
 void Service::on_request(ConnectionId connection, const wire::Request& request) {
   Session* session = sessions_.find(connection);
-  if (session == nullptr) return parts_.out.hang_ups.push_back({connection, "no Hello came first"});
+  if (session == nullptr) {
+    // Its session may have ended since the last flush, which is no fault of the client's.
+    if (std::ranges::count(parts_.out.hang_ups, connection, &HangUp::connection) == 0)
+      parts_.out.hang_ups.push_back({connection, "no Hello came first"});
+    return;
+  }
   session->has_spoken = true;
   hear(*session);
   if (const Result<> handled = handle(*session, connection, request); !handled) {

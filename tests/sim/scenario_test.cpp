@@ -24,6 +24,10 @@ TEST(Simulator, ASeedReplaysExactly) {
   EXPECT_NE(run_seed(42), run_seed(50));
 }
 
+TEST(Simulator, ARequestThatCrossesItsSessionsEndIsNotBlamedOnTheClient) {
+  EXPECT_NO_THROW(run_seed(14211));
+}
+
 // Found by seed 12199.
 TEST(LoneBroker, AnnouncesNoEpochThatItCouldForget) {
   SimCluster cluster({.brokers = 1});

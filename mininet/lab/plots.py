@@ -37,6 +37,10 @@ def by_case(runs: list[Run]) -> dict[str, list[Run]]:
             for case in dict.fromkeys(run.case for run in runs)}
 
 
+def legend_beside(axes: Axes) -> None:
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=8)
+
+
 def logarithmic(axes: Axes, which: str, base: int = 10) -> None:
     if getattr(axes.dataLim, f"{which}1") <= 0:
         return  # A run that was cut short, or that failed, may have left nothing to show.
@@ -59,7 +63,7 @@ def cdf(runs: list[Run]) -> Figure:
                       ["-", "--", ":"][number // 10 % 3], where="post", label=case)
     axes.set(xlabel=LATENCY, ylabel="Deliveries that took no longer (%)")
     logarithmic(axes, "x")
-    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=8)
+    legend_beside(axes)
     return figure
 
 
@@ -85,7 +89,7 @@ def timeline(runs: list[Run]) -> Figure:
         axes.set(xlabel="Time of delivery (s)", ylabel="Latency (ms)")
         axes.set_xlim(left=0)
         logarithmic(axes, "y")
-        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=8)
+        legend_beside(axes)
     return figure
 
 

@@ -22,8 +22,7 @@ void Peers::dial(Key key) {
     line.dialer.reset();
     line.redial.after(redial_interval, [this, key] { dial(key); });
   };
-  line.dialer.emplace(loop_, line.endpoint,
-                      transport::Dialer::Handlers{[](const wire::Frame&) {}, on_closed});
+  line.dialer.emplace(loop_, line.endpoint, transport::Dialer::Handlers{[](auto) {}, on_closed});
 
   wire::PeerHello hello = hello_;
   std::tie(hello.to, hello.lane) = key;

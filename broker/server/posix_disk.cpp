@@ -11,6 +11,7 @@
 #include <climits>
 
 #include "coordination/base/text.hpp"
+#include "coordination/base/units.hpp"
 
 namespace tanist::server {
 namespace {
@@ -18,6 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t max_open_files = 2;
+constexpr std::size_t least_dropped_bytes = 4_MiB;
 
 Descriptor open_folder(const fs::path& folder) {
   return Descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -71,6 +73,15 @@ Result<> PosixDisk::allocate(const std::string& file, std::size_t size) {
   return errno == 0 ? Result<>() : failure("write", file);
 }
 
+void PosixDisk::drop_cache() {
+  for (auto& [name, file] : open_files_) {
+    if (file.last_written_at < file.cached_from + least_dropped_bytes) continue;
+    file.cached_from = file.last_written_at;
+    ::posix_fadvise(file.descriptor.get(), 0, static_cast<off_t>(file.cached_from),
+                    POSIX_FADV_DONTNEED);
+  }
+}
+
 Result<std::size_t> PosixDisk::size(const std::string& file) {
   struct stat status {};
   if (::fstatat(descriptor_.get(), file.c_str(), &status, 0) != 0) return failure("read", file);
@@ -121,6 +132,7 @@ Result<> PosixDisk::write(const std::string& file, std::size_t position,
                           std::span<const std::string_view> parts) {
   const auto opened = open_for_writing(file);
   TRY(opened);
+  (*opened)->last_written_at = position;
   std::vector<iovec> vectors;
   for (const std::string_view part : parts) {
     if (!part.empty()) vectors.push_back({const_cast<char*>(part.data()), part.size()});

@@ -23,6 +23,9 @@ class PosixDisk final : public storage::Disk {
   std::size_t free_bytes() const;
   Result<> allocate(const std::string& file, std::size_t size);
 
+  /// Lets the system reuse the memory that caches what was written before the latest writes.
+  void drop_cache();
+
   Result<std::vector<std::string>> list() override;
   Result<std::size_t> size(const std::string& file) override;
   Result<Bytes> read(const std::string& file, std::size_t position, std::size_t size) override;
@@ -37,6 +40,8 @@ class PosixDisk final : public storage::Disk {
   struct OpenFile {
     Descriptor descriptor;
     bool name_is_synced = false;
+    std::size_t last_written_at = 0;
+    std::size_t cached_from = 0;
   };
 
   PosixDisk(std::filesystem::path folder, Descriptor descriptor)

@@ -135,8 +135,8 @@ void Server::flush() {
   will_flush_ = false;
   node::Effects effects = node_.flush();
   if (effects.fatal) return on_stopped_(*effects.fatal);
+  send(effects);  // First: the way through a follower is longer than that to our own disk.
   use_disk(effects);
-  send(effects);
   use_zookeeper(effects);
   for (const std::string& notice : effects.replication.notices) spdlog::info("{}", notice);
   for (const std::string& warning : effects.warnings) spdlog::warn("{}", warning);
@@ -157,17 +157,22 @@ void Server::send(const node::Effects& effects) {
   parts_.listener.flush();
 }
 
-void Server::write(const storage::WriteJob& job) {
-  writer_.run([this, job] { return perform(job, parts_.disk); },
-              [this, job](const Result<>& written) {
-                if (written) return node().on_written();
-                if (written.error().code != Errc::full) return on_stopped_(written);
-                write_retry_.after(full_disk_retry, [this, job] { write(job); });
-              });
+void Server::write(const std::shared_ptr<const storage::WriteJob>& job) {
+  writer_.run(
+      [this, job, leads = node_.can_serve()] {
+        Result<> written = perform(*job, parts_.disk);
+        if (!leads) parts_.disk.drop_cache();  // Nobody reads a follower's log.
+        return written;
+      },
+      [this, job](const Result<>& written) {
+        if (written) return node().on_written();
+        if (written.error().code != Errc::full) return on_stopped_(written);
+        write_retry_.after(full_disk_retry, [this, job] { write(job); });
+      });
 }
 
 void Server::use_disk(node::Effects& effects) {
-  if (effects.write) write(*effects.write);
+  if (effects.write) write(std::make_shared<storage::WriteJob>(std::move(*effects.write)));
   if (!effects.chore) return;
   chores_.run(
       [this, chore = std::make_shared<storage::Chore>(std::move(*effects.chore))] {

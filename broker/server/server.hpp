@@ -46,7 +46,7 @@ class Server {
   void tick();
   void flush();
   void send(const node::Effects& effects);
-  void write(const storage::WriteJob& job);
+  void write(const std::shared_ptr<const storage::WriteJob>& job);
   void use_disk(node::Effects& effects);
   void use_zookeeper(node::Effects& effects);
 

@@ -68,9 +68,23 @@ std::optional<WriteJob> Log::take_write() {
     }
     job.runs.back().entries.push_back(in_tail(handed_out_ + 1));
   }
+  if (job.cut) padded_ = {};
+  if (!job.runs.empty()) pad(job.runs.back());
   writing_ = true;
   writing_ballot_ = job.ballot.has_value();
   return job;
+}
+
+/// A sync is quicker if the file has not grown, so small writes go over zeros written beforehand.
+/// Those never reach past where the segment is full, so only the last one ends in any.
+void Log::pad(Run& last_run) {
+  const std::size_t end = catalog_.segments().back().bytes();
+  constexpr std::size_t largest_small_write = 4_KiB;
+  if (end - last_run.start > largest_small_write || std::pair(last_run.segment, end) <= padded_)
+    return;
+  padded_ = {last_run.segment,
+             std::max(end, std::min(end + config_.padding_bytes, config_.budget.segment()))};
+  last_run.padding_bytes = padded_.second - end;
 }
 
 void Log::on_written() {

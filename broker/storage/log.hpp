@@ -23,6 +23,7 @@ struct LogConfig {
   std::size_t tail_cache_bytes = 16_MiB;  // Unsynced entries stay in memory even beyond this.
   std::size_t cold_cache_bytes = 8_MiB;
   std::size_t read_ahead_bytes = 256_KiB;
+  std::size_t padding_bytes = 256_KiB;
 };
 
 /// A data folder as the event loop sees it. It does no I/O: it hands out one write and one chore at
@@ -86,6 +87,7 @@ class Log {
   enum class ChoreKind { read, outdated_read, mend, tidy, inspect };
 
   bool has_changes() const;
+  void pad(Run& last_run);
   Index first_in_tail() const { return last().index + 1 - tail_.size(); }
   const Entry& in_tail(Index index) const { return tail_[index - first_in_tail()]; }
   std::optional<Stretch> stretch_from(Index index, Index end) const;
@@ -103,6 +105,7 @@ class Log {
   Index synced_;
   Index handed_out_;  // Entries up to here are synced, or in the write under way.
   bool must_cut_ = false;
+  std::pair<Index, std::size_t> padded_{};  // A segment, and where its zeros end.
   std::optional<Checkpoint> to_install_;
   bool installing_ = false;
   bool writing_ = false;

@@ -22,8 +22,10 @@ Result<std::optional<T>> load_file(Disk& disk, const std::vector<std::string>& f
   return other_version(file, parsed.error());
 }
 
-/// Adds a segment's good entries to the catalog, and says whether that was all of it.
-Result<bool> scan_segment(Disk& disk, Index first, bool begins_log, Catalog& catalog) {
+/// Adds a segment's good entries to the catalog, and says whether that was all of it. The last may
+/// also end in zeros.
+Result<bool> scan_segment(Disk& disk, Index first, Survey& survey) {
+  Catalog& catalog = survey.catalog;
   const auto bytes = disk.read(segment_file(first), 0, Disk::whole_file);
   TRY(bytes);
   const auto previous = parse_segment_header(bytes->view());
@@ -31,9 +33,11 @@ Result<bool> scan_segment(Disk& disk, Index first, bool begins_log, Catalog& cat
     return other_version(segment_file(first), previous.error());
   }
   if (!previous || previous->index + 1 != first) return false;
-  if (begins_log) catalog = Catalog(*previous);
+  if (first == survey.segments.front()) catalog = Catalog(*previous);
   if (*previous != catalog.last()) return false;
 
+  const std::size_t end =
+      first == survey.segments.back() ? bytes->view().find_last_not_of('\0') + 1 : bytes->size();
   std::size_t done = segment_header_bytes;
   do {
     const auto entry = parse_record(bytes->slice(done));
@@ -43,7 +47,7 @@ Result<bool> scan_segment(Disk& disk, Index first, bool begins_log, Catalog& cat
     }
     catalog.add(*entry, entry->position.index == first);
     done += record_size(*entry);
-  } while (done < bytes->size());
+  } while (done < end);
   return true;
 }
 
@@ -83,13 +87,14 @@ Result<Survey> survey_folder(Disk& disk) {
       .checkpoint_is_damaged = !*checkpoint && std::ranges::count(*files, checkpoint_file) > 0,
       .catalog = Catalog(checkpoint->value_or(Checkpoint{}).position)};
   for (const std::string& file : *files) {
-    const auto first = first_index_of(file);
-    if (!first) continue;
-    survey.segments.push_back(*first);
-    if (survey.broken) continue;
-    const auto whole = scan_segment(disk, *first, survey.segments.size() == 1, survey.catalog);
+    if (const auto first = first_index_of(file)) survey.segments.push_back(*first);
+  }
+  for (const Index first : survey.segments) {
+    const auto whole = scan_segment(disk, first, survey);
     TRY(whole);
-    if (!*whole) survey.broken = first;
+    if (*whole) continue;
+    survey.broken = first;
+    break;
   }
   return survey;
 }

@@ -23,6 +23,16 @@ Result<> perform(const Cut& cut, Disk& disk) {
   return disk.sync(file);
 }
 
+Result<> pad(const Run& run, Disk& disk) {
+  if (run.padding_bytes == 0) return {};
+  std::size_t end = run.start;
+  for (const Entry& entry : run.entries) end += record_size(entry);
+  const std::string zeros(run.padding_bytes, '\0');
+  const std::string_view bytes = zeros;
+  Result<> written = disk.write(segment_file(run.segment), end, {&bytes, 1});
+  return written || written.error().code == Errc::full ? Result<>() : written;
+}
+
 Result<> perform(const Run& run, Disk& disk) {
   std::vector<std::string> headers;
   headers.reserve(run.entries.size() + 1);  // `parts` points into it.
@@ -36,6 +46,7 @@ Result<> perform(const Run& run, Disk& disk) {
   }
   const std::string file = segment_file(run.segment);
   TRY(disk.write(file, starts_segment ? 0 : run.start, parts));
+  TRY(pad(run, disk));
   return disk.sync(file);
 }
 

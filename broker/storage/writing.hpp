@@ -23,6 +23,7 @@ struct Run {
   Index segment;
   std::size_t start;
   std::vector<Entry> entries;
+  std::size_t padding_bytes = 0;  // Zeros to write after them.
 };
 
 /// Done in this order, and synced.

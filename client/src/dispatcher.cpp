@@ -123,7 +123,7 @@ void Dispatcher::post_error(const Exception& error) {
 
 void Dispatcher::push(HandleId owner, Task task, bool is_news) {
   Queue& queue = *queue_;
-  const std::lock_guard lock(queue.mutex);
+  std::unique_lock lock(queue.mutex);
   if (is_news && queue.waiting_news == max_waiting_news) {
     queue.items.erase(std::ranges::find(queue.items, true, &Queue::Item::is_news));
   } else if (is_news) {
@@ -131,6 +131,7 @@ void Dispatcher::push(HandleId owner, Task task, bool is_news) {
   }
   queue.items.push_back({{owner, queue.next_number++}, is_news, std::move(task)});
   queue.has_items.store(true, std::memory_order_relaxed);
+  lock.unlock();  // Or the thread would wake only to wait for it.
   queue.posted.notify_one();
 }
 

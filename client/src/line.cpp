@@ -43,6 +43,14 @@ void Line::tick() {
   drive([this] { core_.tick(); });
 }
 
+void Line::receive(std::span<const wire::Frame> frames) {
+  for (const wire::Frame& frame : frames) {
+    if (core_.has_left_connection()) return;
+    const Result<wire::Reply> reply = wire::decode_reply(frame);
+    reply ? core_.on_reply(*reply) : core_.on_closed(reply.error().message);
+  }
+}
+
 void Line::route(Effects& effects) {
   for (const ConnectionChanged& change : effects.connection_changes)
     runtime_.on_connection(*this, change);
@@ -61,15 +69,14 @@ void Line::route(Effects& effects) {
 void Line::transmit(const Effects& effects) {
   if (effects.redial) dialer_.reset();
   if (effects.redial && !effects.redial->empty()) {
-    const auto on_frame = [this](const wire::Frame& frame) {
-      const Result<wire::Reply> reply = wire::decode_reply(frame);
-      drive([&] { reply ? core_.on_reply(*reply) : core_.on_closed(reply.error().message); });
+    const auto on_frames = [this](std::span<const wire::Frame> frames) {
+      drive([&] { receive(frames); });
     };
     const auto on_closed = [this](const std::string& reason) {
       drive([&] { core_.on_closed(reason); });
     };
     dialer_.emplace(runtime_.loop(), *effects.redial,
-                    transport::Dialer::Handlers{on_frame, on_closed});
+                    transport::Dialer::Handlers{on_frames, on_closed});
   }
   if (!dialer_ || effects.send.empty()) return;
   for (const wire::Request& request : effects.send) dialer_->send(wire::encode(request));

@@ -30,6 +30,7 @@ class Line : public std::enable_shared_from_this<Line> {
   template <class Action>
   void drive(Action action);
   void tick();
+  void receive(std::span<const wire::Frame> frames);
   void route(Effects& effects);
   void transmit(const Effects& effects);
 

@@ -38,12 +38,11 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
     heard_ = true;
     silent_intervals_ = 0;
     channel_.receive(std::move(packet));
-    while (socket_) {
-      const auto frame = channel_.next_frame();
-      if (!frame) return close(frame.error().message);
-      if (!*frame) return;
-      handlers_.on_frame(**frame);
-    }
+    std::vector<wire::Frame> frames;
+    auto next = channel_.next_frame();
+    for (; next && *next; next = channel_.next_frame()) frames.push_back(std::move(**next));
+    if (!frames.empty()) handlers_.on_frames(frames);
+    if (!next && socket_) close(next.error().message);
   }
 
   // Counts intervals rather than time, so a stall of our own counts as one.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "coordination/transport/channel.hpp"
 
 namespace tanist::transport {
@@ -9,7 +11,7 @@ namespace tanist::transport {
 class Dialer {
  public:
   struct Handlers {
-    std::function<void(const wire::Frame&)> on_frame;
+    std::function<void(std::span<const wire::Frame>)> on_frames;  // All that one packet completes.
     std::function<void(const std::string& reason)> on_closed;
   };
 

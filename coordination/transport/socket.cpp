@@ -122,21 +122,29 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
     }
   }
 
+  // Each question to a socket costs system calls, so the monitor is asked only when it has stirred.
   void read() {
-    for (zmq::message_t event; monitor_.socket.recv(event, zmq::recv_flags::dontwait);) {
-      disconnected_ = true;
-    }
-    for (int turn = 0; turn < packets_per_turn && !closed_ && read_packet(); ++turn) {
-    }
     if (closed_) return;
-    const bool more = data_.is_readable();
+    if (!monitor_.waiting) read_monitor();
+    bool more = data_.is_readable();
+    for (int turn = 0; more && turn < packets_per_turn; ++turn) {
+      if (read_part()) read_part();
+      if (closed_) return;
+      more = data_.is_readable();
+    }
     if ((routed_ || !more) && std::exchange(disconnected_, false)) handlers_.on_disconnect();
-    if (more || monitor_.is_readable()) look_soon();
+    if (more) look_soon();
     wait(data_);
+  }
+
+  void read_monitor() {
+    for (zmq::message_t event; monitor_.is_readable(); disconnected_ = true)
+      std::ignore = monitor_.socket.recv(event, zmq::recv_flags::dontwait);
     wait(monitor_);
   }
 
-  bool read_packet() {
+  /// Says whether that was a route, which its packet follows at once.
+  bool read_part() {
     zmq::message_t part;
     if (!socket().recv(part, zmq::recv_flags::dontwait)) return false;
     // We send single parts. A stranger's further ones are passed on as packets too.
@@ -147,7 +155,7 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
     } else {
       handlers_.on_packet(route_, to_bytes(std::move(part)));
     }
-    return true;
+    return is_route;
   }
 
   void wait(Watched& watched) {

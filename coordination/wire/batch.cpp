@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "coordination/base/units.hpp"
+
 namespace tanist::wire {
 namespace {
 
@@ -12,6 +14,9 @@ constexpr unsigned mark_flag = 4;
 constexpr unsigned known_flags = key_flag | headers_flag | mark_flag;
 constexpr std::size_t checksum_bytes = 4;
 constexpr std::size_t count_position = checksum_bytes + sizeof batch_version;
+
+constexpr std::size_t framing_bytes = 48;  // At most, around the only message of a batch.
+constexpr std::size_t most_expected_bytes = 65_KiB;
 
 void put_sized(std::string& out, std::string_view bytes) {
   put_varint(out, bytes.size());
@@ -42,6 +47,7 @@ std::optional<Header> next_header(Reader& headers) {
 void BatchBuilder::add(const BatchedMessage& message) {
   if (count_++ == 0) {
     first_sent_at_ = message.sent_at;
+    bytes_.reserve(std::max(expected_bytes_, message.size() + framing_bytes));
     put<std::uint32_t>(bytes_, 0);  // The checksum and the count are filled in by `finish`.
     put(bytes_, batch_version);
     put<std::uint32_t>(bytes_, 0);
@@ -67,6 +73,7 @@ Bytes BatchBuilder::finish() {
   CHECK(count_ > 0);
   put_at(bytes_, count_position, std::exchange(count_, 0));
   put_at(bytes_, 0, crc32c(std::string_view(bytes_).substr(checksum_bytes)));
+  expected_bytes_ = std::min(bytes_.size() + bytes_.size() / 64, most_expected_bytes);
   return Bytes(std::exchange(bytes_, {}));
 }
 
@@ -77,7 +84,7 @@ BatchReader::BatchReader(std::string_view batch) : reader_(batch) {
   first_sent_at_ = reader_.get<std::uint64_t>();
 }
 
-std::optional<BatchedMessage> BatchReader::next() {
+[[gnu::flatten]] std::optional<BatchedMessage> BatchReader::next() {
   if (unread_ == 0) return std::nullopt;
   --unread_;
   const unsigned flags = reader_.get<std::uint8_t>();
@@ -93,7 +100,7 @@ std::optional<BatchedMessage> BatchReader::next() {
   return reader_.failed() ? std::nullopt : std::optional(message);
 }
 
-Result<BatchSummary> check_batch(std::string_view batch) {
+[[gnu::flatten]] Result<BatchSummary> check_batch(std::string_view batch) {
   Reader header(batch);
   if (const auto checksum = header.get<std::uint32_t>(); checksum != crc32c(header.rest())) {
     return fail(Errc::corrupt, "a batch fails its checksum");

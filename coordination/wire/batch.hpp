@@ -43,6 +43,8 @@ class BatchBuilder {
   std::string bytes_;
   std::uint32_t count_ = 0;
   WallTime first_sent_at_;
+  std::size_t expected_bytes_ =
+      0;  // A batch is usually like the last, so it need not grow by copying.
 };
 
 /// Requests and replies travel so.

@@ -104,9 +104,10 @@ TEST_F(UnderTraffic, AWipedBrokerRecoversAndCanThenCarryTheCluster) {
 TEST_F(UnderTraffic, ABrokerWhoseLastRecordIsCutSaysSoAndCatchesUp) {
   const Member cut = follower();
   const fs::path segment = cluster.folder(cut) / "00000000000000000001.log";
-  await("a record", [&] { return fs::exists(segment) && fs::file_size(segment) > 1000; });
+  const auto bytes_before_padding = [&] { return read_file(segment).find_last_not_of('\0') + 1; };
+  await("a record", [&] { return bytes_before_padding() > 1000; });
   must(cluster.kill({cut}));
-  fs::resize_file(segment, fs::file_size(segment) - 5);
+  fs::resize_file(segment, bytes_before_padding() - 5);
   must(cluster.up());
   EXPECT_THAT(read_file(cluster.log_file(cut)), testing::ContainsRegex("torn tail|cut short"));
   replace_leader();

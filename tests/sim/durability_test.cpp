@@ -213,11 +213,12 @@ TEST_F(Durability, FullDisksRejectUntilThereIsRoom) {
 
 TEST_F(Durability, WritesThatFailForLackOfRoomCommitNothingAndResume) {
   for (SimBroker& broker : cluster.brokers()) broker.disk().set_full(true);
-  quiet.client.publish(quiet.id, "waiting");
+  const std::string beyond_the_padding(600, 'w');
+  quiet.client.publish(quiet.id, beyond_the_padding);
   cluster.run_for(5s);
-  EXPECT_FALSE(quiet.state().fates.contains("waiting"));
+  EXPECT_FALSE(quiet.state().fates.contains(beyond_the_padding));
   cluster.heal();
-  EXPECT_EQ(cluster.await_fate(quiet, "waiting"), Fate::committed);
+  EXPECT_EQ(cluster.await_fate(quiet, beyond_the_padding), Fate::committed);
 }
 
 TEST_F(Durability, WhatAFailedSyncDroppedIsWrittenAgainBeforeItCounts) {

@@ -17,7 +17,8 @@ SimCluster::SimCluster(const SimOptions& options) : world_(options.seed) {
                       .log = {.budget = {options.disk_budget},
                               .tail_cache_bytes = 2_KiB,
                               .cold_cache_bytes = 2_KiB,
-                              .read_ahead_bytes = 1_KiB},
+                              .read_ahead_bytes = 1_KiB,
+                              .padding_bytes = 512},
                       .limits = options.limits};
   config.limits.max_delivery_bytes = options.max_delivery_bytes;
   for (Host id = 1; id <= options.brokers; ++id) config.replication.voters.push_back(BrokerId{id});

@@ -87,6 +87,24 @@ TEST_F(ClientCore, OnALongLinkAFeedDoesNotWaitForAnswers) {
   EXPECT_EQ(all_of_type<wire::Publish>(sent).size(), 20U);
 }
 
+TEST_F(ClientCore, AFloodOverManyTopicsGathersToo) {
+  std::vector<HandleId> publishers;
+  while (publishers.size() < 2 * Uplink::max_batches) {
+    publishers.push_back(core.claim({{"t", "p", 0, wire::ClaimKind::shared, 1s}, 1s}));
+    flush();
+    reply(wire::Standing{publishers.back(), true, ""});
+  }
+  for (int round = 0; round < 10; ++round) {
+    for (const HandleId next : publishers) core.publish(next, {"m", WallTime(round * 10ms)});
+    flush();
+  }
+  EXPECT_EQ(all_of_type<wire::Publish>(sent).size(), Uplink::max_batches);
+  reply(wire::Verdict{publishers[0], Sequence{0}, wire::Ruling::committed, Offset{0}});
+  const wire::Publish next = all_of_type<wire::Publish>(sent).back();
+  EXPECT_EQ(next.publisher, publishers[Uplink::max_batches]);
+  EXPECT_EQ(wire::check_batch(next.batch.view())->count, 10U);
+}
+
 TEST_F(ClientCore, ARetryKeepsItsSequenceNumber) {
   publish("first");
   publish("second");

@@ -14,8 +14,11 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-constexpr LogConfig tiny{
-    .budget = {3600}, .tail_cache_bytes = 0, .cold_cache_bytes = 0, .read_ahead_bytes = 64};
+constexpr LogConfig tiny{.budget = {3600},
+                         .tail_cache_bytes = 0,
+                         .cold_cache_bytes = 0,
+                         .read_ahead_bytes = 64,
+                         .padding_bytes = 0};
 
 Log open_log(Disk& disk) {
   auto recovered = recover(disk, true);
@@ -155,6 +158,35 @@ TEST_F(Storage, ATornTailIsCutAndReportedAtAnyByte) {
     EXPECT_THAT(recovered->warnings, ElementsAre(HasSubstr("torn tail")));
     EXPECT_FALSE(recovered->ballot.recovering);
     EXPECT_EQ(reopen_and_read(torn), "abcde");
+  }
+}
+
+TEST(Padding, SmallWritesGoOverZerosThatNoRestartTakesForDamage) {
+  sim::FakeDisk disk;
+  ASSERT_OK(prepare_folder(disk, true));
+  LogConfig config = tiny;
+  config.padding_bytes = 1_KiB;
+  Log log(config, {}, Catalog(Position{}), {});
+  std::string letters;
+  for (const char letter : std::string_view("abcdefgh")) {
+    fill(log, disk, Epoch{1}, {&letter, 1});
+    letters += letter;
+    const auto& last = log.catalog().segments().back();
+    EXPECT_EQ(disk.size_of(segment_file(last.first)),
+              std::max(last.bytes(), config.budget.segment()));
+    sim::FakeDisk restarted = disk;
+    EXPECT_THAT(recover(restarted, true)->warnings, IsEmpty());
+    EXPECT_EQ(reopen_and_read(restarted), letters);
+  }
+}
+
+TEST_F(Storage, ZerosInPlaceOfSyncedRecordsAreDamage) {
+  for (const std::string& file : {first_segment, last_segment}) {
+    sim::FakeDisk damaged = disk;
+    const std::size_t size = disk.size_of(file);
+    damaged.cut_file(file, size - record_header_bytes - 10);
+    damaged.cut_file(file, size);
+    EXPECT_TRUE(recover(damaged, true)->ballot.recovering) << file;
   }
 }
 

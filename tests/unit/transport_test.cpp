@@ -17,7 +17,9 @@ class Transport : public testing::Test {
 
   void dial(std::optional<Dialer>& dialer) {
     dialer.emplace(loop, address.endpoint(),
-                   Dialer::Handlers{[this](const wire::Frame& frame) { replies.push_back(frame); },
+                   Dialer::Handlers{[this](auto frames) {
+                                      std::ranges::copy(frames, std::back_inserter(replies));
+                                    },
                                     [this](const std::string& why) { reasons.push_back(why); }});
   }
 

@@ -357,7 +357,7 @@ void Core::on(const wire::RollCall& roll_call) {
 }
 
 bool Core::can_send_from_outboxes() const {
-  return connected_ && !ready_.empty() && uplink_.in_flight_bytes < uplink_.window_bytes;
+  return connected_ && !ready_.empty() && uplink_.has_room();
 }
 
 bool Core::needs_flush() const {

@@ -11,8 +11,7 @@
 namespace tanist::client {
 
 /// A whole client without its I/O, for both the library and the simulator. Feed it calls and
-/// events, then `flush` and carry out the effects. After an event of the connection, flush before
-/// the next: the connection may have to go.
+/// events, then `flush` and carry out the effects.
 class Core {
  public:
   Core(SessionId session, wire::Identity identity);
@@ -47,6 +46,9 @@ class Core {
   void on_leader(const LeaderHint& hint);
   void on_reply(const wire::Reply& reply);
   void on_closed(const std::string& reason);
+
+  /// Since the last `flush`. Whatever else has come on that connection must be dropped.
+  bool has_left_connection() const { return out_.redial.has_value(); }
 
   /// When the shell should call `tick` next.
   Duration tick_interval() const;

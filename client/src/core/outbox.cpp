@@ -45,7 +45,6 @@ void Outbox::gather(const wire::BatchedMessage& message) {
   if (gathering_.size() + message.size() > full_batch_bytes) seal();
   gathering_.add(message);
   latest_ = message.sent_at;
-  if (latest_ - latest_sealed_ >= longest_gathering) seal();
 }
 
 void Outbox::forgo(Fate fate, std::string cause) {
@@ -108,8 +107,10 @@ bool Outbox::has_something_to_send() const {
 }
 
 bool Outbox::can_send_batch() const {
-  if (sent_ == sealed_.size()) return gathering_.count() > 0 && in_flight_.size() < eager_batches;
-  return !sealed_[sent_].foregone && in_flight_.size() < wire::max_awaited_batches;
+  if (in_flight_.size() >= wire::max_awaited_batches) return false;
+  if (sent_ < sealed_.size()) return !sealed_[sent_].foregone;
+  return gathering_.count() > 0 &&
+         (in_flight_.size() < eager_batches || latest_ - latest_sealed_ >= longest_gathering);
 }
 
 void Outbox::send_next() {
@@ -133,6 +134,13 @@ void Outbox::send_batch() {
                                               understudy_ ? understudy_->oldest() : 0});
   in_flight_.push_back(wire::cost_of(batch.bytes));
   uplink_.in_flight_bytes += in_flight_.back();
+  ++uplink_.in_flight_batches;
+}
+
+void Outbox::land_first() {
+  uplink_.in_flight_bytes -= in_flight_.front();
+  --uplink_.in_flight_batches;
+  in_flight_.pop_front();
 }
 
 void Outbox::on(const wire::Standing& standing) {
@@ -156,8 +164,7 @@ void Outbox::on(const wire::Standing& standing) {
 
 void Outbox::on(const wire::Verdict& verdict) {
   if (in_flight_.empty()) return;
-  uplink_.in_flight_bytes -= in_flight_.front();
-  in_flight_.pop_front();
+  land_first();
   if (sent_ == 0 || sealed_.front().sequence != verdict.sequence) return;  // It has timed out.
 
   if (verdict.ruling == wire::Ruling::committed) {
@@ -187,7 +194,7 @@ void Outbox::on(const wire::ClaimEnded&) {
 void Outbox::on_connection_lost() {
   if (stage_ != Stage::ended) stage_ = Stage::unannounced;
   sent_ = 0;
-  for (const std::size_t cost : std::exchange(in_flight_, {})) uplink_.in_flight_bytes -= cost;
+  while (!in_flight_.empty()) land_first();
 }
 
 void Outbox::tick() {

@@ -13,6 +13,15 @@ struct Uplink {
   std::size_t max_message_bytes = wire::message_ceiling_bytes;
   std::size_t window_bytes = 0;
   std::size_t in_flight_bytes = 0;
+  std::size_t in_flight_batches = 0;
+
+  /// A batch costs a broker as much as a hundred messages do. Beyond this many, the messages of
+  /// many topics gather rather than leave one by one.
+  static constexpr std::size_t max_batches = 512;
+
+  bool has_room() const {
+    return in_flight_bytes < window_bytes && in_flight_batches < max_batches;
+  }
 
   std::string too_large(std::string_view what) const {
     return fmt::format("the {} is larger than the limit of {} (--max-message)", what,
@@ -86,6 +95,7 @@ class Outbox {
   void replay();
   bool can_send_batch() const;
   void send_batch();
+  void land_first();
   void seal();
   void queue(Batch batch);
   void give_up_first(const std::string& cause);

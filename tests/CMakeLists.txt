@@ -20,9 +20,6 @@ add_executable(tanist-multiplex bench/multiplex.cpp)
 target_link_libraries(tanist-multiplex PRIVATE tanist_cluster)
 add_dependencies(tanist-multiplex tanistd)
 
-add_executable(tanist-ring-bench bench/ring.cpp)
-target_link_libraries(tanist-ring-bench PRIVATE tanist_shm tanist_command_line)
-
 # Always compiled, so that it cannot rot; linked only with libFuzzer.
 tanist_layer(fuzz
   SOURCES fuzz/main.cpp fuzz/targets.cpp

@@ -1,0 +1,13 @@
+find_package(iceoryx_posh REQUIRED)
+find_library(HIREDIS_LIBRARY hiredis REQUIRED)
+find_library(NATS_LIBRARY nats REQUIRED)
+
+add_executable(tanist-measure
+  broker_works.cpp main.cpp ring_works.cpp servers.cpp
+  systems/core_nats.cpp systems/floor.cpp systems/iceoryx.cpp systems/jetstream.cpp
+  systems/nats_client.cpp systems/packed.cpp systems/redis.cpp systems/tanist.cpp
+  systems/tanist_ring.cpp)
+target_link_libraries(tanist-measure PRIVATE
+  tanist_cluster iceoryx_posh::iceoryx_posh ${HIREDIS_LIBRARY} ${NATS_LIBRARY})
+add_dependencies(tanist-measure tanistd)
+target_compile_definitions(tanist-measure PRIVATE TANIST_VERSION="tanist ${PROJECT_VERSION}")

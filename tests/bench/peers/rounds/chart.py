@@ -33,7 +33,7 @@ def panel(axes: Axes, runs: list[Run], work: str, metric: Metric) -> None:
     axes.set_title(f"{WORKS[work].title}\n{metric.unit}; {better} is better", loc="left",
                    fontsize=10)
     axes.set_yticks(range(len(figures)), [SYSTEMS[system] for system in figures], fontsize=9)
-    axes.set(xticks=[], xlim=(0, 1.25 * max(map(max, each_run)) or 1))
+    axes.set(xticks=[], xlim=(0, 1.25 * max(max(own) for own in each_run) or 1))
     axes.invert_yaxis()
     axes.tick_params(length=0)
     axes.spines[["top", "right", "bottom"]].set_visible(False)
@@ -45,7 +45,7 @@ def draw(runs: list[Run], file: Path) -> None:
     panels.sort(key=lambda subject: -len(WORKS[subject[0]].systems))  # Like heights share a row.
     columns = min(MAX_COLUMNS, len(panels))
     heights = [0.25 * len(WORKS[name].systems) for name, _ in panels[::columns]]
-    figure = Figure((max(8, 4.3 * columns), 1.1 + sum(heights) + 0.65 * len(heights)),
+    figure = Figure((max(8, 4.3 * columns), 1.4 + sum(heights) + 0.65 * len(heights)),
                     layout="constrained")
     grid = figure.add_gridspec(math.ceil(len(panels) / columns), columns, height_ratios=heights)
     for place, (name, metric) in enumerate(panels):
@@ -53,8 +53,9 @@ def draw(runs: list[Run], file: Path) -> None:
 
     figure.suptitle(f"Tanist beside its peers, all on {len(os.sched_getaffinity(0))} cores: "
                     f"medians of {max(run.round for run in runs)} round(s)\n"
-                    "Only Tanist syncs before it confirms. Core NATS has no replicas. "
-                    "Packed is by hand, into 64 KiB.", fontsize=11)
+                    "Only Tanist syncs before it confirms. Core NATS has no replicas.\n"
+                    "Redis is in memory, and delivers before it replicates. Packed is by hand, "
+                    "into 64 KiB.", fontsize=11)
     figure.get_layout_engine().set(rect=(0, 0.35 / figure.get_figheight(), 1,
                                          1 - 0.35 / figure.get_figheight()))
     figure.legend(loc="lower center", ncol=4, frameon=False, handles=[

@@ -38,3 +38,7 @@ foreach(example ${examples})
   # As a user would build them: leaving an option out must not warn.
   target_compile_options(example_${example} PRIVATE -Wmissing-field-initializers)
 endforeach()
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_options(tanist_shm PRIVATE -mprfchw)  # Prefetching for a write.
+endif()

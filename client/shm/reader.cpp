@@ -6,6 +6,8 @@
 namespace tanist {
 namespace shm {
 
+constexpr Duration flood_pause = 2us;
+
 /// Copies first, and believes the copy only if the tail has not passed it meanwhile.
 class Reader {
  public:
@@ -27,7 +29,7 @@ class Reader {
 
   std::optional<RingMessage> poll() {
     for (;;) {
-      if (position_ >= head_) head_ = ring_.header().head.load(std::memory_order_acquire);
+      if (position_ >= head_) look_for_more();
       if (position_ == head_) return std::nullopt;
 
       const Record record = ring_.record_at(position_);
@@ -42,6 +44,7 @@ class Reader {
                                                               : record.number == expected_;
       if (!fits || !follows || record.is_key > 1) ring_.throw_damaged();
       position_ += footprint_of(record.size);
+      ++read_since_look_;
       const std::uint64_t missed = record.number - std::exchange(expected_, record.number + 1);
       return RingMessage{{reinterpret_cast<const char*>(buffer_.data()), record.size},
                          record.number,
@@ -69,6 +72,17 @@ class Reader {
   }
 
  private:
+  /// Each look takes the head's cache line from the writer. So in a flood, which brings several
+  /// messages between two looks, the writer is first left alone for a moment.
+  void look_for_more() {
+    if (std::exchange(read_since_look_, 0) > 1) {
+      const auto until = std::chrono::steady_clock::now() + flood_pause;
+      while (std::chrono::steady_clock::now() < until) {
+      }
+    }
+    head_ = ring_.header().head.load(std::memory_order_acquire);
+  }
+
   bool is_overrun() const {
     std::atomic_thread_fence(std::memory_order_acquire);
     return ring_.header().tail.load(std::memory_order_relaxed) > position_;
@@ -87,6 +101,7 @@ class Reader {
   Mapping ring_;
   std::uint64_t position_ = 0;
   std::uint64_t head_ = 0;  // As last seen: looking again costs a cache miss.
+  std::uint64_t read_since_look_ = 0;
   std::uint64_t expected_ = 0;
   bool was_overrun_ = false;
   std::vector<std::uint64_t> buffer_;

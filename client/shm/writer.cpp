@@ -37,6 +37,9 @@ class Writer {
     const std::uint64_t end = head_ + footprint_of(size) + sizeof(Record);
     if (end - tail_ > ring_.capacity()) reclaim(end - ring_.capacity());
     reserved_ = size;
+    // Readers' caches still hold the last lap. Asking for it early spares waiting for each line.
+    __builtin_prefetch(ring_.at(end + 2_KiB), 1);
+    __builtin_prefetch(ring_.at(end + 2_KiB + 64), 1);
     return {ring_.at(head_) + sizeof(Record), size};
   }
 

@@ -16,6 +16,10 @@ add_executable(tanist-scale bench/scale.cpp)
 target_link_libraries(tanist-scale PRIVATE tanist_cluster)
 add_dependencies(tanist-scale tanist tanistd)
 
+add_executable(tanist-soak bench/soak.cpp)
+target_link_libraries(tanist-soak PRIVATE tanist_cluster)
+add_dependencies(tanist-soak tanistd)
+
 add_executable(tanist-multiplex bench/multiplex.cpp)
 target_link_libraries(tanist-multiplex PRIVATE tanist_cluster)
 add_dependencies(tanist-multiplex tanistd)

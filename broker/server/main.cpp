@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <algorithm>
 
 #include <spdlog/sinks/stdout_color_sinks.h>
@@ -109,9 +111,18 @@ Result<> complete(Settings& settings) {
   return {};
 }
 
+/// By default, memory for batches goes back to the system at once, only to be faulted in again.
+void keep_spare_memory() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread runs yet.
+  ::mallopt(M_MMAP_THRESHOLD, 4_MiB);
+  ::mallopt(M_TRIM_THRESHOLD, 16_MiB);
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
 Exit run(Settings& settings) {
   if (const Result<> completed = complete(settings); !completed) return report(completed.error());
   raise_descriptor_limit();
+  keep_spare_memory();
   spdlog::set_default_logger(spdlog::stderr_color_st("tanistd"));
   spdlog::set_pattern("%Y-%m-%d %H:%M:%S.%e %^%l%$: %v");
   const Result<> outcome = run_broker(settings);

@@ -44,8 +44,8 @@ void MessageStream::fill(Message& message, const wire::BatchedMessage& read) {
 Message MessageStream::only_message(Origin origin) {
   Message message;
   message.origin_ = std::make_shared<const Origin>(std::move(origin));
-  fill(message,
-       wire::BatchReader(message.origin_->batch.view()).next().value_or(wire::BatchedMessage{}));
+  wire::BatchReader reader(message.origin_->batch.view());
+  if (const wire::BatchedMessage* read = reader.next()) fill(message, *read);
   return message;
 }
 
@@ -66,21 +66,25 @@ void MessageStream::restart_window(const std::string& topic) {
   windows_.erase(topic);
 }
 
+/// Reusing the oldest message spares the reference count, which its batch usually shares.
+Message& MessageStream::next_slot() {
+  if (window_->size() < window_size_) return window_->emplace_back(Message());
+  if (window_size_ > 1) {
+    window_->push_back(std::move(window_->front()));
+    window_->pop_front();
+  }
+  return window_->back();
+}
+
 bool MessageStream::advance() {
-  while (const auto read = reader_ ? reader_->next() : std::nullopt) {
+  while (const wire::BatchedMessage* read = reader_ ? reader_->next() : nullptr) {
     const Offset offset = std::exchange(next_, next_ + 1);
     if (offset < from_) continue;
 
-    // Reusing the oldest message spares the reference count, which its batch usually shares.
-    Message message;
-    if (window_->size() == window_size_) {
-      message = std::move(window_->front());
-      window_->pop_front();
-    }
+    Message& message = next_slot();
     if (message.origin_ != origin_) message.origin_ = origin_;
     fill(message, *read);
     message.offset_ = raw(offset);
-    window_->push_back(std::move(message));
     if (window_->size() == window_size_ && offset >= start_) return true;
   }
   return false;

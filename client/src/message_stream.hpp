@@ -62,6 +62,7 @@ class MessageStream {
 
  private:
   static void fill(Message& message, const wire::BatchedMessage& read);
+  Message& next_slot();
 
   std::size_t window_size_;
   std::map<std::string, Window> windows_;  // By topic; those of 1 are all the same.

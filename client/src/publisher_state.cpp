@@ -154,6 +154,7 @@ void PublisherState::settle(Settled settled) {
   const std::uint64_t first = std::exchange(settled_, settled_ + settled.count);
   if (settled.fate != Fate::committed && settled.fate != Fate::unknown) dropped_ += settled.count;
   std::vector<Waiter> callbacks;
+  callbacks.reserve(std::min<std::size_t>(settled.count, waiters_.size()));
   for (; !waiters_.empty() && waiters_.front().number < settled_; waiters_.pop_front()) {
     Waiter& waiter = waiters_.front();
     if (waiter.slot != nullptr) {

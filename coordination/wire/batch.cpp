@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "coordination/base/units.hpp"
+#include "coordination/wire/frame.hpp"
 
 namespace tanist::wire {
 namespace {
@@ -16,7 +16,7 @@ constexpr std::size_t checksum_bytes = 4;
 constexpr std::size_t count_position = checksum_bytes + sizeof batch_version;
 
 constexpr std::size_t framing_bytes = 48;  // At most, around the only message of a batch.
-constexpr std::size_t most_expected_bytes = 65_KiB;
+constexpr std::size_t most_expected_bytes = max_packet_bytes;
 
 void put_sized(std::string& out, std::string_view bytes) {
   put_varint(out, bytes.size());
@@ -84,35 +84,38 @@ BatchReader::BatchReader(std::string_view batch) : reader_(batch) {
   first_sent_at_ = reader_.get<std::uint64_t>();
 }
 
-[[gnu::flatten]] std::optional<BatchedMessage> BatchReader::next() {
-  if (unread_ == 0) return std::nullopt;
+[[gnu::flatten]] const BatchedMessage* BatchReader::next() {
+  if (unread_ == 0) return nullptr;
   --unread_;
-  const unsigned flags = reader_.get<std::uint8_t>();
-  if (flags > known_flags) reader_.reject();
-  BatchedMessage message{.sent_at = WallTime(Duration(first_sent_at_ + reader_.get_varint())),
-                         .is_key = (flags & key_flag) != 0};
-  if ((flags & mark_flag) != 0) message.mark = reader_.get_varint();
+  Reader reader = reader_;  // A copy can stay in registers.
+  const unsigned flags = reader.get<std::uint8_t>();
+  if (flags > known_flags) reader.reject();
+  current_.sent_at = WallTime(Duration(first_sent_at_ + reader.get_varint()));
+  current_.is_key = (flags & key_flag) != 0;
+  current_.mark = (flags & mark_flag) != 0 ? std::optional(reader.get_varint()) : std::nullopt;
+  current_.headers = {};
   if ((flags & headers_flag) != 0) {
-    message.headers = reader_.take(reader_.get_varint());
-    if (!are_well_formed(message.headers)) reader_.reject();
+    current_.headers = reader.take(reader.get_varint());
+    if (!are_well_formed(current_.headers)) reader.reject();
   }
-  message.payload = reader_.take(reader_.get_varint());
-  return reader_.failed() ? std::nullopt : std::optional(message);
+  current_.payload = reader.take(reader.get_varint());
+  reader_ = reader;
+  return reader.failed() ? nullptr : &current_;
 }
 
-[[gnu::flatten]] Result<BatchSummary> check_batch(std::string_view batch) {
+Result<BatchSummary> check_batch(std::string_view batch) {
   Reader header(batch);
   if (const auto checksum = header.get<std::uint32_t>(); checksum != crc32c(header.rest())) {
     return fail(Errc::corrupt, "a batch fails its checksum");
   }
   BatchReader messages(batch);
   BatchSummary summary;
-  while (const auto message = messages.next()) {
+  while (const BatchedMessage* message = messages.next()) {
     summary.largest_message = std::max(summary.largest_message, message->size());
     if (message->is_key) summary.last_key = summary.count;
-    summary.marks_rise = summary.marks_rise && message->mark &&
-                         (summary.count == 0 || message->mark > summary.last_mark);
-    summary.last_mark = message->mark.value_or(0);
+    const bool rises = message->mark && (summary.count == 0 || *message->mark > summary.last_mark);
+    summary.marks_rise = summary.marks_rise && rises;
+    if (rises) summary.last_mark = *message->mark;
     if (summary.count++ == 0) summary.first_mark = summary.last_mark;
   }
   if (summary.count == 0 || !messages.reader_.finished()) {

@@ -67,7 +67,8 @@ class BatchReader {
  public:
   explicit BatchReader(std::string_view batch);
 
-  std::optional<BatchedMessage> next();
+  /// Null at the end. The message is good until the next call.
+  const BatchedMessage* next();
 
  private:
   friend Result<BatchSummary> check_batch(std::string_view batch);
@@ -75,6 +76,7 @@ class BatchReader {
   Reader reader_;
   std::uint32_t unread_ = 0;
   std::uint64_t first_sent_at_ = 0;
+  BatchedMessage current_;
 };
 
 }  // namespace tanist::wire

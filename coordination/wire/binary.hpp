@@ -45,7 +45,7 @@ class Reader {
       reject();
       return {};
     }
-    const std::string_view taken = rest_.substr(0, size);
+    const std::string_view taken(rest_.data(), size);
     rest_.remove_prefix(size);
     return taken;
   }
@@ -54,7 +54,7 @@ class Reader {
   T get() {
     T value{};
     const std::string_view bytes = take(sizeof value);
-    if (!bytes.empty()) std::memcpy(&value, bytes.data(), sizeof value);
+    if (bytes.size() == sizeof value) std::memcpy(&value, bytes.data(), sizeof value);
     return value;
   }
 

@@ -105,6 +105,28 @@ TEST_F(ClientCore, AFloodOverManyTopicsGathersToo) {
   EXPECT_EQ(wire::check_batch(next.batch.view())->count, 10U);
 }
 
+TEST_F(ClientCore, BatchesGrowOnlyWhileTheLinkProvesQuick) {
+  const auto largest_batch_of_a_flood = [&] {
+    std::size_t largest = 0;
+    for (int made = 0; made < 50'000; ++made) core.publish(publisher, {std::string(100, 'm')});
+    flush();
+    while (!sent.empty()) {
+      const wire::Request request = sent.front();
+      sent.erase(sent.begin());
+      const auto* batch = std::get_if<wire::Publish>(&request);
+      if (batch == nullptr) continue;
+      largest = std::max(largest, batch->batch.size());
+      reply(wire::Verdict{publisher, batch->sequence, wire::Ruling::committed, Offset{0}});
+    }
+    return largest / 1_KiB;
+  };
+  EXPECT_LE(largest_batch_of_a_flood(), 64U);
+  pass(10ms);
+  EXPECT_THAT(largest_batch_of_a_flood(), testing::AllOf(testing::Ge(247U), testing::Le(248U)));
+  pass(20ms);
+  EXPECT_LE(largest_batch_of_a_flood(), 64U);
+}
+
 TEST_F(ClientCore, ARetryKeepsItsSequenceNumber) {
   publish("first");
   publish("second");

@@ -184,6 +184,7 @@ void Core::fail_all(const Error& error) {
 void Core::tick() {
   if (failure_) return;
   finder_.tick();
+  uplink_.tick();
   for (auto& [id, outbox] : outboxes_) {
     outbox.tick();
     if (outbox.has_something_to_send()) ready_.insert(id);

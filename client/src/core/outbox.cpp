@@ -3,8 +3,6 @@
 namespace tanist::client {
 namespace {
 
-constexpr std::size_t full_batch_bytes = 64_KiB;
-
 /// With fewer batches than this in flight a message leaves at once; with more it waits for company.
 /// So batches grow with the load, and no timer delays a lone message.
 constexpr std::size_t eager_batches = 3;
@@ -42,7 +40,7 @@ void Outbox::add(const wire::BatchedMessage& message) {
 }
 
 void Outbox::gather(const wire::BatchedMessage& message) {
-  if (gathering_.size() + message.size() > full_batch_bytes) seal();
+  if (gathering_.size() + message.size() > uplink_.full_batch_bytes) seal();
   gathering_.add(message);
   latest_ = message.sent_at;
 }
@@ -94,7 +92,7 @@ void Outbox::replay() {
       queue({builder.finish(), 0, reign_, FellShort{std::exchange(after, last), last + 1}});
   };
   understudy_->for_each_after(stored_, [&](const wire::BatchedMessage& message) {
-    if (builder.size() + message.size() > full_batch_bytes) finish();
+    if (builder.size() + message.size() > uplink_.full_batch_bytes) finish();
     builder.add(message);
     last = *message.mark;
   });
@@ -164,6 +162,7 @@ void Outbox::on(const wire::Standing& standing) {
 
 void Outbox::on(const wire::Verdict& verdict) {
   if (in_flight_.empty()) return;
+  uplink_.answered_bytes += in_flight_.front();
   land_first();
   if (sent_ == 0 || sealed_.front().sequence != verdict.sequence) return;  // It has timed out.
 

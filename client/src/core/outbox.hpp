@@ -3,31 +3,9 @@
 #include <deque>
 
 #include "client/src/core/understudy.hpp"
+#include "client/src/core/uplink.hpp"
 
 namespace tanist::client {
-
-/// What the outboxes of one client share.
-struct Uplink {
-  const Instant& now;
-  Effects& out;
-  std::size_t max_message_bytes = wire::message_ceiling_bytes;
-  std::size_t window_bytes = 0;
-  std::size_t in_flight_bytes = 0;
-  std::size_t in_flight_batches = 0;
-
-  /// A batch costs a broker as much as a hundred messages do. Beyond this many, the messages of
-  /// many topics gather rather than leave one by one.
-  static constexpr std::size_t max_batches = 512;
-
-  bool has_room() const {
-    return in_flight_bytes < window_bytes && in_flight_batches < max_batches;
-  }
-
-  std::string too_large(std::string_view what) const {
-    return fmt::format("the {} is larger than the limit of {} (--max-message)", what,
-                       format_size(max_message_bytes));
-  }
-};
 
 /// Publishing also waits, or drops, at this many messages that are not settled.
 constexpr std::size_t max_unsettled_messages = 1U << 18U;

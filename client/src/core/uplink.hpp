@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+
+#include "client/src/core/events.hpp"
+
+namespace tanist::client {
+
+/// What the outboxes of one client share.
+struct Uplink {
+  /// A batch costs a broker as much as a hundred messages do. Beyond this many in flight, the
+  /// messages of many topics gather rather than leave one by one.
+  static constexpr std::size_t max_batches = 512;
+
+  const Instant& now;
+  Effects& out;
+  std::size_t max_message_bytes = wire::message_ceiling_bytes;
+  std::size_t window_bytes = 0;
+  std::size_t in_flight_bytes = 0;
+  std::size_t in_flight_batches = 0;
+  std::size_t answered_bytes = 0;  // Since the last tick.
+  std::size_t full_batch_bytes = 64_KiB;
+
+  bool has_room() const {
+    return in_flight_bytes < window_bytes && in_flight_batches < max_batches;
+  }
+
+  /// Larger batches are cheaper, but one that is slow to cross its link would cost the lease. So
+  /// they grow only while many get through in a tick, and never beyond one packet.
+  void tick() {
+    full_batch_bytes = std::clamp(std::exchange(answered_bytes, 0) / 16, 64_KiB, 248_KiB);
+  }
+
+  std::string too_large(std::string_view what) const {
+    return fmt::format("the {} is larger than the limit of {} (--max-message)", what,
+                       format_size(max_message_bytes));
+  }
+};
+
+}  // namespace tanist::client

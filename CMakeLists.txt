@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(tanist VERSION 0.1.0 LANGUAGES CXX)
 
 option(TANIST_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TANIST_PYTHON "Build the Python module" ${PROJECT_IS_TOP_LEVEL})
 # Most of the time of a build or a lint goes into libraries' headers, so each layer reads them once.
 option(TANIST_UNITY "Compile each layer as one file" ON)
 option(TANIST_WERROR "Treat warnings as errors" OFF)

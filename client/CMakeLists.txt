@@ -29,6 +29,10 @@ tanist_layer(cli
 add_executable(tanist cli/main.cpp)
 target_link_libraries(tanist PRIVATE tanist_cli)
 
+if(TANIST_PYTHON)
+  add_subdirectory(python)
+endif()
+
 set(examples exactly_once publish publish_async pull request_reply subscribe)
 foreach(example ${examples})
   add_executable(example_${example} examples/${example}.cpp)

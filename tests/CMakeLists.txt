@@ -74,3 +74,12 @@ add_test(NAME Lab.OnMininet COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/lab/if-root ${py
 set_tests_properties(Lab.Parts Lab.OnMininet PROPERTIES LABELS mininet TIMEOUT 600
   ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/mininet;TANIST_BUILD_DIR=${PROJECT_BINARY_DIR}")
 set_tests_properties(Lab.OnMininet PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+
+if(TANIST_PYTHON)
+  foreach(suite api asyncio defining interpreter shipped)
+    add_test(NAME Python.${suite} COMMAND ${pytest} --confcutdir ${CMAKE_CURRENT_SOURCE_DIR}
+                                          ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${suite}.py)
+    set_tests_properties(Python.${suite} PROPERTIES LABELS python TIMEOUT 600
+      ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;TANIST_BUILD_DIR=${PROJECT_BINARY_DIR}")
+  endforeach()
+endif()

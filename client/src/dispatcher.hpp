@@ -32,10 +32,10 @@ class Dispatcher {
 
   /// Calls the application, and reports what it throws instead of passing it on. Says whether it
   /// returned.
-  template <class Callback, class Argument>
-  bool call(const Callback& callback, Argument&& argument) {
+  template <class Callback, class... Arguments>
+  bool call(const Callback& callback, Arguments&&... arguments) {
     try {
-      callback(std::forward<Argument>(argument));
+      callback(std::forward<Arguments>(arguments)...);
       return true;
     } catch (...) {
       report_current_exception();

@@ -33,6 +33,10 @@ void Publisher::publish_async(std::string_view payload, const MessageOptions& op
   state_of(state_).publish_async(payload, options, std::move(on_receipt));
 }
 
+bool Publisher::wait_for_room(std::chrono::milliseconds timeout) {
+  return state_of(state_).wait_for_room(timeout);
+}
+
 void Publisher::set_strength(std::int32_t strength) { state_of(state_).set_strength(strength); }
 std::uint64_t Publisher::dropped() const { return state_of(state_).dropped(); }
 void Publisher::flush() { state_of(state_).flush(); }

@@ -24,16 +24,23 @@ void PublisherState::open(std::string_view topic) {
                    /*waits=*/!forgets());
 }
 
+bool PublisherState::has_room() {
+  if (closing_ || ended_) return true;
+  // A callback cannot wait for other callbacks to run.
+  const std::size_t due = runtime_->dispatcher().is_this_thread() ? 0 : callbacks_due_;
+  if (forgets())
+    return due + waiters_.size() < 2 * max_unsettled_messages;  // The core sheds at half of it.
+  return core().unsettled_bytes(id_) <= options_.max_unanswered_bytes &&
+         waiters_.size() + due < max_unsettled_messages;
+}
+
+bool PublisherState::wait_for_room(std::chrono::milliseconds timeout) {
+  Lock lock = runtime_->lock();
+  return has_room() || changed_.wait_for(lock, bounded(timeout), [this] { return has_room(); });
+}
+
 std::optional<Receipt> PublisherState::admit(Lock& lock) {
-  changed_.wait(lock, [this] {
-    if (closing_ || ended_) return true;
-    // A callback cannot wait for other callbacks to run.
-    const std::size_t due = runtime_->dispatcher().is_this_thread() ? 0 : callbacks_due_;
-    if (forgets())
-      return due + waiters_.size() < 2 * max_unsettled_messages;  // The core sheds at half of it.
-    return core().unsettled_bytes(id_) <= options_.max_unanswered_bytes &&
-           waiters_.size() + due < max_unsettled_messages;
-  });
+  changed_.wait(lock, [this] { return has_room(); });
   if (!closing_ && !ended_) return std::nullopt;
   ++dropped_;
   return Receipt{.status = Status::rejected,

@@ -15,6 +15,7 @@ class PublisherState final : public ClaimState {
   Receipt publish(std::string_view payload, const MessageOptions& options);
   void publish_async(std::string_view payload, const MessageOptions& options,
                      std::function<void(Receipt)> on_receipt);
+  bool wait_for_room(std::chrono::milliseconds timeout);
   void flush();
   std::uint64_t dropped();
 
@@ -35,6 +36,8 @@ class PublisherState final : public ClaimState {
   std::shared_ptr<PublisherState> self() {
     return std::static_pointer_cast<PublisherState>(shared_from_this());
   }
+
+  bool has_room();
 
   /// Waits for room. Gives the receipt at once if the publisher can publish no more.
   std::optional<Receipt> admit(Lock& lock);

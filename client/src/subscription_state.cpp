@@ -83,6 +83,8 @@ void SubscriptionState::on(Event::What event) {
   changed_.notify_all();
   if (const auto* started = std::get_if<Started>(&event)) started_ = *started;
   if (std::holds_alternative<Readable>(event) && handler_ && !has_turn_) schedule_turn();
+  if (std::holds_alternative<Readable>(event) || std::holds_alternative<Ended>(event))
+    tell_readable();
   if (const auto* ended = std::get_if<Ended>(&event)) {
     has_ended_ = true;
     is_released_ = !ended->error;
@@ -95,6 +97,14 @@ void SubscriptionState::on(Event::What event) {
                          [self = shared_from_this(), change = RoleChange{role_, changed->owner}] {
                            self->dispatcher().call(self->options_.on_role, change);
                          });
+}
+
+void SubscriptionState::tell_readable() {
+  if (!options_.on_readable || closed_ || readable_is_due_.exchange(true)) return;
+  dispatcher().post(id_, [self = shared_from_this()] {
+    self->readable_is_due_ = false;
+    self->dispatcher().call(self->options_.on_readable);
+  });
 }
 
 void SubscriptionState::fail(const Exception& error) {

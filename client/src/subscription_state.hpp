@@ -49,6 +49,7 @@ class SubscriptionState final : public Handle,
 
   // With the lock held.
   void schedule_turn();
+  void tell_readable();
   void note_handled(const std::optional<wire::Place>& place);
   void fail(const Exception& error);
 
@@ -73,6 +74,7 @@ class SubscriptionState final : public Handle,
   bool has_turn_ = false;  // Running, or waiting to.
   bool given_up_ = false;
   std::optional<Exception> failure_;
+  std::atomic<bool> readable_is_due_ = false;
   std::atomic<bool> closed_ = false;  // Read without the lock, between two messages.
 
   MessageStream stream_;  // The dispatcher's if there is a handler; else under the lock.

@@ -203,5 +203,21 @@ TEST_F(Api, TheExamplesRun) {
   }
 }
 
+TEST_F(Api, AnEventLoopCanPublishAndPullWithoutBlocking) {
+  std::atomic<int> wake_ups = 0;
+  Subscription feed = client.subscribe("t", {.on_readable = [&] { ++wake_ups; }});
+  Publisher publisher = client.publisher("t", {.max_unanswered_bytes = 1});
+  EXPECT_TRUE(publisher.wait_for_room(0ms));
+  must(cluster.pause(cluster.brokers()));
+  publisher.publish_async("m");
+  EXPECT_FALSE(publisher.wait_for_room(0ms));
+  EXPECT_EQ(wake_ups, 0);
+
+  must(cluster.resume(cluster.brokers()));
+  EXPECT_TRUE(publisher.wait_for_room(30s));
+  await("the wake-up", [&] { return wake_ups > 0; });
+  EXPECT_EQ(feed.next(0ms).value().payload(), "m");
+}
+
 }  // namespace
 }  // namespace tanist::deploy

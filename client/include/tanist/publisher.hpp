@@ -104,6 +104,10 @@ class Publisher {
   void publish_async(std::string_view payload, const MessageOptions& options,
                      std::function<void(Receipt)> on_receipt = {});
 
+  /// Waits until publishing would not, and says whether that came in time. With a timeout of zero
+  /// it lets an event loop publish without blocking.
+  bool wait_for_room(std::chrono::milliseconds timeout);
+
   /// Waits until every message published so far has its fate, and its callback has run.
   void flush();
 

@@ -81,6 +81,10 @@ struct SubscribeOptions {
   std::function<void(const Gap&)> on_gap{};
   std::function<void(const std::string& topic)> on_deleted{};
   std::function<void(const OwnerChange&)> on_owner{};
+
+  /// For pulling from an event loop. Once `next` has found nothing, this is called when it may find
+  /// something again, or has an error to throw.
+  std::function<void()> on_readable{};
 };
 
 /// A position in a topic, or in each that matches, which moves on through failovers. Any thread may

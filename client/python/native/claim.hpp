@@ -1,0 +1,29 @@
+#pragma once
+
+#include "client/python/native/mailbox.hpp"
+#include "client/python/native/module.hpp"
+
+// What publishers and repliers have in common.
+namespace tanist::python {
+
+void read_claim(const Keywords& keywords, Mailbox& mailbox, auto& options) {
+  keywords.read("name", options.name);
+  keywords.read("strength", options.strength);
+  keywords.read("lease", options.lease);
+  mailbox.forward(keywords, "on_role", options.on_role);
+}
+
+template <class Claim>
+py::class_<Claim> bind_claim(py::module_& module, const char* name) {
+  const auto set_strength = [](const Claim& self, py::handle strength) {
+    std::int32_t wanted = 0;
+    Keywords::convert(strength, "strength", wanted);
+    self.call([wanted](auto& claim) { claim.set_strength(wanted); });
+  };
+  return py::class_<Claim>(module, name)
+      .def("role", [](const Claim& self) { return to_python(self->role()); })
+      .def("set_strength", set_strength)
+      .def("close", [](Claim& self, py::handle timeout) { return self.close(to_timeout(timeout)); });
+}
+
+}  // namespace tanist::python

@@ -1,0 +1,37 @@
+#include "client/python/native/module.hpp"
+
+#include <pthread.h>
+
+#include "client/python/native/records.hpp"
+
+namespace tanist::python {
+namespace {
+
+void translate(std::exception_ptr thrown) {  // NOLINT: pybind11 passes it by value.
+  try {
+    std::rethrow_exception(std::move(thrown));
+  } catch (const Exception& error) {
+    const py::object raised = to_python(error);
+    PyErr_SetObject(py::type::handle_of(raised).ptr(), raised.ptr());
+  } catch (const UsedAfterFork& error) {
+    PyErr_SetString(py::module_::import("tanist._errors").attr("ForkError").ptr(), error.what());
+  }
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_native, module) {
+  ::pthread_atfork(nullptr, nullptr, Birthplace::note_fork);
+  py::register_local_exception_translator(translate);
+  module.attr("version") = TANIST_VERSION;
+  module.def("check_timeout", [](py::handle seconds) { to_timeout(seconds); });
+  bind_message(module);
+  bind_mailbox(module);
+  bind_client(module);
+  bind_publisher(module);
+  bind_subscription(module);
+  bind_replier(module);
+  bind_ring(module);
+}
+
+}  // namespace tanist::python

@@ -1,0 +1,85 @@
+#include "client/python/native/claim.hpp"
+
+namespace tanist::python {
+namespace {
+
+class PublisherHandle : public Handle<Publisher> {
+ public:
+  PublisherHandle(Publisher opened, Mailbox& mailbox, Ack ack)
+      : Handle(std::move(opened)), mailbox_(mailbox.shared_from_this()), ack_(ack) {}
+
+  bool has_room() const { return (*this)->wait_for_room(milliseconds::zero()); }
+
+  py::object publish(py::handle payload, py::handle headers, bool key, py::handle mark) const {
+    const Payload bytes(payload);
+    const MessageOptions options = options_of(headers, key, mark);
+    await_room();
+    if (ack_ == Ack::none) return to_python((*this)->publish(bytes.view(), options));
+
+    const auto promised = std::make_shared<std::promise<Receipt>>();
+    std::future<Receipt> receipt = promised->get_future();
+    (*this)->publish_async(bytes.view(), options, [promised](Receipt given) { promised->set_value(std::move(given)); });
+    wait_for(std::nullopt, receipt);
+    return to_python(receipt.get());
+  }
+
+  void send(py::handle payload, py::handle headers, bool key, py::handle mark, std::optional<Token> token) const {
+    const Payload bytes(payload);
+    const MessageOptions options = options_of(headers, key, mark);
+    std::function<void(Receipt)> on_receipt;
+    if (token) {
+      on_receipt = [mailbox = mailbox_, token = *token](Receipt given) {
+        mailbox->post(token, [receipt = std::move(given)] { return to_python(receipt); });
+      };
+    }
+    await_room();
+    (*this)->publish_async(bytes.view(), options, std::move(on_receipt));
+  }
+
+ private:
+  static MessageOptions options_of(py::handle headers, bool key, py::handle mark) {
+    MessageOptions options{to_headers(headers), key};
+    Keywords::convert(mark, "mark", options.mark);
+    return options;
+  }
+
+  /// Ends with the GIL held since the last look, so that no other thread has taken the room.
+  void await_room() const {
+    while (!has_room())
+      wait_for(std::nullopt, [this](milliseconds time) { return (*this)->wait_for_room(time); });
+  }
+
+  std::shared_ptr<Mailbox> mailbox_;
+  Ack ack_;
+};
+
+std::unique_ptr<PublisherHandle> open_publisher(const Handle<Client>& client, py::handle topic, Mailbox& mailbox, const py::kwargs& given) {
+  const Keywords keywords(given);
+  PublisherOptions options;
+  read_claim(keywords, mailbox, options);
+  keywords.read("shared", options.shared);
+  keywords.read("deadline", options.deadline);
+  keywords.read("gapless", options.gapless);
+  keywords.read("replay_bytes", options.replay_bytes);
+  keywords.read("linger", options.linger);
+  keywords.read("timeout", options.timeout);
+  keywords.read("max_unanswered_bytes", options.max_unanswered_bytes);
+  options.ack = static_cast<Ack>(to_choice(keywords, "ack", {"committed", "none"}));
+  mailbox.forward(keywords, "on_shortfall", options.on_shortfall);
+  return std::make_unique<PublisherHandle>(
+      client.call([name = to_name(topic, "topic"), options](Client& opener) { return opener.publisher(name, options); }), mailbox, options.ack);
+}
+
+}  // namespace
+
+void bind_publisher(py::module_& module) {
+  bind_claim<PublisherHandle>(module, "Publisher")
+      .def(py::init(&open_publisher))
+      .def("has_room", &PublisherHandle::has_room)
+      .def("publish", &PublisherHandle::publish)
+      .def("send", &PublisherHandle::send)
+      .def("flush", [](const PublisherHandle& self) { self.call(std::mem_fn(&Publisher::flush)); })
+      .def("dropped", [](const PublisherHandle& self) { return self->dropped(); });
+}
+
+}  // namespace tanist::python

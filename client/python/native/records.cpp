@@ -1,0 +1,104 @@
+#include "client/python/native/records.hpp"
+
+#include <pybind11/stl.h>
+
+#include <array>
+
+namespace tanist::python {
+namespace {
+
+/// The modules stay loaded until the process ends.
+py::handle records() {
+  static py::handle module;
+  if (!module) module = py::module_::import("tanist._records").release();
+  return module;
+}
+
+py::object make(const char* type, const auto&... fields) { return records().attr(type)(fields...); }
+
+py::object name_or_none(const std::string& name) { return name.empty() ? py::none() : to_python(name); }
+
+py::object limit_or_none(std::optional<std::uint64_t> limit) {
+  return py::cast(limit == Retention::unlimited ? std::nullopt : limit);
+}
+
+py::object to_python(const Retention& retention) {
+  std::optional<double> age;
+  if (retention.age && retention.age != Retention::forever)
+    age = std::chrono::duration<double>(*retention.age).count();
+  return make("Retention", limit_or_none(retention.messages), limit_or_none(retention.bytes), age);
+}
+
+}  // namespace
+
+py::object to_python(std::string_view text) {
+  return py::reinterpret_steal<py::object>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+}
+
+py::object to_python(const Exception& error) {
+  constexpr std::array types{"InvalidError", "RejectedError", "UnreachableError", "LaggingError", "ClosedError", "CallbackError"};
+  return py::module_::import("tanist._errors").attr(types.at(static_cast<std::size_t>(error.kind())))(to_python(std::string_view(error.what())));
+}
+
+py::object to_python(const Receipt& receipt) {
+  static py::handle committed;  // Looking a status up takes as long as all the rest.
+  if (!committed) committed = make("Status", to_string(Status::committed)).release();
+  if (receipt.status == Status::committed) return make("Receipt", committed, receipt.offset);
+  return make("Receipt", make("Status", to_string(receipt.status)), receipt.offset, name_or_none(receipt.cause));
+}
+
+py::object to_python(Role role) { return make("Role", to_string(role)); }
+
+py::object to_python(const RoleChange& change) {
+  return make("RoleChange", to_python(change.role), name_or_none(change.owner));
+}
+
+py::object to_python(const OwnerChange& change) {
+  return make("OwnerChange", change.topic, change.offset, name_or_none(change.owner), name_or_none(change.previous), to_string(change.cause));
+}
+
+py::object to_python(const ConnectionChange& change) {
+  return make("ConnectionChange", change.connected, change.epoch, change.leader, to_python(change.endpoint));
+}
+
+py::object to_python(const Shortfall& shortfall) { return make("Shortfall", shortfall.after, shortfall.before); }
+
+py::object to_python(const Gap& gap) { return make("Gap", gap.topic, gap.from, gap.to); }
+
+py::object to_python(const RingMessage& message) {
+  return make("RingMessage", py::bytes(message.payload), message.number, message.missed, message.is_key);
+}
+
+py::object to_python(const BrokerStatus& broker) {
+  return make("BrokerStatus", broker.id, to_string(broker.role), broker.lag, to_python(broker.endpoint));
+}
+
+py::object to_python(const ClusterStatus& cluster) {
+  return make("ClusterStatus", cluster.epoch, cluster.leader, to_python(cluster.brokers));
+}
+
+py::object to_python(const ClaimStatus& claim) {
+  return make("ClaimStatus", claim.publisher, claim.strength, claim.shared, claim.live, to_python(claim.role));
+}
+
+py::object to_python(const Ownership& ownership) {
+  return make("Ownership", ownership.owner, to_python(ownership.claims), to_python(ownership.last_change));
+}
+
+py::object to_python(const TopicStatus& topic) {
+  return make("TopicStatus", topic.topic, topic.first_offset, topic.next_offset, topic.publishers, topic.shared, topic.owner, topic.bytes, to_python(topic.retention));
+}
+
+py::object to_python(const DurableStatus& durable) {
+  return make("DurableStatus", durable.name, durable.topic, durable.holder, durable.subscribers, durable.lag);
+}
+
+py::object to_python(const Activity& activity) {
+  return make("Activity", to_python(activity.topic), to_string(activity.duty), to_python(activity.role), to_python(activity.name), activity.progress, activity.lag);
+}
+
+py::object to_python(const ClientStatus& client) {
+  return make("ClientStatus", client.name, client.host, client.pid, client.answered, to_python(client.activities), client.omitted);
+}
+
+}  // namespace tanist::python

@@ -1,0 +1,105 @@
+#include <atomic>
+
+#include "client/python/native/module.hpp"
+#include "client/python/native/records.hpp"
+
+namespace tanist::python {
+namespace {
+
+/// A writer or a reader. Whoever still uses it when it is closed keeps its memory mapped.
+template <class T>
+class RingEnd {
+ public:
+  explicit RingEnd(T opened) : held_(std::make_shared<T>(std::move(opened))) {}
+
+  const std::shared_ptr<T>& get() const {
+    birthplace_.check();
+    if (!held_) throw Exception(Exception::Kind::closed, "the ring is closed");
+    return held_;
+  }
+
+  void close() { held_.reset(); }
+
+ private:
+  Birthplace birthplace_;
+  std::shared_ptr<T> held_;
+};
+
+using WriterEnd = RingEnd<RingWriter>;
+
+struct Room {
+  std::shared_ptr<RingWriter> writer;
+  std::span<char> bytes;
+};
+
+class ReaderEnd : public RingEnd<RingReader> {
+ public:
+  using RingEnd::RingEnd;
+
+  py::object next(py::handle seconds) {
+    const Timeout timeout = to_timeout(seconds);
+    const std::shared_ptr<RingReader> reader = get();
+    const std::unique_lock lock(reading_, std::try_to_lock);
+    if (!lock) throw Exception(Exception::Kind::invalid, "another thread is using this reader");
+    std::optional<RingMessage> message = reader->poll();
+    const auto arrives = [&](milliseconds time) {
+      message = reader->next(time);
+      return message || is_closed_;
+    };
+    if (!message) wait_for(timeout, arrives);
+    return to_python(message);
+  }
+
+  void close() {
+    is_closed_ = true;
+    RingEnd::close();
+  }
+
+ private:
+  std::mutex reading_;
+  std::atomic<bool> is_closed_ = false;
+};
+
+std::unique_ptr<WriterEnd> open_writer(py::handle name, const py::kwargs& given) {
+  const Keywords keywords(given);
+  RingOptions options;
+  keywords.read("capacity_bytes", options.capacity_bytes);
+  keywords.read("share_with_group", options.share_with_group);
+  const std::string ring = to_name(name, "name");
+  const WithoutGil released;  // A large ring takes a while to make.
+  return std::make_unique<WriterEnd>(RingWriter(ring, options));
+}
+
+std::unique_ptr<ReaderEnd> open_reader(py::handle name, const py::kwargs& given) {
+  const auto start = static_cast<RingStart>(to_choice(Keywords(given), "start", {"new", "oldest", "key"}));
+  return std::make_unique<ReaderEnd>(RingReader(to_name(name, "name"), start));
+}
+
+}  // namespace
+
+void bind_ring(py::module_& module) {
+  py::class_<Room>(module, "Room", py::buffer_protocol()).def_buffer([](const Room& self) {
+    return py::buffer_info(reinterpret_cast<std::uint8_t*>(self.bytes.data()), std::ssize(self.bytes));
+  });
+  py::class_<WriterEnd>(module, "RingWriter")
+      .def(py::init(&open_writer))
+      .def("max_message_bytes", [](const WriterEnd& self) { return self.get()->max_message_bytes(); })
+      .def("write", [](const WriterEnd& self, py::handle payload, bool key) {
+        const Payload bytes(payload);
+        return self.get()->write(bytes.view(), key);
+      })
+      .def("reserve", [](const WriterEnd& self, py::handle size) {
+        std::size_t bytes = 0;
+        Keywords::convert(size, "size", bytes);
+        return py::memoryview(py::cast(Room{self.get(), self.get()->reserve(bytes)}));
+      })
+      .def("commit", [](const WriterEnd& self, std::size_t size, bool key) { return self.get()->commit(size, key); })
+      .def("close", &WriterEnd::close);
+  py::class_<ReaderEnd>(module, "RingReader")
+      .def(py::init(&open_reader))
+      .def("next", &ReaderEnd::next)
+      .def("close", &ReaderEnd::close);
+  module.def("remove_ring", [](py::handle name) { return remove_ring(to_name(name, "name")); });
+}
+
+}  // namespace tanist::python

@@ -1,0 +1,118 @@
+#include "client/python/native/bell.hpp"
+#include "client/python/native/mailbox.hpp"
+#include "client/python/native/module.hpp"
+
+namespace tanist::python {
+namespace {
+
+/// What the library's callbacks reach. Those that bring news run inside `next`, under the GIL.
+struct Tidings {
+  Bell bell;
+  std::vector<Mailbox::Letter> news;
+};
+
+class SubscriptionHandle : public Handle<Subscription> {
+ public:
+  SubscriptionHandle(Subscription opened, std::shared_ptr<Tidings> tidings, bool has_windows)
+      : Handle(std::move(opened)), tidings_(std::move(tidings)), has_windows_(has_windows) {}
+
+  /// A message or a window, or None. If news comes first, a pair of the news and that.
+  py::object poll() {
+    py::object item = py::none();
+    try {
+      if (!is_stopped_) item = take();
+    } catch (const Exception&) {
+      if (tidings_->news.empty()) throw;  // Otherwise the next call will.
+    }
+    if (tidings_->news.empty()) return item;
+    py::list news;
+    for (const Mailbox::Letter& letter : std::exchange(tidings_->news, {})) news.append(letter());
+    return py::make_tuple(news, item);
+  }
+
+  /// As `poll`, but it waits until the bell rings.
+  py::object next(py::handle seconds) {
+    const Timeout timeout = to_timeout(seconds);
+    const std::uint64_t seen = tidings_->bell.rings();
+    py::object item = poll();
+    if (!item.is_none() || !is_open()) return item;
+    wait_for(timeout, [&](milliseconds time) { return tidings_->bell.wait(seen, time); });
+    return poll();
+  }
+
+  int listen() const { return tidings_->bell.listen(); }
+  bool is_open() const { return (*this)->is_open() && !is_stopped_; }
+
+  /// Gives no more, and wakes those who wait. Messages can still be acknowledged.
+  void stop() {
+    is_stopped_ = true;
+    tidings_->bell.ring();
+  }
+
+ private:
+  py::object take() const {
+    if (!has_windows_) {
+      std::optional<Message> message = (*this)->next(milliseconds::zero());
+      return message ? py::cast(Received{std::move(*message)}) : py::none();
+    }
+    const std::optional<Window> window = (*this)->next_window(milliseconds::zero());
+    if (!window) return py::none();
+    py::list messages;
+    for (const Message& message : *window) messages.append(Received{message});
+    return std::move(messages);
+  }
+
+  std::shared_ptr<Tidings> tidings_;
+  bool has_windows_;
+  bool is_stopped_ = false;
+};
+
+Start start_of(const Keywords& keywords, const py::kwargs& given) {
+  if (const auto last = keywords.get<std::optional<std::uint64_t>>("last")) return Last{*last};
+  if (!py::isinstance<py::str>(given["start"])) return From{keywords.get<std::uint64_t>("start")};
+  const std::array<Start, 3> starts{New{}, Oldest{}, LastKey{}};
+  return starts.at(to_choice(keywords, "start", {"new", "oldest", "key"}));
+}
+
+std::unique_ptr<SubscriptionHandle> open_subscription(const Handle<Client>& client, py::handle topic, Mailbox& mailbox, const py::kwargs& given) {
+  const Keywords keywords(given);
+  SubscribeOptions options{start_of(keywords, given)};
+  keywords.read("history", options.history);
+  keywords.read("buffer_bytes", options.buffer_bytes);
+  keywords.read("max_lag", options.max_lag);
+  keywords.read("durable", options.durable);
+  keywords.read("manual_ack", options.manual_ack);
+  keywords.read("lease", options.lease);
+  options.slow = static_cast<Slow>(to_choice(keywords, "slow", {"lossless", "latest", "fail"}));
+  if (keywords.get<bool>("own_connection")) options.isolation = Isolation::connection;
+  mailbox.forward(keywords, "on_role", options.on_role);
+
+  const auto tidings = std::make_shared<Tidings>();
+  const auto keep = [tidings](const auto& news) { tidings->news.emplace_back([news] { return to_python(news); }); };
+  options.on_readable = [tidings] { tidings->bell.ring(); };
+  if (keywords.get<bool>("gaps")) options.on_gap = keep;
+  if (keywords.get<bool>("deletions")) options.on_deleted = keep;
+  if (keywords.get<bool>("owners")) options.on_owner = keep;
+  return std::make_unique<SubscriptionHandle>(
+      client.call([name = to_name(topic, "topic"), options](Client& opener) { return opener.subscribe(name, options); }),
+      tidings, !given["history"].is_none());
+}
+
+}  // namespace
+
+void bind_subscription(py::module_& module) {
+  using Self = SubscriptionHandle;
+  py::class_<Self>(module, "Subscription")
+      .def(py::init(&open_subscription))
+      .def("poll", &Self::poll)
+      .def("next", &Self::next)
+      .def("listen", &Self::listen)
+      .def("is_open", &Self::is_open)
+      .def("stop", &Self::stop)
+      .def("role", [](const Self& self) { return to_python(self->role()); })
+      .def("start_offset", [](const Self& self) { return self->start_offset(); })
+      .def("live_offset", [](const Self& self) { return self->live_offset(); })
+      .def("close", [](Self& self, py::handle timeout) { return self.close(to_timeout(timeout)); });
+}
+
+}  // namespace tanist::python

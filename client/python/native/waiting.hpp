@@ -1,0 +1,69 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include <chrono>
+#include <future>
+#include <optional>
+#include <thread>
+
+// How a call waits: without the GIL, and ready for Ctrl-C. No thread of the library ever runs
+// Python, so a busy or exiting interpreter cannot hold one up, and the GIL is never needed by
+// someone who has the library's lock.
+namespace tanist::python {
+
+namespace py = pybind11;
+using std::chrono::milliseconds;
+
+/// Nothing means for ever.
+using Timeout = std::optional<milliseconds>;
+
+/// Lets go of the GIL for as long as it lives.
+class WithoutGil {
+ public:
+  WithoutGil() : state_(PyEval_SaveThread()) {}
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil();
+
+ private:
+  PyThreadState* state_;
+};
+
+/// Only that one handles signals.
+bool is_main_thread();
+
+/// Calls `attempt` with how long it may wait, until it succeeds, and says whether it did in time.
+/// Throws what a signal's handler raises.
+bool wait_for(Timeout timeout, const std::function<bool(milliseconds)>& attempt);
+
+/// Runs `action`, which holds nothing of Python's, on a thread that goes on by itself if the
+/// caller stops waiting.
+template <class Action>
+auto in_background(Action action) {
+  std::packaged_task<std::invoke_result_t<Action>()> task(std::move(action));
+  auto outcome = task.get_future();
+  std::thread(std::move(task)).detach();
+  return outcome;
+}
+
+template <class T>
+bool wait_for(Timeout timeout, const std::future<T>& outcome) {
+  return wait_for(timeout, [&](milliseconds time) {
+    return outcome.wait_for(time) == std::future_status::ready;
+  });
+}
+
+/// Makes a blocking call of the library's such that Ctrl-C can abandon it.
+template <class Action>
+auto interruptibly(Action action) {
+  if (!is_main_thread()) {
+    const WithoutGil released;
+    return action();
+  }
+  auto outcome = in_background(std::move(action));
+  wait_for(std::nullopt, outcome);
+  return outcome.get();
+}
+
+}  // namespace tanist::python

@@ -1,0 +1,32 @@
+"""The client of Tanist, a replicated publish/subscribe broker for feeds that must not stop.
+
+    with tanist.Client("127.0.0.1:2181") as client:
+        receipt = client.publisher("sports", strength=10).publish(b"Lakers")
+        for message in client.subscribe("sports", last=5):
+            print(message.offset, message.payload)
+"""
+
+from ._client import Client
+from ._errors import (CallbackError, ClosedError, Error, ForkError, InvalidError, LaggingError,
+                      RejectedError, UnreachableError)
+from ._native import Message, version
+from ._publisher import Publisher
+from ._records import (Activity, BrokerStatus, ClaimStatus, ClientStatus, ClusterStatus,
+                       ConnectionChange, DurableStatus, Gap, OwnerChange, Ownership, Receipt, Reply,
+                       Retention, RingMessage, Role, RoleChange, Shortfall, Status, TopicStatus)
+from ._replier import Replier
+from ._ring import RingReader, RingWriter, remove_ring
+from ._subscription import Subscription
+
+__version__ = version
+
+__all__ = [
+    "Activity", "BrokerStatus", "CallbackError", "ClaimStatus", "Client", "ClientStatus",
+    "ClosedError", "ClusterStatus", "ConnectionChange", "DurableStatus", "Error", "ForkError",
+    "Gap", "InvalidError", "LaggingError", "Message", "OwnerChange", "Ownership", "Publisher",
+    "Receipt", "RejectedError", "Replier", "Reply", "Retention", "RingMessage", "RingReader",
+    "RingWriter", "Role", "RoleChange", "Shortfall", "Status", "Subscription", "TopicStatus",
+    "UnreachableError", "remove_ring"]
+
+for _name in __all__:
+    globals()[_name].__module__ = __name__  # So that tracebacks and help() give the public names.

@@ -1,0 +1,44 @@
+"""From threads and descriptors to asyncio."""
+
+import asyncio
+import contextlib
+import threading
+from typing import Any, Callable, TypeVar
+
+T = TypeVar("T")
+
+
+def _set_once(future: "asyncio.Future[Any]", setter: Callable[[Any], None], value: object) -> None:
+    if not future.done():
+        setter(value)
+
+
+def settle(future: "asyncio.Future[Any]", setter: Callable[[Any], None], value: object) -> None:
+    """From any thread. The future may have been cancelled, and its loop closed."""
+    with contextlib.suppress(RuntimeError):
+        future.get_loop().call_soon_threadsafe(_set_once, future, setter, value)
+
+
+async def off_loop(call: Callable[[], T]) -> T:
+    """Unlike asyncio.to_thread, a call that is cancelled does not hold up the program's exit."""
+    future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+
+    def run() -> None:
+        try:
+            settle(future, future.set_result, call())
+        except Exception as error:
+            settle(future, future.set_exception, error)
+
+    threading.Thread(name="tanist call", target=run, daemon=True).start()
+    return await future
+
+
+async def readable(descriptor: int, timeout: float | None) -> None:
+    """Returns once it is, or the time has run out."""
+    loop = asyncio.get_running_loop()
+    ready: asyncio.Future[None] = loop.create_future()
+    loop.add_reader(descriptor, _set_once, ready, ready.set_result, None)
+    try:
+        await asyncio.wait([ready], timeout=timeout)
+    finally:
+        loop.remove_reader(descriptor)

@@ -1,0 +1,167 @@
+"""The plain values that calls return and callbacks get."""
+
+from enum import Enum
+from typing import Any, Iterable, Mapping, NamedTuple, TypeAlias
+
+# A str, or anything with a buffer, for which Python before 3.12 has no type.
+Payload: TypeAlias = Any
+Headers: TypeAlias = Mapping[str, str | bytes] | Iterable[tuple[str, str | bytes]]
+
+
+class _Word(str, Enum):
+    """Equals its own word, and prints as it."""
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+class Status(_Word):
+    """The fate of a message."""
+    COMMITTED = "committed"  # Synced to the disks of a majority of the brokers.
+    STANDBY = "standby"  # Another publisher owns the topic. Not stored.
+    REJECTED = "rejected"  # Not stored; the receipt has the cause.
+    UNKNOWN = "unknown"  # Time ran out. Stored at most once.
+    SENT = "sent"  # Only with ack="none": it is on its way.
+    DROPPED = "dropped"  # Only with ack="none": it never left this process.
+
+
+class Role(_Word):
+    """Publishers, repliers and durable subscribers all stand by for each other."""
+    OWNER = "owner"
+    STANDBY = "standby"
+
+
+class Receipt(NamedTuple):
+    """A message's status; its offset if committed; and why not, unless the status says all."""
+    status: Status
+    offset: int | None = None
+    cause: str | None = None
+
+
+class Reply(NamedTuple):
+    """What a replier's handler returns if a payload alone will not do."""
+    payload: Payload
+    headers: Headers | None = None
+
+
+class RoleChange(NamedTuple):
+    """A handle's role, and the name of the topic's owner."""
+    role: Role
+    owner: str | None
+
+
+class OwnerChange(NamedTuple):
+    """A topic changed hands. The new owner's messages begin at `offset`."""
+    topic: str
+    offset: int
+    owner: str | None
+    previous: str | None
+    cause: str
+
+
+class ConnectionChange(NamedTuple):
+    """The client has found or lost a leader."""
+    connected: bool
+    epoch: int
+    leader: int
+    endpoint: str
+
+
+class Shortfall(NamedTuple):
+    """A gapless publisher took over, and no longer had the marks between these two."""
+    after: int | None
+    before: int
+
+
+class Gap(NamedTuple):
+    """The subscriber will not get the offsets in range(start, stop)."""
+    topic: str
+    start: int
+    stop: int
+
+
+class RingMessage(NamedTuple):
+    """`missed` messages before this one were overwritten before they were read."""
+    payload: bytes
+    number: int
+    missed: int
+    is_key: bool
+
+
+class BrokerStatus(NamedTuple):
+    """`role` is "leader", "follower", "recovering" or "down"; `lag` counts log entries."""
+    id: int
+    role: str
+    lag: int
+    endpoint: str
+
+
+class ClusterStatus(NamedTuple):
+    """Who leads, and how every broker is."""
+    epoch: int
+    leader: int
+    brokers: list[BrokerStatus]
+
+
+class ClaimStatus(NamedTuple):
+    """A claim that is not live is suspended, and keeps its rank."""
+    publisher: str
+    strength: int
+    shared: bool
+    live: bool
+    role: Role
+
+
+class Ownership(NamedTuple):
+    """A topic's claims, best first. A shared topic has no owner."""
+    owner: str | None
+    claims: list[ClaimStatus]
+    last_change: OwnerChange | None
+
+
+class Retention(NamedTuple):
+    """A topic keeps as much as all three allow. `age` is in seconds, and None is no limit."""
+    messages: int | None
+    bytes: int | None
+    age: float | None
+
+
+class TopicStatus(NamedTuple):
+    """The history is range(first_offset, next_offset). `publishers` counts the live ones."""
+    topic: str
+    first_offset: int
+    next_offset: int
+    publishers: int
+    shared: bool
+    owner: str | None
+    bytes: int
+    retention: Retention
+
+
+class DurableStatus(NamedTuple):
+    """`holder` is the client that is served; `lag` counts messages that are not acknowledged."""
+    name: str
+    topic: str
+    holder: str | None
+    subscribers: int
+    lag: int
+
+
+class Activity(NamedTuple):
+    """One thing that a client does. `duty` is "publisher", "subscriber" or "replier"."""
+    topic: str
+    duty: str
+    role: Role
+    name: str
+    progress: int
+    lag: int
+
+
+class ClientStatus(NamedTuple):
+    """One client's answer to a survey. `omitted` counts activities that did not fit."""
+    name: str
+    host: str
+    pid: int
+    answered: bool
+    activities: list[Activity]
+    omitted: int

@@ -1,0 +1,86 @@
+"""A named ring in shared memory, for one writer and any number of readers on one host."""
+
+import contextlib
+from typing import Iterator, Literal
+
+from . import _native
+from ._errors import ClosedError
+from ._records import Payload, RingMessage
+
+
+class RingWriter:
+    """Makes the ring, or carries on after its last message. It never waits for a reader.
+
+    Raises RejectedError if another writer has it. `capacity_bytes`, a power of two, and
+    `share_with_group` count only for a new ring.
+    """
+
+    def __init__(self, name: str, *, capacity_bytes: int = 16 << 20,
+                 share_with_group: bool = False) -> None:
+        self._native = _native.RingWriter(name, capacity_bytes=capacity_bytes,
+                                          share_with_group=share_with_group)
+
+    @property
+    def max_message_bytes(self) -> int:
+        """The size of the largest payload."""
+        return self._native.max_message_bytes()
+
+    def write(self, payload: Payload, *, key: bool = False) -> int:
+        """Returns the message's number. A reader can start at the last `key` message."""
+        return self._native.write(payload, key)
+
+    @contextlib.contextmanager
+    def reserve(self, size: int, *, key: bool = False) -> Iterator[memoryview]:
+        """Gives room in the ring to build a message in, which is published unless the block
+        raises. Nothing may write to the room afterwards."""
+        room = self._native.reserve(size)
+        try:
+            yield room
+            self._native.commit(size, key)
+        finally:
+            with contextlib.suppress(BufferError):  # An array may still be a view of it.
+                room.release()
+
+    def close(self) -> None:
+        """Lets another writer have the ring, which stays until `remove_ring`."""
+        self._native.close()
+
+    def __enter__(self) -> "RingWriter":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class RingReader:
+    """Reads a ring, from one thread at a time. Raises UnreachableError if there is none yet.
+
+    A `for` loop ends when the reader is closed or the ring is removed.
+    """
+
+    def __init__(self, name: str, *, start: Literal["new", "oldest", "key"] = "new") -> None:
+        self._native = _native.RingReader(name, start=start)
+
+    def next(self, timeout: float | None = None) -> RingMessage | None:
+        """The next message, or None if `timeout` seconds pass."""
+        return self._native.next(timeout)
+
+    def __iter__(self) -> Iterator[RingMessage]:
+        with contextlib.suppress(ClosedError):
+            while message := self._native.next(None):
+                yield message
+
+    def close(self) -> None:
+        """Also ends the wait of another thread, within a second."""
+        self._native.close()
+
+    def __enter__(self) -> "RingReader":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def remove_ring(name: str) -> bool:
+    """Returns whether there was one. Raises RejectedError while it has a writer."""
+    return _native.remove_ring(name)

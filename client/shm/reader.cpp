@@ -7,6 +7,8 @@ namespace tanist {
 namespace shm {
 
 constexpr Duration flood_pause = 2us;
+constexpr std::uint64_t flood_messages =
+    8;  // More than a feed of 3 million a second brings in a pause.
 
 /// Copies first, and believes the copy only if the tail has not passed it meanwhile.
 class Reader {
@@ -72,10 +74,10 @@ class Reader {
   }
 
  private:
-  /// Each look takes the head's cache line from the writer. So in a flood, which brings several
+  /// Each look takes the head's cache line from the writer. So in a flood, which brings many
   /// messages between two looks, the writer is first left alone for a moment.
   void look_for_more() {
-    if (std::exchange(read_since_look_, 0) > 1) {
+    if (std::exchange(read_since_look_, 0) >= flood_messages) {
       const auto until = std::chrono::steady_clock::now() + flood_pause;
       while (std::chrono::steady_clock::now() < until) {
       }

@@ -43,8 +43,9 @@ class BatchBuilder {
   std::string bytes_;
   std::uint32_t count_ = 0;
   WallTime first_sent_at_;
-  std::size_t expected_bytes_ =
-      0;  // A batch is usually like the last, so it need not grow by copying.
+
+  /// A batch is usually like the last, so it need not grow by copying.
+  std::size_t expected_bytes_ = 0;
 };
 
 /// Requests and replies travel so.

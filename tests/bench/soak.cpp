@@ -61,8 +61,12 @@ class Soak {
     wait_until([this] { return received_ == sent_; }, 30s);
     const std::uint64_t elections = sender_.status().epoch - epoch;
     fmt::print("{} sent, {} received, {} elections\n", sent_, received_.load(), elections);
-    if (received_ == sent_ && elections == 0) return {};
-    return fail(Errc::refused, "the cluster did not stay steady");
+    if (received_ != sent_) return fail(Errc::refused, "not every message was received");
+    if (elections > 0) return fail(Errc::refused, "the leader was replaced for no reason");
+    // The history has filled up by half time.
+    if (!totals_.empty() && totals_.back() > 1.2 * totals_[totals_.size() / 2])
+      return fail(Errc::refused, "memory grew by more than a fifth in the second half");
+    return {};
   }
 
  private:
@@ -74,14 +78,19 @@ class Soak {
     }
     fmt::print("{:.2f} million messages/s; resident MB:",
                double(received_ - before) / 1e6 / seconds(time));
-    for (const auto& [name, process] : processes_)
-      fmt::print(" {} {:.0f}", name, resident_megabytes(process));
+    double& total = totals_.emplace_back();
+    for (const auto& [name, process] : processes_) {
+      const double resident = resident_megabytes(process);
+      fmt::print(" {} {:.0f}", name, resident);
+      total += resident;
+    }
     fmt::print("\n");
     std::fflush(stdout);
   }
 
   const StopSignal& stop_;
   std::vector<std::pair<std::string, pid_t>> processes_;
+  std::vector<double> totals_;  // Of resident memory, at each report.
   std::uint64_t sent_ = 0;
   alignas(128) std::atomic<std::uint64_t> received_ = 0;
   alignas(128) Client sender_;

@@ -103,6 +103,13 @@ TEST_F(ClientCore, AFloodOverManyTopicsGathersToo) {
   const wire::Publish next = all_of_type<wire::Publish>(sent).back();
   EXPECT_EQ(next.publisher, publishers[Uplink::max_batches]);
   EXPECT_EQ(wire::check_batch(next.batch.view())->count, 10U);
+
+  // However long the answers take, no message waits for more than a tick.
+  pass(10ms);
+  std::size_t messages = 0;
+  for (const wire::Publish& batch : all_of_type<wire::Publish>(sent))
+    messages += wire::check_batch(batch.batch.view())->count;
+  EXPECT_EQ(messages, 10 * publishers.size());
 }
 
 TEST_F(ClientCore, BatchesGrowOnlyWhileTheLinkProvesQuick) {

@@ -373,6 +373,7 @@ Effects Core::flush() {
       if (outbox.has_something_to_send()) outbox.send_next();
     });
   }
+  if (ready_.empty()) uplink_.is_catching_up = false;
   if (!out_.send.empty()) last_sent_ = now_;
   return std::exchange(out_, {});
 }

@@ -40,7 +40,10 @@ void Outbox::add(const wire::BatchedMessage& message) {
 }
 
 void Outbox::gather(const wire::BatchedMessage& message) {
-  if (gathering_.size() + message.size() > uplink_.full_batch_bytes) seal();
+  // Only what is sealed can be shed.
+  const std::size_t most =
+      std::min(uplink_.full_batch_bytes, options_.shed_above_bytes.value_or(SIZE_MAX) / 2);
+  if (gathering_.size() + message.size() > most) seal();
   gathering_.add(message);
   latest_ = message.sent_at;
 }

@@ -9,7 +9,7 @@ namespace tanist::client {
 /// What the outboxes of one client share.
 struct Uplink {
   /// A batch costs a broker as much as a hundred messages do. Beyond this many in flight, the
-  /// messages of many topics gather rather than leave one by one.
+  /// messages of many topics gather rather than leave one by one, but only until the next tick.
   static constexpr std::size_t max_batches = 512;
 
   const Instant& now;
@@ -20,15 +20,17 @@ struct Uplink {
   std::size_t in_flight_batches = 0;
   std::size_t answered_bytes = 0;  // Since the last tick.
   std::size_t full_batch_bytes = 64_KiB;
+  bool is_catching_up = false;  // From a tick until all that waited for it has left.
 
   bool has_room() const {
-    return in_flight_bytes < window_bytes && in_flight_batches < max_batches;
+    return in_flight_bytes < window_bytes && (in_flight_batches < max_batches || is_catching_up);
   }
 
   /// Larger batches are cheaper, but one that is slow to cross its link would cost the lease. So
   /// they grow only while many get through in a tick, and never beyond one packet.
   void tick() {
     full_batch_bytes = std::clamp(std::exchange(answered_bytes, 0) / 16, 64_KiB, 248_KiB);
+    is_catching_up = true;
   }
 
   std::string too_large(std::string_view what) const {

@@ -10,22 +10,24 @@
 namespace tanist::bench {
 namespace {
 
-/// Two cores that this process may use.
+/// Of those that this process may use, one for the writer and the rest for readers.
 struct Cores {
-  std::size_t writer;
-  std::size_t readers;
+  std::size_t of_writer() const { return all.front(); }
+  std::size_t of_reader(std::size_t reader) const { return all[1 + reader % (all.size() - 1)]; }
+
+  std::vector<std::size_t> all;
 };
 
 Cores choose_cores() {
   cpu_set_t allowed;
   CPU_ZERO(&allowed);
   ::sched_getaffinity(0, sizeof allowed, &allowed);
-  std::vector<std::size_t> cores;
+  Cores cores;
   for (std::size_t core = 0; core < CPU_SETSIZE; ++core) {
-    if (CPU_ISSET(core, &allowed)) cores.push_back(core);
+    if (CPU_ISSET(core, &allowed)) cores.all.push_back(core);
   }
-  if (cores.size() < 2) throw std::runtime_error("polling needs two cores");
-  return {cores[0], cores[1]};
+  if (cores.all.size() < 2) throw std::runtime_error("polling needs two cores");
+  return cores;
 }
 
 void pin(std::size_t core) {
@@ -85,13 +87,13 @@ Outcome measure_ring_latency(OpenRing open, Duration sending) {
   const std::unique_ptr<Ring::Reader> far = there->attach();
   const std::unique_ptr<Ring::Reader> near = back->attach();
   const std::jthread echo([&](const std::stop_token& stop) {
-    pin(cores.readers);
+    pin(cores.of_reader(0));
     while (!stop.stop_requested()) {
       if (const std::optional<std::uint64_t> number = far->poll()) back->write(*number);
     }
   });
 
-  pin(cores.writer);
+  pin(cores.of_writer());
   Reading reading;
   std::vector<Clock::duration> one_way;
   const Clock::time_point end = Clock::now() + sending;
@@ -112,13 +114,14 @@ Outcome measure_ring_flood(OpenRing open, std::size_t readers, Duration sending)
   threads.reserve(readers);
   std::atomic<std::size_t> pinned = 0;
   for (Reading& reading : readings) {
-    threads.emplace_back([&, reader = ring->attach()](const std::stop_token& stop) {
-      pin(cores.readers);
+    threads.emplace_back([&, reader = ring->attach(),
+                          core = cores.of_reader(threads.size())](const std::stop_token& stop) {
+      pin(core);
       ++pinned;
       reading = read_until_stopped(*reader, stop);
     });
   }
-  pin(cores.writer);
+  pin(cores.of_writer());
   await("the readers", [&] { return pinned == readers; });
 
   std::uint64_t sent = 0;

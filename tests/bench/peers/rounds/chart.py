@@ -52,7 +52,7 @@ def draw(runs: list[Run], file: Path) -> None:
         panel(figure.add_subplot(grid[place]), runs, name, metric)
 
     figure.suptitle(f"Tanist beside its peers, all on {len(os.sched_getaffinity(0))} cores: "
-                    f"medians of {max(run.round for run in runs)} round(s)\n"
+                    f"medians of rounds 1 to {max(run.round for run in runs)}\n"
                     "Only Tanist syncs before it confirms. Core NATS has no replicas.\n"
                     "Redis is in memory, and delivers before it replicates. Packed is by hand, "
                     "into 64 KiB.", fontsize=11)

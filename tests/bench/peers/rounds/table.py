@@ -51,7 +51,8 @@ def verdict(runs: list[Run], target: Target) -> str | None:
         return None
     reached = figure / base
     is_met = reached >= target.bound if target.metric.more_is_better else reached <= target.bound
-    is_flawed = any(run.flaws for run in runs if (run.work, run.system) == (target.work, "tanist"))
+    sides = {(target.work, "tanist"), (target.peer_work or target.work, target.peer)}
+    is_flawed = any(run.flaws for run in runs if (run.work, run.system) in sides)
     word = "FLAWED" if is_flawed else "met" if is_met else "MISSED"
     side = "at least" if target.metric.more_is_better else "at most"
     return (f"  {word:<7}{WORKS[target.work].title} ({target.metric.unit}): "

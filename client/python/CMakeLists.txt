@@ -19,5 +19,6 @@ target_link_options(tanist_python PRIVATE LINKER:--exclude-libs,ALL)
 
 file(GLOB sources CONFIGURE_DEPENDS tanist/*.py tanist/*.pyi tanist/py.typed)
 foreach(source ${sources})
-  configure_file(${source} ${package}/ COPYONLY)
+  cmake_path(GET source FILENAME name)
+  configure_file(${source} ${package}/${name} COPYONLY)
 endforeach()

@@ -108,8 +108,14 @@ def test_exiting_with_open_handles_sends_what_was_queued(client, topic, program)
 
 
 def test_exiting_does_not_wait_long_for_a_cluster_that_has_gone(cluster, program):
-    leaver = program(OPEN_HANDLES + "    publisher.send('m')")
-    assert leaver.hear() == "open"
+    leaver = program(OPEN_HANDLES + """
+    many = [client.publisher(TOPIC) for _ in range(50)]
+    print("many")
+    input()
+    publisher.send("m")
+    """)
+    leaver.say("go")
+    assert (leaver.hear(), leaver.hear()) == ("open", "many")
     freeze(cluster)
     leaver.say("go")
     code, _, err = leaver.outcome()

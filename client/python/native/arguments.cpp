@@ -29,7 +29,8 @@ Payload::Payload(py::handle object, const char* what) {
     return;
   }
   if (PyObject_CheckBuffer(object.ptr()) == 0) {
-    throw py::type_error(std::string(what) + " must be str, bytes or a buffer, not " + type_name(object));
+    throw py::type_error(std::string(what) + " must be str, bytes or a buffer, not " +
+                         type_name(object));
   }
   holder_ = owned(PyMemoryView_GetContiguous(object.ptr(), PyBUF_READ, 'C'));
   const Py_buffer* buffer = PyMemoryView_GET_BUFFER(holder_.ptr());
@@ -39,12 +40,15 @@ Payload::Payload(py::handle object, const char* what) {
 Headers to_headers(py::handle headers) {
   Headers all;
   if (headers.is_none()) return all;
-  const py::object pairs = py::hasattr(headers, "items") ? headers.attr("items")() : py::reinterpret_borrow<py::object>(headers);
+  const py::object pairs = py::hasattr(headers, "items")
+                               ? headers.attr("items")()
+                               : py::reinterpret_borrow<py::object>(headers);
   for (const py::handle pair : pairs) {
     if ((!PyTuple_Check(pair.ptr()) && !PyList_Check(pair.ptr())) || py::len(pair) != 2)
       throw py::type_error("headers must be a mapping, or pairs of a name and a value");
     const py::tuple both(py::reinterpret_borrow<py::object>(pair));
-    all.emplace_back(Payload(both[0], "a header's name").view(), Payload(both[1], "a header's value").view());
+    all.emplace_back(Payload(both[0], "a header's name").view(),
+                     Payload(both[1], "a header's value").view());
   }
   return all;
 }
@@ -54,9 +58,11 @@ Timeout to_timeout(py::handle seconds, const char* name) {
   const double given = PyFloat_AsDouble(seconds.ptr());
   if (PyErr_Occurred() != nullptr) {
     PyErr_Clear();
-    throw py::type_error(std::string(name) + " must be a number of seconds, not " + type_name(seconds));
+    throw py::type_error(std::string(name) + " must be a number of seconds, not " +
+                         type_name(seconds));
   }
-  if (std::isnan(given) || given < 0) refuse_value(std::string(name) + " must be 0 seconds or more");
+  if (std::isnan(given) || given < 0)
+    refuse_value(std::string(name) + " must be 0 seconds or more");
   constexpr double a_century = 100 * 365.25 * 24 * 3600;
   const std::chrono::microseconds exact(std::llround(std::min(given, a_century) * 1e6));
   return std::chrono::ceil<milliseconds>(exact);
@@ -65,7 +71,9 @@ Timeout to_timeout(py::handle seconds, const char* name) {
 void Keywords::refuse(py::handle value, const char* name, bool wants_text) {
   if (wants_text ? PyUnicode_Check(value.ptr()) : PyLong_Check(value.ptr()))
     refuse_value(std::string(name) + " cannot be " + std::string(py::repr(value)));
-  throw py::type_error(std::string(name) + (wants_text ? " must be str, not " : " must be int, not ") + type_name(value));
+  throw py::type_error(std::string(name) +
+                       (wants_text ? " must be str, not " : " must be int, not ") +
+                       type_name(value));
 }
 
 std::size_t to_choice(const Keywords& keywords, const char* name,

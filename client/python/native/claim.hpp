@@ -23,7 +23,9 @@ py::class_<Claim> bind_claim(py::module_& module, const char* name) {
   return py::class_<Claim>(module, name)
       .def("role", [](const Claim& self) { return to_python(self->role()); })
       .def("set_strength", set_strength)
-      .def("close", [](Claim& self, py::handle timeout) { return self.close(to_timeout(timeout)); });
+      .def("note_closing", &Claim::note_closing)
+      .def("close",
+           [](Claim& self, py::handle timeout) { return self.close(to_timeout(timeout)); });
 }
 
 }  // namespace tanist::python

@@ -8,46 +8,59 @@ namespace {
 
 using ClientHandle = Handle<Client>;
 
-std::unique_ptr<ClientHandle> open_client(py::handle zookeeper, Mailbox& mailbox, const py::kwargs& given) {
+std::unique_ptr<ClientHandle> open_client(py::handle zookeeper, Mailbox& mailbox,
+                                          const py::kwargs& given) {
   const Keywords keywords(given);
   ClientOptions options;
   keywords.read("name", options.name);
   keywords.read("timeout", options.timeout);
   mailbox.forward(keywords, "on_connection", options.on_connection);
   mailbox.forward(keywords, "on_error", options.on_error);
-  return std::make_unique<ClientHandle>(Client(to_name(zookeeper, "zookeeper"), std::move(options)));
+  return std::make_unique<ClientHandle>(
+      Client(to_name(zookeeper, "zookeeper"), std::move(options)));
 }
 
-Received request(const ClientHandle& client, py::handle topic, py::handle payload, py::handle headers, py::handle timeout) {
+Received request(const ClientHandle& client, py::handle topic, py::handle payload,
+                 py::handle headers, py::handle timeout) {
   return {client.call([name = to_name(topic, "topic"), bytes = std::string(Payload(payload).view()),
-                       options = RequestOptions{to_headers(headers), to_timeout(timeout)}](Client& asked) { return asked.request(name, bytes, options); })};
+                       options = RequestOptions{to_headers(headers), to_timeout(timeout)}](
+                          Client& asked) { return asked.request(name, bytes, options); })};
 }
 
 py::object set_retention(const ClientHandle& client, py::handle topic, const py::kwargs& given) {
   const Keywords keywords(given);
-  const auto is_unlimited = [&](const char* name) { return py::object(given[name]).equal(py::float_(INFINITY)); };
+  const auto is_unlimited = [&](const char* name) {
+    return py::object(given[name]).equal(py::float_(INFINITY));
+  };
   const auto limit = [&](const char* name) {
-    return is_unlimited(name) ? Retention::unlimited : keywords.get<std::optional<std::uint64_t>>(name);
+    return is_unlimited(name) ? Retention::unlimited
+                              : keywords.get<std::optional<std::uint64_t>>(name);
   };
   Retention changes{limit("messages"), limit("bytes"), keywords.get<Timeout>("age")};
   if (is_unlimited("age")) changes.age = Retention::forever;
-  return to_python(client.call([name = to_name(topic, "topic"), changes](Client& asked) { return asked.set_retention(name, changes); }));
+  return to_python(client.call([name = to_name(topic, "topic"), changes](Client& asked) {
+    return asked.set_retention(name, changes);
+  }));
 }
 
-void set_strength_of(const ClientHandle& client, py::handle topic, py::handle publisher, py::handle strength) {
+void set_strength_of(const ClientHandle& client, py::handle topic, py::handle publisher,
+                     py::handle strength) {
   std::int32_t wanted = 0;
   Keywords::convert(strength, "strength", wanted);
-  client.call([where = to_name(topic, "topic"), who = to_name(publisher, "publisher"), wanted](Client& asked) { asked.set_strength(where, who, wanted); });
+  client.call([where = to_name(topic, "topic"), who = to_name(publisher, "publisher"),
+               wanted](Client& asked) { asked.set_strength(where, who, wanted); });
 }
 
 /// A method of the client that gives a report.
 auto report_of(auto method) {
-  return [method](const ClientHandle& client) { return to_python(client.call(std::mem_fn(method))); };
+  return
+      [method](const ClientHandle& client) { return to_python(client.call(std::mem_fn(method))); };
 }
 
 /// Calls one that takes a name.
 auto call_with_name(const ClientHandle& client, auto method, py::handle name) {
-  return client.call([method, text = to_name(name, "the name")](Client& asked) { return (asked.*method)(text); });
+  return client.call(
+      [method, text = to_name(name, "the name")](Client& asked) { return (asked.*method)(text); });
 }
 
 }  // namespace
@@ -60,15 +73,27 @@ void bind_client(py::module_& module) {
       .def("topics", report_of(&Client::topics))
       .def("durables", report_of(&Client::durables))
       .def("step_down", report_of(&Client::step_down))
-      .def("owners", [](const ClientHandle& self, py::handle topic) { return to_python(call_with_name(self, &Client::owners, topic)); })
-      .def("delete_topic", [](const ClientHandle& self, py::handle topic) { call_with_name(self, &Client::delete_topic, topic); })
-      .def("delete_durable", [](const ClientHandle& self, py::handle name) { call_with_name(self, &Client::delete_durable, name); })
-      .def("survey", [](const ClientHandle& self, py::handle seconds) {
-        return to_python(self.call([time = to_timeout(seconds).value_or(std::chrono::seconds(1))](Client& asked) { return asked.survey(time); }));
-      })
+      .def("owners",
+           [](const ClientHandle& self, py::handle topic) {
+             return to_python(call_with_name(self, &Client::owners, topic));
+           })
+      .def("delete_topic",
+           [](const ClientHandle& self, py::handle topic) {
+             call_with_name(self, &Client::delete_topic, topic);
+           })
+      .def("delete_durable",
+           [](const ClientHandle& self, py::handle name) {
+             call_with_name(self, &Client::delete_durable, name);
+           })
+      .def("survey",
+           [](const ClientHandle& self, py::handle seconds) {
+             return to_python(self.call([time = to_timeout(seconds).value_or(std::chrono::seconds(
+                                             1))](Client& asked) { return asked.survey(time); }));
+           })
       .def("set_retention", set_retention)
       .def("set_strength", set_strength_of)
-      .def("close", [](ClientHandle& self, py::handle timeout) { return self.close(to_timeout(timeout)); });
+      .def("close",
+           [](ClientHandle& self, py::handle timeout) { return self.close(to_timeout(timeout)); });
 }
 
 }  // namespace tanist::python

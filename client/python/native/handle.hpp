@@ -71,9 +71,12 @@ class Handle {
         return held->close();
       }
     });
-    is_closing_ = true;
+    note_closing();
     return wait_for(timeout, closed) && closed.get();
   }
+
+  /// Someone has already waited for it as long as they wished, so the destructor will not.
+  void note_closing() { is_closing_ = true; }
 
  private:
   Birthplace birthplace_;

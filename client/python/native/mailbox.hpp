@@ -24,7 +24,8 @@ class Mailbox : public std::enable_shared_from_this<Mailbox> {
   /// A callback of the library's that posts its argument, if `keyword` gives a token. Beyond 1,024
   /// of these that wait, the oldest is dropped.
   template <class News>
-  void forward(const Keywords& keywords, const char* keyword, std::function<void(const News&)>& callback) {
+  void forward(const Keywords& keywords, const char* keyword,
+               std::function<void(const News&)>& callback) {
     const auto token = keywords.get<std::optional<Token>>(keyword);
     if (!token) return;
     callback = [self = shared_from_this(), token = *token](const News& news) {

@@ -18,12 +18,14 @@ class PublisherHandle : public Handle<Publisher> {
 
     const auto promised = std::make_shared<std::promise<Receipt>>();
     std::future<Receipt> receipt = promised->get_future();
-    (*this)->publish_async(bytes.view(), options, [promised](Receipt given) { promised->set_value(std::move(given)); });
+    (*this)->publish_async(bytes.view(), options,
+                           [promised](Receipt given) { promised->set_value(std::move(given)); });
     wait_for(std::nullopt, receipt);
     return to_python(receipt.get());
   }
 
-  void send(py::handle payload, py::handle headers, bool key, py::handle mark, std::optional<Token> token) const {
+  void send(py::handle payload, py::handle headers, bool key, py::handle mark,
+            std::optional<Token> token) const {
     const Payload bytes(payload);
     const MessageOptions options = options_of(headers, key, mark);
     std::function<void(Receipt)> on_receipt;
@@ -53,7 +55,8 @@ class PublisherHandle : public Handle<Publisher> {
   Ack ack_;
 };
 
-std::unique_ptr<PublisherHandle> open_publisher(const Handle<Client>& client, py::handle topic, Mailbox& mailbox, const py::kwargs& given) {
+std::unique_ptr<PublisherHandle> open_publisher(const Handle<Client>& client, py::handle topic,
+                                                Mailbox& mailbox, const py::kwargs& given) {
   const Keywords keywords(given);
   PublisherOptions options;
   read_claim(keywords, mailbox, options);
@@ -67,7 +70,10 @@ std::unique_ptr<PublisherHandle> open_publisher(const Handle<Client>& client, py
   options.ack = static_cast<Ack>(to_choice(keywords, "ack", {"committed", "none"}));
   mailbox.forward(keywords, "on_shortfall", options.on_shortfall);
   return std::make_unique<PublisherHandle>(
-      client.call([name = to_name(topic, "topic"), options](Client& opener) { return opener.publisher(name, options); }), mailbox, options.ack);
+      client.call([name = to_name(topic, "topic"), options](Client& opener) {
+        return opener.publisher(name, options);
+      }),
+      mailbox, options.ack);
 }
 
 }  // namespace

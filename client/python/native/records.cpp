@@ -16,13 +16,15 @@ py::handle records() {
 
 py::object make(const char* type, const auto&... fields) { return records().attr(type)(fields...); }
 
-py::object name_or_none(const std::string& name) { return name.empty() ? py::none() : to_python(name); }
+py::object name_or_none(const std::string& name) {
+  return name.empty() ? py::none() : to_python(name);
+}
 
 py::object limit_or_none(std::optional<std::uint64_t> limit) {
   return py::cast(limit == Retention::unlimited ? std::nullopt : limit);
 }
 
-py::object to_python(const Retention& retention) {
+py::object limits_of(const Retention& retention) {
   std::optional<double> age;
   if (retention.age && retention.age != Retention::forever)
     age = std::chrono::duration<double>(*retention.age).count();
@@ -32,19 +34,24 @@ py::object to_python(const Retention& retention) {
 }  // namespace
 
 py::object to_python(std::string_view text) {
-  return py::reinterpret_steal<py::object>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+  return py::reinterpret_steal<py::object>(
+      PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
 }
 
 py::object to_python(const Exception& error) {
-  constexpr std::array types{"InvalidError", "RejectedError", "UnreachableError", "LaggingError", "ClosedError", "CallbackError"};
-  return py::module_::import("tanist._errors").attr(types.at(static_cast<std::size_t>(error.kind())))(to_python(std::string_view(error.what())));
+  constexpr std::array types{"InvalidError", "RejectedError", "UnreachableError",
+                             "LaggingError", "ClosedError",   "CallbackError"};
+  return py::module_::import("tanist._errors")
+      .attr(types.at(static_cast<std::size_t>(error.kind())))(
+          to_python(std::string_view(error.what())));
 }
 
 py::object to_python(const Receipt& receipt) {
   static py::handle committed;  // Looking a status up takes as long as all the rest.
   if (!committed) committed = make("Status", to_string(Status::committed)).release();
   if (receipt.status == Status::committed) return make("Receipt", committed, receipt.offset);
-  return make("Receipt", make("Status", to_string(receipt.status)), receipt.offset, name_or_none(receipt.cause));
+  return make("Receipt", make("Status", to_string(receipt.status)), receipt.offset,
+              name_or_none(receipt.cause));
 }
 
 py::object to_python(Role role) { return make("Role", to_string(role)); }
@@ -54,23 +61,29 @@ py::object to_python(const RoleChange& change) {
 }
 
 py::object to_python(const OwnerChange& change) {
-  return make("OwnerChange", change.topic, change.offset, name_or_none(change.owner), name_or_none(change.previous), to_string(change.cause));
+  return make("OwnerChange", change.topic, change.offset, name_or_none(change.owner),
+              name_or_none(change.previous), to_string(change.cause));
 }
 
 py::object to_python(const ConnectionChange& change) {
-  return make("ConnectionChange", change.connected, change.epoch, change.leader, to_python(change.endpoint));
+  return make("ConnectionChange", change.connected, change.epoch, change.leader,
+              to_python(change.endpoint));
 }
 
-py::object to_python(const Shortfall& shortfall) { return make("Shortfall", shortfall.after, shortfall.before); }
+py::object to_python(const Shortfall& shortfall) {
+  return make("Shortfall", shortfall.after, shortfall.before);
+}
 
 py::object to_python(const Gap& gap) { return make("Gap", gap.topic, gap.from, gap.to); }
 
 py::object to_python(const RingMessage& message) {
-  return make("RingMessage", py::bytes(message.payload), message.number, message.missed, message.is_key);
+  return make("RingMessage", py::bytes(message.payload), message.number, message.missed,
+              message.is_key);
 }
 
 py::object to_python(const BrokerStatus& broker) {
-  return make("BrokerStatus", broker.id, to_string(broker.role), broker.lag, to_python(broker.endpoint));
+  return make("BrokerStatus", broker.id, to_string(broker.role), broker.lag,
+              to_python(broker.endpoint));
 }
 
 py::object to_python(const ClusterStatus& cluster) {
@@ -78,27 +91,33 @@ py::object to_python(const ClusterStatus& cluster) {
 }
 
 py::object to_python(const ClaimStatus& claim) {
-  return make("ClaimStatus", claim.publisher, claim.strength, claim.shared, claim.live, to_python(claim.role));
+  return make("ClaimStatus", claim.publisher, claim.strength, claim.shared, claim.live,
+              to_python(claim.role));
 }
 
 py::object to_python(const Ownership& ownership) {
-  return make("Ownership", ownership.owner, to_python(ownership.claims), to_python(ownership.last_change));
+  return make("Ownership", ownership.owner, to_python(ownership.claims),
+              to_python(ownership.last_change));
 }
 
 py::object to_python(const TopicStatus& topic) {
-  return make("TopicStatus", topic.topic, topic.first_offset, topic.next_offset, topic.publishers, topic.shared, topic.owner, topic.bytes, to_python(topic.retention));
+  return make("TopicStatus", topic.topic, topic.first_offset, topic.next_offset, topic.publishers,
+              topic.shared, topic.owner, topic.bytes, limits_of(topic.retention));
 }
 
 py::object to_python(const DurableStatus& durable) {
-  return make("DurableStatus", durable.name, durable.topic, durable.holder, durable.subscribers, durable.lag);
+  return make("DurableStatus", durable.name, durable.topic, durable.holder, durable.subscribers,
+              durable.lag);
 }
 
 py::object to_python(const Activity& activity) {
-  return make("Activity", to_python(activity.topic), to_string(activity.duty), to_python(activity.role), to_python(activity.name), activity.progress, activity.lag);
+  return make("Activity", to_python(activity.topic), to_string(activity.duty),
+              to_python(activity.role), to_python(activity.name), activity.progress, activity.lag);
 }
 
 py::object to_python(const ClientStatus& client) {
-  return make("ClientStatus", client.name, client.host, client.pid, client.answered, to_python(client.activities), client.omitted);
+  return make("ClientStatus", client.name, client.host, client.pid, client.answered,
+              to_python(client.activities), client.omitted);
 }
 
 }  // namespace tanist::python

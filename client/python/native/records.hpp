@@ -38,10 +38,10 @@ py::object to_python(const std::optional<T>& value) {
 }
 
 template <class T>
-py::object to_python(const std::vector<T>& values) {
+py::list to_python(const std::vector<T>& values) {
   py::list list;
   for (const T& value : values) list.append(to_python(value));
-  return std::move(list);
+  return list;
 }
 
 }  // namespace tanist::python

@@ -11,7 +11,9 @@ struct Call {
   std::promise<Reply> reply;
 };
 
-std::unique_ptr<Handle<Replier>> open_replier(const Handle<Client>& client, py::handle topic, Mailbox& mailbox, Mailbox& calls, Token token, const py::kwargs& given) {
+std::unique_ptr<Handle<Replier>> open_replier(const Handle<Client>& client, py::handle topic,
+                                              Mailbox& mailbox, Mailbox& calls, Token token,
+                                              const py::kwargs& given) {
   ReplierOptions options;
   read_claim(Keywords(given), mailbox, options);
   const auto handler = [calls = calls.shared_from_this(), token](const Message& request) {
@@ -24,7 +26,10 @@ std::unique_ptr<Handle<Replier>> open_replier(const Handle<Client>& client, py::
       throw std::runtime_error("it is closing");
     }
   };
-  return std::make_unique<Handle<Replier>>(client.call([name = to_name(topic, "topic"), options, handler](Client& opener) { return opener.replier(name, options, handler); }));
+  return std::make_unique<Handle<Replier>>(
+      client.call([name = to_name(topic, "topic"), options, handler](Client& opener) {
+        return opener.replier(name, options, handler);
+      }));
 }
 
 }  // namespace
@@ -33,11 +38,14 @@ void bind_replier(py::module_& module) {
   bind_claim<Handle<Replier>>(module, "Replier").def(py::init(&open_replier));
   py::class_<Call, std::shared_ptr<Call>>(module, "Call")
       .def("request", [](const Call& self) { return Received{self.request}; })
-      .def("answer", [](Call& self, py::handle payload, py::handle headers) {
-        self.reply.set_value({std::string(Payload(payload, "a reply").view()), to_headers(headers)});
-      })
+      .def("answer",
+           [](Call& self, py::handle payload, py::handle headers) {
+             self.reply.set_value(
+                 {std::string(Payload(payload, "a reply").view()), to_headers(headers)});
+           })
       .def("fail", [](Call& self, py::handle why) {
-        self.reply.set_exception(std::make_exception_ptr(std::runtime_error(std::string(Payload(why).view()))));
+        self.reply.set_exception(
+            std::make_exception_ptr(std::runtime_error(std::string(Payload(why).view()))));
       });
 }
 

@@ -71,7 +71,8 @@ std::unique_ptr<WriterEnd> open_writer(py::handle name, const py::kwargs& given)
 }
 
 std::unique_ptr<ReaderEnd> open_reader(py::handle name, const py::kwargs& given) {
-  const auto start = static_cast<RingStart>(to_choice(Keywords(given), "start", {"new", "oldest", "key"}));
+  const auto start =
+      static_cast<RingStart>(to_choice(Keywords(given), "start", {"new", "oldest", "key"}));
   return std::make_unique<ReaderEnd>(RingReader(to_name(name, "name"), start));
 }
 
@@ -79,21 +80,26 @@ std::unique_ptr<ReaderEnd> open_reader(py::handle name, const py::kwargs& given)
 
 void bind_ring(py::module_& module) {
   py::class_<Room>(module, "Room", py::buffer_protocol()).def_buffer([](const Room& self) {
-    return py::buffer_info(reinterpret_cast<std::uint8_t*>(self.bytes.data()), std::ssize(self.bytes));
+    return py::buffer_info(reinterpret_cast<std::uint8_t*>(self.bytes.data()),
+                           std::ssize(self.bytes));
   });
   py::class_<WriterEnd>(module, "RingWriter")
       .def(py::init(&open_writer))
-      .def("max_message_bytes", [](const WriterEnd& self) { return self.get()->max_message_bytes(); })
-      .def("write", [](const WriterEnd& self, py::handle payload, bool key) {
-        const Payload bytes(payload);
-        return self.get()->write(bytes.view(), key);
-      })
-      .def("reserve", [](const WriterEnd& self, py::handle size) {
-        std::size_t bytes = 0;
-        Keywords::convert(size, "size", bytes);
-        return py::memoryview(py::cast(Room{self.get(), self.get()->reserve(bytes)}));
-      })
-      .def("commit", [](const WriterEnd& self, std::size_t size, bool key) { return self.get()->commit(size, key); })
+      .def("max_message_bytes",
+           [](const WriterEnd& self) { return self.get()->max_message_bytes(); })
+      .def("write",
+           [](const WriterEnd& self, py::handle payload, bool key) {
+             const Payload bytes(payload);
+             return self.get()->write(bytes.view(), key);
+           })
+      .def("reserve",
+           [](const WriterEnd& self, py::handle size) {
+             std::size_t bytes = 0;
+             Keywords::convert(size, "size", bytes);
+             return py::memoryview(py::cast(Room{self.get(), self.get()->reserve(bytes)}));
+           })
+      .def("commit", [](const WriterEnd& self, std::size_t size,
+                        bool key) { return self.get()->commit(size, key); })
       .def("close", &WriterEnd::close);
   py::class_<ReaderEnd>(module, "RingReader")
       .def(py::init(&open_reader))

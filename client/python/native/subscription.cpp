@@ -56,10 +56,13 @@ class SubscriptionHandle : public Handle<Subscription> {
       return message ? py::cast(Received{std::move(*message)}) : py::none();
     }
     const std::optional<Window> window = (*this)->next_window(milliseconds::zero());
-    if (!window) return py::none();
+    return window ? py::object(list_of(*window)) : py::none();
+  }
+
+  static py::list list_of(const Window& window) {
     py::list messages;
-    for (const Message& message : *window) messages.append(Received{message});
-    return std::move(messages);
+    for (const Message& message : window) messages.append(Received{message});
+    return messages;
   }
 
   std::shared_ptr<Tidings> tidings_;
@@ -74,7 +77,9 @@ Start start_of(const Keywords& keywords, const py::kwargs& given) {
   return starts.at(to_choice(keywords, "start", {"new", "oldest", "key"}));
 }
 
-std::unique_ptr<SubscriptionHandle> open_subscription(const Handle<Client>& client, py::handle topic, Mailbox& mailbox, const py::kwargs& given) {
+std::unique_ptr<SubscriptionHandle> open_subscription(const Handle<Client>& client,
+                                                      py::handle topic, Mailbox& mailbox,
+                                                      const py::kwargs& given) {
   const Keywords keywords(given);
   SubscribeOptions options{start_of(keywords, given)};
   keywords.read("history", options.history);
@@ -88,13 +93,17 @@ std::unique_ptr<SubscriptionHandle> open_subscription(const Handle<Client>& clie
   mailbox.forward(keywords, "on_role", options.on_role);
 
   const auto tidings = std::make_shared<Tidings>();
-  const auto keep = [tidings](const auto& news) { tidings->news.emplace_back([news] { return to_python(news); }); };
+  const auto keep = [tidings](const auto& news) {
+    tidings->news.emplace_back([news] { return to_python(news); });
+  };
   options.on_readable = [tidings] { tidings->bell.ring(); };
   if (keywords.get<bool>("gaps")) options.on_gap = keep;
   if (keywords.get<bool>("deletions")) options.on_deleted = keep;
   if (keywords.get<bool>("owners")) options.on_owner = keep;
   return std::make_unique<SubscriptionHandle>(
-      client.call([name = to_name(topic, "topic"), options](Client& opener) { return opener.subscribe(name, options); }),
+      client.call([name = to_name(topic, "topic"), options](Client& opener) {
+        return opener.subscribe(name, options);
+      }),
       tidings, !given["history"].is_none());
 }
 
@@ -109,6 +118,7 @@ void bind_subscription(py::module_& module) {
       .def("listen", &Self::listen)
       .def("is_open", &Self::is_open)
       .def("stop", &Self::stop)
+      .def("note_closing", &Self::note_closing)
       .def("role", [](const Self& self) { return to_python(self->role()); })
       .def("start_offset", [](const Self& self) { return self->start_offset(); })
       .def("live_offset", [](const Self& self) { return self->live_offset(); })

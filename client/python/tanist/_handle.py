@@ -58,5 +58,6 @@ class Handle(Closable, Generic[Native]):
         return False
 
     def _after_close(self) -> None:
+        self._native.note_closing()
         for forget in self._listeners:
             forget()

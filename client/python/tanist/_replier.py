@@ -27,7 +27,7 @@ class Replier(Handle[_native.Replier]):
                 client._native, topic, self._pump.mailbox, self._calls.mailbox,
                 self._calls.listen(self._answer), on_role=self._listen(on_role), **options)
         except BaseException:
-            self._after_close()
+            self._calls.stop(0)
             raise
 
     def set_strength(self, strength: int) -> None:

@@ -22,12 +22,20 @@ tanist_layer(cli
           cli/line_splitter.cpp cli/output.cpp cli/owners.cpp cli/pub.cpp cli/render.cpp
           cli/mirror.cpp cli/ring.cpp
           cli/reply.cpp cli/request.cpp cli/status.cpp cli/step_down.cpp cli/strength.cpp
-          cli/sub.cpp cli/survey.cpp cli/topic.cpp cli/topics.cpp
+          cli/sub.cpp cli/survey.cpp cli/topic.cpp cli/topic_flags.cpp cli/topics.cpp
   USES tanist::client tanist_command_line
   HIDES Boost::headers nlohmann_json::nlohmann_json)
 
+tanist_layer(bridge
+  SOURCES cli/bridge/broadcaster.cpp cli/bridge/claims.cpp cli/bridge/command.cpp
+          cli/bridge/courier.cpp cli/bridge/endpoint.cpp cli/bridge/frames.cpp
+          cli/bridge/inbound.cpp cli/bridge/link.cpp cli/bridge/outbound.cpp cli/bridge/replies.cpp
+          cli/bridge/reporter.cpp
+  USES tanist_cli
+  HIDES nlohmann_json::nlohmann_json ${ZMQ_LIBRARY})
+
 add_executable(tanist cli/main.cpp)
-target_link_libraries(tanist PRIVATE tanist_cli)
+target_link_libraries(tanist PRIVATE tanist_bridge tanist_cli)
 
 set(examples exactly_once publish publish_async pull request_reply subscribe)
 foreach(example ${examples})

@@ -78,6 +78,7 @@ inline const std::string waits_for_cluster = "How long to wait for the cluster (
 
 // A file for each.
 void add_bench(Command& program);
+void add_bridge(Command& program);
 void add_durables(Command& program);
 void add_history(Command& program);
 void add_mirror(Command& program);

@@ -2,22 +2,19 @@
 
 #include "client/cli/input.hpp"
 #include "client/cli/ring.hpp"
+#include "client/cli/topic_flags.hpp"
 #include "coordination/base/units.hpp"
 
 namespace tanist::cli {
 namespace {
 
-struct PubFlags {
+struct PubFlags : ClaimFlags {
   std::optional<std::string> topic;
   RingFlags ring;
   std::vector<std::string> messages;
   std::vector<std::string> files;
   bool raw = false;
   std::optional<char> delimiter;
-  PublisherOptions options;
-  MessageOptions each;
-  Duration lease = options.lease;
-  Duration deadline{};
 
   bool reads_lines() const { return messages.empty() && files.empty() && !raw; }
 };
@@ -164,11 +161,7 @@ Exit run(Invocation& invocation, const PubFlags& flags) {
   RolePrinter roles(invocation, quote(*flags.topic),
                     flags.options.gapless ? "what is sent from here waits for a takeover"
                                           : "nothing sent from here is delivered");
-  PublisherOptions options = flags.options;
-  options.lease = in_milliseconds(flags.lease);
-  if (flags.deadline != Duration::zero()) options.deadline = in_milliseconds(flags.deadline);
-  options.timeout = invocation.flags().timeout_or(options.timeout);
-  options.linger = std::min(options.linger, options.timeout);
+  PublisherOptions options = options_of(flags, invocation.flags());
   options.on_shortfall = [&](const Shortfall& shortfall) { reporter.on(shortfall); };
   options.on_role = [&](const RoleChange& change) {
     invocation.keep_client_on_stop();  // Printing the role may find stdout closed.
@@ -212,8 +205,6 @@ void declare_input(Command& command, PubFlags& flags) {
       .excludes(messages)
       .excludes(file)
       .excludes(raw);
-  command.toggle("--key", "Make each a key message, at which a subscriber can start",
-                 flags.each.key);
 }
 
 }  // namespace
@@ -230,30 +221,16 @@ void add_pub(Command& program) {
                 });
   declare_input(command, *flags);
   const Flag ring = declare_ring_to_write(command, flags->ring);
+  for (const Flag of_a_topic : declare_claim(command, *flags)) of_a_topic.excludes(ring);
   const Flag gapless = command.toggle(
       "--gapless", "Take over without a gap. Each line starts with a rising integer and a space",
       options.gapless);
-  for (const Flag of_a_topic : {
-           declare_headers(command, flags->each.headers),
-           command.number("--strength", "The strongest live publisher owns the topic (default 0)",
-                          options.strength, INT32_MIN, INT32_MAX),
-           command.toggle("--shared", "Let all publishers through, if all ask for it",
-                          options.shared),
-           command.duration("--lease", "Silence after which a standby takes over", flags->lease,
-                            100ms, 30s),
-           command.duration("--deadline", "Time without a message after which a standby takes over",
-                            flags->deadline, 10ms, 24h),
-           command.choice("--ack",
-                          "With none, never wait for the cluster, and count what is dropped",
-                          options.ack, {{"committed", Ack::committed}, {"none", Ack::none}}),
-           gapless,
-           command
-               .size("--replay-buffer", "What a gapless publisher keeps for that",
-                     options.replay_bytes, 1_KiB, 1024_MiB)
-               .needs(gapless),
-       }) {
-    of_a_topic.excludes(ring);
-  }
+  gapless.excludes(ring);
+  command
+      .size("--replay-buffer", "What a gapless publisher keeps for that", options.replay_bytes,
+            1_KiB, 1024_MiB)
+      .needs(gapless)
+      .excludes(ring);
   define(command, "How long each message waits for its answer (default 30s)",
          [flags](Invocation& invocation) { return run(invocation, *flags); });
 }

@@ -165,7 +165,9 @@ void print(Invocation& invocation, const OwnerChange& change) {
 void RolePrinter::on(const RoleChange& change) {
   const std::optional<Role> before = std::exchange(role_, change.role);
   if (before != change.role && invocation_.flags().json) {
-    invocation_.print(fmt::format(R"({{"event":"role","role":"{}"}})", to_string(change.role)));
+    Json json{{"event", "role"}, {"role", to_string(change.role)}};
+    if (topic_) json["topic"] = *topic_;
+    invocation_.print(render(json));
   }
   if (change.role == Role::standby) {
     notice(fmt::format("standing by: {} owns {}, so {}",
@@ -176,11 +178,12 @@ void RolePrinter::on(const RoleChange& change) {
   }
 }
 
+std::string describe(const Gap& gap) {
+  return fmt::format("missed offsets {} to {} of {}", gap.from, gap.to - 1, quote(gap.topic));
+}
+
 void print(Invocation& invocation, const Gap& gap) {
-  if (!invocation.flags().json) {
-    return notice(
-        fmt::format("missed offsets {} to {} of {}", gap.from, gap.to - 1, quote(gap.topic)));
-  }
+  if (!invocation.flags().json) return notice(describe(gap));
   invocation.print(
       render({{"event", "gap"}, {"topic", gap.topic}, {"from", gap.from}, {"to", gap.to}}));
 }

@@ -33,6 +33,7 @@ void declare_detail(Command& command, Detail& detail);
 
 Json to_json(const OwnerChange& change);
 std::string describe(const OwnerChange& change);
+std::string describe(const Gap& gap);
 
 std::string render(const Window& window, bool json, const Detail& detail);
 std::string render(const ClusterStatus& status, bool json);
@@ -52,9 +53,13 @@ void print(Invocation& invocation, const std::vector<TopicStatus>& topics);
 /// Says when this process becomes a standby, or stops being one.
 class RolePrinter {
  public:
-  /// `meanwhile` is what standing by means here.
-  RolePrinter(Invocation& invocation, std::string subject, std::string meanwhile)
-      : invocation_(invocation), subject_(std::move(subject)), meanwhile_(std::move(meanwhile)) {}
+  /// `meanwhile` is what standing by means here. A `topic` is named in the JSON.
+  RolePrinter(Invocation& invocation, std::string subject, std::string meanwhile,
+              std::optional<std::string> topic = {})
+      : invocation_(invocation),
+        subject_(std::move(subject)),
+        meanwhile_(std::move(meanwhile)),
+        topic_(std::move(topic)) {}
 
   void on(const RoleChange& change);
 
@@ -62,6 +67,7 @@ class RolePrinter {
   Invocation& invocation_;
   std::string subject_;
   std::string meanwhile_;
+  std::optional<std::string> topic_;
   std::optional<Role> role_;
 };
 

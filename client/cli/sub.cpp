@@ -3,24 +3,19 @@
 
 #include "client/cli/input.hpp"
 #include "client/cli/ring.hpp"
+#include "client/cli/topic_flags.hpp"
 #include "coordination/base/units.hpp"
 
 namespace tanist::cli {
 namespace {
 
-struct SubFlags {
+struct SubFlags : ReadingFlags {
   std::vector<std::string> topics;
   std::optional<std::uint64_t> count;
   std::optional<std::size_t> history;
-  std::optional<std::uint64_t> last;
-  std::optional<Slow> slow;
-  std::optional<std::uint64_t> max_lag;
-  std::optional<std::string> durable;
   bool owners = false;
   std::string ring;
   Detail detail;
-  SubscribeOptions options;
-  Duration lease = options.lease;
 };
 
 /// Prints what arrives, up to `--count`. Called from the client's callbacks, on any of its threads.
@@ -62,21 +57,6 @@ class Printer {
   std::uint64_t printed_ = 0;
 };
 
-Result<SubscribeOptions> options_of(const SubFlags& flags) {
-  SubscribeOptions options = flags.options;
-  options.slow = flags.slow.value_or(flags.max_lag ? Slow::fail : Slow::lossless);
-  if (flags.max_lag && options.slow != Slow::fail)
-    return fail(Errc::invalid, "--max-lag is only for --slow fail");
-  if (flags.durable == "") return fail(Errc::invalid, "the durable name is empty");
-  if (flags.last) options.start = Last{*flags.last};
-  options.history = flags.history.value_or(1);
-  options.max_lag = flags.max_lag.value_or(options.max_lag);
-  options.durable = flags.durable.value_or("");
-  options.manual_ack = true;
-  options.lease = in_milliseconds(flags.lease);
-  return options;
-}
-
 Exit run_on_ring(Invocation& invocation, const SubFlags& flags) {
   const Start& start = flags.options.start;
   if (!flags.topics.empty() || flags.history || flags.last || flags.slow || flags.max_lag ||
@@ -100,6 +80,7 @@ Exit run(Invocation& invocation, const SubFlags& flags) {
     return report({Errc::invalid, "--timestamps needs --json"});
   Result<SubscribeOptions> options = options_of(flags);
   if (!options) return report(options.error());
+  options->history = flags.history.value_or(1);
   const Instant deadline = steady_now() + invocation.flags().timeout_or(std::chrono::years(100));
   invocation.run_until_stopped();
 
@@ -150,26 +131,7 @@ void add_sub(Command& program) {
                  INT64_MAX);
   command.number("--history", "Print windows: for each message, the last N on one line",
                  flags->history, 1, max_history);
-  const Flag last =
-      command.number("--last", "Start with the last N messages", flags->last, 0, INT64_MAX);
-  command
-      .value("--from", "oldest|key|OFFSET", "Start there", into(flags->options.start, parse_from))
-      .excludes(last);
-  command.choice(
-      "--slow", "If it falls behind: get all, skip to the newest, or exit (default lossless)",
-      flags->slow, {{"lossless", Slow::lossless}, {"latest", Slow::latest}, {"fail", Slow::fail}});
-  command.number("--max-lag", "For --slow fail, in messages (default 10000)", flags->max_lag, 1,
-                 INT64_MAX);
-  const Flag durable =
-      command.value("--durable", "NAME", "Resume after what was last printed under this name",
-                    [flags](const std::string& name) {
-                      flags->durable = name;
-                      return Result<>();
-                    });
-  command
-      .duration("--lease", "Silence after which another of that name takes over", flags->lease,
-                100ms, 30s)
-      .needs(durable);
+  declare_reading(command, *flags, "printed");
   command.toggle("--owners", "Also tell when a topic changes hands, and why", flags->owners);
   command.choice("--isolation", "What each topic gets of its own (default none)",
                  flags->options.isolation,

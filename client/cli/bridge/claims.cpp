@@ -1,0 +1,77 @@
+#include "client/cli/bridge/claims.hpp"
+
+#include "coordination/base/names.hpp"
+
+namespace tanist::cli::bridge {
+namespace {
+
+constexpr std::size_t max_claimed_topics = 1000;
+
+/// A standby has said once that it is one, and is doing its job.
+bool is_trouble(Status status) {
+  return status != Status::committed && status != Status::sent && status != Status::standby;
+}
+
+}  // namespace
+
+std::string describe(const Receipt& receipt) {
+  if (receipt.status == Status::committed) return "OK";
+  const bool needs_cause = receipt.status == Status::standby && receipt.cause.empty();
+  return fmt::format("{}: {}", to_string(receipt.status),
+                     needs_cause ? "another publisher owns the topic" : receipt.cause);
+}
+
+void Claims::open() {
+  if (has_wildcard(settings_.topic)) {
+    invocation_.client().status();
+  } else {
+    claim(settings_.topic);
+  }
+}
+
+void Claims::publish(Incoming incoming, const std::function<void(const Receipt&)>& on_receipt) {
+  const auto settle = [&reporter = reporter_, on_receipt](const Receipt& receipt) {
+    if (is_trouble(receipt.status)) reporter.trouble("a message ended as " + describe(receipt));
+    if (on_receipt) on_receipt(receipt);
+  };
+  if (const Result<> taken = try_to_publish(std::move(incoming), settle); !taken)
+    settle({.status = Status::rejected, .cause = taken.error().message});
+}
+
+Result<> Claims::try_to_publish(Incoming incoming, const std::function<void(Receipt)>& on_receipt) {
+  if (incoming.excess) return Error{Errc::refused, *incoming.excess};
+  Result<Unpacked> message = unpack(std::move(incoming.frames), settings_.topic_frame);
+  TRY(message);
+  const Result<Publisher*> publisher = publisher_of(message->topic.value_or(settings_.topic));
+  TRY(publisher);
+  MessageOptions options = settings_.claim.each;
+  std::ranges::move(message->headers, std::back_inserter(options.headers));
+  (*publisher)->publish_async(message->payload, options, on_receipt);
+  return {};
+}
+
+Result<Publisher*> Claims::publisher_of(const std::string& topic) {
+  if (const auto found = publishers_.find(topic); found != publishers_.end()) return &found->second;
+  TRY(check_topic_name(topic));
+  if (!matches(settings_.topic, topic)) {
+    return fail(Errc::refused, "the topic {} does not match {}", quote(topic),
+                quote(settings_.topic));
+  }
+  if (publishers_.size() == max_claimed_topics)
+    return fail(Errc::refused, "the bridge has its limit of {} topics", max_claimed_topics);
+  try {
+    return &claim(topic);
+  } catch (const Exception& error) {
+    return fail(Errc::refused, "cannot claim {}: {}", quote(topic), error.what());
+  }
+}
+
+Publisher& Claims::claim(const std::string& topic) {
+  PublisherOptions options = options_of(settings_.claim, invocation_.flags());
+  options.on_role =
+      reporter_.after_ready({invocation_, quote(topic), "nothing sent through here is delivered",
+                             settings_.topic_frame ? std::optional(topic) : std::nullopt});
+  return publishers_.emplace(topic, invocation_.client().publisher(topic, options)).first->second;
+}
+
+}  // namespace tanist::cli::bridge

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+
+#include "client/cli/bridge/link.hpp"
+
+namespace tanist::cli::bridge {
+
+/// Publishes ZeroMQ messages, and holds a claim on each topic that they have named. For one thread.
+/// Borrows its arguments. Once it is destroyed, every receipt has been given.
+class Claims {
+ public:
+  Claims(Invocation& invocation, const InSettings& settings, Reporter& reporter)
+      : invocation_(invocation), settings_(settings), reporter_(reporter) {}
+
+  /// Claims the topic or, with wildcards, waits until the cluster answers.
+  void open();
+
+  /// Waits while a topic is claimed, or has 32 MiB unanswered. `on_receipt` is called once, on any
+  /// thread.
+  void publish(Incoming incoming, const std::function<void(const Receipt&)>& on_receipt);
+
+ private:
+  Result<> try_to_publish(Incoming incoming, const std::function<void(Receipt)>& on_receipt);
+  Result<Publisher*> publisher_of(const std::string& topic);
+  Publisher& claim(const std::string& topic);
+
+  Invocation& invocation_;
+  const InSettings& settings_;
+  Reporter& reporter_;
+  std::map<std::string, Publisher> publishers_;
+};
+
+/// `OK` if it is committed, and otherwise the status and its cause.
+std::string describe(const Receipt& receipt);
+
+}  // namespace tanist::cli::bridge

@@ -1,0 +1,215 @@
+#include "client/cli/bridge/link.hpp"
+
+#include <array>
+#include <cstring>
+
+#include "coordination/base/names.hpp"
+#include "coordination/base/units.hpp"
+
+namespace tanist::cli::bridge {
+namespace {
+
+/// Once a peer breaks the protocol, ZeroMQ never dials it again, and does not say so. After any
+/// other loss it announces a retry at once, so this much silence tells the two apart.
+constexpr Duration redial_delay = 1s;
+
+/// How long closing waits for the last replies and broadcasts to leave.
+constexpr int linger_ms = 200;
+
+constexpr int watched_events = ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_CONNECTED | ZMQ_EVENT_DISCONNECTED |
+                               ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_HANDSHAKE_SUCCEEDED;
+
+struct Pairing {
+  zmq::socket_type ours;  // The raw kind, which is not held to one message at a time.
+  const char* theirs;
+};
+
+Pairing pairing_of(SocketKind kind) {
+  using enum zmq::socket_type;
+  constexpr std::array<Pairing, 4> pairings{
+      {{router, "REQ"}, {sub, "PUB"}, {xpub, "SUB"}, {dealer, "REP"}}};
+  return pairings.at(static_cast<std::size_t>(kind));
+}
+
+/// Finds a host that has lost power within 15 s. ZeroMQ's own heartbeats can abort the process.
+void keep_alive(zmq::socket_t& socket) {
+  socket.set(zmq::sockopt::tcp_keepalive, 1);
+  socket.set(zmq::sockopt::tcp_keepalive_idle, 5);
+  socket.set(zmq::sockopt::tcp_keepalive_intvl, 2);
+  socket.set(zmq::sockopt::tcp_keepalive_cnt, 5);
+}
+
+}  // namespace
+
+Result<> Link::open() {
+  TRY(check_path_is_free(endpoint_));
+  const bool binds = endpoint_.side == Side::bind;
+  try {
+    socket_ = zmq::socket_t(context_, pairing_of(settings_.socket).ours);
+    configure();
+    const std::string events = fmt::format("inproc://{}/{}", address(), departures_);
+    if (zmq_socket_monitor(socket_.handle(), events.c_str(), watched_events) != 0)
+      throw zmq::error_t();
+    monitor_ = zmq::socket_t(context_, zmq::socket_type::pair);
+    monitor_.set(zmq::sockopt::rcvhwm, 0);  // A full monitor would block ZeroMQ's thread.
+    monitor_.connect(events);
+    binds ? socket_.bind(address()) : socket_.connect(address());
+    return {};
+  } catch (const zmq::error_t& error) {
+    return fail(
+        Errc::io, "cannot {} {}: {}", binds ? "bind" : "connect to", address(),
+        error.num() == ENODEV ? "that is no address or interface of this host" : error.what());
+  }
+}
+
+void Link::configure() {
+  socket_.set(zmq::sockopt::maxmsgsize, std::int64_t{payload_ceiling_bytes});
+  socket_.set(zmq::sockopt::sndtimeo, 0);
+  socket_.set(zmq::sockopt::linger, 0);
+  socket_.set(zmq::sockopt::backlog, 1024);
+  keep_alive(socket_);
+  switch (settings_.socket) {
+    case SocketKind::rep:
+      socket_.set(zmq::sockopt::rcvhwm, settings_.queue_messages);
+      socket_.set(zmq::sockopt::router_mandatory, true);
+      socket_.set(zmq::sockopt::router_handover, true);
+      socket_.set(zmq::sockopt::immediate, true);  // Or a restarted sender gets a stale OK.
+      socket_.set(zmq::sockopt::linger, linger_ms);
+      break;
+    case SocketKind::sub:
+      socket_.set(zmq::sockopt::rcvhwm, settings_.queue_messages);
+      socket_.set(zmq::sockopt::subscribe,
+                  settings_.topic_frame ? literal_prefix(settings_.topic) : "");
+      break;
+    case SocketKind::pub:
+      socket_.set(zmq::sockopt::sndhwm, settings_.queue_messages);
+      socket_.set(zmq::sockopt::xpub_nodrop, true);
+      socket_.set(zmq::sockopt::sndtimeo, 10);
+      socket_.set(zmq::sockopt::immediate, true);  // Or a dead receiver stays subscribed.
+      socket_.set(zmq::sockopt::linger, linger_ms);
+      break;
+    case SocketKind::req:
+      // Not `immediate`, which would discard the reply of a hub that answers and exits.
+      socket_.set(zmq::sockopt::sndhwm, settings_.queue_messages);
+      socket_.set(zmq::sockopt::tcp_maxrt, 15'000);  // Keepalives pause while data is unanswered.
+      break;
+  }
+}
+
+void Link::close() {
+  // A monitor whose reader has gone would block ZeroMQ's thread.
+  if (socket_) zmq_socket_monitor(socket_.handle(), nullptr, 0);
+  socket_.close();
+  monitor_.close();
+}
+
+std::optional<Incoming> Link::receive() {
+  Incoming incoming;
+  std::size_t bytes = 0;
+  zmq::message_t frame;
+  do {
+    if (!socket_.recv(frame, zmq::recv_flags::dontwait)) return std::nullopt;
+    if (incoming.excess) continue;
+    bytes += frame.size();
+    if (bytes > payload_ceiling_bytes) {
+      incoming.excess = "it is larger than " + format_size(payload_ceiling_bytes);
+    } else if (incoming.frames.size() == max_envelope_frames + max_frames) {
+      incoming.excess = fmt::format("it has more than {} frames", max_frames);
+    } else {
+      incoming.frames.push_back(frame.to_string());
+    }
+  } while (frame.more());
+  return incoming;
+}
+
+bool Link::send(const Frames& frames) {
+  try {
+    // High-water marks count whole messages, so only the first frame can be refused.
+    return std::ranges::all_of(frames, [&](const std::string& frame) {
+      const auto flags =
+          &frame == &frames.back() ? zmq::send_flags::none : zmq::send_flags::sndmore;
+      return socket_.send(zmq::buffer(frame), flags).has_value();
+    });
+  } catch (const zmq::error_t& error) {
+    if (error.num() != EHOSTUNREACH) throw;
+    return false;
+  }
+}
+
+void Link::send_past_the_full(const Frames& frames) {
+  socket_.set(zmq::sockopt::xpub_nodrop, false);
+  send(frames);
+  socket_.set(zmq::sockopt::xpub_nodrop, true);
+}
+
+void Link::tend() {
+  for (zmq::message_t part; monitor_.recv(part, zmq::recv_flags::dontwait);) {
+    if (!part.more()) continue;  // The address, which follows each event.
+    std::uint16_t event = 0;
+    std::memcpy(&event, part.data(), sizeof event);
+    on_event(event);
+  }
+  if (!redial_at_ || steady_now() < *redial_at_) return;
+  if ((socket_.get(zmq::sockopt::events) & ZMQ_POLLIN) != 0) return;
+  reporter_.trouble(fmt::format(
+      "the peer at {} is no {} socket, or sent a frame larger than {}; connecting again", address(),
+      pairing_of(settings_.socket).theirs, format_size(payload_ceiling_bytes)));
+  redial_at_.reset();
+  ++departures_;
+  close();
+  if (const Result<> opened = open(); !opened) throw std::runtime_error(opened.error().message);
+}
+
+void Link::on_event(std::uint16_t event) {
+  switch (event) {
+    case ZMQ_EVENT_HANDSHAKE_SUCCEEDED:
+      peers_ = std::min(peers_ + 1, connections_);
+      if (std::exchange(told_of_absence_, false)) reporter_.trouble("connected to " + address());
+      break;
+    case ZMQ_EVENT_DISCONNECTED:
+      on_disconnect();
+      break;
+    case ZMQ_EVENT_CONNECT_RETRIED:
+      redial_at_.reset();
+      if (!std::exchange(told_of_absence_, true))
+        reporter_.trouble("waiting for a peer at " + address());
+      break;
+    default:
+      ++connections_;
+  }
+}
+
+// The event does not say who left, so `peers_` errs on the high side while a handshake goes on.
+void Link::on_disconnect() {
+  if (has_peer()) ++departures_;
+  if (endpoint_.side == Side::connect) {
+    redial_at_ = steady_now() + redial_delay;
+  } else if (!has_peer()) {
+    reporter_.trouble(fmt::format("something that is no {} socket connected to {}",
+                                  pairing_of(settings_.socket).theirs, address()));
+  }
+  if (connections_ > 0) --connections_;
+  peers_ = std::min(peers_, connections_);
+}
+
+Result<> Links::open() {
+  raise_descriptor_limit();
+  for (const Endpoint& endpoint : settings_.endpoints)
+    TRY(links_.emplace_back(context_, settings_, endpoint, reporter_).open());
+  return {};
+}
+
+void Links::wait(std::chrono::milliseconds timeout, std::initializer_list<int> descriptors,
+                 bool for_messages) {
+  std::vector<zmq::pollitem_t> items;
+  for (const int descriptor : descriptors) items.push_back({nullptr, descriptor, ZMQ_POLLIN, 0});
+  for (Link& link : links_) {
+    items.push_back({link.monitor_.handle(), 0, ZMQ_POLLIN, 0});
+    if (for_messages) items.push_back({link.socket_.handle(), 0, ZMQ_POLLIN, 0});
+  }
+  zmq::poll(items, timeout);
+  for (Link& link : links_) link.tend();
+  reporter_.tick();
+}
+
+}  // namespace tanist::cli::bridge

@@ -74,3 +74,8 @@ add_test(NAME Lab.OnMininet COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/lab/if-root ${py
 set_tests_properties(Lab.Parts Lab.OnMininet PROPERTIES LABELS mininet TIMEOUT 600
   ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/mininet;TANIST_BUILD_DIR=${PROJECT_BINARY_DIR}")
 set_tests_properties(Lab.OnMininet PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+
+add_test(NAME Bridge.WithPyzmq COMMAND ${pytest} --confcutdir ${CMAKE_CURRENT_SOURCE_DIR}
+                                       ${CMAKE_CURRENT_SOURCE_DIR}/bridge)
+set_tests_properties(Bridge.WithPyzmq PROPERTIES LABELS bridge TIMEOUT 600
+  ENVIRONMENT "TANIST_BUILD_DIR=${PROJECT_BINARY_DIR}")

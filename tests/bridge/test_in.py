@@ -30,6 +30,15 @@ def test_broadcasts_are_stored_in_order(bridge, broadcaster, history, wait_until
     wait_until(lambda: history(topic, "payload") == sent)
 
 
+def test_a_restarted_sender_is_heard_again(bridge, broadcaster, history, wait_until, topic,
+                                           endpoint):
+    bridge("in", topic, "--socket", "sub", "--connect", endpoint)
+    for sent in (["before"], ["before", "after"]):
+        with broadcaster("bind", endpoint) as sender:
+            sender.send_string(sent[-1])
+            wait_until(lambda: history(topic, "payload") == sent)
+
+
 def test_one_bridge_dials_several_senders(bridge, broadcaster, history, wait_until, topic,
                                           new_endpoint):
     first, second = new_endpoint(), new_endpoint()

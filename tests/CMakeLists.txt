@@ -83,3 +83,8 @@ if(TANIST_PYTHON)
       ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;TANIST_BUILD_DIR=${PROJECT_BINARY_DIR}")
   endforeach()
 endif()
+
+add_test(NAME Bridge.WithPyzmq COMMAND ${pytest} --confcutdir ${CMAKE_CURRENT_SOURCE_DIR}
+                                       ${CMAKE_CURRENT_SOURCE_DIR}/bridge)
+set_tests_properties(Bridge.WithPyzmq PROPERTIES LABELS bridge TIMEOUT 600
+  ENVIRONMENT "TANIST_BUILD_DIR=${PROJECT_BINARY_DIR}")

@@ -135,6 +135,8 @@ void Mapping::map(bool writable) {
 
 void Mapping::Unmap::operator()(char* memory) const { ::munmap(memory, bytes); }
 
+void Mapping::release() const { ::flock(file_.get(), LOCK_UN); }
+
 void Mapping::wake_sleepers() const {
   ::syscall(SYS_futex, &bell(), FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
 }

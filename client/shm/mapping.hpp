@@ -32,6 +32,9 @@ class Mapping {
   std::size_t capacity() const { return capacity_; }
   std::size_t max_message_bytes() const { return std::min<std::size_t>(capacity_ / 4, INT32_MAX); }
 
+  /// Gives up the writer's lock.
+  void release() const;
+
   void wake_sleepers() const;
 
   /// Returns early if the bell no longer reads `rung`.

@@ -28,7 +28,13 @@ class Writer {
 
   std::size_t max_message_bytes() const { return ring_.max_message_bytes(); }
 
+  void close() {
+    is_closed_ = true;
+    ring_.release();
+  }
+
   std::span<char> reserve(std::size_t size) {
+    throw_if_closed();
     if (size > max_message_bytes()) {
       throw Exception(Exception::Kind::rejected,
                       fmt::format("the message is larger than {}, the most for this ring",
@@ -44,6 +50,7 @@ class Writer {
   }
 
   std::uint64_t commit(std::size_t size, bool is_key) {
+    throw_if_closed();
     if (std::exchange(reserved_, std::nullopt) < size)
       throw Exception(Exception::Kind::invalid, "more is committed than was reserved");
     const Record record{number_, static_cast<std::uint32_t>(size), is_key ? 1U : 0U};
@@ -64,6 +71,10 @@ class Writer {
   }
 
  private:
+  void throw_if_closed() const {
+    if (is_closed_) throw Exception(Exception::Kind::closed, "the ring's writer is closed");
+  }
+
   /// The tail moves a sixteenth of the ring at a time, so readers seldom see its cache line change.
   void mark(std::uint64_t position) {
     if (position - (marks_.empty() ? tail_ : marks_.back()) >= ring_.capacity() / 16)
@@ -82,6 +93,7 @@ class Writer {
   std::uint64_t number_ = 0;
   std::deque<std::uint64_t> marks_;  // Positions of messages, for the tail to move to.
   std::optional<std::size_t> reserved_;
+  bool is_closed_ = false;
 };
 
 }  // namespace shm
@@ -92,6 +104,7 @@ RingWriter::RingWriter(RingWriter&&) noexcept = default;
 RingWriter& RingWriter::operator=(RingWriter&&) noexcept = default;
 RingWriter::~RingWriter() = default;
 
+void RingWriter::close() { state_->close(); }
 std::size_t RingWriter::max_message_bytes() const { return state_->max_message_bytes(); }
 std::span<char> RingWriter::reserve(std::size_t size) { return state_->reserve(size); }
 std::uint64_t RingWriter::commit(std::size_t size, bool is_key) {

@@ -11,6 +11,13 @@ namespace {
 /// While others wait for the thread, a handler gets no further message after this long.
 constexpr Duration longest_turn = 1ms;
 
+/// The system gives a dead thread's id to the next, which knows nothing of the dead one's work.
+std::uint64_t this_thread_serial() {
+  static std::atomic<std::uint64_t> threads = 0;
+  thread_local const std::uint64_t serial = ++threads;
+  return serial;
+}
+
 wire::Start start_of(const SubscribeOptions& options) {
   using enum wire::StartKind;
   const auto [kind, value] = std::visit<std::pair<wire::StartKind, std::uint64_t>>(
@@ -158,7 +165,7 @@ void SubscriptionState::pull(std::chrono::milliseconds timeout, const Handler& t
   if (!closed_ && is_puller()) note_handled(stream_.place());
   while (!closed_) {
     if (stream_.advance()) {
-      puller_ = std::this_thread::get_id();
+      puller_ = this_thread_serial();
       return take(stream_.window());
     }
     if (absorb_next(lock)) continue;
@@ -168,6 +175,8 @@ void SubscriptionState::pull(std::chrono::milliseconds timeout, const Handler& t
   }
   if (failure_) throw Exception(*failure_);
 }
+
+bool SubscriptionState::is_puller() const { return puller_ == this_thread_serial(); }
 
 void SubscriptionState::note_handled(const std::optional<wire::Place>& place) {
   if (!place) return;

@@ -40,7 +40,7 @@ class SubscriptionState final : public Handle,
   bool acks_by_itself() const { return !options_.durable.empty() && !options_.manual_ack; }
 
   /// Only the thread that pulled the last message can know that it is done with it.
-  bool is_puller() const { return puller_ == std::this_thread::get_id(); }
+  bool is_puller() const;
 
   void take_turn();
 
@@ -68,7 +68,7 @@ class SubscriptionState final : public Handle,
   std::condition_variable changed_;
   std::optional<Started> started_;
   Role role_ = options_.durable.empty() ? Role::owner : Role::standby;
-  std::thread::id puller_;
+  std::uint64_t puller_ = 0;
   bool is_released_ = false;
   bool has_ended_ = false;
   bool has_turn_ = false;  // Running, or waiting to.

@@ -42,7 +42,7 @@ def program(cluster, topic):
     started = []
 
     def start(source, topic=topic):
-        prelude = f"import os, sys, threading, time, tanist\nTOPIC = {topic!r}\n"
+        prelude = f"import contextlib, os, sys, threading, time, tanist\nTOPIC = {topic!r}\n"
         started.append(Program(
             [sys.executable, "-u", "-c", prelude + textwrap.dedent(source)], text=True,
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,

@@ -7,6 +7,7 @@ import queue
 import threading
 import time
 import uuid
+from dataclasses import astuple
 
 import numpy
 import pytest
@@ -28,7 +29,7 @@ def fill(client, topic, *payloads):
     (IMAGE, IMAGE.tobytes()), (IMAGE.T, IMAGE.T.tobytes()), (IMAGE[:, 1:3], IMAGE[:, 1:3].tobytes())
 ], ids=range(9))
 def test_text_and_any_buffer_arrive_as_their_bytes(client, topic, payload, expected):
-    assert client.publisher(topic).publish(payload) == ("committed", 0, None)
+    assert client.publisher(topic).publish(payload) == tanist.Receipt("committed", 0)
     assert client.subscribe(topic, last=1).next(20).payload == expected
 
 
@@ -74,16 +75,24 @@ def test_receipts_come_in_order_through_a_failover(cluster, client, topic):
         if number == 1000:
             cluster.kill_leader()
     publisher.flush()
-    assert receipts == [("committed", number, None) for number in range(2000)]
+    assert receipts == [tanist.Receipt("committed", number) for number in range(2000)]
 
 
 def test_a_closed_client_still_gives_a_receipt(client, topic):
-    publisher, receipts = client.publisher(topic), []
+    publisher, feed, receipts = client.publisher(topic), client.subscribe(topic), []
     client.close()
     publisher.send("m", receipts.append)
     assert [receipt.status for receipt in receipts] == ["rejected"]
-    with pytest.raises(tanist.ClosedError):
-        client.status()
+    assert not receipts[0]
+    for call in client.status, lambda: publisher.send("m"), feed.next:
+        with pytest.raises(tanist.ClosedError):
+            call()
+
+
+def test_a_client_that_nobody_keeps_gives_true_receipts(cluster, topic):
+    receipts = queue.Queue()
+    tanist.Client(cluster.zookeeper).publisher(topic).send("m", receipts.put)
+    assert receipts.get(timeout=20).status == "committed"
 
 
 def test_roles_and_news_reach_their_callbacks(client, topic):
@@ -93,10 +102,12 @@ def test_roles_and_news_reach_their_callbacks(client, topic):
     weak = client.publisher(topic, name="weak", on_role=roles.put)
     weak.publish("m")
     strong = client.publisher(topic, name="strong", strength=1)
-    assert [roles.get(timeout=20) for _ in range(2)] == [("owner", "weak"), ("standby", "strong")]
+    assert [astuple(roles.get(timeout=20)) for _ in range(2)] == [
+        ("owner", "weak"), ("standby", "strong")]
     assert (weak.role, strong.role) == (tanist.Role.STANDBY, tanist.Role.OWNER)
     assert [news.get(timeout=20) for _ in range(3)] == [
-        (topic, 0, "weak", None, "claimed"), "m", (topic, 1, "strong", "weak", "claimed")]
+        tanist.OwnerChange(topic, 0, "weak", None, "claimed"), "m",
+        tanist.OwnerChange(topic, 1, "strong", "weak", "claimed")]
     client.delete_topic(topic)
     assert news.get(timeout=20) == topic
     weak.set_strength(2)
@@ -154,6 +165,34 @@ def test_a_durable_subscription_goes_on_after_what_was_dealt_with(client, topic)
     assert name not in [durable.name for durable in client.durables()]
 
 
+def test_only_whoever_has_a_message_acknowledges_it_by_closing(client, topic):
+    fill(client, topic, "a", "b")
+    name = uuid.uuid4().hex
+    with client.subscribe(topic, durable=name, start="oldest") as feed:
+        worker = threading.Thread(target=feed.next)
+        worker.start()
+        worker.join()
+    feed = client.subscribe(topic, durable=name)
+    with pytest.raises(KeyError, match="'a'"):
+        try:
+            raise KeyError(next(feed).text)
+        finally:
+            feed.close()
+    assert client.subscribe(topic, durable=name).next(20).text == "a"
+
+
+def test_a_callback_may_close_a_replier_whose_handler_waits_for_callbacks(client, topic):
+    publisher, is_closing = client.publisher(topic + "/log"), threading.Event()
+
+    def handle(request):
+        publisher.send("m", lambda _: (is_closing.set(), replier.close()))
+        is_closing.wait(20)
+        return str(publisher.flush(20))
+
+    replier = client.replier(topic, handle)
+    assert client.request(topic, "m", timeout=30).text == "True"
+
+
 def test_a_durable_callback_that_raises_gets_that_message_again(client, topic, errors, wait_until):
     fill(client, topic, "1", "x", "3")
     name = uuid.uuid4().hex
@@ -193,10 +232,11 @@ def test_reports_describe_the_cluster(cluster, client, topic):
         publisher = other.publisher(topic)
         publisher.publish("m")
         activities = {one.name: one.activities for one in client.survey()}["other"]
-        assert activities == [(topic, "publisher", "owner", "other", 1, 0)]
+        assert activities == [tanist.Activity(topic, "publisher", "owner", "other", 1, 0)]
         client.set_strength(topic, "other", 5)
-        assert client.owners(topic).claims == [("other", 5, False, True, "owner")]
-    assert client.set_retention(topic, bytes=math.inf, age=1.5e3).retention == (None, None, 1500)
+        assert client.owners(topic).claims == [tanist.ClaimStatus("other", 5, False, True, "owner")]
+    kept = client.set_retention(topic, bytes=math.inf, age=1.5e3).retention
+    assert kept == tanist.Retention(None, None, 1500)
     assert {one.topic: one.next_offset for one in client.topics()}[topic] == 1
     before = client.status()
     assert sorted(one.role for one in before.brokers) == ["follower", "follower", "leader"]
@@ -236,11 +276,14 @@ def test_a_ring_needs_no_cluster():
             tanist.RingWriter(name)
         writer.write("old")
         with writer.reserve(IMAGE.nbytes, key=True) as room:
-            numpy.frombuffer(room, numpy.uint16)[:] = IMAGE.flat
+            view_that_outlives_the_writer = numpy.frombuffer(room, numpy.uint16)
+            view_that_outlives_the_writer[:] = IMAGE.flat
+            with pytest.raises(tanist.InvalidError):
+                writer.write("meanwhile")
         with pytest.raises(KeyError), writer.reserve(1):
             raise KeyError
         reader = tanist.RingReader(name, start="key")
-        assert reader.next() == (IMAGE.tobytes(), 1, 0, True)
+        assert reader.next() == tanist.RingMessage(IMAGE.tobytes(), 1, 0, True)
         assert reader.next(0.01) is None
         for _ in range(100):
             writer.write(bytes(1000))

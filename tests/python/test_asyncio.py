@@ -53,6 +53,30 @@ def test_a_cancelled_wait_loses_no_message(client, topic):
     asyncio.run(main())
 
 
+def test_a_task_that_is_cancelled_at_work_has_not_acknowledged(client, topic):
+    async def main():
+        async with client.subscribe(topic, durable="d", start="oldest") as feed:
+            async def work():
+                async for _ in feed:
+                    asyncio.current_task().cancel()
+                    await asyncio.Event().wait()
+
+            await asyncio.wait([asyncio.create_task(work())])
+
+    client.publisher(topic).publish("m")
+    asyncio.run(main())
+    assert client.subscribe(topic, durable="d").next(20).text == "m"
+
+
+def test_a_publisher_serves_one_event_loop_after_another(client, topic):
+    publisher = client.publisher(topic, max_unanswered_bytes=1)
+
+    async def main():
+        return all(await asyncio.gather(*map(publisher.publish_async, "abcde")))
+
+    assert asyncio.run(main()) and asyncio.run(main())
+
+
 def test_closing_the_client_ends_async_for(client, topic):
     async def main():
         feed = client.subscribe(topic)

@@ -63,8 +63,8 @@ def test_only_the_best_gets_through_and_the_next_takes_over(stage, client, topic
 def test_a_removed_publisher_can_publish_no_more(client, topic):
     removed, heir = client.publisher(topic), client.publisher(topic)
     assert removed.close()
-    assert removed.publish("late") == (tanist.Status.REJECTED, None, "the publisher is closed")
-    assert heir.publish("first") == (tanist.Status.COMMITTED, 0, None)
+    assert removed.publish("late") == tanist.Receipt("rejected", None, "the publisher is closed")
+    assert heir.publish("first") == tanist.Receipt(tanist.Status.COMMITTED, 0)
 
 
 def test_history_is_kept_belongs_to_the_topic_and_has_nothing_of_a_standby(stage, client, topic):

@@ -93,9 +93,11 @@ def test_a_busy_interpreter_keeps_its_lease(client, topic, program):
 def test_exiting_with_open_handles_sends_what_was_queued(client, topic, program):
     leaver = program(OPEN_HANDLES + """
     def forever(work, argument):
-        while True:
-            work(argument)
-    for job in (client.publisher(TOPIC + "/flood").publish, "m"), (feed.next, 0.001):
+        with contextlib.suppress(tanist.ClosedError):
+            while True:
+                work(argument)
+    flood = client.publisher(TOPIC + "/flood", ack="none")
+    for job in *4 * [(flood.publish, "m")], (feed.next, 0.001):
         threading.Thread(target=forever, args=job, daemon=True).start()
     publisher.send("last", print)
     """)
@@ -105,6 +107,18 @@ def test_exiting_with_open_handles_sends_what_was_queued(client, topic, program)
     assert (code, err) == (0, "")
     assert "offset=0" in out
     assert client.owners(topic).claims == []
+
+
+def test_exiting_waits_for_a_close_that_is_under_way(client, topic, program):
+    assert program("""
+        client = tanist.Client()
+        publisher = client.publisher(TOPIC)
+        for _ in range(25):
+            publisher.send(bytes(1 << 20))
+        client.close(timeout=0)
+        del client, publisher
+    """).outcome() == (0, "", "")
+    assert client.subscribe(topic).live_offset == 25
 
 
 def test_exiting_does_not_wait_long_for_a_cluster_that_has_gone(cluster, program):

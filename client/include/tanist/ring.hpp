@@ -48,6 +48,10 @@ class RingWriter {
   /// Both, with a copy between them.
   std::uint64_t write(std::string_view payload, bool is_key = false);
 
+  /// Lets another writer have the ring, even while a forked child lives. Later calls throw
+  /// `closed`. Room that was reserved stays mapped until destruction.
+  void close();
+
  private:
   std::unique_ptr<shm::Writer> state_;
 };

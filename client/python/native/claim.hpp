@@ -1,6 +1,5 @@
 #pragma once
 
-#include "client/python/native/mailbox.hpp"
 #include "client/python/native/module.hpp"
 
 // What publishers and repliers have in common.

@@ -1,12 +1,9 @@
 #include <cmath>
 
-#include "client/python/native/mailbox.hpp"
 #include "client/python/native/module.hpp"
 
 namespace tanist::python {
 namespace {
-
-using ClientHandle = Handle<Client>;
 
 std::unique_ptr<ClientHandle> open_client(py::handle zookeeper, Mailbox& mailbox,
                                           const py::kwargs& given) {
@@ -16,8 +13,8 @@ std::unique_ptr<ClientHandle> open_client(py::handle zookeeper, Mailbox& mailbox
   keywords.read("timeout", options.timeout);
   mailbox.forward(keywords, "on_connection", options.on_connection);
   mailbox.forward(keywords, "on_error", options.on_error);
-  return std::make_unique<ClientHandle>(
-      Client(to_name(zookeeper, "zookeeper"), std::move(options)));
+  return std::make_unique<ClientHandle>(Connection(
+      Client(to_name(zookeeper, "zookeeper"), std::move(options)), mailbox.shared_from_this()));
 }
 
 Received request(const ClientHandle& client, py::handle topic, py::handle payload,
@@ -92,8 +89,9 @@ void bind_client(py::module_& module) {
            })
       .def("set_retention", set_retention)
       .def("set_strength", set_strength_of)
-      .def("close",
-           [](ClientHandle& self, py::handle timeout) { return self.close(to_timeout(timeout)); });
+      .def("close", [](ClientHandle& self, py::handle timeout) {
+        return self.close(to_timeout(timeout), &Connection::finish);
+      });
 }
 
 }  // namespace tanist::python

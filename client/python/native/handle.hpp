@@ -62,15 +62,9 @@ class Handle {
   }
 
   /// Says whether the cluster confirmed it in time. If not, closing goes on in the background.
-  bool close(Timeout timeout) {
-    auto closed = in_background([held = shared()] {
-      if constexpr (std::is_void_v<decltype(held->close())>) {
-        held->close();
-        return true;
-      } else {
-        return held->close();
-      }
-    });
+  template <class How = bool (T::*)()>
+  bool close(Timeout timeout, How how = &T::close) {
+    auto closed = in_background([held = shared(), how] { return std::invoke(how, *held); });
     note_closing();
     return wait_for(timeout, closed) && closed.get();
   }

@@ -38,6 +38,10 @@ class PublisherHandle : public Handle<Publisher> {
     (*this)->publish_async(bytes.view(), options, std::move(on_receipt));
   }
 
+  bool flush(py::handle timeout) const {
+    return wait_for(to_timeout(timeout), in_background([held = shared()] { held->flush(); }));
+  }
+
  private:
   static MessageOptions options_of(py::handle headers, bool key, py::handle mark) {
     MessageOptions options{to_headers(headers), key};
@@ -55,7 +59,7 @@ class PublisherHandle : public Handle<Publisher> {
   Ack ack_;
 };
 
-std::unique_ptr<PublisherHandle> open_publisher(const Handle<Client>& client, py::handle topic,
+std::unique_ptr<PublisherHandle> open_publisher(const ClientHandle& client, py::handle topic,
                                                 Mailbox& mailbox, const py::kwargs& given) {
   const Keywords keywords(given);
   PublisherOptions options;
@@ -84,7 +88,7 @@ void bind_publisher(py::module_& module) {
       .def("has_room", &PublisherHandle::has_room)
       .def("publish", &PublisherHandle::publish)
       .def("send", &PublisherHandle::send)
-      .def("flush", [](const PublisherHandle& self) { self.call(std::mem_fn(&Publisher::flush)); })
+      .def("flush", &PublisherHandle::flush)
       .def("dropped", [](const PublisherHandle& self) { return self->dropped(); });
 }
 

@@ -4,17 +4,22 @@
 
 #include <array>
 
+#include "client/python/native/waiting.hpp"
+
 namespace tanist::python {
 namespace {
 
-/// The modules stay loaded until the process ends.
-py::handle records() {
-  static py::handle module;
-  if (!module) module = py::module_::import("tanist._records").release();
-  return module;
+/// One of the package's public types.
+py::object make(const char* type, const auto&... fields) {
+  static py::handle package;  // It stays loaded until the process ends.
+  if (!package) package = py::module_::import("tanist").release();
+  const py::object maker = package.attr(type);
+  const py::tuple arguments = py::make_tuple(fields...);
+  PyObject* made =
+      or_hang_at_exit([&] { return PyObject_CallObject(maker.ptr(), arguments.ptr()); });
+  if (made == nullptr) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(made);
 }
-
-py::object make(const char* type, const auto&... fields) { return records().attr(type)(fields...); }
 
 py::object name_or_none(const std::string& name) {
   return name.empty() ? py::none() : to_python(name);
@@ -41,9 +46,8 @@ py::object to_python(std::string_view text) {
 py::object to_python(const Exception& error) {
   constexpr std::array types{"InvalidError", "RejectedError", "UnreachableError",
                              "LaggingError", "ClosedError",   "CallbackError"};
-  return py::module_::import("tanist._errors")
-      .attr(types.at(static_cast<std::size_t>(error.kind())))(
-          to_python(std::string_view(error.what())));
+  return make(types.at(static_cast<std::size_t>(error.kind())),
+              to_python(std::string_view(error.what())));
 }
 
 py::object to_python(const Receipt& receipt) {

@@ -5,7 +5,7 @@
 #include <tanist/ring.hpp>
 #include <tanist/tanist.hpp>
 
-// From the library's values to the named tuples and exceptions that the package declares.
+// From the library's values to the records and exceptions that the package declares.
 namespace tanist::python {
 
 namespace py = pybind11;

@@ -11,7 +11,7 @@ struct Call {
   std::promise<Reply> reply;
 };
 
-std::unique_ptr<Handle<Replier>> open_replier(const Handle<Client>& client, py::handle topic,
+std::unique_ptr<Handle<Replier>> open_replier(const ClientHandle& client, py::handle topic,
                                               Mailbox& mailbox, Mailbox& calls, Token token,
                                               const py::kwargs& given) {
   ReplierOptions options;

@@ -18,7 +18,12 @@ class RingEnd {
     return held_;
   }
 
-  void close() { held_.reset(); }
+  void close() {
+    if constexpr (std::is_same_v<T, RingWriter>) {
+      if (held_ && birthplace_.is_here()) held_->close();
+    }
+    held_.reset();
+  }
 
  private:
   Birthplace birthplace_;

@@ -1,5 +1,4 @@
 #include "client/python/native/bell.hpp"
-#include "client/python/native/mailbox.hpp"
 #include "client/python/native/module.hpp"
 
 namespace tanist::python {
@@ -77,9 +76,8 @@ Start start_of(const Keywords& keywords, const py::kwargs& given) {
   return starts.at(to_choice(keywords, "start", {"new", "oldest", "key"}));
 }
 
-std::unique_ptr<SubscriptionHandle> open_subscription(const Handle<Client>& client,
-                                                      py::handle topic, Mailbox& mailbox,
-                                                      const py::kwargs& given) {
+std::unique_ptr<SubscriptionHandle> open_subscription(const ClientHandle& client, py::handle topic,
+                                                      Mailbox& mailbox, const py::kwargs& given) {
   const Keywords keywords(given);
   SubscribeOptions options{start_of(keywords, given)};
   keywords.read("history", options.history);

@@ -1,19 +1,8 @@
 #include "client/python/native/waiting.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 namespace tanist::python {
-
-WithoutGil::~WithoutGil() {
-  try {
-    PyEval_RestoreThread(state_);
-  } catch (...) {
-    // An exiting interpreter ends its daemon threads by unwinding them, which no C++ survives.
-    for (;;) ::pause();
-  }
-}
 
 bool is_main_thread() { return ::gettid() == ::getpid(); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <pybind11/pybind11.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <future>
@@ -18,13 +19,25 @@ using std::chrono::milliseconds;
 /// Nothing means for ever.
 using Timeout = std::optional<milliseconds>;
 
+/// An exiting interpreter ends a daemon thread that wants the GIL by unwinding it, which no C++
+/// survives. So whatever may take the GIL, as any Python code does, goes through this.
+auto or_hang_at_exit(auto call_of_pythons) noexcept {
+  try {
+    return call_of_pythons();
+  } catch (...) {
+    for (;;) ::pause();
+  }
+}
+
 /// Lets go of the GIL for as long as it lives.
 class WithoutGil {
  public:
   WithoutGil() : state_(PyEval_SaveThread()) {}
   WithoutGil(const WithoutGil&) = delete;
   WithoutGil& operator=(const WithoutGil&) = delete;
-  ~WithoutGil();
+  ~WithoutGil() {
+    or_hang_at_exit([this] { PyEval_RestoreThread(state_); });
+  }
 
  private:
   PyThreadState* state_;

@@ -4,6 +4,7 @@ import inspect
 import itertools
 import logging
 import threading
+from types import CoroutineType
 from typing import Any, Callable
 
 from . import _native
@@ -19,11 +20,14 @@ class CallbackThread(threading.Thread):
     def __init__(self, name: str, work: Callable[[], None]) -> None:
         super().__init__(name=f"tanist {name}", target=work, daemon=True)
 
-    def finish(self, timeout: float | None) -> bool:
-        """Says whether it has ended. Callbacks do not wait, as they might wait for each other."""
+    def finish(self, timeout: float | None) -> None:
+        """Waits for its end. Callbacks do not, as they might wait for each other."""
         if not in_callback():
-            self.join(None if timeout is None else min(timeout, threading.TIMEOUT_MAX))
-        return not self.is_alive()
+            self.join(_bounded(timeout))
+
+
+def _bounded(timeout: float | None) -> float | None:
+    return None if timeout is None else min(timeout, threading.TIMEOUT_MAX)
 
 
 def in_callback() -> bool:
@@ -57,7 +61,9 @@ class Reporter:
     def call(self, callback: Callback, argument: object) -> bool:
         """Reports what the callback raises, and says whether it returned."""
         try:
-            callback(argument)
+            if isinstance(returned := callback(argument), CoroutineType):
+                returned.close()
+                raise TypeError("it returned a coroutine, which nothing would await")
             return True
         except BaseException as raised:
             if not isinstance(raised, Exception) and not in_callback():
@@ -77,6 +83,7 @@ class Pump:
         self.listeners: dict[int, Callback] = {}
         self.due: dict[int, Callback] = {}  # Each is called once.
         self.has_stopped = False
+        self.keeps_alive: object = None
         self._tokens = itertools.count()
         self._thread = CallbackThread(name, self._run)
         self._thread.start()
@@ -100,16 +107,14 @@ class Pump:
     def is_this_thread(self) -> bool:
         return threading.current_thread() is self._thread
 
-    def catch_up(self, timeout: float | None = None) -> None:
-        """Waits for what has been posted so far."""
+    def catch_up(self, timeout: float | None) -> bool:
+        """Waits for what has been posted so far, and says whether that ran in time."""
         reached = threading.Event()
         self.mailbox.post(self.expect(lambda _: reached.set()))
-        if not self.has_stopped and not self.is_this_thread():
-            reached.wait(None if timeout is None else min(timeout, threading.TIMEOUT_MAX))
+        return self.has_stopped or self.is_this_thread() or reached.wait(_bounded(timeout))
 
-    def stop(self, timeout: float | None) -> None:
-        """Runs what has been posted, and no more."""
-        self.mailbox.close()
+    def finish(self, timeout: float | None) -> None:
+        """Waits until the mailbox is closed, and all that it held has run."""
         self._thread.finish(timeout)
 
     def _run(self) -> None:
@@ -120,6 +125,7 @@ class Pump:
             del letters, argument, callback  # Or they would keep their handles open.
         self.has_stopped = True
         self.listeners.clear()
-        for token in list(self.due):
+        self.keeps_alive = None
+        for token in list(self.due):  # They came too late to be posted.
             if callback := self.due.pop(token, None):
-                self.reporter.call(callback, Receipt(Status.UNKNOWN, None, "the client was closed"))
+                self.reporter.call(callback, Receipt(Status.REJECTED, None, "the client is closed"))

@@ -1,15 +1,17 @@
 """A connection to a cluster, and all that can be opened or asked through it."""
 
+import asyncio
 import atexit
 import logging
 import os
+import threading
 import weakref
 from typing import Any, Callable, Literal, TypeVar
 
 from . import _native
 from ._callbacks import Pump, Reporter
 from ._closing import HURRIED, Closable, Deadline
-from ._errors import Error
+from ._errors import ClosedError, Error
 from ._futures import off_loop
 from ._handle import Handle
 from ._native import Message
@@ -21,7 +23,10 @@ from ._subscription import Subscription
 
 Opened = TypeVar("Opened", bound=Handle[Any])
 
-_open_clients: "weakref.WeakSet[Client]" = weakref.WeakSet()
+# Each has a thread. Further ones wait for their turn.
+MAX_ASYNC_REQUESTS = 64
+
+_clients: "weakref.WeakSet[Client]" = weakref.WeakSet()
 
 
 class Client(Closable):
@@ -46,12 +51,19 @@ class Client(Closable):
             zookeeper = os.environ.get("TANIST_ZOOKEEPER") or "127.0.0.1:2181"
         self.zookeeper = zookeeper
         self._handles: weakref.WeakSet[Handle[Any]] = weakref.WeakSet()
+        self._handles_lock = threading.RLock()
+        self._is_closed = False
+        self._request_slots = threading.Semaphore(MAX_ASYNC_REQUESTS)
         self._pump = Pump("callbacks", Reporter(on_error))
-        self._native = _native.Client(
-            zookeeper, self._pump.mailbox, name=name, timeout=timeout,
-            on_connection=self._pump.listen(on_connection),
-            on_error=self._pump.listen(self._pump.reporter.report))
-        _open_clients.add(self)
+        try:
+            self._native = _native.Client(
+                zookeeper, self._pump.mailbox, name=name, timeout=timeout,
+                on_connection=self._pump.listen(on_connection),
+                on_error=self._pump.listen(self._pump.reporter.report))
+        except BaseException:
+            self._pump.mailbox.close()
+            raise
+        _clients.add(self)
 
     def publisher(self, topic: str, *, name: str | None = None, strength: int = 0,
                   shared: bool = False, lease: float = 1.0, deadline: float | None = None,
@@ -98,9 +110,10 @@ class Client(Closable):
             raises LaggingError beyond `max_lag` messages.
         buffer_bytes: how much may wait in this process. The rest waits in the brokers' log.
         durable: a name under which the cluster keeps the position. That moves when the next message
-            is asked for, the callback returns, or the subscription is closed without an exception;
-            with `manual_ack`, only by Message.ack. Subscribers of one name stand by for each other,
-            with `lease` and `on_role` as for publishers.
+            is asked for, the callback returns, or the thread or task that has the message closes
+            the subscription without an exception. With `manual_ack`, which several readers need, it
+            moves only by Message.ack. Subscribers of one name stand by for each other, with `lease`
+            and `on_role` as for publishers.
         on_gap, on_deleted, on_owner: news, which comes in order with the messages.
         """
         return self._adopt(Subscription(
@@ -138,7 +151,15 @@ class Client(Closable):
     async def request_async(self, topic: str, payload: Payload, *, headers: Headers | None = None,
                             timeout: float | None = None) -> Message:
         """As `request`, without blocking the event loop."""
-        return await off_loop(lambda: self._native.request(topic, payload, headers, timeout))
+        def ask() -> Message:
+            try:
+                return self._native.request(topic, payload, headers, timeout)
+            finally:
+                self._request_slots.release()
+
+        while not self._request_slots.acquire(blocking=False):
+            await asyncio.sleep(0.005)
+        return await off_loop(ask)
 
     def replier(self, topic: str, handler: Callable[[Message], Payload | Reply], *,
                 name: str | None = None, strength: int = 0, lease: float = 1.0,
@@ -192,31 +213,36 @@ class Client(Closable):
     def __repr__(self) -> str:
         return f"<tanist.Client {self.zookeeper!r}>"
 
-    def __del__(self) -> None:
-        if hasattr(self, "_pump") and os.getpid() == self._process:
-            self._pump.mailbox.close()
-
     def _adopt(self, handle: Opened) -> Opened:
-        self._handles.add(handle)
+        with self._handles_lock:
+            if self._is_closed:
+                handle.close(0)
+                raise ClosedError("the client is closed")
+            self._handles.add(handle)
         return handle
 
-    def _close(self, deadline: Deadline, cleanly: bool) -> bool:
-        handles = list(self._handles)
+    def _close(self, deadline: Deadline, closer: object) -> bool:
+        with self._handles_lock:
+            if not self._is_closed:
+                self._pump.keeps_alive = self  # So that the exit can wait for it to finish.
+            self._is_closed = True
+            handles = list(self._handles)
         for handle in handles:
-            handle._before_close(deadline, cleanly)
-        must_not_wait = any(handle._would_wait_for_itself() for handle in handles)
-        _open_clients.discard(self)
-        closed = self._native.close(0 if must_not_wait else deadline.left())
-        self._pump.stop(deadline.left())
+            handle._before_close(deadline, closer)
+        must_not_wait = any(handle._might_wait_for_itself() for handle in handles)
+        finished = self._native.close(0 if must_not_wait else deadline.left())
+        if finished:
+            self._pump.finish(deadline.left())
         for handle in handles:
             handle._after_close()
-        return closed
+        return finished
 
 
 @atexit.register
-def _close_open_clients() -> None:
+def _close_clients() -> None:
     deadline = Deadline(HURRIED)
-    for client in list(_open_clients):
-        if client._process == os.getpid() and not client._close(deadline, cleanly=False):
+    for client in list(_clients):
+        is_at_work = client._process == os.getpid() and not client._pump.has_stopped
+        if is_at_work and not client._close(deadline, closer=None):
             logging.getLogger("tanist").warning(
                 "exiting before %r has closed; what it had not flushed may be lost", client)

@@ -2,13 +2,16 @@
 
 import abc
 import os
+import sys
 import time
+from functools import partial
 from typing import TypeVar
 
 from . import _native
-from ._futures import off_loop
+from ._futures import caller, off_loop
 
 Self = TypeVar("Self")
+Raised = type[BaseException] | None
 
 # How many seconds closing may hold up a program that is exiting or has been interrupted.
 HURRIED = 3.0
@@ -32,29 +35,41 @@ class Closable(abc.ABC):
         self._process = os.getpid()
 
     def close(self, timeout: float | None = None) -> bool:
-        """Finishes its work and closes, and returns whether the cluster confirmed that in time.
+        """Finishes its work and closes. Returns whether that was done in time and, for a claim or a
+        durable subscription, confirmed by the cluster. Receipts tell the fate of messages.
 
         By default it waits as long as the client's and the messages' timeouts allow. After a
         shorter `timeout`, closing goes on in the background. In a forked child it does nothing.
         """
-        return self._close_if_ours(timeout, cleanly=True)
+        return self._close_if_ours(timeout, _closer(sys.exc_info()[0]))
+
+    async def close_async(self, timeout: float | None = None) -> bool:
+        """As `close`, without blocking the event loop."""
+        return await off_loop(partial(self._close_if_ours, timeout, _closer(sys.exc_info()[0])))
 
     def __enter__(self: Self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        is_interrupted = kind is not None and not issubclass(kind, Exception)
-        self._close_if_ours(HURRIED if is_interrupted else None, cleanly=kind is None)
+    def __exit__(self, kind: Raised, *_: object) -> None:
+        self._close_if_ours(_patience(kind), _closer(kind))
 
     async def __aenter__(self: Self) -> Self:
         return self
 
-    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        await off_loop(lambda: self.__exit__(kind))
+    async def __aexit__(self, kind: Raised, *_: object) -> None:
+        await off_loop(partial(self._close_if_ours, _patience(kind), _closer(kind)))
 
-    def _close_if_ours(self, timeout: float | None, cleanly: bool) -> bool:
-        return os.getpid() == self._process and self._close(Deadline(timeout), cleanly)
+    def _close_if_ours(self, timeout: float | None, closer: object) -> bool:
+        return os.getpid() == self._process and self._close(Deadline(timeout), closer)
 
     @abc.abstractmethod
-    def _close(self, deadline: Deadline, cleanly: bool) -> bool:
-        """If not `cleanly`, the message in hand may not have been dealt with."""
+    def _close(self, deadline: Deadline, closer: object) -> bool:
+        """`closer` is the caller(), who is done with any message in hand; or None for nobody."""
+
+
+def _closer(raised: Raised) -> object:
+    return caller() if raised is None else None
+
+
+def _patience(raised: Raised) -> float | None:
+    return None if raised is None or issubclass(raised, Exception) else HURRIED

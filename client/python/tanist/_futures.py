@@ -8,6 +8,14 @@ from typing import Any, Callable, TypeVar
 T = TypeVar("T")
 
 
+def caller() -> object:
+    """The task that is running, or else the thread."""
+    try:
+        return asyncio.current_task() or threading.current_thread()
+    except RuntimeError:
+        return threading.current_thread()
+
+
 def _set_once(future: "asyncio.Future[Any]", setter: Callable[[Any], None], value: object) -> None:
     if not future.done():
         setter(value)

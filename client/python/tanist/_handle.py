@@ -42,19 +42,19 @@ class Handle(Closable, Generic[Native]):
             self._listeners.append(forget)
         return token
 
-    def _close(self, deadline: Deadline, cleanly: bool) -> bool:
-        self._before_close(deadline, cleanly)
-        confirmed = self._native.close(0 if self._would_wait_for_itself() else deadline.left())
+    def _close(self, deadline: Deadline, closer: object) -> bool:
+        self._before_close(deadline, closer)
+        confirmed = self._native.close(0 if self._might_wait_for_itself() else deadline.left())
         self._pump.catch_up(deadline.left())
         self._after_close()
         return confirmed
 
     # The steps of closing, so that a client can close all its handles side by side.
 
-    def _before_close(self, deadline: Deadline, cleanly: bool) -> None:
+    def _before_close(self, deadline: Deadline, closer: object) -> None:
         pass
 
-    def _would_wait_for_itself(self) -> bool:
+    def _might_wait_for_itself(self) -> bool:
         return False
 
     def _after_close(self) -> None:

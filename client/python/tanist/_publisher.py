@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any, Callable
 
 from . import _native
 from ._callbacks import Callback
+from ._closing import Deadline
+from ._errors import ClosedError
 from ._futures import settle
 from ._handle import Handle
 from ._records import Headers, Payload, Receipt
@@ -30,7 +32,8 @@ class Publisher(Handle[_native.Publisher]):
                  on_shortfall: Callback | None, **options: Any) -> None:
         super().__init__(client, topic)
         self._waiting_for_room = 0
-        self._turn = asyncio.Lock()
+        self._turns: dict[asyncio.AbstractEventLoop, asyncio.Lock] = {}
+        self._is_closed = False
         self._native = _native.Publisher(
             client._native, topic, self._pump.mailbox, on_role=self._listen(on_role),
             on_shortfall=self._listen(on_shortfall), **options)
@@ -45,9 +48,12 @@ class Publisher(Handle[_native.Publisher]):
         """Publishes without waiting, unless the publisher is too far ahead of the cluster.
 
         This is the way to full speed. `on_receipt` gets the message's fate, in the order of
-        publishing, on the client's callback thread.
+        publishing, on the client's callback thread. Without it, a closed publisher raises
+        ClosedError, and `dropped` counts what is refused.
         """
         if on_receipt is None:
+            if self._is_closed:
+                raise ClosedError("the publisher is closed")
             return self._native.send(payload, headers, key, mark, None)
         if not callable(on_receipt):
             raise TypeError(f"on_receipt must be callable, not {type(on_receipt).__name__}")
@@ -66,10 +72,11 @@ class Publisher(Handle[_native.Publisher]):
                    lambda given: settle(receipt, receipt.set_result, given))
         return await receipt
 
-    def flush(self) -> None:
-        """Waits until every message sent so far has its fate, and its callback has run."""
-        self._native.flush()
-        self._pump.catch_up()
+    def flush(self, timeout: float | None = None) -> bool:
+        """Waits until every message sent so far has its fate, and its callback has run. Returns
+        whether that was in time."""
+        deadline = Deadline(timeout)
+        return self._native.flush(timeout) and self._pump.catch_up(deadline.left())
 
     def set_strength(self, strength: int) -> None:
         """Returns once the change is committed. The claim keeps its seniority."""
@@ -80,14 +87,19 @@ class Publisher(Handle[_native.Publisher]):
         """How many messages have ended as dropped, rejected or standby."""
         return self._native.dropped()
 
+    def _before_close(self, deadline: Deadline, closer: object) -> None:
+        self._is_closed = True
+
     async def _await_room(self) -> None:
         self._waiting_for_room += 1
         try:
-            async with self._turn:
+            async with self._turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
                 while not self._native.has_room():
                     await asyncio.sleep(ROOM_POLL_SECONDS)
         finally:
             self._waiting_for_room -= 1
+            if not self._waiting_for_room:
+                self._turns.clear()
 
     def _send(self, payload: Payload, headers: Headers | None, key: bool, mark: int | None,
               on_receipt: Callback) -> None:

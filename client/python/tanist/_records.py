@@ -1,7 +1,8 @@
 """The plain values that calls return and callbacks get."""
 
+from dataclasses import dataclass
 from enum import Enum
-from typing import Any, Iterable, Mapping, NamedTuple, TypeAlias
+from typing import Any, Iterable, Mapping, TypeAlias
 
 # A str, or anything with a buffer, for which Python before 3.12 has no type.
 Payload: TypeAlias = Any
@@ -31,26 +32,34 @@ class Role(_Word):
     STANDBY = "standby"
 
 
-class Receipt(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Receipt:
     """A message's status; its offset if committed; and why not, unless the status says all."""
     status: Status
     offset: int | None = None
     cause: str | None = None
 
+    def __bool__(self) -> bool:
+        """Whether it is committed or, with ack="none", sent."""
+        return self.status in (Status.COMMITTED, Status.SENT)
 
-class Reply(NamedTuple):
+
+@dataclass(frozen=True, slots=True)
+class Reply:
     """What a replier's handler returns if a payload alone will not do."""
     payload: Payload
     headers: Headers | None = None
 
 
-class RoleChange(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class RoleChange:
     """A handle's role, and the name of the topic's owner."""
     role: Role
     owner: str | None
 
 
-class OwnerChange(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class OwnerChange:
     """A topic changed hands. The new owner's messages begin at `offset`."""
     topic: str
     offset: int
@@ -59,7 +68,8 @@ class OwnerChange(NamedTuple):
     cause: str
 
 
-class ConnectionChange(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class ConnectionChange:
     """The client has found or lost a leader."""
     connected: bool
     epoch: int
@@ -67,20 +77,23 @@ class ConnectionChange(NamedTuple):
     endpoint: str
 
 
-class Shortfall(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Shortfall:
     """A gapless publisher took over, and no longer had the marks between these two."""
     after: int | None
     before: int
 
 
-class Gap(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Gap:
     """The subscriber will not get the offsets in range(start, stop)."""
     topic: str
     start: int
     stop: int
 
 
-class RingMessage(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class RingMessage:
     """`missed` messages before this one were overwritten before they were read."""
     payload: bytes
     number: int
@@ -88,7 +101,8 @@ class RingMessage(NamedTuple):
     is_key: bool
 
 
-class BrokerStatus(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class BrokerStatus:
     """`role` is "leader", "follower", "recovering" or "down"; `lag` counts log entries."""
     id: int
     role: str
@@ -96,14 +110,16 @@ class BrokerStatus(NamedTuple):
     endpoint: str
 
 
-class ClusterStatus(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class ClusterStatus:
     """Who leads, and how every broker is."""
     epoch: int
     leader: int
     brokers: list[BrokerStatus]
 
 
-class ClaimStatus(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class ClaimStatus:
     """A claim that is not live is suspended, and keeps its rank."""
     publisher: str
     strength: int
@@ -112,21 +128,24 @@ class ClaimStatus(NamedTuple):
     role: Role
 
 
-class Ownership(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Ownership:
     """A topic's claims, best first. A shared topic has no owner."""
     owner: str | None
     claims: list[ClaimStatus]
     last_change: OwnerChange | None
 
 
-class Retention(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Retention:
     """A topic keeps as much as all three allow. `age` is in seconds, and None is no limit."""
     messages: int | None
     bytes: int | None
     age: float | None
 
 
-class TopicStatus(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class TopicStatus:
     """The history is range(first_offset, next_offset). `publishers` counts the live ones."""
     topic: str
     first_offset: int
@@ -138,7 +157,8 @@ class TopicStatus(NamedTuple):
     retention: Retention
 
 
-class DurableStatus(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class DurableStatus:
     """`holder` is the client that is served; `lag` counts messages that are not acknowledged."""
     name: str
     topic: str
@@ -147,7 +167,8 @@ class DurableStatus(NamedTuple):
     lag: int
 
 
-class Activity(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Activity:
     """One thing that a client does. `duty` is "publisher", "subscriber" or "replier"."""
     topic: str
     duty: str
@@ -157,7 +178,8 @@ class Activity(NamedTuple):
     lag: int
 
 
-class ClientStatus(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class ClientStatus:
     """One client's answer to a survey. `omitted` counts activities that did not fit."""
     name: str
     host: str

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any, Callable
 
 from . import _native
-from ._callbacks import Callback, Pump, check_callback
+from ._callbacks import Callback, Pump, check_callback, in_callback
 from ._handle import Handle
 from ._records import Payload, Reply
 
@@ -27,7 +27,7 @@ class Replier(Handle[_native.Replier]):
                 client._native, topic, self._pump.mailbox, self._calls.mailbox,
                 self._calls.listen(self._answer), on_role=self._listen(on_role), **options)
         except BaseException:
-            self._calls.stop(0)
+            self._calls.mailbox.close()
             raise
 
     def set_strength(self, strength: int) -> None:
@@ -37,14 +37,16 @@ class Replier(Handle[_native.Replier]):
     def _answer(self, call: _native.Call) -> None:
         try:
             reply = self._handler(call.request())
-            call.answer(*(reply if isinstance(reply, Reply) else Reply(reply)))
+            if not isinstance(reply, Reply):
+                reply = Reply(reply)
+            call.answer(reply.payload, reply.headers)
         except BaseException as error:
             call.fail(f"{type(error).__name__}: {error}")
             raise
 
-    def _would_wait_for_itself(self) -> bool:
-        return self._calls.is_this_thread()
+    def _might_wait_for_itself(self) -> bool:
+        return in_callback()  # Closing waits for the handler, which may be waiting for the caller.
 
     def _after_close(self) -> None:
         super()._after_close()
-        self._calls.stop(0)
+        self._calls.mailbox.close()

@@ -4,12 +4,13 @@ import contextlib
 from typing import Iterator, Literal
 
 from . import _native
-from ._errors import ClosedError
+from ._errors import ClosedError, InvalidError
 from ._records import Payload, RingMessage
 
 
 class RingWriter:
     """Makes the ring, or carries on after its last message. It never waits for a reader.
+    One thread at a time may call it.
 
     Raises RejectedError if another writer has it. `capacity_bytes`, a power of two, and
     `share_with_group` count only for a new ring.
@@ -19,6 +20,7 @@ class RingWriter:
                  share_with_group: bool = False) -> None:
         self._native = _native.RingWriter(name, capacity_bytes=capacity_bytes,
                                           share_with_group=share_with_group)
+        self._is_reserved = False
 
     @property
     def max_message_bytes(self) -> int:
@@ -27,23 +29,31 @@ class RingWriter:
 
     def write(self, payload: Payload, *, key: bool = False) -> int:
         """Returns the message's number. A reader can start at the last `key` message."""
+        self._check_unreserved()
         return self._native.write(payload, key)
 
     @contextlib.contextmanager
     def reserve(self, size: int, *, key: bool = False) -> Iterator[memoryview]:
         """Gives room in the ring to build a message in, which is published unless the block
         raises. Nothing may write to the room afterwards."""
+        self._check_unreserved()
         room = self._native.reserve(size)
+        self._is_reserved = True
         try:
             yield room
             self._native.commit(size, key)
         finally:
+            self._is_reserved = False
             with contextlib.suppress(BufferError):  # An array may still be a view of it.
                 room.release()
 
     def close(self) -> None:
         """Lets another writer have the ring, which stays until `remove_ring`."""
         self._native.close()
+
+    def _check_unreserved(self) -> None:
+        if self._is_reserved:
+            raise InvalidError("another message is being built in this ring")
 
     def __enter__(self) -> "RingWriter":
         return self

@@ -3,13 +3,13 @@
 import asyncio
 import threading
 from functools import partial
-from typing import TYPE_CHECKING, Any, Callable, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Callable, Generic, TypeVar, cast
 
 from . import _native
 from ._callbacks import Callback, CallbackThread, check_callback
 from ._closing import Deadline
-from ._errors import CallbackError, Error, InvalidError
-from ._futures import readable
+from ._errors import CallbackError, ClosedError, Error, InvalidError
+from ._futures import caller, readable
 from ._handle import Handle
 from ._records import Gap, OwnerChange
 
@@ -41,6 +41,7 @@ class Subscription(Handle[_native.Subscription], Generic[Item]):
         self._is_durable = bool(options["durable"])
         self._acks_by_itself = self._is_durable and not options["manual_ack"]
         self._in_hand: Any = None
+        self._holder: object = None
         self._since_turn = 0
         self._is_awaited = False
         self._native = _native.Subscription(
@@ -53,7 +54,7 @@ class Subscription(Handle[_native.Subscription], Generic[Item]):
             self._thread.start()
 
     def next(self, timeout: float | None = None) -> Item | None:
-        """The next one; or None if `timeout` seconds pass, or the subscription is closed."""
+        """The next one; or None if `timeout` seconds pass. Raises ClosedError once it is closed."""
         if self._thread:
             raise InvalidError("this subscription has a callback")
         return self._next(timeout)
@@ -72,17 +73,19 @@ class Subscription(Handle[_native.Subscription], Generic[Item]):
         return self
 
     def __next__(self) -> Item:
-        if (item := self.next()) is None:
-            raise StopIteration
-        return item
+        try:
+            return cast(Item, self.next())
+        except ClosedError:
+            raise StopIteration from None
 
     def __aiter__(self) -> "Subscription[Item]":
         return self
 
     async def __anext__(self) -> Item:
-        if (item := await self.next_async()) is None:
-            raise StopAsyncIteration
-        return item
+        try:
+            return cast(Item, await self.next_async())
+        except ClosedError:
+            raise StopAsyncIteration from None
 
     @property
     def start_offset(self) -> int:
@@ -104,13 +107,14 @@ class Subscription(Handle[_native.Subscription], Generic[Item]):
         if item is None or type(item) is tuple:
             item = self._await(item, Deadline(timeout))
         if self._acks_by_itself:
-            self._in_hand = item
+            self._in_hand, self._holder = item, caller()
         return item  # type: ignore[no-any-return]
 
     def _await(self, polled: Any, deadline: Deadline) -> Any:
         while (item := self._tell_news(polled)) is None:
             if not self.is_open:
-                return self._tell_news(self._native.poll())  # Raises the reason, if it has failed.
+                self._native.poll()  # Raises the reason, if it has failed.
+                raise ClosedError("the subscription is closed")
             if deadline.left() == 0:
                 return None
             polled = self._native.next(deadline.left())
@@ -122,8 +126,8 @@ class Subscription(Handle[_native.Subscription], Generic[Item]):
         self._is_awaited = True
         try:
             while True:
-                bell, was_open = self._native.listen(), self.is_open
-                if (item := self.next(0)) is not None or not was_open or deadline.left() == 0:
+                bell = self._native.listen()
+                if (item := self.next(0)) is not None or deadline.left() == 0:
                     return item
                 await readable(bell, deadline.left())
         finally:
@@ -140,12 +144,14 @@ class Subscription(Handle[_native.Subscription], Generic[Item]):
     def _serve(self, callback: Callback) -> None:
         reporter = self._pump.reporter
         try:
-            while (item := self._next(None)) is not None:
-                if not reporter.call(callback, item) and self._is_durable:
-                    self._close(Deadline(None), cleanly=False)
+            while True:
+                if not reporter.call(callback, self._next(None)) and self._is_durable:
+                    self._close(Deadline(None), closer=None)
                     raise CallbackError(f"the durable subscription to {self.topic!r} has stopped "
                                         "at the message for which its callback raised")
                 self._acknowledge()
+        except ClosedError:
+            pass
         except Error as error:
             reporter.report(error)
 
@@ -153,10 +159,10 @@ class Subscription(Handle[_native.Subscription], Generic[Item]):
         if self._in_hand is not None:
             self._in_hand.ack()
 
-    def _before_close(self, deadline: Deadline, cleanly: bool) -> None:
+    def _before_close(self, deadline: Deadline, closer: object) -> None:
         self._native.stop()
         if self._thread and self._thread is not threading.current_thread():
             self._thread.finish(deadline.left())
-        elif cleanly:
+        elif closer is self._holder:
             self._acknowledge()
         self._in_hand = None

@@ -67,6 +67,51 @@ def test_without_a_majority_nobody_gets_ok(bridge, peer, cluster, topic, endpoin
     cluster.heal()
 
 
+def test_a_sender_that_comes_back_gets_no_old_reply(bridge, peer, cluster, wait_until, topic,
+                                                    endpoint):
+    door = bridge("in", topic, "--socket", "rep", "--bind", endpoint, "--timeout", "2s")
+    stays = peer(zmq.DEALER, "connect", endpoint, identity=b"stays")
+    cluster.run("pause", 1)
+    cluster.run("pause", 2)
+    stays.send_multipart([b"", b"doubtful"])
+    with peer(zmq.DEALER, "connect", endpoint, identity=b"returns") as sender:
+        sender.send_multipart([b"", b"doubtful"])
+        sender.send(b"no envelope")  # Its notice shows that the request has been read.
+        wait_until(lambda: "lacks the envelope" in door.notices())
+    stays.send(b"")
+    sender = peer(zmq.REQ, "connect", endpoint, identity=b"returns")
+    assert ask(sender, *[b"x"] * 257) == b"rejected: it has more than 256 frames"
+    assert [stays.recv_multipart()[1].split(b":")[0] for _ in range(2)] == [b"unknown", b"rejected"]
+    cluster.heal()
+
+
+def test_a_claim_holds_up_no_reply_and_a_stop_answers_the_unread(bridge, peer, cluster, topic,
+                                                                 endpoint):
+    door = bridge("in", f"{topic}/#", "--socket", "rep", "--bind", endpoint, "--topic-frame")
+    sender = peer(zmq.DEALER, "connect", endpoint, rcvtimeo=5000)
+    for broker in (1, 2, 3):
+        cluster.run("pause", broker)
+    for name in ("elsewhere", f"{topic}/waits", f"{topic}/unread"):
+        sender.send_multipart([b"", name.encode(), b"x"])
+    assert b"does not match" in sender.recv_multipart()[1]
+    door.process.terminate()
+    cluster.heal()
+    assert door.process.wait(30) == 0
+    sender.recv_multipart()
+    assert sender.recv_multipart() == [b"", b"rejected: the bridge is stopping"]
+
+
+def test_a_refused_claim_is_tried_again_later(bridge, peer, wait_until, topic, new_endpoint):
+    endpoint = new_endpoint()
+    sharer = bridge("in", topic, "--socket", "rep", "--bind", new_endpoint(), "--shared")
+    bridge("in", f"{topic}/#", "--socket", "rep", "--bind", endpoint, "--topic-frame")
+    sender = peer(zmq.REQ, "connect", endpoint)
+    for _ in range(2):
+        assert b"cannot claim" in ask(sender, topic.encode(), b"x")
+    assert sharer.stop() == 0
+    wait_until(lambda: ask(sender, topic.encode(), b"x") == b"OK")
+
+
 def test_a_standby_bridge_says_so_and_takes_over(bridge, peer, history, wait_until, topic,
                                                  new_endpoint):
     first, second = new_endpoint(), new_endpoint()

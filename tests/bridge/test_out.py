@@ -1,6 +1,7 @@
 """From a topic out to ZeroMQ programs."""
 
 import signal
+import socket
 
 import pytest
 import zmq
@@ -13,9 +14,19 @@ def test_a_replay_waits_for_its_receiver_and_loses_nothing(bridge, peer, tanist,
                                                            flag, side):
     sent = [str(number) for number in range(5000)]
     tanist("pub", topic, stdin="\n".join(sent))
-    bridge("out", topic, "--socket", "pub", flag, endpoint, "--from", "oldest", "--patience", "30s")
+    bridge("out", topic, "--socket", "pub", flag, endpoint, "--from", "oldest")
     receiver = peer(zmq.SUB, side, endpoint)
     assert [receiver.recv_string() for _ in sent] == sent
+
+
+def test_a_replay_outwaits_a_slow_receiver(bridge, peer, tanist, wait_until, topic, endpoint):
+    sent = [f"{number:03}" * 100_000 for number in range(60)]
+    tanist("pub", topic, stdin="\n".join(sent))
+    out = bridge("out", topic, "--socket", "pub", "--bind", endpoint, "--from", "oldest",
+                 "--queue", 4)
+    receiver = peer(zmq.SUB, "connect", endpoint, rcvhwm=1, rcvbuf=65536)
+    wait_until(lambda: "holds up the bridge" in out.notices())
+    assert [receiver.recv_string()[:3] for _ in sent] == [each[:3] for each in sent]
 
 
 def test_only_frame_headers_go_out(bridge, peer, tanist, topic, endpoint):
@@ -64,6 +75,27 @@ def test_a_restarted_hub_gets_what_it_had_not_confirmed(bridge, peer, tanist, to
     assert [confirm(hub) for _ in range(3)] == [[b"b"], [b"c"], [b"d"]]
 
 
+def test_a_port_probe_is_not_the_hub_leaving(bridge, peer, tanist, topic, endpoint):
+    out = bridge("out", topic, "--socket", "req", "--bind", endpoint)
+    hub = peer(zmq.REP, "connect", endpoint)
+    tanist("pub", topic, "a", "b")
+    assert hub.recv() == b"a"
+    with socket.create_connection(("127.0.0.1", int(endpoint.rpartition(":")[2])), 30) as probe:
+        probe.shutdown(socket.SHUT_WR)
+        while probe.recv(100):
+            pass
+    hub.send(b"OK")
+    assert confirm(hub) == [b"b"]
+    assert "sent again" not in out.notices()
+
+
+def test_a_second_hub_is_reported(bridge, peer, wait_until, topic, endpoint):
+    out = bridge("out", topic, "--socket", "req", "--bind", endpoint)
+    for _ in range(2):
+        peer(zmq.REP, "connect", endpoint)
+    wait_until(lambda: "a second hub" in out.notices())
+
+
 def test_a_late_reply_does_not_confirm_the_next_message(bridge, peer, tanist, topic, endpoint):
     bridge("out", topic, "--socket", "req", "--connect", endpoint, "--resend-after", "100ms")
     hub = peer(zmq.ROUTER, "bind", endpoint)  # Unlike REP, it can hold a reply back.
@@ -93,6 +125,29 @@ def test_a_durable_standby_resumes_at_what_was_not_confirmed(bridge, peer, tanis
     hub = peer(zmq.REP, "bind", second)
     assert [confirm(hub), confirm(hub)] == [[b"b"], [b"c"]]
     wait_until(lambda: standby.roles() == ["standby", "owner"])
+
+
+def test_a_bridge_that_lost_its_seat_forgets_what_it_held(bridge, peer, tanist, wait_until, topic,
+                                                          new_endpoint):
+    first, second = new_endpoint(), new_endpoint()
+    name = topic.replace("/", "-")
+    primary = bridge("out", topic, "--socket", "req", "--connect", first, "--durable", name)
+    standby = bridge("out", topic, "--socket", "req", "--connect", second, "--durable", name)
+    tanist("pub", topic, "a", "b", "c")
+    with peer(zmq.REP, "bind", first) as hub:
+        assert hub.recv() == b"a"
+
+    primary.process.send_signal(signal.SIGSTOP)
+    try:
+        hub = peer(zmq.REP, "bind", second)
+        assert [confirm(hub) for _ in range(3)] == [[b"a"], [b"b"], [b"c"]]
+        wait_until(lambda: f'"topic":"{topic}","lag":0' in tanist("durables", "--json").stdout)
+    finally:
+        primary.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: "standby" in primary.roles())
+    assert standby.stop() == 0
+    tanist("pub", topic, "d")
+    assert confirm(peer(zmq.REP, "bind", first)) == [b"d"]
 
 
 def test_with_latest_a_slow_hub_skips_to_the_newest(bridge, peer, tanist, wait_until, topic,

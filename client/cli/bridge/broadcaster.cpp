@@ -16,6 +16,7 @@ class Broadcaster : public Outlet {
   Broadcaster(OutletParts parts, bool keeps_for_receivers)
       : parts_(parts),
         keeps_for_receivers_(keeps_for_receivers),
+        passes_over_(!keeps_for_receivers || parts.settings.patience != Duration::zero()),
         patience_(parts.settings.patience == Duration::zero() ? default_patience
                                                               : parts.settings.patience) {}
 
@@ -27,7 +28,7 @@ class Broadcaster : public Outlet {
   bool deliver(Frames frames) override {
     look(0ms);  // Receivers may have come or gone while the message was awaited.
     while (is_keeping()) {
-      if (parts_.stop.is_raised()) return false;
+      if (parts_.is_called_off()) return false;
       look(idle_step);
     }
     return std::ranges::all_of(parts_.links, [&](Link& link) { return send(link, frames); });
@@ -55,22 +56,28 @@ class Broadcaster : public Outlet {
 
   /// A plain PUB socket would lose any burst that is longer than its queue, such as a replay.
   bool send(Link& link, const Frames& frames) {
-    const Instant deadline = steady_now() + patience_;
-    while (!link.send(frames)) {
-      if (parts_.stop.is_raised()) return false;
+    Instant deadline = steady_now() + patience_;
+    while (!parts_.is_called_off()) {
+      if (link.send(frames)) return true;
+      look(0ms);
       if (steady_now() < deadline) continue;
-      link.send_past_the_full(frames);
       parts_.reporter.trouble(
-          fmt::format("a receiver at {} has had a full queue for {}, and misses messages until it "
-                      "catches up",
-                      link.address(), format_duration(patience_)));
-      break;
+          fmt::format("a receiver at {} has had a full queue for {}, and {} until it catches up",
+                      link.address(), format_duration(patience_),
+                      passes_over_ ? "misses messages" : "holds up the bridge"));
+      if (passes_over_) {
+        link.send_past_the_full(frames);
+        return true;
+      }
+      deadline = Instant::max();
     }
-    return true;
+    return false;
   }
 
   const OutletParts parts_;
   const bool keeps_for_receivers_;
+  // ZeroMQ frees room by half a queue at a time, so a slow receiver looks like a stalled one.
+  const bool passes_over_;
   const Duration patience_;
   std::set<std::pair<const Link*, std::string>> subscriptions_;
   Instant next_look_{};

@@ -7,6 +7,9 @@ namespace {
 
 constexpr std::size_t max_claimed_topics = 1000;
 
+/// A claim holds up every sender, so one that failed is not tried again for each message.
+constexpr Duration refusal_memory = 1s;
+
 /// A standby has said once that it is one, and is doing its job.
 bool is_trouble(Status status) {
   return status != Status::committed && status != Status::sent && status != Status::standby;
@@ -59,10 +62,16 @@ Result<Publisher*> Claims::publisher_of(const std::string& topic) {
   }
   if (publishers_.size() == max_claimed_topics)
     return fail(Errc::refused, "the bridge has its limit of {} topics", max_claimed_topics);
+  std::erase_if(refusals_,
+                [now = steady_now()](const auto& each) { return each.second.until <= now; });
+  if (const auto found = refusals_.find(topic); found != refusals_.end())
+    return found->second.error;
   try {
     return &claim(topic);
   } catch (const Exception& error) {
-    return fail(Errc::refused, "cannot claim {}: {}", quote(topic), error.what());
+    Error refused{Errc::refused, fmt::format("cannot claim {}: {}", quote(topic), error.what())};
+    refusals_.emplace(topic, Refusal{refused, steady_now() + refusal_memory});
+    return refused;
   }
 }
 

@@ -21,6 +21,11 @@ class Claims {
   void publish(Incoming incoming, const std::function<void(const Receipt&)>& on_receipt);
 
  private:
+  struct Refusal {
+    Error error;
+    Instant until;
+  };
+
   Result<> try_to_publish(Incoming incoming, const std::function<void(Receipt)>& on_receipt);
   Result<Publisher*> publisher_of(const std::string& topic);
   Publisher& claim(const std::string& topic);
@@ -29,6 +34,7 @@ class Claims {
   const InSettings& settings_;
   Reporter& reporter_;
   std::map<std::string, Publisher> publishers_;
+  std::map<std::string, Refusal> refusals_;
 };
 
 /// `OK` if it is committed, and otherwise the status and its cause.

@@ -112,7 +112,9 @@ void add_out(Command& parent) {
               settings->socket, {{"pub", SocketKind::pub}, {"req", SocketKind::req}})
       .required();
   declare_link(command, *settings);
-  command.duration("--patience", "For pub: how long a full receiver delays the others (default 1s)",
+  command.duration("--patience",
+                   "For pub: how long a full receiver delays the others (default 1s; no limit with "
+                   "--last, --from or --durable)",
                    settings->patience, 10ms, 24h);
   command.duration("--resend-after",
                    "For req: also send again after this long with no reply (default: never)",

@@ -24,10 +24,11 @@ class Courier : public Outlet {
     // The hub's socket echoes this envelope, so a late reply cannot confirm the next message.
     awaited_ = std::to_string(++messages_);
     frames.insert(frames.begin(), {*awaited_, ""});
-    for (look(0ms); awaited_ && !parts_.stop.is_raised(); look(idle_step)) send_if_due(frames);
+    for (look(0ms); awaited_ && !parts_.is_called_off(); look(idle_step)) send_if_due(frames);
 
     const Instant deadline = steady_now() + last_reply_wait;
     while (awaited_ && sent_at_ && steady_now() < deadline) look(10ms);
+    sent_at_.reset();
     return !awaited_;
   }
 

@@ -1,7 +1,5 @@
 #include "client/cli/bridge/frames.hpp"
 
-#include <map>
-
 namespace tanist::cli::bridge {
 namespace {
 
@@ -11,10 +9,11 @@ std::string frame_header(std::size_t number) {
 
 }  // namespace
 
+std::string too_many_frames() { return fmt::format("it has more than {} frames", max_frames); }
+
 Result<Unpacked> unpack(Frames frames, bool topic_frame) {
   if (frames.empty()) return fail(Errc::invalid, "it has no frame");
-  if (frames.size() > max_frames)
-    return fail(Errc::invalid, "it has more than {} frames", max_frames);
+  if (frames.size() > max_frames) return Error{Errc::invalid, too_many_frames()};
   if (topic_frame && frames.size() == 1)
     return fail(Errc::invalid, "it has one frame; --topic-frame needs the topic, then a payload");
 
@@ -28,15 +27,12 @@ Result<Unpacked> unpack(Frames frames, bool topic_frame) {
 }
 
 Frames frames_of(const Message& message, bool topic_frame) {
-  std::map<std::string, std::string> by_name;
-  for (auto& [name, value] : message.headers()) by_name.emplace(std::move(name), std::move(value));
-
   Frames frames;
   if (topic_frame) frames.emplace_back(message.topic());
-  for (std::size_t number = 0; !by_name.empty(); ++number) {
-    auto header = by_name.extract(frame_header(number));
-    if (!header) break;
-    frames.push_back(std::move(header.mapped()));
+  for (std::size_t number = 0; number + 1 < max_frames; ++number) {
+    const std::optional<std::string_view> frame = message.header(frame_header(number));
+    if (!frame) break;
+    frames.emplace_back(*frame);
   }
   frames.emplace_back(message.payload());
   return frames;

@@ -16,6 +16,9 @@ using Frames = std::vector<std::string>;
 constexpr std::string_view frame_header_prefix = "zmq.frame.";
 constexpr std::size_t max_frames = 256;
 
+/// The cause for a message beyond `max_frames`.
+std::string too_many_frames();
+
 struct Unpacked {
   std::optional<std::string> topic;  // Not yet checked.
   Headers headers;

@@ -4,8 +4,11 @@
 namespace tanist::cli::bridge {
 namespace {
 
-/// Messages read from one link before the others, and the replies, have their turn.
+/// Messages read from one link before the others have their turn.
 constexpr int messages_per_turn = 128;
+
+/// How long a stop goes on reading requests, only to turn them away.
+constexpr Duration turning_away_time = 100ms;
 
 /// From ZeroMQ into the cluster.
 class Inbound {
@@ -30,6 +33,7 @@ class Inbound {
     }
     invocation_.client().close();  // Waits for the last receipts.
     replies_.send_those_due();
+    if (settings_.socket == SocketKind::rep) turn_away_the_unread();
     return {};
   }
 
@@ -41,6 +45,7 @@ class Inbound {
       if (!incoming) return;
       if (settings_.socket == SocketKind::rep) {
         on_request(link, std::move(*incoming));
+        replies_.send_those_due();  // The next message may have to wait for a claim.
       } else {
         claims_.publish(std::move(*incoming), nullptr);
       }
@@ -48,11 +53,30 @@ class Inbound {
   }
 
   void on_request(Link& link, Incoming request) {
-    std::optional<Frames> envelope = take_envelope(request.frames);
-    if (!envelope)
-      return reporter_.trouble("a message was dropped: it lacks the envelope of a REQ socket");
-    claims_.publish(std::move(request), [reply = replies_.owe(link, std::move(*envelope))](
-                                            const Receipt& receipt) { reply(describe(receipt)); });
+    if (const auto reply = owe_reply(link, request))
+      claims_.publish(std::move(request),
+                      [reply](const Receipt& receipt) { reply(describe(receipt)); });
+  }
+
+  /// The replies leave together at the end, so that a sender which tries again is not read again.
+  void turn_away_the_unread() {
+    const Instant deadline = steady_now() + turning_away_time;
+    for (Link& link : links_) {
+      while (!replies_.is_full() && steady_now() < deadline) {
+        std::optional<Incoming> request = link.receive();
+        if (!request) break;
+        if (const auto reply = owe_reply(link, *request)) reply("rejected: the bridge is stopping");
+      }
+      replies_.send_those_due();
+    }
+  }
+
+  /// Takes the envelope off. Gives nothing if it is no request.
+  std::function<void(std::string)> owe_reply(Link& link, Incoming& request) {
+    if (std::optional<Frames> envelope = take_envelope(request.frames))
+      return replies_.owe(link, request.descriptor, std::move(*envelope));
+    reporter_.trouble("a message was dropped: it lacks the envelope of a REQ socket");
+    return nullptr;
   }
 
   Invocation& invocation_;

@@ -16,6 +16,10 @@ constexpr Duration redial_delay = 1s;
 /// How long closing waits for the last replies and broadcasts to leave.
 constexpr int linger_ms = 200;
 
+/// Ends the wait for a receiver whose host has vanished. It is long, as Linux also counts the time
+/// for which a live receiver reads nothing, and a slow one reads 500 messages at once.
+constexpr int receiver_timeout_ms = 300'000;
+
 constexpr int watched_events = ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_CONNECTED | ZMQ_EVENT_DISCONNECTED |
                                ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_HANDSHAKE_SUCCEEDED;
 
@@ -85,6 +89,7 @@ void Link::configure() {
       socket_.set(zmq::sockopt::sndhwm, settings_.queue_messages);
       socket_.set(zmq::sockopt::xpub_nodrop, true);
       socket_.set(zmq::sockopt::sndtimeo, 10);
+      socket_.set(zmq::sockopt::tcp_maxrt, receiver_timeout_ms);
       socket_.set(zmq::sockopt::immediate, true);  // Or a dead receiver stays subscribed.
       socket_.set(zmq::sockopt::linger, linger_ms);
       break;
@@ -114,22 +119,28 @@ std::optional<Incoming> Link::receive() {
     if (bytes > payload_ceiling_bytes) {
       incoming.excess = "it is larger than " + format_size(payload_ceiling_bytes);
     } else if (incoming.frames.size() == max_envelope_frames + max_frames) {
-      incoming.excess = fmt::format("it has more than {} frames", max_frames);
+      incoming.excess = too_many_frames();
     } else {
       incoming.frames.push_back(frame.to_string());
     }
   } while (frame.more());
+  if (settings_.socket == SocketKind::rep)
+    incoming.descriptor = zmq_msg_get(frame.handle(), ZMQ_SRCFD);
   return incoming;
 }
 
 bool Link::send(const Frames& frames) {
   try {
-    // High-water marks count whole messages, so only the first frame can be refused.
-    return std::ranges::all_of(frames, [&](const std::string& frame) {
+    bool is_whole = true;
+    for (const std::string& frame : frames) {
       const auto flags =
           &frame == &frames.back() ? zmq::send_flags::none : zmq::send_flags::sndmore;
-      return socket_.send(zmq::buffer(frame), flags).has_value();
-    });
+      if (socket_.send(zmq::buffer(frame), flags)) continue;
+      if (&frame == &frames.front()) return false;
+      // The peer has gone, and ZeroMQ discards up to a last frame: let it be this message's.
+      is_whole = false;
+    }
+    return is_whole;
   } catch (const zmq::error_t& error) {
     if (error.num() != EHOSTUNREACH) throw;
     return false;
@@ -142,13 +153,24 @@ void Link::send_past_the_full(const Frames& frames) {
   socket_.set(zmq::sockopt::xpub_nodrop, true);
 }
 
-void Link::tend() {
+std::uint64_t Link::connection_at(int descriptor) {
+  read_events();  // A connection's event comes before its messages.
+  return arrival_by_descriptor_[descriptor];
+}
+
+void Link::read_events() {
   for (zmq::message_t part; monitor_.recv(part, zmq::recv_flags::dontwait);) {
     if (!part.more()) continue;  // The address, which follows each event.
     std::uint16_t event = 0;
     std::memcpy(&event, part.data(), sizeof event);
-    on_event(event);
+    int descriptor = 0;
+    std::memcpy(&descriptor, part.data<char>() + sizeof event, sizeof descriptor);
+    on_event(event, descriptor);
   }
+}
+
+void Link::tend() {
+  read_events();
   if (!redial_at_ || steady_now() < *redial_at_) return;
   if ((socket_.get(zmq::sockopt::events) & ZMQ_POLLIN) != 0) return;
   reporter_.trouble(fmt::format(
@@ -160,11 +182,10 @@ void Link::tend() {
   if (const Result<> opened = open(); !opened) throw std::runtime_error(opened.error().message);
 }
 
-void Link::on_event(std::uint16_t event) {
+void Link::on_event(std::uint16_t event, int descriptor) {
   switch (event) {
     case ZMQ_EVENT_HANDSHAKE_SUCCEEDED:
-      peers_ = std::min(peers_ + 1, connections_);
-      if (std::exchange(told_of_absence_, false)) reporter_.trouble("connected to " + address());
+      on_handshake();
       break;
     case ZMQ_EVENT_DISCONNECTED:
       on_disconnect();
@@ -176,12 +197,25 @@ void Link::on_event(std::uint16_t event) {
       break;
     default:
       ++connections_;
+      arrival_by_descriptor_[descriptor] = ++arrivals_;
+  }
+}
+
+void Link::on_handshake() {
+  if (peers_ < connections_) {
+    ++peers_;
+  } else {
+    ++departures_;  // So it was a peer that left during this handshake.
+  }
+  if (std::exchange(told_of_absence_, false)) reporter_.trouble("connected to " + address());
+  if (settings_.socket == SocketKind::req && peers_ > 1) {
+    reporter_.trouble(fmt::format(
+        "a second hub has connected to {}; each message goes to only one of them", address()));
   }
 }
 
 // The event does not say who left, so `peers_` errs on the high side while a handshake goes on.
 void Link::on_disconnect() {
-  if (has_peer()) ++departures_;
   if (endpoint_.side == Side::connect) {
     redial_at_ = steady_now() + redial_delay;
   } else if (!has_peer()) {
@@ -189,7 +223,9 @@ void Link::on_disconnect() {
                                   pairing_of(settings_.socket).theirs, address()));
   }
   if (connections_ > 0) --connections_;
-  peers_ = std::min(peers_, connections_);
+  if (peers_ <= connections_) return;
+  peers_ = connections_;
+  ++departures_;
 }
 
 Result<> Links::open() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
 #include <zmq.hpp>
 
@@ -16,6 +17,7 @@ constexpr std::size_t max_envelope_frames = 16;
 struct Incoming {
   Frames frames;
   std::optional<std::string> excess;  // The limit that it broke, for which its end was cut off.
+  int descriptor = -1;                // As `rep`: that of the connection which brought it.
 };
 
 /// A ZeroMQ socket on one endpoint, and what is known of its peers. For one thread.
@@ -45,8 +47,11 @@ class Link {
   const std::string& address() const { return endpoint_.address; }
   bool has_peer() const { return peers_ > 0; }
 
-  /// Rises whenever a peer may have gone.
+  /// Rises whenever a peer has gone.
   std::uint64_t departures() const { return departures_; }
+
+  /// Tells apart the connections that have had this descriptor, and all others.
+  std::uint64_t connection_at(int descriptor);
 
  private:
   friend class Links;
@@ -54,7 +59,9 @@ class Link {
   void configure();
   void close();
   void tend();
-  void on_event(std::uint16_t event);
+  void read_events();
+  void on_event(std::uint16_t event, int descriptor);
+  void on_handshake();
   void on_disconnect();
 
   zmq::context_t& context_;
@@ -66,6 +73,8 @@ class Link {
   std::size_t connections_ = 0;
   std::size_t peers_ = 0;  // The connections that have shaken hands.
   std::uint64_t departures_ = 0;
+  std::uint64_t arrivals_ = 0;
+  std::map<int, std::uint64_t> arrival_by_descriptor_;
   bool told_of_absence_ = false;
   std::optional<Instant> redial_at_;
 };

@@ -29,20 +29,35 @@ Replies::Replies(Reporter& reporter)
 
 bool Replies::is_full() const { return owed_.size() >= max_owed_replies; }
 
-std::function<void(std::string)> Replies::owe(Link& link, Frames envelope) {
-  return [&owed = owed_.emplace_back(link, std::move(envelope)),
-          event = descriptor()](std::string reply) {
+std::function<void(std::string)> Replies::owe(Link& link, int source, Frames envelope) {
+  Owed& owed = owed_.emplace_back(link, std::move(envelope));
+  if (!owed.frames.front().starts_with('\0')) {  // ZeroMQ's own routing ids do.
+    owed.sender = owed.frames.front();
+    owed.connection = link.connection_at(source);
+    cancel_those_before(owed);
+  }
+  return [&owed, event = descriptor()](std::string reply) {
     owed.frames.push_back(std::move(reply));
     owed.is_due = true;
     ::eventfd_write(event, 1);
   };
 }
 
+// A sender that has connected again would take an old reply for the answer to its new request.
+void Replies::cancel_those_before(const Owed& latest) {
+  for (Owed& owed : owed_) {
+    if (owed.connection != latest.connection && &owed.link == &latest.link &&
+        owed.sender == latest.sender)
+      owed.is_cancelled = true;
+  }
+}
+
 void Replies::send_those_due() {
   eventfd_t ignored = 0;
   ::eventfd_read(descriptor(), &ignored);
   for (; !owed_.empty() && owed_.front().is_due; owed_.pop_front()) {
-    if (!owed_.front().link.send(owed_.front().frames))
+    const Owed& owed = owed_.front();
+    if (owed.is_cancelled || !owed.link.send(owed.frames))
       reporter_.trouble("a reply was dropped: its sender has gone, or reads no replies");
   }
 }

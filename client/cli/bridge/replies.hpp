@@ -18,7 +18,8 @@ class Replies {
   bool is_full() const;
 
   /// Returns a function for any thread to call with the reply, before this is destroyed.
-  std::function<void(std::string)> owe(Link& link, Frames envelope);
+  /// `source` is the request's descriptor.
+  std::function<void(std::string)> owe(Link& link, int source, Frames envelope);
 
   /// Readable when `send_those_due` may have work.
   int descriptor() const { return due_event_.get(); }
@@ -29,9 +30,14 @@ class Replies {
     Owed(Link& from, Frames envelope) : link(from), frames(std::move(envelope)) {}
 
     Link& link;
+    std::string sender;  // Its routing id, if it chose one: only then can it come back.
+    std::uint64_t connection = 0;
+    bool is_cancelled = false;
     Frames frames;
     std::atomic<bool> is_due = false;  // Hands `frames` back to the links' thread.
   };
+
+  void cancel_those_before(const Owed& latest);
 
   Reporter& reporter_;
   Descriptor due_event_;

@@ -85,6 +85,29 @@ def test_a_sender_that_comes_back_gets_no_old_reply(bridge, peer, cluster, wait_
     cluster.heal()
 
 
+def test_a_dialled_sender_gets_no_reply_of_the_last(bridge, peer, cluster, wait_until, topic,
+                                                    endpoint):
+    door = bridge("in", topic, "--socket", "rep", "--connect", endpoint, "--timeout", "2s")
+    cluster.run("pause", 1)
+    cluster.run("pause", 2)
+    with peer(zmq.DEALER, "bind", endpoint) as sender:
+        sender.send_multipart([b"", b"doubtful"])
+        sender.send(b"no envelope")
+        wait_until(lambda: "lacks the envelope" in door.notices())
+    sender = peer(zmq.REQ, "bind", endpoint)
+    assert ask(sender, *[b"x"] * 257) == b"rejected: it has more than 256 frames"
+    cluster.heal()
+
+
+def test_senders_may_die_while_their_requests_are_read(bridge, peer, topic, endpoint):
+    bridge("in", topic, "--socket", "rep", "--connect", endpoint)
+    for number in range(30):
+        with peer(zmq.DEALER, "bind", endpoint, sndtimeo=5000) as sender:
+            for _ in range(20 + number * 7 % 70):
+                sender.send_multipart([b""] + [b"x" * 200] * 200)
+    assert ask(peer(zmq.REQ, "bind", endpoint), b"last") == b"OK"
+
+
 def test_a_claim_holds_up_no_reply_and_a_stop_answers_the_unread(bridge, peer, cluster, topic,
                                                                  endpoint):
     door = bridge("in", f"{topic}/#", "--socket", "rep", "--bind", endpoint, "--topic-frame")

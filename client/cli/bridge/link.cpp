@@ -74,10 +74,10 @@ void Link::configure() {
   keep_alive(socket_);
   switch (settings_.socket) {
     case SocketKind::rep:
+      // Not `immediate`, with which ZeroMQ aborts if a sender dies while its request is read.
       socket_.set(zmq::sockopt::rcvhwm, settings_.queue_messages);
       socket_.set(zmq::sockopt::router_mandatory, true);
       socket_.set(zmq::sockopt::router_handover, true);
-      socket_.set(zmq::sockopt::immediate, true);  // Or a restarted sender gets a stale OK.
       socket_.set(zmq::sockopt::linger, linger_ms);
       break;
     case SocketKind::sub:
@@ -130,6 +130,8 @@ std::optional<Incoming> Link::receive() {
 }
 
 bool Link::send(const Frames& frames) {
+  if (dials_a_sender()) read_events();
+  if (is_spent_) return false;
   try {
     bool is_whole = true;
     for (const std::string& frame : frames) {
@@ -171,13 +173,21 @@ void Link::read_events() {
 
 void Link::tend() {
   read_events();
+  if (is_spent_ && !redial_at_) return renew();
   if (!redial_at_ || steady_now() < *redial_at_) return;
   if ((socket_.get(zmq::sockopt::events) & ZMQ_POLLIN) != 0) return;
   reporter_.trouble(fmt::format(
       "the peer at {} is no {} socket, or sent a frame larger than {}; connecting again", address(),
       pairing_of(settings_.socket).theirs, format_size(payload_ceiling_bytes)));
+  renew();
+}
+
+void Link::renew() {
   redial_at_.reset();
+  is_spent_ = false;
+  connections_ = peers_ = 0;
   ++departures_;
+  socket_.set(zmq::sockopt::linger, 0);  // What it has queued is not for the next peer.
   close();
   if (const Result<> opened = open(); !opened) throw std::runtime_error(opened.error().message);
 }
@@ -225,6 +235,7 @@ void Link::on_disconnect() {
   if (connections_ > 0) --connections_;
   if (peers_ <= connections_) return;
   peers_ = connections_;
+  is_spent_ = dials_a_sender();
   ++departures_;
 }
 

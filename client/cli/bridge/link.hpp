@@ -59,6 +59,10 @@ class Link {
   void configure();
   void close();
   void tend();
+  void renew();
+  bool dials_a_sender() const {
+    return settings_.socket == SocketKind::rep && endpoint_.side == Side::connect;
+  }
   void read_events();
   void on_event(std::uint16_t event, int descriptor);
   void on_handshake();
@@ -75,6 +79,7 @@ class Link {
   std::uint64_t departures_ = 0;
   std::uint64_t arrivals_ = 0;
   std::map<int, std::uint64_t> arrival_by_descriptor_;
+  bool is_spent_ = false;  // The socket would give the next sender the last one's replies.
   bool told_of_absence_ = false;
   std::optional<Instant> redial_at_;
 };

@@ -13,17 +13,27 @@ struct MirrorFlags {
 Exit run(Invocation& invocation, const MirrorFlags& flags) {
   invocation.run_until_stopped();
   RingWriter ring(flags.ring.name, flags.ring.options);
-  const Subscription feed = invocation.client().subscribe(
+  std::optional<std::uint64_t> too_large;
+  Subscription feed = invocation.client().subscribe(
       flags.topic, {.start = flags.from, .on_gap = [&](const Gap& gap) { print(invocation, gap); }},
-      [&, has_failed = false](const Message& message) mutable {
+      [&](const Message& message) {
+        if (too_large) return;
+        if (message.payload().size() <= ring.max_message_bytes()) {
+          ring.write(message.payload(), message.is_key());
+          return;
+        }
         // Its readers could not be told of a hole, so a message that does not fit ends the mirror.
-        if (std::exchange(has_failed, true)) return;
-        ring.write(message.payload(), message.is_key());
-        has_failed = false;
+        too_large = message.offset();
+        invocation.stop().raise();
       });
   if (invocation.flags().json) invocation.print(R"({"event":"ready"})");
   invocation.stop().wait_until();
-  return Exit::done;
+  feed.close();
+  if (!too_large) return Exit::done;
+  return report(fail(Errc::refused,
+                     "the message at offset {} is larger than {}, the most for this ring; 'tanist "
+                     "ring delete' it, and give a larger --ring-size",
+                     *too_large, format_size(ring.max_message_bytes())));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@ import array
 import gc
 import math
 import queue
+import subprocess
 import threading
 import time
 import uuid
@@ -253,6 +254,8 @@ def test_reports_describe_the_cluster(cluster, client, topic):
     (lambda c: c.publisher("t", ack="all"), ValueError, "committed, none"),
     (lambda c: c.publisher("t").publish(5), TypeError, "must be str, bytes or a buffer, not int"),
     (lambda c: c.publisher("t").send("m", headers="ab"), TypeError, "headers must be"),
+    (lambda c: c.publisher("t").send("m", key="porch"), TypeError, "True or False"),
+    (lambda c: c.publisher("t").send(numpy.array([None])), TypeError, "Python objects"),
     (lambda c: c.subscribe("t", last=-1), ValueError, "last cannot be -1"),
     (lambda c: c.subscribe("t", last=1, start="key"), ValueError, "either last or start"),
     (lambda c: c.subscribe("t", 5), TypeError, "must be callable"),
@@ -290,3 +293,16 @@ def test_a_ring_needs_no_cluster():
     assert tanist.remove_ring(name)
     first, *rest = reader
     assert first.missed > 0 and first.missed + 1 + len(rest) == 100
+
+
+def test_a_mirror_ends_at_a_message_that_its_ring_cannot_hold(cluster, client, topic):
+    fill(client, topic, "fits", bytes(20_000), "never")
+    name = f"test-{uuid.uuid4().hex}"
+    mirror = subprocess.run(
+        [cluster.bin / "tanist", "mirror", topic, "-z", cluster.zookeeper, "--from", "oldest",
+         "--ring", name, "--ring-size", "64KiB"], capture_output=True, text=True, timeout=30)
+    reader = tanist.RingReader(name, start="oldest")
+    tanist.remove_ring(name)
+    assert [message.payload for message in reader] == [b"fits"]
+    assert mirror.returncode == 1
+    assert "offset 1 is larger than 16KiB" in mirror.stderr and "--ring-size" in mirror.stderr

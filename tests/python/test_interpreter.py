@@ -121,6 +121,19 @@ def test_exiting_waits_for_a_close_that_is_under_way(client, topic, program):
     assert client.subscribe(topic).live_offset == 25
 
 
+def test_a_forked_worker_sends_what_it_has_queued(client, topic, program):
+    assert program("""
+        import multiprocessing
+        def work():
+            global publisher
+            publisher = tanist.Client().publisher(TOPIC)
+            for _ in range(25):
+                publisher.send(bytes(1 << 20))
+        multiprocessing.get_context("fork").Process(target=work).start()
+    """).outcome() == (0, "", "")
+    assert client.subscribe(topic).live_offset == 25
+
+
 def test_exiting_does_not_wait_long_for_a_cluster_that_has_gone(cluster, program):
     leaver = program(OPEN_HANDLES + """
     many = [client.publisher(TOPIC) for _ in range(50)]

@@ -34,6 +34,8 @@ Payload::Payload(py::handle object, const char* what) {
   }
   holder_ = owned(PyMemoryView_GetContiguous(object.ptr(), PyBUF_READ, 'C'));
   const Py_buffer* buffer = PyMemoryView_GET_BUFFER(holder_.ptr());
+  if (std::string_view(buffer->format) == "O")
+    throw py::type_error(std::string(what) + " cannot be an array of Python objects");
   view_ = {static_cast<const char*>(buffer->buf), static_cast<std::size_t>(buffer->len)};
 }
 
@@ -84,6 +86,12 @@ std::size_t to_choice(const Keywords& keywords, const char* name,
   std::string all;
   for (const std::string_view one : names) all.append(all.empty() ? "" : ", ").append(one);
   refuse_value(std::string(name) + " must be one of " + all + ", not '" + given + "'");
+}
+
+bool is_key(py::handle key) {
+  if (PyUnicode_Check(key.ptr()) || PyBytes_Check(key.ptr()))
+    throw py::type_error("key must be True or False; a name can go in headers");
+  return py::bool_(py::reinterpret_borrow<py::object>(key));
 }
 
 std::string to_name(py::handle text, const char* what) {

@@ -70,6 +70,9 @@ class Keywords {
 std::size_t to_choice(const Keywords& keywords, const char* name,
                       std::initializer_list<std::string_view> names);
 
+/// Refuses a name, which is what a key is in some other brokers.
+bool is_key(py::handle key);
+
 std::string to_name(py::handle text, const char* what);
 
 }  // namespace tanist::python

@@ -10,7 +10,8 @@ class PublisherHandle : public Handle<Publisher> {
 
   bool has_room() const { return (*this)->wait_for_room(milliseconds::zero()); }
 
-  py::object publish(py::handle payload, py::handle headers, bool key, py::handle mark) const {
+  py::object publish(py::handle payload, py::handle headers, py::handle key,
+                     py::handle mark) const {
     const Payload bytes(payload);
     const MessageOptions options = options_of(headers, key, mark);
     await_room();
@@ -24,7 +25,7 @@ class PublisherHandle : public Handle<Publisher> {
     return to_python(receipt.get());
   }
 
-  void send(py::handle payload, py::handle headers, bool key, py::handle mark,
+  void send(py::handle payload, py::handle headers, py::handle key, py::handle mark,
             std::optional<Token> token) const {
     const Payload bytes(payload);
     const MessageOptions options = options_of(headers, key, mark);
@@ -43,8 +44,8 @@ class PublisherHandle : public Handle<Publisher> {
   }
 
  private:
-  static MessageOptions options_of(py::handle headers, bool key, py::handle mark) {
-    MessageOptions options{to_headers(headers), key};
+  static MessageOptions options_of(py::handle headers, py::handle key, py::handle mark) {
+    MessageOptions options{to_headers(headers), is_key(key)};
     Keywords::convert(mark, "mark", options.mark);
     return options;
   }

@@ -93,9 +93,9 @@ void bind_ring(py::module_& module) {
       .def("max_message_bytes",
            [](const WriterEnd& self) { return self.get()->max_message_bytes(); })
       .def("write",
-           [](const WriterEnd& self, py::handle payload, bool key) {
+           [](const WriterEnd& self, py::handle payload, py::handle key) {
              const Payload bytes(payload);
-             return self.get()->write(bytes.view(), key);
+             return self.get()->write(bytes.view(), is_key(key));
            })
       .def("reserve",
            [](const WriterEnd& self, py::handle size) {
@@ -104,7 +104,7 @@ void bind_ring(py::module_& module) {
              return py::memoryview(py::cast(Room{self.get(), self.get()->reserve(bytes)}));
            })
       .def("commit", [](const WriterEnd& self, std::size_t size,
-                        bool key) { return self.get()->commit(size, key); })
+                        py::handle key) { return self.get()->commit(size, is_key(key)); })
       .def("close", &WriterEnd::close);
   py::class_<ReaderEnd>(module, "RingReader")
       .def(py::init(&open_reader))

@@ -1,6 +1,6 @@
 """The plain values that calls return and callbacks get."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Iterable, Mapping, TypeAlias
 
@@ -95,7 +95,7 @@ class Gap:
 @dataclass(frozen=True, slots=True)
 class RingMessage:
     """`missed` messages before this one were overwritten before they were read."""
-    payload: bytes
+    payload: bytes = field(repr=False)
     number: int
     missed: int
     is_key: bool

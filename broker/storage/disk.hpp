@@ -39,6 +39,13 @@ class Disk {
   virtual Result<> remove(const std::string& file) = 0;
 };
 
+/// For bytes that only save time later, and so can be left out of a full disk.
+inline Result<> write_if_room(Disk& disk, const std::string& file, std::size_t position,
+                              std::string_view bytes) {
+  Result<> written = disk.write(file, position, {&bytes, 1});
+  return written || written.error().code == Errc::full ? Result<>() : written;
+}
+
 constexpr std::string_view draft_suffix = ".new";
 
 /// After a power cut the file holds either its old bytes or these.

@@ -104,10 +104,7 @@ Result<PackId> shelve(Disk& disk, Index segment) {
 Result<> append_footer(Disk& disk, const Pack& pack) {
   const auto size = disk.size(pack_file(pack.id));
   TRY(size);
-  const std::string footer = pack_footer(pack.slots);
-  const std::string_view bytes = footer;
-  Result<> written = disk.write(pack_file(pack.id), *size, {&bytes, 1});
-  return written || written.error().code == Errc::full ? Result<>() : written;
+  return write_if_room(disk, pack_file(pack.id), *size, pack_footer(pack.slots));
 }
 
 Result<LoadedPack> load_pack(Disk& disk, PackId id) {

@@ -27,10 +27,7 @@ Result<> pad(const Run& run, Disk& disk) {
   if (run.padding_bytes == 0) return {};
   std::size_t end = run.start;
   for (const Entry& entry : run.entries) end += record_size(entry);
-  const std::string zeros(run.padding_bytes, '\0');
-  const std::string_view bytes = zeros;
-  Result<> written = disk.write(segment_file(run.segment), end, {&bytes, 1});
-  return written || written.error().code == Errc::full ? Result<>() : written;
+  return write_if_room(disk, segment_file(run.segment), end, std::string(run.padding_bytes, '\0'));
 }
 
 Result<> perform(const Run& run, Disk& disk) {

@@ -7,8 +7,9 @@ namespace tanist {
 namespace shm {
 
 constexpr Duration flood_pause = 2us;
-constexpr std::uint64_t flood_messages =
-    8;  // More than a feed of 3 million a second brings in a pause.
+
+/// More than a feed of 3 million a second brings in a pause.
+constexpr std::uint64_t flood_messages = 8;
 
 /// Copies first, and believes the copy only if the tail has not passed it meanwhile.
 class Reader {

@@ -7,6 +7,7 @@
 
 #include "coordination/base/command_line.hpp"
 #include "deploy/cluster/sandbox.hpp"
+#include "tests/bench/process_status.hpp"
 
 namespace tanist::deploy {
 namespace {
@@ -15,11 +16,6 @@ constexpr std::size_t subscriptions = 1000;
 constexpr std::size_t flood_rounds = 500;
 constexpr std::size_t probes = 200;
 constexpr Duration slow_handler = 20ms;
-
-double own_status(const std::string& field) {
-  const std::string status = read_file("/proc/self/status");
-  return std::stod(status.substr(status.find(field) + field.size()));
-}
 
 double seconds_of(const std::function<void()>& work) {
   const Instant began = steady_now();
@@ -34,11 +30,12 @@ class Trial {
       : isolation_(isolation), publishers_(publishers), client_(zookeeper, {.timeout = 2min}) {}
 
   void run(const char* name) {
-    const double threads = own_status("Threads:");
-    const double kibibytes = own_status("VmRSS:");
+    const double threads = status_field(::getpid(), "Threads:");
+    const double megabytes = status_megabytes(::getpid(), "VmRSS:");
     const double opening = seconds_of([this] { open(); });
     fmt::print("{}: opened in {:.1f} s, with {:.0f} more threads and {:.0f} MB; ", name, opening,
-               own_status("Threads:") - threads, (own_status("VmRSS:") - kibibytes) * 1024 / 1e6);
+               status_field(::getpid(), "Threads:") - threads,
+               status_megabytes(::getpid(), "VmRSS:") - megabytes);
     fmt::print("{:.0f} messages/s; ",
                subscriptions * flood_rounds / seconds_of([this] { flood(); }));
     fmt::print("median latency {:.1f} ms, ", median_latency_ms(false));

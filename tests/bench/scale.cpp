@@ -9,6 +9,7 @@
 #include "coordination/base/command_line.hpp"
 #include "coordination/base/units.hpp"
 #include "deploy/cluster/sandbox.hpp"
+#include "tests/bench/process_status.hpp"
 
 namespace tanist::deploy {
 namespace {
@@ -118,11 +119,8 @@ class Rig {
   double peak_megabytes() const {
     double peak = 0;
     for (const Member member : cluster_.brokers()) {
-      const std::string status =
-          read_file(fmt::format("/proc/{}/status", cluster_.process(member)->pid()));
-      const std::size_t field = status.find("VmHWM:");
-      if (field != std::string::npos)
-        peak = std::max(peak, std::stod(status.substr(field + 6)) * 1024 / 1e6);
+      if (cluster_.is_running(member))
+        peak = std::max(peak, status_megabytes(cluster_.process(member)->pid(), "VmHWM:"));
     }
     return peak;
   }

@@ -9,16 +9,12 @@
 #include "coordination/base/command_line.hpp"
 #include "coordination/base/stop_signal.hpp"
 #include "deploy/cluster/sandbox.hpp"
+#include "tests/bench/process_status.hpp"
 
 namespace tanist::deploy {
 namespace {
 
 constexpr int reports = 10;
-
-double resident_megabytes(pid_t process) {
-  const std::string status = read_file(fmt::format("/proc/{}/status", process));
-  return std::stod(status.substr(status.find("VmRSS:") + 6)) * 1024 / 1e6;
-}
 
 double cpu_seconds(pid_t process) {
   clockid_t clock{};
@@ -80,7 +76,7 @@ class Soak {
                double(received_ - before) / 1e6 / seconds(time));
     double& total = totals_.emplace_back();
     for (const auto& [name, process] : processes_) {
-      const double resident = resident_megabytes(process);
+      const double resident = status_megabytes(process, "VmRSS:");
       fmt::print(" {} {:.0f}", name, resident);
       total += resident;
     }

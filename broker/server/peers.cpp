@@ -21,14 +21,21 @@ void Peers::set_endpoint(BrokerId peer, const std::string& endpoint) {
   }
 }
 
+void Peers::redial(BrokerId peer, wire::Lane lane) {
+  const auto line = lines_.find({peer, lane});
+  if (line == lines_.end()) return;
+  line->second.dialer.reset();
+  dial(line->first);
+}
+
 void Peers::dial(Key key) {
   Line& line = lines_.at(key);
   if (line.dialer) return;
-  const auto redial = [this, key, &line] {
+  const auto retry = [this, key, &line] {
     line.dialer.reset();
     line.redial.after(redial_interval, [this, key] { dial(key); });
   };
-  const auto on_rebuffed = [redial, key, &line](transport::Rebuff) {
+  const auto on_rebuffed = [retry, key, &line](transport::Rebuff) {
     if (++line.rebuffs % rebuffs_per_warning == first_warned_rebuff &&
         key.second == wire::Lane::control) {
       watch::log(
@@ -38,11 +45,11 @@ void Peers::dial(Key key) {
               key.first),
           {{"peer", raw(key.first)}});
     }
-    redial();
+    retry();
   };
-  const auto on_closed = [redial, &line](const std::string&) {
+  const auto on_closed = [retry, &line](const std::string&) {
     line.rebuffs = 0;
-    redial();
+    retry();
   };
   line.dialer.emplace(loop_, line.endpoint,
                       transport::Dialer::Handlers{[](auto) {}, on_closed, on_rebuffed},

@@ -18,6 +18,9 @@ class Peers {
   /// Also redials at once, since news of a peer usually means that it has just started.
   void set_endpoint(BrokerId peer, const std::string& endpoint);
 
+  /// Drops that connection, with whatever it has yet to send, and dials it anew.
+  void redial(BrokerId peer, wire::Lane lane);
+
   /// Dropped if there is no connection.
   void send(BrokerId peer, const wire::PeerMessage& message);
   void flush();

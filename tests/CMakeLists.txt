@@ -54,6 +54,13 @@ tanist_tests(unit
           unit/transport_test.cpp unit/user_file_test.cpp unit/watch_test.cpp unit/wire_test.cpp
   USES tanist_cli tanist_cluster tanist_server tanist_sim ${RAPIDCHECK_LIBRARY})
 
+tanist_tests(golden
+  SOURCES unit/golden_checkpoint_test.cpp unit/golden_command_test.cpp unit/golden_disk_test.cpp
+          unit/golden_key_test.cpp unit/golden_peer_test.cpp unit/golden_reply_test.cpp
+          unit/golden_request_test.cpp unit/golden_ring_test.cpp unit/golden_wire_test.cpp
+          unit/golden_znode_test.cpp
+  USES tanist_cluster tanist_server tanist_sim)
+
 tanist_tests(sim
   SOURCES sim/durability_test.cpp sim/pattern_test.cpp sim/scenario_test.cpp
   USES tanist_sim)

@@ -1,0 +1,57 @@
+// The data of log entries, in disk format 1.
+#include "broker/topics/command.hpp"
+#include "tests/unit/golden_frames.hpp"
+
+namespace tanist::topics {
+namespace {
+
+using namespace golden;
+
+TEST(GoldenCommands, EveryCommandHasItsBytes) {
+  const ClaimKey key{.session = SessionId{0x11}, .handle = HandleId{0x12}};
+  const std::string key_bytes = " 1100000000000000 1200000000000000 ";
+  const BatchTag tag{.key = key, .sequence = Sequence{0x13}, .lowest_awaited = Sequence{0x14}};
+  const std::string tag_bytes = key_bytes + "1300000000000000 1400000000000000 ";
+
+  const std::vector<Sample<Command>> samples{
+      {OpenClaim{.key = key, .terms = claim_terms}, "34000000 00" + key_bytes + claim_terms_bytes},
+      {SuspendClaim{.key = key, .cause = Cause::silent}, "12000000 01" + key_bytes + "05"},
+      {ReviveClaim{.key = key}, "11000000 02" + key_bytes},
+      {EndClaim{.key = key, .cause = Cause::expired}, "12000000 03" + key_bytes + "07"},
+      {StoreBatch{.tag = tag,
+                  .topic = "px",
+                  .publisher = "ann",
+                  .first_offset = Offset{0x15},
+                  .count = 0x16,
+                  .stored_at = 0x17,
+                  .batch = body,
+                  .last_key = 0x18,
+                  .last_mark = 0x19},
+       "50000000 04" + tag_bytes +
+           "02000000'px' 03000000'ann' 1500000000000000 16000000 1700000000000000"
+           "01 18000000 01 1900000000000000" +
+           body_bytes},
+      {RefuseBatch{.tag = tag, .ruling = wire::Ruling::too_large},
+       "22000000 05" + tag_bytes + "02"},
+      {TrimTopics{
+           .trims = {{.topic = "px", .generation = Generation{0x11}, .first = Offset{0x12}}}},
+       "1b000000 06 01000000 02000000'px' 1100000000000000 1200000000000000"},
+      {SetRetention{.topic = "px", .changes = retention},
+       "22000000 07 02000000'px'" + retention_bytes},
+      {DeleteTopic{.topic = "px"}, "07000000 08 02000000'px'"},
+      {SetStrength{.key = key, .strength = -3}, "15000000 09" + key_bytes + "fdffffff"},
+      {ReadyClaim{.key = key}, "11000000 0a" + key_bytes},
+      {MoveDurable{.seat = "#job\ta/+", .places = {place}},
+       "2f000000 0b 08000000'#job\ta/+' 01000000" + place_bytes},
+      {DeleteDurable{.seat = "#job\ta/+"}, "0d000000 0c 08000000'#job\ta/+'"},
+  };
+  for (const auto& sample : samples) {
+    SCOPED_TRACE(sample.bytes);
+    expect_bytes(encode(sample.value).view(), sample.bytes);
+    expect_value(decode_command(Bytes(bytes_of(sample.bytes))), sample.value);
+  }
+  expect_every_alternative(samples);
+}
+
+}  // namespace
+}  // namespace tanist::topics

@@ -1,0 +1,105 @@
+// The frames that go to a broker, in wire format 1.
+#include "tests/unit/golden_frames.hpp"
+
+namespace tanist::wire {
+namespace {
+
+using namespace golden;
+
+TEST(GoldenRequests, EveryFrameHasItsBytes) {
+  const std::vector<Sample<Request>> samples{
+      {Hello{.cluster = ClusterId{0x0807060504030201},
+             .session = SessionId{0x11},
+             .attempt = 0x12,
+             .identity = identity},
+       "00 0102030405060708 1100000000000000 1200000000000000" + identity_bytes},
+      {PeerHello{.cluster = ClusterId{0x11},
+                 .from = BrokerId{0x12},
+                 .to = BrokerId{0x13},
+                 .lane = Lane::bulk,
+                 .endpoint = "tcp://a:1",
+                 .http = "b:2"},
+       "01 1100000000000000 12000000 13000000 01 09000000'tcp://a:1' 03000000'b:2'"},
+      {Ping{.received_bytes = 0x11}, "02 1100000000000000"},
+      {Claim{.publisher = HandleId{0x11}, .resume = false, .terms = claim_terms, .start = start},
+       "03 1100000000000000 00" + claim_terms_bytes + start_bytes},
+      {Publish{.publisher = HandleId{0x11},
+               .sequence = Sequence{0x12},
+               .lowest_awaited = Sequence{0x13},
+               .batch = body,
+               .reign = Index{0x14},
+               .oldest_kept = 0x15},
+       "04 1100000000000000 1200000000000000 1300000000000000 1400000000000000 1500000000000000",
+       body_bytes},
+      {Release{.publisher = HandleId{0x11}}, "05 1100000000000000"},
+      {Subscribe{.subscription = HandleId{0x11},
+                 .interest = {.pattern = "a/#",
+                              .start = start,
+                              .latest = true,
+                              .handovers = false,
+                              .durable = "job"},
+                 .credit_bytes = -2,
+                 .places = std::vector{place}},
+       "06 1100000000000000 03000000'a/#'" + start_bytes +
+           "01 00 03000000'job' feffffffffffffff 01 01000000" + place_bytes},
+      {Subscribe{.subscription = HandleId{0x11},
+                 .interest = {.pattern = "a/#",
+                              .start = start,
+                              .latest = false,
+                              .handovers = true,
+                              .durable = ""},
+                 .credit_bytes = 0x12,
+                 .places = std::nullopt},
+       "06 1100000000000000 03000000'a/#'" + start_bytes + "00 01 00000000 1200000000000000 00"},
+      {Credit{.subscription = HandleId{0x11}, .bytes = 0x12},
+       "07 1100000000000000 1200000000000000"},
+      {Unsubscribe{.subscription = HandleId{0x11}}, "08 1100000000000000"},
+      {Query{.query = HandleId{0x11}, .question = AskStatus{}}, "09 1100000000000000 00"},
+      {Acknowledge{.subscription = HandleId{0x11}, .places = {place}},
+       "0a 1100000000000000 01000000" + place_bytes},
+      {Call{.call = HandleId{0x11}, .topic = "px", .batch = body},
+       "0b 1100000000000000 02000000'px'", body_bytes},
+      {Cancel{.call = HandleId{0x11}}, "0c 1100000000000000"},
+      {Return{.call = {.session = SessionId{0x11}, .call = HandleId{0x12}},
+              .topic = "px",
+              .failed = true,
+              .batch = body},
+       "0d 1100000000000000 1200000000000000 02000000'px' 01", body_bytes},
+      {Present{.survey = 0x11, .activities = {activity}, .omitted = 0x12},
+       "0e 1100000000000000 01000000" + activity_bytes + "1200000000000000"},
+  };
+  for (const auto& sample : samples) expect_frame(sample, decode_request);
+  expect_every_alternative(samples);
+}
+
+TEST(GoldenRequests, EveryQuestionHasItsBytes) {
+  const std::vector<Sample<Question>> samples{
+      {AskStatus{}, "00"},
+      {AskOwners{.topic = "px"}, "01 02000000'px'"},
+      {AskTopics{.after = "px"}, "02 02000000'px'"},
+      {AskStepDown{.epoch = Epoch{0x12}}, "03 1200000000000000"},
+      {AskTopic{.topic = "px"}, "04 02000000'px'"},
+      {AskSetRetention{.topic = "px", .changes = retention}, "05 02000000'px'" + retention_bytes},
+      {AskSetRetention{.topic = "px",
+                       .changes = {.messages = Retention::unlimited,
+                                   .bytes = std::nullopt,
+                                   .microseconds = Retention::inherited}},
+       "05 02000000'px' 01 ffffffffffffffff 00 01 feffffffffffffff"},
+      {AskDelete{.topic = "px", .generation = Generation{0x12}},
+       "06 02000000'px' 1200000000000000"},
+      {AskSetStrength{.publisher = HandleId{0x12}, .topic = "px", .name = "ann", .strength = -3},
+       "07 1200000000000000 02000000'px' 03000000'ann' fdffffff"},
+      {AskDurables{.after = "#job\ta/+"}, "08 08000000'#job\ta/+'"},
+      {AskDeleteDurable{.name = "job"}, "09 03000000'job'"},
+      {AskSurvey{.time = 1s}, "0a 40420f0000000000"},
+  };
+  for (const auto& sample : samples) {
+    expect_frame<Request>({Query{.query = HandleId{0x11}, .question = sample.value},
+                           "09 1100000000000000" + sample.bytes},
+                          decode_request);
+  }
+  expect_every_alternative(samples);
+}
+
+}  // namespace
+}  // namespace tanist::wire

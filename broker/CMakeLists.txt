@@ -7,10 +7,11 @@ tanist_layer(storage
 tanist_layer(replication
   SOURCES replication/campaign.cpp replication/follower.cpp replication/leader.cpp
           replication/mender.cpp replication/progress.cpp replication/replica.cpp
+          replication/vote_floor.cpp
   USES tanist_storage)
 
 tanist_layer(topics
-  SOURCES topics/command.cpp topics/history.cpp topics/judge.cpp topics/ledger.cpp
+  SOURCES topics/ages.cpp topics/command.cpp topics/history.cpp topics/judge.cpp topics/ledger.cpp
           topics/reports.cpp topics/retention.cpp topics/snapshot.cpp topics/state.cpp
   USES tanist_storage)
 

@@ -34,20 +34,27 @@ Feed::Feed(Sources& sources, SessionId session, const wire::Subscribe& request)
 
 wire::Subscribed Feed::open(const wire::Subscribe& request) {
   for (const wire::Place& place : request.places.value_or(std::vector<wire::Place>())) {
-    if (check_topic_name(place.topic) && matches(pattern(), place.topic))
-      cursors_[place.topic].place = place;
+    if (check_topic_name(place.topic) && matches(pattern(), place.topic)) move_to(place);
   }
-  if (!seat_.empty()) return review_seat().value_or(wire::Subscribed{key_.handle, {}});
-  if (request.places) return describe();
-
   wire::Subscribed subscribed{key_.handle, {}};
-  for (const std::string& topic : sources_.state.topics_matching(pattern())) {
-    subscribed.openings.push_back(
-        sources_.state.opening_of(topic, interest_.start, sources_.limits.retention));
-    cursors_[topic].place = subscribed.openings.back().place;
-    enqueue(cursors_[topic]);
+  if (!seat_.empty()) {
+    subscribed = review_seat().value_or(subscribed);
+  } else if (request.places) {
+    subscribed = describe();
+  } else {
+    for (const std::string& topic : sources_.state.topics_matching(pattern())) {
+      subscribed.openings.push_back(
+          sources_.state.opening_of(topic, interest_.start, sources_.limits.retention));
+      enqueue(move_to(subscribed.openings.back().place));
+    }
   }
+  if (!request.places) limit_by_count();
   return subscribed;
+}
+
+void Feed::limit_by_count() {
+  for (auto& [topic, cursor] : cursors_)
+    cursor.floor = sources_.state.readable_span(topic, sources_.limits.retention).first;
 }
 
 std::optional<wire::Subscribed> Feed::review_seat() {
@@ -60,14 +67,18 @@ std::optional<wire::Subscribed> Feed::review_seat() {
   // has.
   for (const std::string& topic : sources_.state.topics_matching(pattern())) {
     const Offset acknowledged = ledger.acknowledged(seat_, topic);
-    wire::Place& place = cursor_of(topic).place;
+    const wire::Place& place = cursor_of(topic).place;
     const bool is_current = place.generation == ledger.generation_of(topic);
     if (acknowledged > (is_current ? place.next : Offset{0})) {
-      place = sources_.state.opening_of(topic, {wire::StartKind::offset, raw(acknowledged), 0}, {})
-                  .place;
+      const wire::Start start{wire::StartKind::offset, raw(acknowledged), 0};
+      move_to(sources_.state.opening_of(topic, start, {}).place);
     }
   }
   sent_bytes_ = 0;
+  has_skipped_ = false;
+  queue_.clear();
+  current_ = nullptr;
+  for (auto& [topic, cursor] : cursors_) cursor.is_queued = false;
   return describe();
 }
 
@@ -83,9 +94,20 @@ wire::Subscribed Feed::describe() {
 }
 
 Feed::Cursor& Feed::cursor_of(const std::string& topic) {
-  const auto [cursor, is_new] = cursors_.try_emplace(topic);
-  if (is_new) cursor->second.place = {topic, sources_.state.ledger().generation_of(topic)};
-  return cursor->second;
+  const auto cursor = cursors_.find(topic);
+  if (cursor != cursors_.end()) return cursor->second;
+  return move_to({topic, sources_.state.ledger().generation_of(topic)});
+}
+
+Feed::Cursor& Feed::move_to(const wire::Place& place) {
+  const auto [found, is_new] = cursors_.try_emplace(place.topic);
+  if (is_new) place_bytes_ += wire::bytes_of_opening(place.topic);
+  // The latest entry at which the subscriber is known to have been following this topic.
+  const Index known =
+      place.generation != Generation{} ? Index{raw(place.generation)} : place.handover;
+  return found->second = {.place = place,
+                          .since = known != Index{0} ? known : sources_.state.applied(),
+                          .is_queued = found->second.is_queued};
 }
 
 void Feed::wake(const std::string& topic) {
@@ -93,13 +115,35 @@ void Feed::wake(const std::string& topic) {
   if (is_served_ && (has_messages || cursors_.contains(topic))) enqueue(cursor_of(topic));
 }
 
+/// The entry that it delivers next, or 0 if it has anything else to say, or nothing.
+std::uint64_t Feed::rank_of(const Cursor& cursor) const {
+  const auto& [topic, generation, next, handover] = cursor.place;
+  const topics::State& state = sources_.state;
+  const bool was_deleted = generation == Generation{}
+                               ? state.deletions().first_after(cursor.since, topic) != nullptr
+                               : generation != state.ledger().generation_of(topic);
+  const topics::History& history = state.history_of(topic);
+  const bool is_kept = !was_deleted && next >= history.span().first && next < history.span().end;
+  return is_kept ? raw(history.batch_at(next).entry) : 0;
+}
+
 void Feed::enqueue(Cursor& cursor) {
   if (std::exchange(cursor.is_queued, true)) return;
-  const topics::History& history = sources_.state.history_of(cursor.place.topic);
-  const Offset next = cursor.place.next;
-  const bool is_kept = next >= history.span().first && next < history.span().end;
-  const std::uint64_t entry = is_kept ? raw(history.batch_at(next).entry) : 0;
-  queue_.emplace(interest_.latest ? ++turns_ : entry, &cursor);
+  const bool needs_order = !interest_.latest && has_wildcard(pattern());
+  queue_.emplace(needs_order ? rank_of(cursor) : ++turns_, &cursor);
+}
+
+void Feed::take_turn() {
+  // A cursor that had nothing when it was queued may have a message by now, which is later than
+  // those of the others. Ranks only rise, so the first whose rank still holds is the oldest.
+  for (;;) {
+    auto first = queue_.extract(queue_.begin());
+    current_ = first.mapped();
+    if (interest_.latest || queue_.empty()) return;
+    first.key() = rank_of(*current_);
+    if (first.key() <= queue_.begin()->first) return;
+    queue_.insert(std::move(first));
+  }
 }
 
 void Feed::add_credit(std::uint64_t bytes) {
@@ -124,8 +168,8 @@ bool Feed::reckon(Reckoning& reckoning, std::size_t& steps) const {
 
 Feed::Step Feed::step(std::size_t max_bytes, wire::Reply& reply) {
   while (is_served_ && credit_bytes_ > 0 && (current_ != nullptr || !queue_.empty())) {
-    if (current_ == nullptr) current_ = queue_.extract(queue_.begin()).mapped();
-    const Step step = advance(current_->place, max_bytes, reply);
+    if (current_ == nullptr) take_turn();
+    const Step step = advance(*current_, max_bytes, reply);
     if (step == Step::awaiting_disk ||
         (step == Step::delivered && (sent_bytes_ > 0 || has_skipped_)))
       return step;
@@ -138,18 +182,20 @@ Feed::Step Feed::step(std::size_t max_bytes, wire::Reply& reply) {
     }
     if (has_wildcard(pattern()) && cursor.place.generation == Generation{} &&
         cursor.place.next == Offset{0}) {
+      place_bytes_ -= wire::bytes_of_opening(cursor.place.topic);
       cursors_.erase(std::string(cursor.place.topic));  // Its topic was deleted.
     }
   }
   return Step::idle;
 }
 
-Feed::Step Feed::advance(wire::Place& place, std::size_t max_bytes, wire::Reply& reply) {
+Feed::Step Feed::advance(Cursor& cursor, std::size_t max_bytes, wire::Reply& reply) {
+  wire::Place& place = cursor.place;
   if (const auto held = std::exchange(held_, nullptr); held && !held->empty() && sent_bytes_ > 0) {
     reply = deliver(place, std::exchange(*held, {}), max_bytes);
     return Step::delivered;
   }
-  if (std::optional<wire::Reply> news = news_of(place)) {
+  if (std::optional<wire::Reply> news = news_of(cursor)) {
     reply = std::move(*news);
     sent_bytes_ = 0;
     credit_bytes_ -= static_cast<std::int64_t>(wire::cost_of({}));
@@ -164,11 +210,38 @@ Feed::Step Feed::advance(wire::Place& place, std::size_t max_bytes, wire::Reply&
   return Step::delivered;
 }
 
-std::optional<wire::Reply> Feed::news_of(wire::Place& place) {
+wire::Skip Feed::skip(wire::Place& place, Offset to, std::uint64_t& count) const {
+  count += to - place.next;
+  return {key_.handle, place.topic, place.generation, place.next = to};
+}
+
+/// First the range that the subscriber will never get, and then the deletion itself.
+std::optional<wire::Reply> Feed::news_of_deletion(Cursor& cursor) {
+  wire::Place& place = cursor.place;
+  const auto* deletion = sources_.state.deletions().first_after(cursor.since, place.topic);
+  if (place.generation == Generation{}) {
+    // A whole generation may have come and gone before it was told of any message.
+    if (deletion == nullptr) {
+      cursor.since = sources_.state.applied();
+      return std::nullopt;
+    }
+    place.generation = deletion->generation;
+  }
+  if (deletion != nullptr && deletion->generation == place.generation) {
+    if (place.next < deletion->end)
+      return skip(place, deletion->end, sources_.counts.skipped_by_retention);
+    cursor.since = deletion->entry;
+  }
+  place = {place.topic};
+  cursor.floor = {};
+  return wire::TopicDeleted{key_.handle, place.topic};
+}
+
+std::optional<wire::Reply> Feed::news_of(Cursor& cursor) {
+  wire::Place& place = cursor.place;
   const topics::Topic& topic = sources_.state.ledger().topic_named(place.topic);
-  if (place.generation != Generation{} && place.generation != topic.generation) {
-    place = {place.topic};
-    return wire::TopicDeleted{key_.handle, place.topic};
+  if (place.generation == Generation{} || place.generation != topic.generation) {
+    if (auto news = news_of_deletion(cursor)) return news;
   }
   if (interest_.handovers && (topic.end > Offset{0} || !has_wildcard(pattern()))) {
     const auto due =
@@ -181,22 +254,18 @@ std::optional<wire::Reply> Feed::news_of(wire::Place& place) {
   if (place.next >= topic.end) return std::nullopt;
   place.generation = topic.generation;
 
-  const auto skip_to = [&](Offset to, std::uint64_t& count) {
-    count += to - place.next;
-    return wire::Skip{key_.handle, place.topic, place.generation, place.next = to};
-  };
   const topics::History& history = sources_.state.history_of(place.topic);
-  if (place.next < history.span().first)
-    return skip_to(history.span().first, sources_.counts.skipped_by_retention);
+  if (const Offset first = std::max(history.span().first, cursor.floor); place.next < first)
+    return skip(place, first, sources_.counts.skipped_by_retention);
   const topics::Batch& batch = history.batch_at(place.next);
   if (interest_.latest && !has_skipped_ && sent_bytes_ == 0 &&
       &batch != &history.batches().back()) {
     has_skipped_ = true;
-    return skip_to(topic.end - 1, sources_.counts.skipped_to_latest);
+    return skip(place, topic.end - 1, sources_.counts.skipped_to_latest);
   }
   if (!sources_.log.archive().is_lost(batch.entry)) return std::nullopt;
   ++sources_.losses;
-  return skip_to(history.end_of(batch), sources_.counts.skipped_as_damaged);
+  return skip(place, history.end_of(batch), sources_.counts.skipped_as_damaged);
 }
 
 wire::Reply Feed::deliver(wire::Place& place, Bytes entry, std::size_t max_bytes) {

@@ -43,6 +43,9 @@ class Feed {
   const std::string& seat() const { return seat_; }
   std::size_t topics() const { return cursors_.size(); }
 
+  /// What its places take in a frame. Resuming sends them all in one.
+  std::size_t place_bytes() const { return place_bytes_; }
+
   /// What answers the request.
   wire::Subscribed open(const wire::Subscribe& request);
 
@@ -70,14 +73,22 @@ class Feed {
  private:
   struct Cursor {
     wire::Place place;
+    Index since{};   // Deletions of the topic after this entry are news.
+    Offset floor{};  // For a new reader the limit by count holds at once, ahead of the trim.
     bool is_queued = false;
   };
 
   Cursor& cursor_of(const std::string& topic);
+  Cursor& move_to(const wire::Place& place);
+  void limit_by_count();
+  std::uint64_t rank_of(const Cursor& cursor) const;
   void enqueue(Cursor& cursor);
+  void take_turn();
   wire::Subscribed describe();
-  Step advance(wire::Place& place, std::size_t max_bytes, wire::Reply& reply);
-  std::optional<wire::Reply> news_of(wire::Place& place);
+  Step advance(Cursor& cursor, std::size_t max_bytes, wire::Reply& reply);
+  std::optional<wire::Reply> news_of_deletion(Cursor& cursor);
+  std::optional<wire::Reply> news_of(Cursor& cursor);
+  wire::Skip skip(wire::Place& place, Offset to, std::uint64_t& count) const;
   wire::Reply deliver(wire::Place& place, Bytes entry, std::size_t max_bytes);
 
   Sources& sources_;
@@ -87,6 +98,7 @@ class Feed {
   bool is_served_;
   std::int64_t credit_bytes_;  // Below zero after a batch that was larger than the rest of it.
   std::map<std::string, Cursor> cursors_;
+  std::size_t place_bytes_ = 0;
 
   /// The cursors that may have something to deliver. They go in the order of the log, which also
   /// reads the disk from front to back; with `latest`, in turn.

@@ -36,6 +36,7 @@ void Feeds::with_feed(Key key, Action action) {
                             "(--max-topics and --max-subscriptions together)",
                             most));
   }
+  if (feed->place_bytes() > wire::max_list_bytes) return refuse(key, wire::too_many_places());
   if (news) out_.push_back({key.first, *news});
   enqueue(key);
 }

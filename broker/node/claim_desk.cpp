@@ -34,8 +34,10 @@ void ClaimDesk::claim(Session& session, const wire::Claim& request) {
     const auto open =
         allowed ? topics::judge_claim(tip_, parts_.limits, key, request.terms) : allowed.error();
     if (!open) return hold(session, wire::refusal_of(request.publisher, open.error()), cost);
-    if (request.terms.kind == wire::ClaimKind::durable)
-      open_durable(request.terms.topic, request.start);
+    if (request.terms.kind == wire::ClaimKind::durable) {
+      if (const Result<> made = open_durable(request.terms.topic, request.start); !made)
+        return hold(session, wire::refusal_of(request.publisher, made.error()), cost);
+    }
     change_claims(*open);
     watch_.watch(*tip_.find(key));
     session.next_review = std::min(session.next_review, request.terms.lease);
@@ -43,13 +45,17 @@ void ClaimDesk::claim(Session& session, const wire::Claim& request) {
   hold(session, standing_of(tip_, *tip_.find(key)), cost);
 }
 
-void ClaimDesk::open_durable(const std::string& seat, wire::Start start) {
-  if (tip_.durables().contains(seat)) return;
+Result<> ClaimDesk::open_durable(const std::string& seat, wire::Start start) {
+  if (tip_.durables().contains(seat)) return {};
   topics::MoveDurable command{seat, {}};
+  std::size_t bytes = 0;
   for (const std::string& topic : parts_.state.topics_matching(wire::Seat::named(seat)->pattern)) {
+    bytes += wire::bytes_of_opening(topic);
+    if (bytes > wire::max_list_bytes) return wire::too_many_places();
     command.places.push_back(parts_.state.opening_of(topic, start, parts_.limits.retention).place);
   }
   propose(command);
+  return {};
 }
 
 void ClaimDesk::release(Session& session, const wire::Release& request) {

@@ -58,7 +58,7 @@ class ClaimDesk {
   Result<> serve(const Session& session, const wire::AskDelete& request);
   Result<> serve(const Session& session, const wire::AskSetStrength& request);
   Result<> serve(const Session& session, const wire::AskDeleteDurable& request);
-  void open_durable(const std::string& seat, wire::Start start);
+  Result<> open_durable(const std::string& seat, wire::Start start);
   void tell_of(topics::ClaimKey key);
   void propose(const topics::Command& command);
   void change_claims(const topics::Command& command);

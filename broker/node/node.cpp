@@ -7,8 +7,11 @@ namespace {
 /// stops answering, which stops its publishers.
 constexpr std::size_t max_unsynced_bytes = 64_MiB;
 
-/// A disk that takes longer has stalled.
-constexpr Duration longest_write = 1s;
+/// A disk whose reads hang has stalled too. A tidying may copy some hundred MiB in this time.
+constexpr Duration longest_chore = 10s;
+
+/// The two clocks are read one after the other, so they never agree exactly.
+constexpr Duration least_clock_step = 2s;
 
 }  // namespace
 
@@ -22,14 +25,25 @@ Node::Node(Config config, storage::Recovered recovered, topics::State state)
       observer_(replica_, log_, state_, now_, wall_time_) {}
 
 void Node::set_time(Instant now, WallTime wall_time) {
+  if (const auto before = std::exchange(steady_time_, now)) {
+    const Duration step = (wall_time - wall_time_) - (now - *before);
+    if (std::chrono::abs(step) >= least_clock_step) {
+      out_.warnings.push_back(fmt::format(
+          "the wall clock has stepped {} by {} s; timeouts and --keep-for do not follow it",
+          step > 0s ? "forward" : "back",
+          std::chrono::round<std::chrono::seconds>(std::chrono::abs(step)).count()));
+    }
+  }
   now_ = clock_.advance(now);
   wall_time_ = wall_time;
   replica_.set_time(now_);
 }
 
 void Node::tick() {
-  if (!log_.is_writing()) disk_idle_at_ = now_;
-  health_.disk_responds = now_ - disk_idle_at_ < longest_write;
+  if (log_.is_at_rest()) disk_idle_at_ = now_;
+  if (!log_.has_chore()) chore_idle_at_ = now_;
+  health_.disk_responds = now_ - disk_idle_at_ < config_.replication.write_timeout &&
+                          now_ - chore_idle_at_ < longest_chore;
   replica_.set_health(health_);
   replica_.tick();
   if (Service* current = service()) current->tick();
@@ -76,6 +90,7 @@ void Node::on_written() {
 }
 
 void Node::on_chore_done(Result<storage::ChoreDone> outcome) {
+  chore_idle_at_ = now_;
   const auto damage = log_.on_chore_done(std::move(outcome));
   if (!damage) {
     out_.fatal = damage.error();
@@ -153,9 +168,10 @@ Effects Node::flush() {
   replica_.decide();
   apply_committed();
   observer_.on_settled();
+  ages_.advance(*steady_time_, wall_time_, state_.applied(), observer_.is_caught_up());
   if (!service_ && can_serve() && state_.applied() == log_.last().index) {
     service_.emplace(Parts{config_.replication.self, replica_.epoch(), config_.limits, state_,
-                           roster_, log_, *replica_.as_leader(), now_, wall_time_,
+                           roster_, log_, *replica_.as_leader(), now_, wall_time_, ages_,
                            config_.log.budget.history(), observer_.counts(), out_});
   }
   clear_lobby();
@@ -170,7 +186,7 @@ Effects Node::flush() {
 }
 
 Readiness Node::readiness() {
-  if (log_.ballot().recovering) return Readiness::recovering;
+  if (!log_.ballot().vouches_for_log()) return Readiness::recovering;
   if (!replica_.leader()) return Readiness::no_leader;
   if (const replication::Leader* leader = replica_.as_leader()) {
     if (leader->is_paused()) return Readiness::no_majority;
@@ -186,7 +202,7 @@ Readiness Node::readiness() {
 }
 
 Vitals Node::vitals() {
-  Vitals vitals{.role = log_.ballot().recovering ? Role::recovering : Role::follower,
+  Vitals vitals{.role = log_.ballot().vouches_for_log() ? Role::follower : Role::recovering,
                 .readiness = readiness(),
                 .epoch = replica_.epoch(),
                 .leader = replica_.leader(),

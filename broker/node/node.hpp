@@ -78,7 +78,9 @@ class Node : private replication::Machine {
   Config config_;
   AwakeClock clock_;
   Instant now_{};
+  std::optional<Instant> steady_time_;  // Unlike `now_`, it goes on while the process stalls.
   WallTime wall_time_;
+  topics::Ages ages_;
   Effects out_;
   Roster roster_;
   storage::Log log_;
@@ -88,6 +90,7 @@ class Node : private replication::Machine {
   Observer observer_;
   wire::Health health_;
   Instant disk_idle_at_{};
+  Instant chore_idle_at_{};
   std::optional<Service> service_;
 
   /// Clients that wait to learn who serves, which saves them polling through an election.

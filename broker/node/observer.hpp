@@ -9,7 +9,7 @@
 namespace tanist::node {
 
 /// Follows a node for its operator: counts, keeps a short timeline, and judges whether the node has
-/// caught up. Nothing that the node decides depends on it. Borrows all that it is given.
+/// caught up. Borrows all that it is given.
 class Observer {
  public:
   Observer(const replication::Replica& replica, const storage::Log& log, const topics::State& state,

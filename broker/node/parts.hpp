@@ -3,6 +3,7 @@
 #include "broker/node/effects.hpp"
 #include "broker/node/roster.hpp"
 #include "broker/replication/leader.hpp"
+#include "broker/topics/ages.hpp"
 
 namespace tanist::node {
 
@@ -17,6 +18,7 @@ struct Parts {
   replication::Leader& leader;
   const Instant& now;
   const WallTime& wall_time;
+  const topics::Ages& ages;
   std::size_t history_bytes;
   Counts& counts;
   Effects& out;

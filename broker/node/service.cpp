@@ -253,7 +253,7 @@ void Service::enforce_retention() {
   const auto topics = static_cast<std::int64_t>(state.histories().size());
   next_retention_check_ =
       parts_.now + std::max(retention_interval, topics * retention_interval_per_topic);
-  const auto trims = plan_trims(state, parts_.limits, parts_.history_bytes, parts_.wall_time);
+  const auto trims = plan_trims(state, parts_.limits, parts_.history_bytes, parts_.ages);
   if (!trims.empty()) last_trim_ = desk_.trim(trims);
 }
 

@@ -53,7 +53,10 @@ Result<> Switchboard::call(const Session& caller, const wire::Call& call) {
 }
 
 Result<> Switchboard::on_return(const Session& replier, const wire::Return& reply) {
-  TRY(size_of_only_message(reply.batch));
+  const Result<std::size_t> size = size_of_only_message(reply.batch);
+  TRY(size);
+  // With the replier's name it would no longer fit a frame, and its caller would ask for ever.
+  if (*size > wire::message_ceiling_bytes) return fail(Errc::corrupt, "a reply is too large");
   const auto found = lines_.find(reply.topic);
   if (found == lines_.end() || found->second.replier.second != replier.connection) return {};
   Line& line = found->second;

@@ -43,7 +43,7 @@ Result<Verified> verify_folder(storage::Disk& disk) {
   const auto findings = storage::inspect_folder(disk);
   TRY(findings);
   Verified verified{.last = std::max(findings->catalog.last(), findings->checkpoint.position),
-                    .is_recovering = findings->ballot && findings->ballot->recovering};
+                    .is_recovering = findings->ballot && !findings->ballot->vouches_for_log()};
   if (!findings->damage().empty()) {
     verified.damage.push_back(findings->damage());
   } else if (findings->checkpoint_is_damaged) {

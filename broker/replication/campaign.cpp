@@ -52,7 +52,8 @@ void Campaign::on(const EpochReply& reply) {
   if (!reply.ok) return back_off();
   if (stage_ == Stage::taking) return enter(Stage::issued);
 
-  highest_ = reply.epoch;
+  // Anybody may have written the znode. Nonsense counts as an empty one, with epochs to spare.
+  highest_ = raw(reply.epoch) < raw(highest_epoch) / 2 ? reply.epoch : Epoch{0};
   znode_version_ = reply.version;
   enter(Stage::polling);
   if (invited_ || has_majority()) return take_epoch();

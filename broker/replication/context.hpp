@@ -12,10 +12,14 @@
 
 namespace tanist::replication {
 
+/// No cluster counts this far. A higher epoch is nonsense, and adopting it could make ours wrap.
+constexpr Epoch highest_epoch{INT64_MAX};
+
 struct Config {
   BrokerId self{};
   std::vector<BrokerId> voters;  // Includes `self`.
   Duration leader_timeout = 300ms;
+  Duration write_timeout = 1s;            // A disk that takes longer has stalled.
   std::size_t max_unacked_bytes = 8_MiB;  // To one follower; beyond it the leader waits.
   std::size_t checkpoint_part_bytes = 256_KiB;
   std::uint64_t seed = 0;
@@ -50,6 +54,7 @@ struct EpochReply {
 
 struct Effects {
   std::vector<PeerSend> send;  // Safe to send at once: none depends on unsynced data.
+  std::vector<std::pair<BrokerId, wire::Lane>> redial;  // Connections that carry nothing.
   std::optional<EpochRequest> epoch_request;
   std::vector<std::string> notices;
 };
@@ -63,6 +68,7 @@ struct Context {
   Index commit;
   Patience patience{config.leader_timeout};  // With leaders; it outlasts each of them.
   Instant now{};
+  std::optional<Instant> stalled_at{};  // When it last led, was heard, and could not replicate.
   wire::Health health{};
   Effects out{};
 

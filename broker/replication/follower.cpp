@@ -1,19 +1,20 @@
 #include "broker/replication/follower.hpp"
 
 namespace tanist::replication {
-namespace {
-
-constexpr std::size_t max_checkpoint_bytes = 1024_MiB;
-
-}  // namespace
 
 void Follower::trust(BrokerId broker, Duration time) {
   trusted_ = broker;
   trusted_until_ = context_.now + time;
 }
 
-void Follower::on_bulk_heard(BrokerId peer) {
+/// Entries prove the leader alive too, and on a busy link its heartbeats may wait behind them.
+void Follower::renew_trust(BrokerId peer) {
   if (peer == leader() && !leader_is_paused_) trust(peer, context_.patience.timeout(context_.now));
+}
+
+void Follower::on_bulk_heard(BrokerId peer) {
+  renew_trust(peer);
+  owes_ack_ |= peer == leader_;  // Only so can the leader tell a slow link from a blocked one.
 }
 
 void Follower::on_peer_lost(BrokerId peer) {
@@ -47,7 +48,7 @@ void Follower::on(BrokerId from, const wire::Heartbeat& heartbeat) {
 void Follower::on(BrokerId from, const wire::Probe& probe) { owes_ack_ |= fits(from, probe); }
 
 void Follower::on(BrokerId from, const wire::Append& append) {
-  on_bulk_heard(from);
+  renew_trust(from);
   const Position previous = append.after.previous;
   const Position position{append.entry_epoch, previous.index + 1};
   const bool plausible =
@@ -62,6 +63,7 @@ void Follower::on(BrokerId from, const wire::Append& append) {
   }
   matched_ = std::max(matched_, position.index);
   learn_commit(append.commit);
+  vote_floor_.on_fitted(append);
 }
 
 void Follower::on(BrokerId from, const wire::CheckpointPart& part) {
@@ -71,7 +73,7 @@ void Follower::on(BrokerId from, const wire::CheckpointPart& part) {
     owes_ack_ = true;
     return;
   }
-  if (part.total_bytes > max_checkpoint_bytes || part.position.epoch > context_.epoch()) return;
+  if (part.position.epoch > context_.epoch()) return;
   if (!incoming_ || incoming_->position != part.position) incoming_ = {part.position, "", false};
   std::string& bytes = incoming_->bytes;
   if (part.offset == bytes.size() && part.offset + part.data.size() <= part.total_bytes) {
@@ -125,8 +127,10 @@ void Follower::flush() {
   if (!leader_ || (!owes_ack_ && synced() == acked_)) return;
   owes_ack_ = false;
   acked_ = synced();
+  // The leader answers a new recovery with an entry, which gives a vote floor in an idle cluster.
+  const bool is_recovering = context_.recovering() || vote_floor_.is_unknown();
   context_.send(*leader_,
-                wire::Ack{round_, acked_, context_.recovering() ? recovery_ : 0, context_.health});
+                wire::Ack{round_, acked_, is_recovering ? recovery_ : 0, context_.health});
 }
 
 }  // namespace tanist::replication

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "broker/replication/context.hpp"
+#include "broker/replication/vote_floor.hpp"
 
 namespace tanist::replication {
 
@@ -8,7 +9,8 @@ namespace tanist::replication {
 class Follower {
  public:
   /// `recovery` names this run of the process in acks, while the broker is recovering.
-  Follower(Context& context, std::uint64_t recovery) : context_(context), recovery_(recovery) {}
+  Follower(Context& context, VoteFloor& vote_floor, std::uint64_t recovery)
+      : context_(context), vote_floor_(vote_floor), recovery_(recovery) {}
 
   /// The leader, while it is heard.
   std::optional<BrokerId> leader() const { return trusts_someone() ? leader_ : std::nullopt; }
@@ -23,7 +25,7 @@ class Follower {
   void trust(BrokerId broker) { trust(broker, context_.config.leader_timeout); }
   void on_peer_lost(BrokerId peer);
 
-  /// Entries prove the leader alive too, and on a busy link its heartbeats may wait behind them.
+  /// Another packet of a large frame has come.
   void on_bulk_heard(BrokerId peer);
 
   void on(BrokerId from, const wire::Heartbeat& heartbeat);
@@ -42,6 +44,7 @@ class Follower {
   };
 
   void trust(BrokerId broker, Duration time);
+  void renew_trust(BrokerId peer);
   bool has(Position position) const;
   void install_checkpoint();
   bool fits(BrokerId from, const wire::Probe& probe);
@@ -49,6 +52,7 @@ class Follower {
   Index synced() const { return std::min(matched_, context_.log.synced()); }
 
   Context& context_;
+  VoteFloor& vote_floor_;
   std::uint64_t recovery_;
   std::optional<BrokerId> leader_;
   BrokerId trusted_{};

@@ -11,12 +11,20 @@ constexpr int handover_timeouts = 3;
 constexpr int disk_trouble_timeouts = 10;
 constexpr int zookeeper_trouble_timeouts = 30;
 
+/// A follower that has been silent for so many leader timeouts is not just stalled for a moment.
+constexpr int absence_timeouts = 10;
+
+bool is_blocked(const Progress& peer) {
+  return peer.is_blocked(wire::Lane::control) || peer.is_blocked(wire::Lane::bulk);
+}
+
 bool has_sound_disk(const wire::Health& health) { return health.has_room && health.disk_responds; }
 bool is_fit(const wire::Health& health) { return has_sound_disk(health) && health.has_zookeeper; }
 
 }  // namespace
 
-Leader::Leader(Context& context) : context_(context), fit_at_(context.now) {
+Leader::Leader(Context& context)
+    : context_(context), fit_at_(context.now), synced_at_(context.now) {
   for (const BrokerId voter : context.config.voters) {
     if (voter != context.config.self) followers_.try_emplace(voter, context, voter);
   }
@@ -42,16 +50,24 @@ std::uint64_t Leader::confirmed_round() const {
   return reached_by_majority(round_ + 1, &Progress::counted_round);
 }
 
-bool Leader::majority_of(bool (*test)(const Progress&)) const {
-  std::size_t count = 1;
-  for (const auto& [id, follower] : followers_) count += test(follower) ? 1U : 0U;
-  return count >= context_.majority();
+std::size_t Leader::count_followers(const auto& test) const {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      followers_, [&](const auto& follower) { return test(follower.second); }));
+}
+
+bool Leader::majority_of(const auto& test) const {
+  return 1 + count_followers(test) >= context_.majority();
 }
 
 bool Leader::has_room() const {
-  return context_.health.has_room && majority_of([](const Progress& peer) {
-           return peer.health().has_room && !peer.is_silent();
-         });
+  // Silence is no full disk. Without a majority that answers, messages wait.
+  const auto is_present = [this](const Progress& peer) {
+    return peer.silence() < absence_timeouts * context_.config.leader_timeout;
+  };
+  const auto can_store = [&](const Progress& peer) {
+    return is_present(peer) && peer.health().has_room;
+  };
+  return context_.health.has_room && (majority_of(can_store) || !majority_of(is_present));
 }
 
 Index Leader::needed() const {
@@ -111,6 +127,8 @@ std::vector<wire::BrokerReport> Leader::report() const {
 }
 
 void Leader::tick() {
+  watch_own_disk();
+  for (auto& [id, follower] : followers_) follower.watch_lanes();
   announce_silences();
   check_majority();
   check_fitness();
@@ -136,18 +154,49 @@ void Leader::announce_silences() {
       context_.out.notices.push_back(fmt::format("broker {} does not answer", id));
     if (follower.is_up() && silent_.erase(id) > 0)
       context_.out.notices.push_back(fmt::format("broker {} answers again", id));
+    if (is_blocked(follower) && follower.health().disk_responds && blocked_.insert(id).second) {
+      context_.out.notices.push_back(fmt::format(
+          "broker {} answers, but does not get all that it is sent; check the link and its MTU",
+          id));
+    }
+    if (!is_blocked(follower)) blocked_.erase(id);
   }
+}
+
+void Leader::watch_own_disk() {
+  const Index synced = context_.log.synced();
+  if (std::exchange(synced_, synced) != synced || synced == context_.log.last().index)
+    synced_at_ = context_.now;
+}
+
+/// Heartbeats prove only that a leader runs. It must also get its entries onto a majority's disks.
+bool Leader::has_stalled() const {
+  const Config& config = context_.config;
+  const bool syncs = context_.now - synced_at_ < config.write_timeout + 2 * config.leader_timeout;
+  const std::size_t advancing = count_followers(
+      [](const Progress& peer) { return !peer.is_silent() && peer.counts() && !is_blocked(peer); });
+  if (advancing + (syncs ? 1 : 0) >= context_.majority()) return false;
+
+  // With too many stalled disks no other leader would do better.
+  const std::size_t stalled_disks = count_followers(
+      [](const Progress& peer) { return !peer.is_silent() && !peer.health().disk_responds; });
+  return config.voters.size() - stalled_disks - (syncs ? 0 : 1) >= context_.majority();
 }
 
 void Leader::check_majority() {
   if (majority_of([](const Progress& peer) { return peer.is_up() && !peer.is_recovering(); })) {
     context_.change_ballot([](storage::Ballot& ballot) { ballot.survivor = false; });
   }
-  const bool paused =
-      !majority_of([](const Progress& peer) { return !peer.is_silent() && peer.counts(); });
+  const bool is_heard =
+      majority_of([](const Progress& peer) { return !peer.is_silent() && peer.counts(); });
+  const bool stalled = is_heard && has_stalled();
+  if (stalled) context_.stalled_at = context_.now;
+  const bool paused = !is_heard || stalled;
   if (std::exchange(paused_, paused) == paused) return;
-  context_.out.notices.emplace_back(paused ? "paused: no majority of the brokers answers"
-                                           : "resumed: a majority answers again");
+  context_.out.notices.emplace_back(
+      stalled   ? "paused: a majority of the brokers answers, but the log does not reach it"
+      : paused_ ? "paused: no majority of the brokers answers"
+                : "resumed: a majority answers again");
 }
 
 void Leader::advance_commit() {

@@ -13,7 +13,7 @@ class Leader {
   /// Appends the entry that starts the epoch.
   explicit Leader(Context& context);
 
-  /// False while it hears no majority, and while it hands over.
+  /// False while it hears no majority or makes no progress with one, and while it hands over.
   bool takes_proposals() const { return !paused_ && !handover_; }
   bool is_paused() const { return paused_; }
   Index propose(Bytes data);
@@ -26,7 +26,7 @@ class Leader {
   /// Asks the most complete follower to take over. If it does not, the leader carries on.
   Result<> hand_over();
 
-  /// Whether this broker, and a majority in all, have disk space for more messages.
+  /// False only if this broker's disk is full, or a full one is needed for a majority.
   bool has_room() const;
 
   /// The oldest entry that a follower which is up has yet to be sent, less one.
@@ -52,13 +52,17 @@ class Leader {
   template <class T>
   T reached_by_majority(T own, T (Progress::*of_follower)() const) const;
 
+  std::size_t count_followers(const auto& test) const;
+
   /// This broker included.
-  bool majority_of(bool (*test)(const Progress&)) const;
+  bool majority_of(const auto& test) const;
+  bool has_stalled() const;
 
   const Progress* best_heir() const;
   void check_fitness();
   void check_majority();
   void announce_silences();
+  void watch_own_disk();
   void invite_heir();
 
   Context& context_;
@@ -70,6 +74,9 @@ class Leader {
   bool paused_ = false;
   std::set<BrokerId> silent_;  // As last announced.
   Instant fit_at_;             // When there was last no reason to hand over.
+  Index synced_{};
+  Instant synced_at_;           // When its own disk last got further, or had nothing to do.
+  std::set<BrokerId> blocked_;  // As last announced.
   std::optional<Handover> handover_;
 };
 

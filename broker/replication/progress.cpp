@@ -1,13 +1,60 @@
 #include "broker/replication/progress.hpp"
 
 namespace tanist::replication {
+namespace {
+
+/// A follower sees only whole packets. On a link that is slower than this, raise the leader
+/// timeout.
+constexpr std::size_t slowest_bytes_per_second = 64_KiB;
+
+}  // namespace
 
 Progress::Progress(Context& context, BrokerId peer)
-    : context_(context), peer_(peer), sent_(context.log.last().index), heard_at_(context.now) {}
+    : context_(context), peer_(peer), sent_(context.log.last().index), heard_at_(context.now) {
+  lanes_.fill({context.now, context.now});
+}
+
+/// Time for the follower's disk to be reported as stalled, and for a packet to cross a slow link.
+Duration Progress::timeout_of(wire::Lane lane) const {
+  const std::size_t waiting = transfer_ ? transfer_->checkpoint.state.size() : unacked_bytes_;
+  const std::size_t packet =
+      lane == wire::Lane::bulk ? std::min(waiting, wire::max_packet_bytes) : 0;
+  return context_.config.write_timeout + 2 * patience_.timeout(context_.now) +
+         Duration(1s) * static_cast<Duration::rep>(packet) /
+             static_cast<Duration::rep>(slowest_bytes_per_second);
+}
+
+bool Progress::is_blocked(wire::Lane lane) const {
+  return context_.now - lanes_.at(raw(lane)).moved_at >= timeout_of(lane);
+}
+
+void Progress::note_movement(const wire::Ack& ack) {
+  if (ack.round > round_) watch_of(wire::Lane::control).moved_at = context_.now;
+  if (ack.synced > synced_) repeated_acks_ = 0;
+  // An ack with no news stands for a packet of a large entry. They count only as far as they can be
+  // true, or a link that always breaks half way through an entry would pass for a slow one.
+  const bool is_packet = ack.round == round_ && ack.synced == synced_ &&
+                         repeated_acks_++ < 2 * (unacked_bytes_ / wire::max_packet_bytes);
+  if (ack.synced > synced_ || is_packet) watch_of(wire::Lane::bulk).moved_at = context_.now;
+}
+
+void Progress::watch_lanes() {
+  if (synced_ == context_.log.last().index) watch_of(wire::Lane::bulk).moved_at = context_.now;
+  for (const wire::Lane lane : {wire::Lane::control, wire::Lane::bulk}) {
+    auto& [moved_at, dialed_at] = watch_of(lane);
+    if (is_silent()) moved_at = context_.now;
+    if (!is_blocked(lane) || !health_.disk_responds || context_.now - dialed_at < timeout_of(lane))
+      continue;
+    // TCP can hold a dead connection open for many minutes, and a new one may well get through.
+    dialed_at = context_.now;
+    context_.out.redial.emplace_back(peer_, lane);
+  }
+}
 
 void Progress::on(const wire::Ack& ack) {
   if (ack.synced > context_.log.last().index) return;
   if (connected_) patience_.on_silence_ended(context_.now - heard_at_, context_.now);
+  note_movement(ack);
   heard_at_ = context_.now;
   connected_ = true;
   round_ = ack.round;
@@ -39,6 +86,8 @@ void Progress::on(const wire::CheckpointWanted& wanted) {
   if (!transfer_ || wanted.position != transfer_->checkpoint.position) return;
   const std::size_t size = transfer_->checkpoint.state.size();
   const std::size_t offset = std::min(wanted.offset, size);
+  if (offset > std::exchange(transfer_->reached, offset))
+    watch_of(wire::Lane::bulk).moved_at = context_.now;
   if (std::exchange(transfer_->offset, offset) != offset && offset < size) send_checkpoint_part();
 }
 

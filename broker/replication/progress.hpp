@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 
 #include "broker/replication/context.hpp"
@@ -19,6 +20,11 @@ class Progress {
   bool is_up() const { return connected_ && !is_silent(); }
   bool is_silent() const { return context_.now - heard_at_ >= patience_.timeout(context_.now); }
 
+  Duration silence() const { return context_.now - heard_at_; }
+
+  /// Its acks arrive, but for too long they have shown no more of what the lane carries.
+  bool is_blocked(wire::Lane lane) const;
+
   const wire::Health& health() const { return health_; }
 
   /// The leader's log should go back as far as this.
@@ -36,6 +42,7 @@ class Progress {
 
   void send_heartbeat(std::uint64_t round, bool paused);
   void probe_if_stuck();
+  void watch_lanes();
   void send_entries();
 
  private:
@@ -47,10 +54,19 @@ class Progress {
   /// A checkpoint goes one part at a time.
   struct Transfer {
     storage::Checkpoint checkpoint;
-    std::size_t offset = 0;
+    std::size_t offset = 0;   // Of the part that is under way.
+    std::size_t reached = 0;  // What the follower last said that it has.
     Instant sent_at{};
   };
 
+  struct LaneWatch {
+    Instant moved_at;
+    Instant dialed_at;
+  };
+
+  LaneWatch& watch_of(wire::Lane lane) { return lanes_.at(raw(lane)); }
+  Duration timeout_of(wire::Lane lane) const;
+  void note_movement(const wire::Ack& ack);
   bool is_behind_log() const { return sent_ < context_.log.catalog().base().index; }
   void send_checkpoint_part();
   wire::Probe probe() const { return {attempt_, context_.log.catalog().position_at(sent_)}; }
@@ -65,6 +81,8 @@ class Progress {
   std::deque<Unacked> unacked_;
   std::size_t unacked_bytes_ = 0;
   Instant heard_at_;
+  std::array<LaneWatch, 2> lanes_;
+  std::size_t repeated_acks_ = 0;  // Since `synced_` last rose.
   Patience patience_ = context_.patience;
   bool connected_ = false;
   wire::Admission admission_{};

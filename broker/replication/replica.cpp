@@ -10,6 +10,11 @@ namespace {
 /// Messages that wait for a slow ballot write. Beyond this they are dropped, as a network might.
 constexpr std::size_t max_held_messages = 1024;
 
+/// A broker that stalled as leader lets the others stand first, by so many leader timeouts. It has
+/// the longest log, and could otherwise win, and stall, for ever.
+constexpr int yield_timeouts = 3;
+constexpr Duration stall_memory = 1min;
+
 }  // namespace
 
 Replica::Replica(const Config& config, storage::Log& log, Machine& machine, Index applied)
@@ -17,7 +22,7 @@ Replica::Replica(const Config& config, storage::Log& log, Machine& machine, Inde
       recovery_(context_.random.nonzero()),
       mender_(context_) {
   context_.health.whole = false;
-  follower_.emplace(context_, recovery_);
+  follower_.emplace(context_, vote_floor_, recovery_);
   if (config.voters.size() > 1) follower_->trust(BrokerId{});  // There may be a leader already.
 }
 
@@ -27,7 +32,13 @@ bool Replica::is_peer(BrokerId broker) const {
 
 bool Replica::is_new_enough(Position candidate) const { return candidate >= context_.log.last(); }
 
+/// A broker that may have forgotten an ack cannot tell by its own log what a candidate lacks (P1).
+bool Replica::may_elect(Position candidate, bool is_survivor) const {
+  return is_survivor || (!context_.recovering() && vote_floor_.admits(candidate));
+}
+
 void Replica::tick() {
+  if (!follower_->trusts_someone()) vote_floor_.poll();
   if (leader_) leader_->tick();
   if (campaign_) campaign_->tick();
 }
@@ -47,12 +58,12 @@ void Replica::on_peer_lost(BrokerId peer) {
 }
 
 void Replica::on(BrokerId from, const wire::PeerMessage& message) {
-  if (!is_peer(from) || mender_.take(from, message.body)) return;
+  if (!is_peer(from) || message.epoch > highest_epoch || mender_.take(from, message.body)) return;
   // Polls stand outside epochs: neither side gives anything up.
   if (const auto* poll = std::get_if<wire::Poll>(&message.body)) return answer(from, *poll);
   if (const auto* reply = std::get_if<wire::PollReply>(&message.body)) {
     if (campaign_) campaign_->on(from, message.epoch, *reply);
-    return;
+    return vote_floor_.on(from, *reply);
   }
 
   if (message.epoch > epoch()) {
@@ -86,7 +97,8 @@ void Replica::route(BrokerId from, const wire::PeerMessage::Body& body) {
                    if (campaign_) campaign_->on(from, reply);
                  },
                  [&](const wire::TakeOver&) {
-                   if (!leader_ && !context_.recovering()) campaign_.emplace(context_, true);
+                   if (!leader_ && context_.log.ballot().vouches_for_log())
+                     campaign_.emplace(context_, true);
                  },
                  [](const auto&) {},  // Those that ignore epochs.
              },
@@ -94,22 +106,28 @@ void Replica::route(BrokerId from, const wire::PeerMessage::Body& body) {
 }
 
 void Replica::enter_epoch(Epoch epoch, BrokerId vote) {
-  context_.log.set_ballot({epoch, vote, context_.recovering(), context_.survivor()});
+  context_.change_ballot([&](storage::Ballot& ballot) {
+    ballot.epoch = epoch;
+    ballot.vote = vote;
+  });
   leader_.reset();
-  follower_.emplace(context_, recovery_);
+  follower_.emplace(context_, vote_floor_, recovery_);
 }
 
 void Replica::answer(BrokerId from, const wire::Poll& poll) {
   const bool content = follower_->trusts_someone() || (leader_ && leader_->takes_proposals()) ||
                        (campaign_ && campaign_->is_asking_for_votes());
   const bool new_enough = is_new_enough(poll.last);
-  context_.send(from, wire::PollReply{poll.round, !content && new_enough &&
-                                                      (poll.survivor || !context_.recovering())});
+  // A recovering broker is the minority that has lost data. Its log must not hold up a vote floor.
+  const bool willing =
+      !content && (new_enough || context_.recovering()) && may_elect(poll.last, poll.survivor);
+  context_.send(from, wire::PollReply{poll.round, willing});
+  if (!poll.survivor) vote_floor_.on_candidate(poll.last);
   if (campaign_ && !new_enough) campaign_->poll_again(from);
 }
 
 void Replica::answer(BrokerId from, const wire::VoteRequest& request) {
-  if (context_.recovering() && !request.survivor) return;
+  if (!may_elect(request.last, request.survivor)) return;
   const BrokerId vote = context_.log.ballot().vote;
   const bool granted = (vote == BrokerId{} || vote == from) && is_new_enough(request.last);
   if (granted) {
@@ -119,13 +137,19 @@ void Replica::answer(BrokerId from, const wire::VoteRequest& request) {
   context_.send(from, wire::VoteReply{granted});
 }
 
+bool Replica::yields_to_others() const {
+  return context_.stalled_at && context_.now - *context_.stalled_at < stall_memory &&
+         context_.now - content_at_ < yield_timeouts * context_.config.leader_timeout;
+}
+
 void Replica::advance_campaign() {
-  if (leader_ || context_.recovering()) return;
   const bool content = follower_->trusts_someone();
+  if (leader_ || content) content_at_ = context_.now;
+  if (leader_ || !context_.log.ballot().vouches_for_log()) return;
   if (campaign_ && (campaign_->is_over() || (content && !campaign_->is_invited()))) {
     campaign_.reset();
   }
-  if (!campaign_ && !content) campaign_.emplace(context_, false);
+  if (!campaign_ && !content && !yields_to_others()) campaign_.emplace(context_, false);
   if (!campaign_) return;
 
   if (const auto issued = campaign_->issued_epoch()) {
@@ -157,6 +181,7 @@ void Replica::announce_changes() {
 void Replica::decide() {
   context_.health = health_;
   context_.health.whole = mender_.is_whole();
+  vote_floor_.restore_vote();
   advance_campaign();
   if (leader_) leader_->advance_commit();
   announce_changes();

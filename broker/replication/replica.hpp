@@ -50,16 +50,20 @@ class Replica {
  private:
   bool is_peer(BrokerId broker) const;
   bool is_new_enough(Position candidate) const;
+  bool may_elect(Position candidate, bool is_survivor) const;
   void enter_epoch(Epoch epoch, BrokerId vote);
   void answer(BrokerId from, const wire::Poll& poll);
   void answer(BrokerId from, const wire::VoteRequest& request);
   void route(BrokerId from, const wire::PeerMessage::Body& body);
+  bool yields_to_others() const;
   void advance_campaign();
   void announce_changes();
 
   Context context_;
   wire::Health health_;
   std::uint64_t recovery_;
+  VoteFloor vote_floor_{context_};
+  Instant content_at_{};              // When it last led, or trusted somebody.
   std::optional<Follower> follower_;  // Always there; made anew for each epoch.
   Mender mender_;
   std::optional<Campaign> campaign_;

@@ -54,8 +54,8 @@ void declare_flags(Command& command, Settings& settings) {
   topics::Limits& limits = settings.node.limits;
   command.duration("--session-timeout", "Silence after which a client's claims end",
                    limits.session_timeout, 1s, 24h);
-  command.size("--max-message", "The largest payload", limits.max_message_bytes, 1_KiB,
-               wire::message_ceiling_bytes);
+  command.size("--max-message", "The largest payload", limits.max_message_bytes,
+               wire::message_floor_bytes, wire::message_ceiling_bytes);
   command.size("--max-name", "The longest name of a new topic", limits.max_name_bytes, 1,
                max_name_bytes);
   const auto count = [&](const std::string& name, std::string_view help, std::size_t& target) {
@@ -66,6 +66,8 @@ void declare_flags(Command& command, Settings& settings) {
   count("--max-durables", "The most durable subscriptions", limits.max_durables);
   count("--max-sessions", "The most clients", limits.max_sessions);
   count("--max-claims", "The most publishers in one client", limits.max_claims);
+  count("--max-total-claims", "The most publishers, repliers and durable subscribers in all",
+        limits.max_total_claims);
   count("--max-subscriptions", "The most subscriptions in one client", limits.max_subscriptions);
 }
 

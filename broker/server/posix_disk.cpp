@@ -1,5 +1,6 @@
 #include "broker/server/posix_disk.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -7,10 +8,12 @@
 #include <sys/uio.h>
 
 #include <algorithm>
+#include <thread>
 
 #include <climits>
 
 #include "coordination/base/text.hpp"
+#include "coordination/base/time.hpp"
 #include "coordination/base/units.hpp"
 
 namespace tanist::server {
@@ -20,6 +23,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t max_open_files = 2;
 constexpr std::size_t least_dropped_bytes = 4_MiB;
+constexpr Duration descriptor_retry = 10ms;
 
 Descriptor open_folder(const fs::path& folder) {
   return Descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -52,12 +56,21 @@ Error PosixDisk::failure(std::string_view action, const std::string& file) const
   const int error = errno;
   // A sync that fails may have dropped the bytes, so it can never simply be tried again.
   const bool full = (error == ENOSPC || error == EDQUOT) && action != "sync";
-  return fail(full ? Errc::full : Errc::io, "cannot {} {}: {}", action, (folder_ / file).string(),
-              system_message(error));
+  const Errc code = error == ENOENT ? Errc::corrupt : full ? Errc::full : Errc::io;
+  return fail(code, "cannot {} {}: {}", action, (folder_ / file).string(), system_message(error));
 }
 
 PosixDisk PosixDisk::for_another_thread() const {
-  return {folder_, Descriptor(::fcntl(descriptor_.get(), F_DUPFD_CLOEXEC, 0))};
+  PosixDisk disk(folder_, Descriptor(::fcntl(descriptor_.get(), F_DUPFD_CLOEXEC, 0)));
+  disk.waits_for_descriptors_ = waits_for_descriptors_;
+  return disk;
+}
+
+Descriptor PosixDisk::open_file(const std::string& file, int flags) const {
+  for (;; std::this_thread::sleep_for(descriptor_retry)) {
+    Descriptor opened(::openat(descriptor_.get(), file.c_str(), flags | O_CLOEXEC, 0666));
+    if (opened || (errno != EMFILE && errno != ENFILE) || !*waits_for_descriptors_) return opened;
+  }
 }
 
 std::size_t PosixDisk::free_bytes() const {
@@ -89,19 +102,25 @@ Result<std::size_t> PosixDisk::size(const std::string& file) {
 }
 
 Result<std::vector<std::string>> PosixDisk::list() {
+  // Not by its path, at which there may be another folder by now.
+  Descriptor opened = open_file(".", O_RDONLY | O_DIRECTORY);
+  DIR* const folder = opened ? ::fdopendir(opened.get()) : nullptr;
+  if (folder == nullptr) return failure("list", "");
+  opened.release();
+  const std::unique_ptr<DIR, int (*)(DIR*)> closer(folder, ::closedir);
   std::vector<std::string> names;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder_, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    names.push_back(entry->path().filename());
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): the stream is this thread's own.
+  for (const dirent* entry = nullptr; errno = 0, (entry = ::readdir(folder)) != nullptr;) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
   }
-  if (error) return fail(Errc::io, "cannot list {}: {}", folder_.string(), error.message());
+  if (errno != 0) return failure("list", "");
   std::ranges::sort(names);
   return names;
 }
 
 Result<Bytes> PosixDisk::read(const std::string& file, std::size_t position, std::size_t size) {
-  const Descriptor opened(::openat(descriptor_.get(), file.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor opened = open_file(file, O_RDONLY);
   struct stat status {};
   if (!opened || ::fstat(opened.get(), &status) != 0) return failure("read", file);
   const auto file_size = static_cast<std::size_t>(status.st_size);
@@ -122,8 +141,7 @@ Result<PosixDisk::OpenFile*> PosixDisk::open_for_writing(const std::string& file
   if (const auto found = open_files_.find(file); found != open_files_.end()) return &found->second;
   // Names sort with the oldest segment first, which is the one that we are done with.
   if (open_files_.size() == max_open_files) open_files_.erase(open_files_.begin());
-  Descriptor opened(
-      ::openat(descriptor_.get(), file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+  Descriptor opened = open_file(file, O_WRONLY | O_CREAT);
   if (!opened) return failure("write", file);
   return &(open_files_[file] = OpenFile{std::move(opened)});
 }
@@ -166,6 +184,12 @@ Result<> PosixDisk::sync(const std::string& file) {
   const auto opened = open_for_writing(file);
   TRY(opened);
   if (::fdatasync((*opened)->descriptor.get()) != 0) return failure("sync", file);
+  // A file that was removed takes writes as before, and loses them all when it is closed (P1).
+  struct statx status {};
+  if (::statx((*opened)->descriptor.get(), "", AT_EMPTY_PATH, STATX_NLINK, &status) == 0 &&
+      status.stx_nlink == 0) {
+    return fail(Errc::corrupt, "{} has been removed", (folder_ / file).string());
+  }
   return std::exchange((*opened)->name_is_synced, true) ? Result<>() : sync_folder();
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <map>
+#include <memory>
 
 #include "broker/storage/disk.hpp"
 #include "coordination/base/descriptor.hpp"
@@ -18,6 +20,10 @@ class PosixDisk final : public storage::Disk {
 
   /// It shares the lock.
   PosixDisk for_another_thread() const;
+
+  /// While this is set, a thread that can open no more files waits until it can, as for a disk that
+  /// has stalled. It holds for all that share the lock. Any thread.
+  void wait_for_descriptors(bool waits) { *waits_for_descriptors_ = waits; }
 
   /// As many as can be, if the system does not say.
   std::size_t free_bytes() const;
@@ -47,12 +53,14 @@ class PosixDisk final : public storage::Disk {
   PosixDisk(std::filesystem::path folder, Descriptor descriptor)
       : folder_(std::move(folder)), descriptor_(std::move(descriptor)) {}
 
+  Descriptor open_file(const std::string& file, int flags) const;
   Result<OpenFile*> open_for_writing(const std::string& file);
   Result<> sync_folder();
   Error failure(std::string_view action, const std::string& file) const;
 
   std::filesystem::path folder_;
   Descriptor descriptor_;
+  std::shared_ptr<std::atomic<bool>> waits_for_descriptors_ = std::make_shared<std::atomic<bool>>();
   std::map<std::string, OpenFile> open_files_;  // The last segment and the mark, mostly.
 };
 

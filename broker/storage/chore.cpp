@@ -19,6 +19,7 @@ Result<Mended> perform(const MendJob& job, Disk& disk) {
 }
 
 Result<Inspected> perform(InspectJob, Disk& disk) {
+  TRY(disk.size(synced_file));  // The writer would go on marking a file that has been removed.
   const auto ballot = disk.read(ballot_file, 0, Disk::whole_file);
   const auto checkpoint = disk.read(checkpoint_file, 0, Disk::whole_file);
   return Inspected{ballot && parse_ballot(*ballot), checkpoint && parse_checkpoint(*checkpoint)};

@@ -18,7 +18,7 @@ struct MendJob {
   std::vector<Entry> entries;
 };
 
-/// Verifies the two files that are otherwise read only at start.
+/// Verifies the files that are otherwise read only at start.
 struct InspectJob {};
 
 struct Inspected {

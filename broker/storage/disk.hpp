@@ -10,8 +10,9 @@
 namespace tanist::storage {
 
 /// One folder of files. One thread uses an object; threads that share a folder each have their own.
-/// Any change can fail with `Errc::full`, and may then be made again.
-/// A power cut may undo any part of a `write` or a `truncate` that was not synced.
+/// Any change can fail with `Errc::full`, and may then be made again. A file that is missing, or
+/// was removed while it was being written, gives `Errc::corrupt`. A power cut may undo any part of
+/// a `write` or a `truncate` that was not synced.
 class Disk {
  public:
   static constexpr std::size_t whole_file = SIZE_MAX;

@@ -70,6 +70,16 @@ std::string Findings::damage() const {
   return fmt::format("the log is damaged or cut short at entry {}", catalog.last().index + 1);
 }
 
+std::string Findings::doubt() const {
+  // A write that was torn before its sync looks the same as one that was acked and has rotted.
+  if (broken)
+    return fmt::format("cut a torn tail, or damage, after entry {}", catalog.last().index);
+  // The first start makes the mark, before any epoch.
+  if (lacks_mark && ballot && ballot->epoch > Epoch{0})
+    return "the synced file is damaged or missing, so the log may be cut short";
+  return "";
+}
+
 Result<Findings> inspect_folder(Disk& disk) {
   const auto files = disk.list();
   TRY(files);
@@ -83,6 +93,7 @@ Result<Findings> inspect_folder(Disk& disk) {
   Findings findings{
       .ballot = *ballot,
       .synced = synced->value_or(Index{0}),
+      .lacks_mark = !*synced,
       .checkpoint = checkpoint->value_or(Checkpoint{}),
       .checkpoint_is_damaged = !*checkpoint && std::ranges::count(*files, checkpoint_file) > 0,
       .catalog = Catalog(checkpoint->value_or(Checkpoint{}).position)};

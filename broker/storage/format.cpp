@@ -119,7 +119,9 @@ Result<std::vector<Slot>> parse_pack_footer(std::string_view footer) {
 }
 
 std::string encode_ballot(const Ballot& ballot) {
-  return seal_block(ballot_magic, ballot.epoch, ballot.vote, ballot.recovering, ballot.survivor);
+  // A lost tail is both flags at once, which a 0.1 broker safely takes for recovering.
+  return seal_block(ballot_magic, ballot.epoch, ballot.vote, ballot.recovering || ballot.lost_tail,
+                    ballot.survivor || ballot.lost_tail);
 }
 
 Result<Ballot> parse_ballot(const Bytes& bytes) {
@@ -127,8 +129,9 @@ Result<Ballot> parse_ballot(const Bytes& bytes) {
   std::uint8_t recovering = 0;
   std::uint8_t survivor = 0;
   TRY(open_block(bytes.view(), ballot_magic, ballot.epoch, ballot.vote, recovering, survivor));
-  ballot.recovering = recovering != 0;
-  ballot.survivor = survivor != 0;
+  ballot.lost_tail = recovering != 0 && survivor != 0;
+  ballot.recovering = recovering != 0 && !ballot.lost_tail;
+  ballot.survivor = survivor != 0 && !ballot.lost_tail;
   return ballot;
 }
 

@@ -31,6 +31,10 @@ struct Ballot {
   BrokerId vote{};
   bool recovering = false;  // It may have forgotten votes or entries, so neither counts yet.
   bool survivor = false;    // An operator has said that recovering brokers may elect this one.
+  bool lost_tail = false;   // It remembers its votes, but may have forgotten its latest acks.
+  /// Its log holds all that it has ever acked, so it can judge a candidate's by its own.
+  bool vouches_for_log() const { return !recovering && !lost_tail; }
+
   bool operator==(const Ballot&) const = default;
 };
 

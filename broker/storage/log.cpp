@@ -229,7 +229,8 @@ std::optional<std::string> Log::on_inspected(Inspected inspected) {
   owes_checkpoint_ = owes_checkpoint_ || checkpoint;
   ballot_changed_ = ballot_changed_ || !inspected.ballot_is_good;
   if (inspected.ballot_is_good && !checkpoint) return std::nullopt;
-  return fmt::format("the {} is damaged; writing it again", checkpoint ? "checkpoint" : "ballot");
+  return fmt::format("the {} is damaged or missing; writing it again",
+                     checkpoint ? "checkpoint" : "ballot");
 }
 
 Result<std::optional<std::string>> Log::on_read(WasRead read) {
@@ -239,7 +240,8 @@ Result<std::optional<std::string>> Log::on_read(WasRead read) {
   if (good == stretch.slots.size()) return {std::nullopt};
 
   const Index damaged = stretch.slots[good].position.index;
-  const std::string what = fmt::format("entry {} in {} is damaged", damaged, stretch.file);
+  const std::string what =
+      fmt::format("entry {} in {} is damaged or missing", damaged, stretch.file);
   if (damaged > catalog_.base().index) return Error{Errc::corrupt, what};
   archive_.on_damage(stretch.file, damaged);
   return {what + "; fetching it from another broker"};

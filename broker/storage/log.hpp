@@ -39,13 +39,14 @@ class Log {
   Index synced() const { return installing_ ? Index{0} : synced_; }
   std::size_t unsynced_bytes() const { return unsynced_bytes_; }
   std::size_t cached_bytes() const { return tail_bytes_ + cold_.bytes(); }
-  bool is_writing() const { return writing_; }
+  bool is_at_rest() const { return !writing_ && !has_changes(); }
+  bool has_chore() const { return chore_.has_value(); }
 
   Index append(Epoch epoch, Bytes data);
   void cut_after(Index kept);
 
   /// Replaces the log with a checkpoint that it does not reach. No disk work may be under way.
-  bool can_install() const { return !writing_ && !has_changes() && !chore_ && !installing_; }
+  bool can_install() const { return is_at_rest() && !chore_ && !installing_; }
   void install(Checkpoint checkpoint);
 
   /// Whether `fetch` will find it, in the log or in the archive.

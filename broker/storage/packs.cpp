@@ -72,6 +72,7 @@ Result<std::vector<Entry>> read_entries(Disk& disk, const Stretch& stretch) {
   const std::size_t start = stretch.slots.front().start;
   const std::size_t end = std::size_t{stretch.slots.back().start} + stretch.slots.back().size;
   const auto bytes = disk.read(stretch.file, start, end - start);
+  if (!bytes && bytes.error().code == Errc::corrupt) return std::vector<Entry>();  // It has gone.
   TRY(bytes);
   std::vector<Entry> entries;
   for (const Slot& slot : stretch.slots) {

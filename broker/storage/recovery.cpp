@@ -89,11 +89,16 @@ Result<Recovered> recover(Disk& disk, bool has_peers) {
     }
     recovered.warnings.push_back(damage);
     recovered.ballot.recovering = true;
-    recovered.ballot.survivor = false;
+    recovered.ballot.survivor = recovered.ballot.lost_tail = false;
     TRY(replace_file(disk, ballot_file, encode_ballot(recovered.ballot)));
     TRY(shelve_damaged_segments(disk, *findings));
-  } else if (findings->broken) {
-    recovered.warnings.push_back(fmt::format("cut a torn tail after entry {}", last.index));
+  } else if (const std::string doubt = findings->doubt(); !doubt.empty()) {
+    recovered.warnings.push_back(doubt);
+    // Before the repair removes the evidence. A lone broker or a survivor has nobody to ask.
+    if (has_peers && !recovered.ballot.recovering && !recovered.ballot.survivor) {
+      recovered.ballot.lost_tail = true;
+      TRY(replace_file(disk, ballot_file, encode_ballot(recovered.ballot)));
+    }
   } else if (findings->checkpoint_is_damaged) {
     recovered.warnings.emplace_back("the checkpoint is damaged; the log holds all that it did");
   }
@@ -116,7 +121,7 @@ Result<Recovered> declare_survivor(Disk& disk) {
   TRY(recovered);
   if (recovered->catalog.last().index == Index{0})
     return fail(Errc::refused, "it holds no entries");
-  recovered->ballot.recovering = false;
+  recovered->ballot.recovering = recovered->ballot.lost_tail = false;
   recovered->ballot.survivor = true;
   TRY(replace_file(disk, ballot_file, encode_ballot(recovered->ballot)));
   return recovered;

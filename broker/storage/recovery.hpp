@@ -19,9 +19,10 @@ struct Recovered {
 /// other empty folder replaces one that may have held promises.
 Result<> prepare_folder(Disk& disk, bool founder);
 
-/// Verifies the log and leaves it whole and synced. A tail that was never synced is cut. Damage to
-/// synced bytes makes the broker recovering, and what follows it is kept as packs;
-/// without peers to recover from it is an error, and nothing is touched.
+/// Verifies the log and leaves it whole and synced. A bad tail that is not known to have been
+/// synced is cut, and the ballot notes that. Damage to synced bytes makes the broker recovering,
+/// and what follows it is kept as packs; without peers to recover from it is an error, and nothing
+/// is touched.
 Result<Recovered> recover(Disk& disk, bool has_peers);
 
 /// For when a majority is lost for good: whatever this folder still holds becomes the truth.

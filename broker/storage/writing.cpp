@@ -85,7 +85,10 @@ Result<> perform(const WriteJob& job, Disk& disk) {
   if (job.cut) TRY(perform(*job.cut, disk));
   for (const Run& run : job.runs) TRY(perform(run, disk));
   if (job.runs.empty()) return {};
-  return mark_synced(disk, job.runs.back().entries.back().position.index);
+  TRY(mark_synced(disk, job.runs.back().entries.back().position.index));
+  // The mark never lags by a whole segment, or one could vanish without a trace.
+  const bool began_segment = job.runs.back().start == segment_header_bytes;
+  return began_segment ? disk.sync(synced_file) : Result<>();
 }
 
 }  // namespace tanist::storage

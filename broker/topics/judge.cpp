@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "coordination/base/names.hpp"
 #include "coordination/base/text.hpp"
@@ -9,6 +10,9 @@
 
 namespace tanist::topics {
 namespace {
+
+/// A sequence that wrapped round would have its batches stored again (P2).
+constexpr Sequence highest_sequence{INT64_MAX};
 
 std::string_view kind_of(const wire::ClaimTerms& terms) {
   constexpr std::array kinds{"exclusive", "shared", "for requests", "durable"};
@@ -73,6 +77,14 @@ Result<OpenClaim> judge_claim(const Ledger& ledger, const Limits& limits, ClaimK
     return fail(Errc::refused, "this client has its limit of {} publishers (--max-claims)",
                 limits.max_claims);
   }
+  if (ledger.claims().size() >= limits.max_total_claims) {
+    return fail(Errc::refused, "the cluster has its limit of {} claims (--max-total-claims)",
+                limits.max_total_claims);
+  }
+  if (ledger.topic_named(terms.topic).ranking.size() >= limits.max_topic_claims) {
+    return fail(Errc::refused, "{} has its limit of {} claims", quote(terms.topic),
+                limits.max_topic_claims);
+  }
   return OpenClaim{key, terms};
 }
 
@@ -95,7 +107,8 @@ Result<std::optional<Command>> judge_batch(const Ledger& ledger, const Limits& l
   if (publish.sequence < expected) return {std::nullopt};
   // Only batches that the publisher has given up on may be skipped.
   if (publish.sequence != std::max(expected, publish.lowest_awaited) ||
-      publish.sequence - publish.lowest_awaited >= wire::max_awaited_batches) {
+      publish.sequence - publish.lowest_awaited >= wire::max_awaited_batches ||
+      publish.sequence > highest_sequence) {
     return fail(Errc::corrupt, "batch {} is out of sequence", publish.sequence);
   }
   const auto summary = wire::check_batch(publish.batch.view());
@@ -136,13 +149,19 @@ MoveDurable judge_acknowledgement(const Ledger& ledger, const Limits& limits, co
   MoveDurable move{claim.terms.topic, {}};
   const std::optional<wire::Seat> seat = wire::Seat::named(move.seat);
   const bool has_room = ledger.count_positions() < limits.max_positions();
+  std::set<std::string_view> moved;
+  std::size_t bytes = 0;
   for (const wire::Place& place : places) {
     const Topic& topic = ledger.topic_named(place.topic);
     const Offset before = ledger.acknowledged(move.seat, place.topic);
-    if (seat && matches(seat->pattern, place.topic) && place.generation == topic.generation &&
-        place.next <= topic.end && place.next > before && (has_room || before > Offset{0})) {
-      move.places.push_back({place.topic, place.generation, place.next});
-    }
+    const bool advances = seat && matches(seat->pattern, place.topic) &&
+                          place.generation == topic.generation && place.next <= topic.end &&
+                          place.next > before && (has_room || before > Offset{0});
+    // An entry that no frame can carry would stop the log for good. No true subscriber repeats a
+    // topic, or follows so many.
+    if (!advances || bytes >= wire::max_list_bytes || !moved.insert(place.topic).second) continue;
+    bytes += wire::bytes_of_opening(place.topic);
+    move.places.push_back({place.topic, place.generation, place.next});
   }
   return move;
 }

@@ -5,19 +5,21 @@
 
 namespace tanist::topics {
 
-/// What a leader allows its clients. All but the last are flags of `tanistd`.
+/// What a leader allows its clients. All but the last two are flags of `tanistd`.
 struct Limits {
   std::size_t max_message_bytes = 16_MiB;
   std::size_t max_name_bytes = tanist::max_name_bytes;
   std::size_t max_topics = 100'000;
   std::size_t max_durables = 10'000;
   std::size_t max_sessions = 10'000;
-  std::size_t max_claims = 10'000;         // In one session.
+  std::size_t max_claims = 10'000;  // In one session.
+  std::size_t max_total_claims = 1'000'000;
   std::size_t max_subscriptions = 10'000;  // In one session.
   Duration session_timeout = 60s;          // The claims of a client unheard for this long end.
   std::size_t max_batches = 1'000'000;     // Kept by all topics; each takes memory in the index.
   wire::Retention retention{.bytes = 1024_MiB};             // For topics that set none.
   std::size_t max_delivery_bytes = wire::max_window_bytes;  // A larger batch goes in parts.
+  std::size_t max_topic_claims = 100'000;                   // One frame lists them all.
 
   /// Of all durable subscriptions, in all their topics.
   std::size_t max_positions() const { return 10 * max_topics; }

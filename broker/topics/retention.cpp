@@ -59,17 +59,16 @@ bool is_over_budget(const State& state, const Limits& limits, std::size_t histor
 }
 
 std::vector<Trim> plan_trims(const State& state, const Limits& limits, std::size_t history_bytes,
-                             WallTime now) {
-  const auto microseconds = static_cast<std::uint64_t>(now.time_since_epoch().count());
+                             const Ages& ages) {
   std::vector<Keeping> topics;
   for (const auto& [topic, history] : state.histories()) {
     const wire::Retention retention = state.ledger().retention_of(topic).over(limits.retention);
-    const std::uint64_t oldest =
-        microseconds - std::min(microseconds, retention.microseconds.value_or(unlimited));
+    const std::uint64_t longest = retention.microseconds.value_or(unlimited);
     const Offset first = state.readable_span(topic, limits.retention).first;
     Keeping& keeping = topics.emplace_back(Keeping{topic, history, history.batches()});
     keeping.drop([&](const Batch& batch) {
-      return keeping.history.end_of(batch) <= first || batch.stored_at < oldest ||
+      return keeping.history.end_of(batch) <= first ||
+             (longest != unlimited && ages.exceeds(batch, longest)) ||
              keeping.history.bytes_from(batch) > retention.bytes.value_or(unlimited);
     });
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "broker/topics/ages.hpp"
 #include "broker/topics/limits.hpp"
 #include "broker/topics/state.hpp"
 
@@ -11,6 +12,6 @@ bool is_over_budget(const State& state, const Limits& limits, std::size_t histor
 /// What the topics must let go of: first by their own limits, and then, if together they are over
 /// budget, the largest down to one level, so that a busy topic never pushes out a quiet one.
 std::vector<Trim> plan_trims(const State& state, const Limits& limits, std::size_t history_bytes,
-                             WallTime now);
+                             const Ages& ages);
 
 }  // namespace tanist::topics

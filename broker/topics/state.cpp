@@ -23,6 +23,10 @@ Result<Change> State::apply(const storage::Entry& entry) {
   auto command = decode_command(entry.data);
   TRY(command);
   std::optional<std::string> reranked = ledger_.claims_changed_by(*command);
+  if (const auto* deleted = std::get_if<DeleteTopic>(&*command)) {
+    if (const Topic& topic = ledger_.topic_named(deleted->topic); topic.end > Offset{0})
+      deletions_.add({applied(), deleted->topic, topic.generation, topic.end});
+  }
   TRY(ledger_.apply(applied(), *command));
   if (auto* stored = std::get_if<StoreBatch>(&*command)) {
     History& history = histories_[stored->topic];
@@ -111,6 +115,9 @@ wire::Opening State::opening_of(const std::string& topic, wire::Start start,
   for (const wire::Handover& handover : named.handovers) {
     if (handover.at < offset || !reads_history) known = handover.entry;
   }
+  // With no generation to go by, this is how a later leader knows which deletions are news.
+  if (named.end == Offset{0} && (named.handovers.empty() || known == named.handovers.back().entry))
+    known = applied();
   return {
       {topic, named.generation, back_from(offset, start.lead_in, kept), known}, offset, kept.end};
 }

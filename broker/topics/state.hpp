@@ -1,6 +1,7 @@
 #pragma once
 
 #include "broker/storage/format.hpp"
+#include "broker/topics/deletions.hpp"
 #include "broker/topics/history.hpp"
 #include "broker/topics/ledger.hpp"
 
@@ -38,6 +39,7 @@ class State {
   const Ledger& ledger() const { return ledger_; }
   const Histories& histories() const { return histories_; }
   const History& history_of(std::string_view topic) const;
+  const Deletions& deletions() const { return deletions_; }
   Usage usage() const { return usage_; }
 
   /// Rises with each batch that a topic lets go of.
@@ -64,6 +66,7 @@ class State {
   std::vector<Position> epoch_starts_;
   Ledger ledger_;
   Histories histories_;  // Of the topics that have had a message.
+  Deletions deletions_;
   Usage usage_;
   std::uint64_t freed_bytes_ = 0;
 };

@@ -1,18 +1,17 @@
 #include "coordination/wire/binary.hpp"
 
-#include <climits>
 #include <isa-l/crc.h>
-
-#include "coordination/base/check.hpp"
 
 namespace tanist::wire {
 
 std::uint32_t crc32c(std::string_view bytes, std::uint32_t so_far) {
-  if (bytes.empty()) return so_far;
-  CHECK(bytes.size() <= INT_MAX);
-  // ISA-L only reads the buffer, and leaves the standard's two inversions to its caller.
-  auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
-  return ~crc32_iscsi(data, static_cast<int>(bytes.size()), ~so_far);
+  // ISA-L takes the size as an int, and leaves the standard's two inversions to its caller.
+  for (std::string_view part; !bytes.empty(); bytes.remove_prefix(part.size())) {
+    part = bytes.substr(0, std::size_t{1} << 30U);
+    auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(part.data()));  // Only read.
+    so_far = ~crc32_iscsi(data, static_cast<int>(part.size()), ~so_far);
+  }
+  return so_far;
 }
 
 }  // namespace tanist::wire

@@ -1,5 +1,6 @@
 #include "coordination/wire/client_protocol.hpp"
 
+#include "coordination/base/units.hpp"
 #include "coordination/wire/codec.hpp"
 
 namespace tanist::wire {
@@ -7,6 +8,13 @@ namespace tanist::wire {
 Refusal refusal_of(HandleId handle, const Error& error) {
   if (error.code == Errc::forbidden) return {handle, error.message, Ground::forbidden};
   return {handle, error.message, error.code == Errc::busy ? Ground::busy : Ground::other};
+}
+
+Error too_many_places() {
+  return fail(Errc::refused,
+              "the subscription matches too many topics: their names, with {} bytes more for each, "
+              "take over {}",
+              bytes_of_opening(""), format_size(max_list_bytes));
 }
 
 Errc code_of(Ground ground) {

@@ -19,6 +19,11 @@ constexpr std::size_t receipt_interval_bytes = 128_KiB;
 /// What a frame costs against a window or a credit: its body, and a little for the bookkeeping.
 inline std::size_t cost_of(const Bytes& body) { return body.size() + 256; }
 
+/// A list of one subscription's places goes in one frame, or one log entry, and must fit into it.
+constexpr std::size_t max_list_bytes = message_ceiling_bytes;
+inline std::size_t bytes_of_opening(std::string_view topic) { return topic.size() + 44; }
+Error too_many_places();
+
 // ---- From a client.
 
 /// Opens a connection. The client says nothing more until it is welcome.

@@ -15,6 +15,7 @@ constexpr std::uint16_t wire_version = 1;
 
 /// No setting allows a larger message, so every broker can take whatever its leader stored.
 constexpr std::size_t message_ceiling_bytes = 64_MiB;
+constexpr std::size_t message_floor_bytes = 1_KiB;  // And every setting allows this.
 constexpr std::size_t max_frame_bytes = message_ceiling_bytes + 64_KiB;
 constexpr std::size_t max_packet_bytes = 256_KiB;
 

@@ -38,7 +38,7 @@ struct Admission {
 struct Heartbeat {
   std::uint64_t round;
   Index commit;
-  bool paused;  // The leader hears no majority, so followers may replace it.
+  bool paused;  // The leader cannot commit, so followers may replace it.
   Admission admission;
 };
 

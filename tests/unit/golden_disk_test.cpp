@@ -33,6 +33,13 @@ TEST(GoldenDisk, ABallotHasItsBytes) {
   }
 }
 
+TEST(GoldenDisk, ALostTailIsBothFlagsWhichAnOlderBrokerTakesForRecovering) {
+  const Ballot ballot{.epoch = Epoch{3}, .vote = BrokerId{2}, .lost_tail = true};
+  const std::string bytes = "'TANISTBA' 01000000 0300000000000000 02000000 01 01 bec3291d";
+  expect_bytes(encode_ballot(ballot), bytes);
+  expect_value(parse_ballot(Bytes(bytes_of(bytes))), ballot);
+}
+
 TEST(GoldenDisk, ASyncedMarkHasItsBytes) {
   const std::string bytes = "'TANISTSY' 01000000 0700000000000000 c99109b7";
   expect_bytes(encode_synced_mark(Index{7}), bytes);

@@ -1,6 +1,11 @@
+#include <sys/mman.h>
+
+#include <future>
+
 #include "broker/server/posix_disk.hpp"
 #include "broker/storage/log.hpp"
 #include "broker/storage/recovery.hpp"
+#include "coordination/base/time.hpp"
 #include "coordination/wire/binary.hpp"
 #include "deploy/cluster/sandbox.hpp"
 #include "tests/matchers.hpp"
@@ -159,6 +164,68 @@ TEST_F(Storage, ATornTailIsCutAndReportedAtAnyByte) {
     EXPECT_FALSE(recovered->ballot.recovering);
     EXPECT_EQ(reopen_and_read(torn), "abcde");
   }
+}
+
+TEST_F(Storage, AnyFlippedBitBeyondAStaleMarkIsALostTailEvenAfterAnotherRestart) {
+  ASSERT_OK(mark_synced(disk, Index{3}));
+  for (std::size_t bit = 0; bit < disk.size_of(last_segment) * 8; ++bit) {
+    sim::FakeDisk damaged = disk;
+    damaged.flip_bit(last_segment, bit);
+    ASSERT_TRUE(recover(damaged, true)->ballot.lost_tail) << bit;
+    EXPECT_TRUE(recover(damaged, true)->ballot.lost_tail) << bit;
+  }
+}
+
+TEST_F(Storage, AMissingMarkCannotVouchForTheLog) {
+  log->set_ballot({Epoch{1}});
+  sync(*log, disk);
+  disk.lose_file(synced_file);
+  EXPECT_TRUE(recover(disk, true)->ballot.lost_tail);
+}
+
+TEST_F(Storage, ALastSegmentThatVanishesIsMissedEvenAfterAPowerCut) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    sim::FakeDisk cut = disk;
+    Random random(seed);
+    cut.cut_power(random);
+    cut.lose_file(last_segment);
+    EXPECT_TRUE(recover(cut, true)->ballot.recovering) << seed;
+  }
+}
+
+TEST(RealDisk, AFileThatIsRemovedUnderItsWriterFailsItsSync) {
+  const deploy::TemporaryFolder folder;
+  auto disk = server::PosixDisk::open(folder.path());
+  ASSERT_OK(mark_synced(*disk, Index{1}));
+  std::filesystem::remove(folder.path() / synced_file);
+  EXPECT_ERROR(disk->sync(synced_file), "has been removed");
+}
+
+TEST(RealDisk, WaitsForADescriptorOnlyWhileItIsToldTo) {
+  const deploy::TemporaryFolder folder;
+  auto disk = server::PosixDisk::open(folder.path());
+  rlimit usual{};
+  ::getrlimit(RLIMIT_NOFILE, &usual);
+  const rlimit none{0, usual.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &none);
+  const Result<> refused = mark_synced(*disk, Index{1});
+  disk->wait_for_descriptors(true);
+  auto waiting = std::async(std::launch::async, [&] { return mark_synced(*disk, Index{1}); });
+  const std::future_status meanwhile = waiting.wait_for(50ms);
+  ::setrlimit(RLIMIT_NOFILE, &usual);
+  EXPECT_ERROR(refused, "Too many open files");
+  EXPECT_EQ(meanwhile, std::future_status::timeout);
+  ASSERT_OK(waiting.get());
+}
+
+TEST(Checksum, CoversACheckpointOfMoreThanTwoGibibytes) {
+  constexpr std::size_t size = 2049_MiB;
+  void* const zeros = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ASSERT_NE(zeros, MAP_FAILED);
+  const std::string_view all(static_cast<const char*>(zeros), size);
+  EXPECT_EQ(wire::crc32c(all),
+            wire::crc32c(all.substr(1025_MiB), wire::crc32c(all.substr(0, 1025_MiB))));
+  ::munmap(zeros, size);
 }
 
 TEST(Padding, SmallWritesGoOverZerosThatNoRestartTakesForDamage) {

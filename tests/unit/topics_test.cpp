@@ -147,8 +147,15 @@ class Retention : public Topics {
     for (int made = 0; made < batches; ++made, now += 1s) publish(key, size);
   }
 
+  /// As a broker sees them that has only just started.
+  Ages ages_at_start() const {
+    Ages ages;
+    ages.advance({}, now, state.applied(), true);
+    return ages;
+  }
+
   std::uint64_t kept_after_trim(const std::string& topic, std::size_t budget = 1_MiB) {
-    commit(TrimTopics{plan_trims(state, limits, budget, now)});
+    commit(TrimTopics{plan_trims(state, limits, budget, ages_at_start())});
     EXPECT_FALSE(is_over_budget(state, limits, budget));
     return state.history_of(topic).span().end - state.history_of(topic).span().first;
   }
@@ -191,12 +198,45 @@ TEST_F(Retention, AMessageLargerThanTheBudgetCostsOtherTopicsNothing) {
 TEST_F(Retention, ATrimMeantForADeletedTopicSparesItsSuccessor) {
   fill("t", 5);
   limits.retention.messages = 1;
-  const std::vector<Trim> late = plan_trims(state, limits, 1_MiB, now);
+  const std::vector<Trim> late = plan_trims(state, limits, 1_MiB, ages_at_start());
   commit(DeleteTopic{"t"});
   fill("t", 2);
   commit(TrimTopics{late});
   EXPECT_EQ(state.history_of("t").span().first, Offset{0});
   EXPECT_EQ(state.history_of("t").span().end, Offset{4});
+}
+
+TEST(BatchAges, AreNeverTooHighAndNearlyExactAfterAYearOfSamples) {
+  Ages ages;
+  constexpr std::uint64_t hours = 24 * 365;
+  for (std::uint64_t hour = 0; hour <= hours; ++hour)
+    ages.advance(Instant(1h * hour), WallTime(1h * hour), Index{hour}, true);
+  for (std::uint64_t hour = 1; hour < hours; ++hour) {
+    const auto age = static_cast<std::uint64_t>(Duration(1h * (hours - hour)).count());
+    ASSERT_FALSE(ages.exceeds({.entry = Index{hour}}, age)) << hour;
+    ASSERT_TRUE(ages.exceeds({.entry = Index{hour}}, age - age / 400)) << hour;
+  }
+}
+
+TEST_F(Topics, ASequenceCannotWrapRound) {
+  const ClaimKey key = *open("a");
+  EXPECT_ERROR(judge(key, UINT64_MAX, UINT64_MAX), "out of sequence");
+}
+
+TEST_F(Topics, ClaimsHaveALimitForOneTopicAndForTheCluster) {
+  limits.max_topic_claims = 2;
+  limits.max_total_claims = 3;
+  for (const char* name : {"a", "b"}) ASSERT_OK(open(name));
+  EXPECT_ERROR(open("c"), "'t' has its limit of 2 claims");
+  ASSERT_OK(open("c", 0, false, "u"));
+  EXPECT_ERROR(open("d", 0, false, "v"), "--max-total-claims");
+}
+
+TEST_F(Topics, AnAcknowledgementMovesEachTopicOnce) {
+  publish(*open("a"));
+  const Claim holder{.terms = {.topic = wire::Seat{"d", "#"}.name()}};
+  const std::vector<wire::Place> places(1000, {"t", ledger.generation_of("t"), Offset{1}});
+  EXPECT_EQ(judge_acknowledgement(ledger, limits, holder, places).places.size(), 1U);
 }
 
 class Delivery : public Topics {
@@ -255,6 +295,84 @@ TEST_F(Delivery, AClientsWildcardsFollowOnlySoManyTopics) {
   fill(1);
   EXPECT_THAT(std::get<wire::Refusal>(sent.back().reply).reason,
               testing::HasSubstr("more than 6 topics"));
+}
+
+TEST_F(Delivery, ASubscriptionIsRefusedBeforeItsPlacesOutgrowAFrame) {
+  limits.max_topics = 1'000'000;
+  std::vector<wire::Place> places;
+  for (std::size_t bytes = 0; bytes <= wire::max_list_bytes;)
+    bytes +=
+        wire::bytes_of_opening(places.emplace_back(fmt::format("{:0255}", places.size())).topic);
+  feeds.subscribe(connection, SessionId{2}, {HandleId{1}, {"#"}, 1_MiB, places});
+  EXPECT_THAT(std::get<wire::Refusal>(sent.back().reply).reason,
+              testing::HasSubstr("too many topics"));
+  places.pop_back();
+  feeds.subscribe(connection, SessionId{2}, {HandleId{1}, {"#"}, 1_MiB, places});
+  EXPECT_EQ(std::get<wire::Subscribed>(sent.back().reply).openings.size(), places.size());
+  EXPECT_LE(wire::encode(sent.back().reply).head.size(), wire::max_frame_bytes);
+}
+
+TEST_F(Delivery, TheLimitByCountIsExactForAReaderFromAnOffsetBeforeTheTrim) {
+  commit(SetRetention{"t", {.messages = 3}});
+  fill(5);
+  commit(TrimTopics{{{"t", ledger.generation_of("t"), Offset{4}}}});
+  subscribe({wire::StartKind::offset, 2, 0});
+  feeds.pump();
+  EXPECT_EQ(std::get<wire::Skip>(sent.at(1).reply).to, Offset{7});
+  EXPECT_EQ(std::get<wire::Deliver>(sent.at(2).reply).first_offset, Offset{6});
+}
+
+TEST_F(Delivery, TheLimitByCountSparesALiveReader) {
+  commit(SetRetention{"t", {.messages = 1}});
+  subscribe({wire::StartKind::last, 0, 0});
+  fill(3);
+  EXPECT_THAT(pump(), ElementsAre(0, 2, 4));
+}
+
+TEST_F(Delivery, AWildcardThatIsBehindKeepsTheOrderOfCommits) {
+  const ClaimKey quiet = *open("p", 0, false, "quiet");
+  publish(quiet);
+  feeds.subscribe(connection, SessionId{2}, {HandleId{1}, {"#"}, 0});
+  fill(2);
+  publish(quiet);
+  feeds.on_change("quiet");
+  sent.clear();
+  feeds.on_credit(connection, {HandleId{1}, 1_MiB});
+  feeds.pump();
+  std::vector<std::string> topics;
+  topics.reserve(sent.size());
+  for (const auto& send : sent) topics.push_back(std::get<wire::Deliver>(send.reply).topic);
+  EXPECT_THAT(topics, ElementsAre("t", "t", "quiet"));
+}
+
+TEST_F(Delivery, EveryDeletionFirstTellsTheRangeThatWasNotDelivered) {
+  subscribe({wire::StartKind::last, 0, 0});
+  for (const int batches : {1, 2}) {
+    fill(batches);
+    commit(DeleteTopic{"t"});
+  }
+  fill(1);
+  feeds.pump();
+  ASSERT_EQ(sent.size(), 6U);
+  EXPECT_EQ(std::get<wire::Skip>(sent[1].reply).to, Offset{2});
+  EXPECT_TRUE(std::holds_alternative<wire::TopicDeleted>(sent[2].reply));
+  EXPECT_EQ(std::get<wire::Skip>(sent[3].reply).to, Offset{4});
+  EXPECT_TRUE(std::holds_alternative<wire::TopicDeleted>(sent[4].reply));
+  EXPECT_EQ(std::get<wire::Deliver>(sent[5].reply).first_offset, Offset{0});
+}
+
+TEST_F(Delivery, AReaderThatResumesIsToldOfDeletionsSinceItBeganAndOfNoOthers) {
+  fill(3);
+  commit(DeleteTopic{"t"});
+  const wire::Place place = subscribe({wire::StartKind::last, 0, 0}).place;
+  feeds.drop(connection);
+  fill(1);
+  commit(DeleteTopic{"t"});
+  sent.clear();
+  feeds.subscribe(connection, SessionId{2}, {HandleId{1}, {"t"}, 1_MiB, std::vector{place}});
+  feeds.pump();
+  ASSERT_EQ(sent.size(), 3U);
+  EXPECT_EQ(std::get<wire::Skip>(sent[1].reply).to, Offset{2});
 }
 
 TEST_F(Delivery, NothingIsSentWithoutCredit) {

@@ -276,9 +276,7 @@ void Core::on_reply(const wire::Reply& reply) {
 
 void Core::on(const wire::Welcome& welcome) {
   finder_.on(welcome);
-  if (!finder_.is_connected()) return;
-  uplink_.max_message_bytes = std::min(welcome.max_message_bytes, wire::message_ceiling_bytes);
-  uplink_.window_bytes = wire::max_window_bytes;
+  if (finder_.is_connected()) uplink_.on(welcome);
 }
 
 void Core::on(const wire::Standing& standing) {

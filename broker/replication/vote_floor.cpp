@@ -1,0 +1,57 @@
+#include "broker/replication/vote_floor.hpp"
+
+namespace tanist::replication {
+namespace {
+
+constexpr Duration poll_interval = 20ms;
+
+}  // namespace
+
+bool VoteFloor::admits(Position candidate) const {
+  return !context_.log.ballot().lost_tail || (floor_ && candidate >= *floor_);
+}
+
+void VoteFloor::on_fitted(const wire::Append& append) {
+  if (!context_.log.ballot().lost_tail) return;
+  // The leader credits a follower with no more than it has sent it, which ends with this entry.
+  // What it had committed on earlier credit is in `commit`, or is of an earlier epoch.
+  lower_to({context_.epoch(), std::max(append.commit, append.after.previous.index + 1)});
+}
+
+void VoteFloor::poll() {
+  if (!context_.log.ballot().lost_tail || context_.now < next_poll_) return;
+  next_poll_ = context_.now + poll_interval;
+  if (!poll_) {
+    poll_ = {std::max(context_.log.last(), std::exchange(newest_candidate_, {})),
+             context_.random.nonzero(), false};
+  }
+  // As a survivor, so that peers which cannot vote answer too. No request for votes follows.
+  context_.send_to_peers(wire::Poll{poll_->round, poll_->position, true});
+}
+
+void VoteFloor::on(BrokerId from, const wire::PollReply& reply) {
+  if (!poll_ || reply.round != poll_->round) return;
+  if (!reply.willing) return poll_.reset();
+  poll_->agreed.insert(from);
+  if (poll_->agreed.size() + 1 < context_.config.voters.size()) return;
+
+  // One round could miss an entry that is committed between two answers, by a leader that then
+  // loses it in a power cut. After one, any leader that could still count our acks has answered.
+  if (poll_->is_second) return lower_to(std::exchange(poll_, std::nullopt)->position);
+  poll_ = {poll_->position, context_.random.nonzero(), true};
+  next_poll_ = context_.now;
+}
+
+void VoteFloor::restore_vote() {
+  const storage::Log& log = context_.log;
+  if (!floor_ || log.synced() < log.catalog().base().index ||
+      log.catalog().position_at(log.synced()) < *floor_) {
+    return;
+  }
+  floor_.reset();
+  poll_.reset();
+  context_.change_ballot([](storage::Ballot& ballot) { ballot.lost_tail = false; });
+  context_.out.notices.emplace_back("the log lacks nothing that it had acked; voting again");
+}
+
+}  // namespace tanist::replication

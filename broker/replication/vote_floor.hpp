@@ -1,0 +1,55 @@
+#pragma once
+
+#include <set>
+
+#include "broker/replication/context.hpp"
+
+namespace tanist::replication {
+
+/// Lets a broker with a lost tail vote safely. Raft keeps a committed entry because every majority
+/// has a voter that holds it and refuses candidates which lack it. This broker may have been that
+/// voter, and no longer holds the entry. So it first learns a floor, a position that is at or after
+/// every entry which its forgotten acks can have committed, and refuses candidates below that.
+/// Once its own log has reached the floor, it is an ordinary voter again.
+///
+/// It learns a floor from a leader's entry or, after a power cut on all brokers, by a poll of every
+/// peer: only a minority loses data, so one of them still has whatever was committed.
+class VoteFloor {
+ public:
+  explicit VoteFloor(Context& context) : context_(context) {}
+
+  bool is_unknown() const { return context_.log.ballot().lost_tail && !floor_; }
+  bool admits(Position candidate) const;
+
+  /// An entry from the leader has fitted the log.
+  void on_fitted(const wire::Append& append);
+
+  /// A peer stands for election, so its log is worth asking about.
+  void on_candidate(Position last) { newest_candidate_ = std::max(newest_candidate_, last); }
+
+  /// Call it while no leader is heard.
+  void poll();
+  void on(BrokerId from, const wire::PollReply& reply);
+
+  /// Clears the ballot's `lost_tail`, once that is safe.
+  void restore_vote();
+
+ private:
+  /// Asks each peer whether its log is at most `position`.
+  struct Poll {
+    Position position;
+    std::uint64_t round;
+    bool is_second;
+    std::set<BrokerId> agreed{};
+  };
+
+  void lower_to(Position floor) { floor_ = std::min(floor_.value_or(floor), floor); }
+
+  Context& context_;
+  std::optional<Position> floor_;
+  Position newest_candidate_;
+  std::optional<Poll> poll_;
+  Instant next_poll_{};
+};
+
+}  // namespace tanist::replication

@@ -1,6 +1,6 @@
 tanist_layer(sim
-  SOURCES sim/checker.cpp sim/fake_disk.cpp sim/pattern_load.cpp sim/random_run.cpp
-          sim/sim_broker.cpp sim/sim_client.cpp sim/sim_cluster.cpp
+  SOURCES sim/checker.cpp sim/fake_disk.cpp sim/faults.cpp sim/pattern_load.cpp sim/random_run.cpp
+          sim/rogue_client.cpp sim/sim_broker.cpp sim/sim_client.cpp sim/sim_cluster.cpp
   USES tanist_node tanist_client_core)
 
 add_executable(tanist-sim sim/main.cpp)
@@ -62,7 +62,8 @@ tanist_tests(golden
   USES tanist_cluster tanist_server tanist_sim)
 
 tanist_tests(sim
-  SOURCES sim/durability_test.cpp sim/pattern_test.cpp sim/scenario_test.cpp
+  SOURCES sim/durability_test.cpp sim/partial_failure_test.cpp sim/pattern_test.cpp
+          sim/scenario_test.cpp
   USES tanist_sim)
 
 tanist_tests(cluster

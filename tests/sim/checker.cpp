@@ -6,6 +6,12 @@
 #include "coordination/wire/batch.hpp"
 
 namespace tanist::sim {
+namespace {
+
+/// A topic or a seat.
+bool is_junk(const std::string& name) { return name.find(Checker::junk) != std::string::npos; }
+
+}  // namespace
 
 void Checker::on_leading(BrokerId broker, Epoch epoch) {
   require(leaders_.try_emplace(epoch, broker).first->second == broker, "epoch {} has two leaders",
@@ -30,10 +36,11 @@ void Checker::on_applied(Position position) {
           "P1: entry {} is committed, but was never written", position.index);
   committed_.push_back(position.epoch);
   const Bytes& data = written_.at(position);
-  if (!data.empty()) follow(*topics::decode_command(data), position.index);
+  if (!data.empty()) follow(*topics::decode_command(data), position);
 }
 
-void Checker::follow(const topics::Command& command, Index index) {
+void Checker::follow(const topics::Command& command, Position position) {
+  const Index index = position.index;
   std::visit(Overloaded{
                  [&](const topics::OpenClaim& open) {
                    claims_[open.key] = {open.terms, index, true,
@@ -46,7 +53,11 @@ void Checker::follow(const topics::Command& command, Index index) {
                  [&](const topics::TrimTopics& all) {
                    for (const topics::Trim& one : all.trims) trim(one);
                  },
-                 [&](const topics::SetRetention&) {},
+                 [&](const topics::SetRetention& set) {
+                   Topic& topic = topics_[set.topic];
+                   topic.kept_count = set.changes.messages.value_or(topic.kept_count);
+                   follow_count(topic);
+                 },
                  [&](const topics::SetStrength& set) {
                    claims_.at(set.key).terms.strength = set.strength;
                  },
@@ -54,7 +65,7 @@ void Checker::follow(const topics::Command& command, Index index) {
                  [&](const topics::MoveDurable& move) {
                    for (const wire::Place& place : move.places) {
                      const Reading reading{move.seat, place.topic, place.generation};
-                     require(place.next <= handled_[reading],
+                     require(place.next <= handled_[reading] || is_junk(place.topic),
                              "a durable position in {} passes what was handled", place.topic);
                      acknowledged_[reading] = place.next;
                    }
@@ -66,17 +77,12 @@ void Checker::follow(const topics::Command& command, Index index) {
                  },
                  [&](const topics::DeleteTopic& erase) {
                    Topic& topic = topics_[erase.topic];
+                   deletions_[topic.generation] = {index, Offset{topic.messages.size()}};
                    topic = {.highest_trim = topic.highest_trim,
                             .was_deleted = true,
                             .last_mark = topic.last_mark};
                  },
-                 [&](const topics::RefuseBatch& batch) {
-                   Claim& claim = claims_.at(batch.tag.key);
-                   claim.was_rejected |= batch.ruling != wire::Ruling::standby;
-                   require(batch.ruling != wire::Ruling::standby || claim.terms.gapless ||
-                               !owns(batch.tag.key),
-                           "P4: entry {} refuses the owner", index);
-                 },
+                 [&](const topics::RefuseBatch& batch) { follow_refusal(batch, position); },
              },
              command);
   if (!std::holds_alternative<topics::StoreBatch>(command) &&
@@ -84,10 +90,35 @@ void Checker::follow(const topics::Command& command, Index index) {
     follow_owners(index);
 }
 
+void Checker::follow_sequence(const topics::BatchTag& tag) {
+  require(std::exchange(claims_.at(tag.key).last_sequence, tag.sequence) < tag.sequence,
+          "P2: batch {} of a publisher is judged after a later one", tag.sequence);
+}
+
+void Checker::follow_refusal(const topics::RefuseBatch& batch, Position position) {
+  follow_sequence(batch.tag);
+  Claim& claim = claims_.at(batch.tag.key);
+  claim.was_rejected |= batch.ruling != wire::Ruling::standby;
+  if (batch.ruling == wire::Ruling::standby) {
+    require(claim.terms.gapless || !owns(batch.tag.key) || is_junk(claim.terms.topic),
+            "P4: entry {} refuses the owner", position.index);
+  } else if (batch.ruling == wire::Ruling::no_room) {
+    require(made_on_full_disk_.contains(position),
+            "P2: entry {} rejects a batch for want of room, and no disk was full", position.index);
+    ++full_disk_refusals_;
+  }
+}
+
+/// A new reader is held to the count at once, ahead of the trim.
+void Checker::follow_count(Topic& topic) {
+  const std::uint64_t end = topic.messages.size();
+  topic.highest_trim = std::max(topic.highest_trim, Offset{end - std::min(end, topic.kept_count)});
+}
+
 bool Checker::owns(topics::ClaimKey key) const {
   const Claim& claim = claims_.at(key);
   const auto rank = [](const Claim& one) {
-    return std::tuple(one.is_warming, -one.terms.strength, one.seniority);
+    return std::tuple(one.is_warming, -std::int64_t{one.terms.strength}, one.seniority);
   };
   return claim.live && std::ranges::none_of(claims_, [&](const auto& keyed) {
            const Claim& rival = keyed.second;
@@ -101,7 +132,7 @@ void Checker::follow_owners(Index index) {
   std::map<std::string, Index> owners;
   for (auto& [key, claim] : claims_) {
     const std::string& topic = claim.terms.topic;
-    if (owners.contains(topic) || claim.terms.is_shared() || !owns(key)) continue;
+    if (owners.contains(topic) || claim.terms.is_shared() || is_junk(topic) || !owns(key)) continue;
     claim.is_warming = false;
     owners[topic] = claim.seniority;
     if (owners_[topic] != claim.seniority)
@@ -144,6 +175,11 @@ void Checker::on_checkpoint(const storage::Checkpoint& checkpoint) {
           "P5: two brokers differ at entry {}", checkpoint.position.index);
 }
 
+void Checker::on_restored(const storage::Checkpoint& checkpoint) {
+  on_checkpoint(checkpoint);
+  last_restored_ = std::max(last_restored_, checkpoint.position.index);
+}
+
 void Checker::trim(const topics::Trim& trim) {
   Topic& topic = topics_[trim.topic];
   if (topic.generation != trim.generation) return;
@@ -156,18 +192,28 @@ std::vector<std::string> Checker::kept_messages(const std::string& topic) {
   return {kept.messages.begin() + static_cast<std::ptrdiff_t>(kept.first), kept.messages.end()};
 }
 
-void Checker::on_missed(const std::string& topic, Offset to) {
-  require(to <= topics_[topic].highest_trim, "P1: {} lost messages before {} that it should keep",
-          topic, to);
+void Checker::on_missed(const wire::Place& to) {
+  const auto deletion = deletions_.find(to.generation);
+  require(to.next <= topics_[to.topic].highest_trim ||
+              (deletion != deletions_.end() && to.next == deletion->second.end),
+          "P1: {} lost messages before {} that it should keep", to.topic, to.next);
 }
 
-void Checker::on_deleted(const std::string& topic) {
-  require(topics_[topic].was_deleted, "P5: a subscriber is told that {} was deleted", topic);
+void Checker::on_deleted(const wire::Place& reached) {
+  require(topics_[reached.topic].was_deleted, "P5: a subscriber is told that {} was deleted",
+          reached.topic);
+  if (reached.generation == Generation{}) return;
+  const auto& [entry, end] = deletions_.at(reached.generation);
+  require(reached.next == end || entry <= last_restored_,
+          "P3: {} is deleted, and a subscriber is not told of offsets {} to {}", reached.topic,
+          reached.next, end);
 }
 
 void Checker::store(const topics::StoreBatch& batch, Index index) {
   std::vector<std::string>& topic = topics_[batch.topic].messages;
   if (topic.empty()) topics_[batch.topic].generation = Generation{raw(index)};
+  follow_sequence(batch.tag);
+  if (is_junk(batch.topic)) return topic.resize(topic.size() + batch.count);
   require(owns(batch.tag.key), "P4: {} got through without owning {}", batch.publisher,
           batch.topic);
   require(raw(batch.first_offset) == topic.size(), "P3: {} has a hole at {}", batch.topic,
@@ -179,30 +225,42 @@ void Checker::store(const topics::StoreBatch& batch, Index index) {
     follow_mark(batch, message->mark);
     require(!published.refused, "P2: {} was refused and is stored", payload);
     require(!published.stored_at, "P2: {} is stored twice", payload);
+    published.entry = index;
     published.stored_at = {batch.topic, Offset{topic.size() - 1}};
     require(std::exchange(last_stored_[published.publisher], published.order) < published.order,
             "P2: {} is stored out of order", payload);
   }
+  follow_count(topics_[batch.topic]);
 }
 
 void Checker::on_published(const std::string& payload, const std::string& publisher, bool gapless) {
   published_.insert({payload, {publisher, published_.size() + 1, gapless}});
 }
 
-void Checker::on_settled(const std::string& topic, const std::string& payload, client::Fate fate,
-                         Offset offset) {
-  if (fate == client::Fate::committed) return on_delivered(topic, payload, offset);
-  if (fate == client::Fate::unknown) return;
+void Checker::on_settled(const std::string& topic, const std::string& payload,
+                         const client::Settled& settled, std::uint64_t place) {
+  if (settled.fate == client::Fate::committed)
+    return void(on_delivered(topic, payload, settled.first_offset + place));
+  if (settled.fate == client::Fate::unknown) return;
+  const auto blames = [&](std::string_view cause) {
+    return settled.cause.find(cause) != std::string::npos;
+  };
+  require(!blames("--max-message") || payload.size() > max_message_bytes,
+          "P2: a message of {} bytes is rejected as too large", payload.size());
+  require(!blames("full") || full_disk_refusals_ > 0, "P2: {} is rejected, and no disk was full",
+          payload);
   Published& published = published_.at(payload);
   if (published.gapless) return;  // It may be sent again, as the owner's.
   published.refused = true;
   require(!published.stored_at, "P2: {} is stored and was refused", payload);
 }
 
-void Checker::on_delivered(const std::string& topic, const std::string& payload, Offset offset) {
-  require(published_.at(payload).stored_at == std::pair(topic, offset),
+Index Checker::on_delivered(const std::string& topic, const std::string& payload, Offset offset) {
+  const Published& published = published_.at(payload);
+  require(published.stored_at == std::pair(topic, offset),
           "P3: a client has {} at offset {} of {}, and the committed log does not", payload, offset,
           topic);
+  return published.entry;
 }
 
 }  // namespace tanist::sim

@@ -22,21 +22,37 @@ void require(bool holds, fmt::format_string<Args...> format, Args&&... args) {
 /// committed log with a model of its own, so it does not take the ledger's word.
 class Checker {
  public:
+  /// A rogue client keeps to topics that begin so. Its own messages and claims are promised
+  /// nothing.
+  static constexpr std::string_view junk = "junk/";
+
+  std::size_t max_message_bytes = SIZE_MAX;
+
   // From brokers.
   void on_leading(BrokerId broker, Epoch epoch);
   void on_write(const storage::WriteJob& job);
   void on_applied(Position position);
   void on_checkpoint(const storage::Checkpoint& checkpoint);
 
+  /// A broker starts from the checkpoint, and so knows nothing that is not in it.
+  void on_restored(const storage::Checkpoint& checkpoint);
+
+  /// The leader knew of a disk that had to be written and was full, when it made this entry.
+  void on_full_disk(Position entry) { made_on_full_disk_.insert(entry); }
+
   // From clients. Every payload is different.
   void on_published(const std::string& payload, const std::string& publisher, bool gapless);
-  void on_settled(const std::string& topic, const std::string& payload, client::Fate fate,
-                  Offset offset);
-  void on_delivered(const std::string& topic, const std::string& payload, Offset offset);
+  /// `place` is the message's among those that are settled together.
+  void on_settled(const std::string& topic, const std::string& payload,
+                  const client::Settled& settled, std::uint64_t place);
 
+  /// Gives the entry that holds the message.
+  Index on_delivered(const std::string& topic, const std::string& payload, Offset offset);
   void accept_loss(const std::string& topic, Offset to) { topics_[topic].highest_trim = to; }
-  void on_missed(const std::string& topic, Offset to);
-  void on_deleted(const std::string& topic);
+  void on_missed(const wire::Place& to);
+
+  /// `reached` is as far as the subscriber has had messages or gaps, if its generation is set.
+  void on_deleted(const wire::Place& reached);
   void on_handover(const std::string& topic, const wire::Handover& handover);
 
   /// A request reaches a replier, or its caller is told that it cannot have: never both.
@@ -69,6 +85,7 @@ class Checker {
     Index seniority;
     bool live = true;
     bool is_warming = false;
+    std::optional<Sequence> last_sequence{};
     bool was_rejected = false;  // So it may leave a hole in a gapless feed, and is told.
   };
   struct Published {
@@ -76,6 +93,7 @@ class Checker {
     std::uint64_t order;
     bool gapless;
     std::optional<std::pair<std::string, Offset>> stored_at{};
+    Index entry{};
     bool refused = false;
   };
 
@@ -86,10 +104,19 @@ class Checker {
     Offset highest_trim{};  // In any generation.
     bool was_deleted = false;
     std::optional<wire::Mark> last_mark{};
+    std::uint64_t kept_count = wire::Retention::unlimited;
+  };
+
+  struct Deletion {
+    Index entry;
+    Offset end;
   };
 
   void trim(const topics::Trim& trim);
-  void follow(const topics::Command& command, Index index);
+  void follow(const topics::Command& command, Position position);
+  void follow_sequence(const topics::BatchTag& tag);
+  void follow_refusal(const topics::RefuseBatch& batch, Position position);
+  static void follow_count(Topic& topic);
   void store(const topics::StoreBatch& batch, Index index);
   void follow_mark(const topics::StoreBatch& batch, std::optional<wire::Mark> mark);
   void follow_owners(Index index);
@@ -111,6 +138,10 @@ class Checker {
   std::map<Reading, Offset> handled_;
   std::map<Reading, Offset> acknowledged_;
   std::map<std::string, bool> requests_;
+  std::map<Generation, Deletion> deletions_;
+  Index last_restored_{};
+  std::set<Position> made_on_full_disk_;
+  std::size_t full_disk_refusals_ = 0;
   bool accepts_holes_ = false;
 };
 

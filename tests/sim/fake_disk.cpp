@@ -5,7 +5,7 @@
 namespace tanist::sim {
 namespace {
 
-Error missing(const std::string& file) { return fail(Errc::io, "{} does not exist", file); }
+Error missing(const std::string& file) { return fail(Errc::corrupt, "{} does not exist", file); }
 
 /// Some stretch of the new bytes never reached the disk, and the file may end anywhere after that.
 std::string tear(const std::string& synced, std::string bytes, Random& random) {
@@ -20,7 +20,30 @@ std::string tear(const std::string& synced, std::string bytes, Random& random) {
 
 }  // namespace
 
+void FakeDisk::NameChange::apply_to(Names& names) const {
+  std::erase_if(names, [this](const auto& name) { return name.second == inode; });
+  if (!to.empty()) names[to] = inode;
+}
+
+void FakeDisk::change_name(NameChange change) {
+  unsynced_changes_.emplace_back(std::move(change)).apply_to(names_);
+}
+
+void FakeDisk::sync_names() {
+  synced_names_ = names_;
+  unsynced_changes_.clear();
+  std::map<Inode, File> named;
+  for (const auto& [name, inode] : names_) named.insert(files_.extract(inode));
+  files_ = std::move(named);
+}
+
+FakeDisk::File& FakeDisk::open(const std::string& file) {
+  if (!names_.contains(file)) change_name({file, ++inodes_});
+  return files_[names_.at(file)];
+}
+
 Result<> FakeDisk::operate() {
+  if (interruption_.second && interruption_.first-- == 0) std::exchange(interruption_, {}).second();
   if (operations_left_ == 0U) return fail(Errc::io, "the disk has failed");
   if (operations_left_) --*operations_left_;
   return {};
@@ -28,32 +51,32 @@ Result<> FakeDisk::operate() {
 
 Result<std::vector<std::string>> FakeDisk::list() {
   std::vector<std::string> names;
-  names.reserve(files_.size());
-  for (const auto& [name, file] : files_) names.push_back(name);
+  names.reserve(names_.size());
+  for (const auto& [name, inode] : names_) names.push_back(name);
   return names;
 }
 
 Result<std::size_t> FakeDisk::size(const std::string& file) {
-  if (!files_.contains(file)) return missing(file);
+  if (!names_.contains(file)) return missing(file);
   return size_of(file);
 }
 
 std::size_t FakeDisk::total_bytes() const {
   std::size_t total = 0;
-  for (const auto& [name, file] : files_) total += file.bytes.size();
+  for (const auto& [name, inode] : names_) total += size_of(name);
   return total;
 }
 
 Result<Bytes> FakeDisk::read(const std::string& file, std::size_t position, std::size_t size) {
-  if (!files_.contains(file)) return missing(file);
-  const std::string& bytes = files_.at(file).bytes;
+  if (!names_.contains(file)) return missing(file);
+  const std::string& bytes = open(file).bytes;
   return Bytes(bytes.substr(std::min(position, bytes.size()), size));
 }
 
 Result<> FakeDisk::write(const std::string& file, std::size_t position,
                          std::span<const std::string_view> parts) {
   TRY(operate());
-  std::string& bytes = files_[file].bytes;
+  auto& [bytes, synced, dropped] = open(file);
   for (const std::string_view part : parts) {
     bytes.resize(std::max(bytes.size(), position));
     if (full_ && position + part.size() > bytes.size()) {
@@ -61,7 +84,6 @@ Result<> FakeDisk::write(const std::string& file, std::size_t position,
       return fail(Errc::full, "the disk is full");
     }
     bytes.replace(position, part.size(), part);
-    std::vector<bool>& dropped = files_[file].dropped;
     for (std::size_t at = position; at < std::min(position + part.size(), dropped.size()); ++at)
       dropped[at] = false;
     position += part.size();
@@ -71,63 +93,71 @@ Result<> FakeDisk::write(const std::string& file, std::size_t position,
 
 Result<> FakeDisk::truncate(const std::string& file, std::size_t size) {
   TRY(operate());
-  files_[file].bytes.resize(size);
+  open(file).bytes.resize(size);
   return {};
 }
 
 Result<> FakeDisk::sync(const std::string& file) {
   TRY(operate());
-  File& synced = files_[file];
-  std::vector<bool>& dropped = synced.dropped;
+  auto& [bytes, synced, dropped] = open(file);
   if (std::exchange(fails_next_sync_, false)) {
-    dropped.resize(synced.synced.value_or("").size());
-    dropped.resize(synced.bytes.size(), true);
+    dropped.resize(synced.size());
+    dropped.resize(bytes.size(), true);
     return fail(Errc::io, "the sync has failed");
   }
-  synced.synced = synced.bytes;
-  for (std::size_t at = 0; at < std::min(dropped.size(), synced.bytes.size()); ++at) {
-    if (dropped[at]) (*synced.synced)[at] = '\0';
+  synced = bytes;
+  for (std::size_t at = 0; at < std::min(dropped.size(), bytes.size()); ++at) {
+    if (dropped[at]) synced[at] = '\0';
   }
+  const auto name = synced_names_.find(file);
+  if (name != synced_names_.end() && name->second == names_.at(file)) return {};
+  TRY(operate());
+  sync_names();
   return {};
 }
 
 Result<> FakeDisk::rename(const std::string& from, const std::string& to) {
   TRY(operate());
-  const auto moved = files_.extract(from);
-  if (!moved) return missing(from);
-  files_[to] = {moved.mapped().bytes, moved.mapped().synced.value_or("")};
+  if (!names_.contains(from)) return missing(from);
+  change_name({to, names_.at(from)});
+  TRY(operate());
+  sync_names();
   return {};
 }
 
-Result<> FakeDisk::remove(const std::string& file) {
-  TRY(operate());
-  return files_.erase(file) > 0 ? Result<>() : missing(file);
-}
+Result<> FakeDisk::remove(const std::string& file) { return rename(file, ""); }
 
 void FakeDisk::cut_power(Random& random) {
-  std::erase_if(files_,
-                [&](const auto& named) { return !named.second.synced && random.below(2) == 0; });
-  for (auto& [name, file] : files_) {
-    const std::string synced = file.synced.value_or("");
+  names_ = synced_names_;
+  for (const NameChange& change : unsynced_changes_) {
+    if (random.below(2) == 0) change.apply_to(names_);
+  }
+  sync_names();
+  for (auto& [inode, file] : files_) {
     const std::uint64_t luck = std::exchange(file.dropped, {}).empty() ? random.below(4) : 0;
-    if (luck <= 1) file.bytes = synced;
-    if (luck == 2) file.bytes = tear(synced, file.bytes, random);
+    if (luck <= 1) file.bytes = file.synced;
+    if (luck == 2) file.bytes = tear(file.synced, file.bytes, random);
     file.synced = file.bytes;
   }
 }
 
+void FakeDisk::lose_file(const std::string& file) {
+  names_.erase(file);
+  sync_names();
+}
+
 void FakeDisk::flip_bit(const std::string& file, std::size_t bit) {
-  File& damaged = files_.at(file);
+  File& damaged = files_.at(names_.at(file));
   const auto flip = [bit](std::string& bytes) {
     if (bit / 8 < bytes.size())
       bytes[bit / 8] = static_cast<char>(bytes[bit / 8] ^ (1 << (bit % 8)));
   };
   flip(damaged.bytes);
-  if (damaged.synced) flip(*damaged.synced);
+  flip(damaged.synced);
 }
 
 void FakeDisk::cut_file(const std::string& file, std::size_t size) {
-  File& damaged = files_.at(file);
+  File& damaged = files_.at(names_.at(file));
   damaged.bytes.resize(size);
   damaged.synced = damaged.bytes;
 }

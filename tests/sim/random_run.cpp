@@ -4,40 +4,53 @@
 #include <array>
 
 #include "broker/node/verify.hpp"
+#include "tests/sim/faults.hpp"
 #include "tests/sim/pattern_load.hpp"
+#include "tests/sim/rogue_client.hpp"
 
 namespace tanist::sim {
 namespace {
 
 constexpr std::array topic_names{"a", "b", "hub"};
-constexpr int steps = 600;
+constexpr std::uint64_t steps = 600;
 constexpr std::size_t most_clients = 12;
+
+// What is slow to simulate comes in few seeds. The periods share no factor with the cluster's size.
+bool has_large_messages(std::uint64_t seed) { return seed % 17 == 0; }
+bool has_rogue(std::uint64_t seed) { return seed % 3 == 0; }
+bool has_full_frames(std::uint64_t seed) { return seed % 99 == 0; }
 
 SimOptions options_for(std::uint64_t seed, bool tracing) {
   constexpr std::array sizes{3U, 3U, 3U, 5U, 3U, 5U, 3U, 1U};
+  const bool is_large = has_large_messages(seed);
   return {.brokers = sizes.at(seed % sizes.size()),
           .seed = seed,
-          .limits = {.max_message_bytes = 1_KiB, .session_timeout = 2s},
-          .disk_budget = 32_KiB << (seed / sizes.size() % 3),
+          .limits = {.max_message_bytes = is_large ? 1_MiB : 1_KiB, .session_timeout = 2s},
+          .disk_budget = (is_large ? 1_MiB : 32_KiB) << (seed / sizes.size() % 3),
+          .max_delivery_bytes = is_large ? 300_KiB : 512,
           .tracing = tracing};
 }
 
 class RandomRun {
  public:
-  RandomRun(std::uint64_t seed, bool tracing) : cluster_(options_for(seed, tracing)) {}
+  RandomRun(std::uint64_t seed, bool tracing) : seed_(seed), cluster_(options_for(seed, tracing)) {}
 
   RunSummary run() {
     const std::uint64_t fault_percent = 2 + below(10);
+    const std::uint64_t spared_step = below(steps);
     for (int client = 0; client < 3; ++client) add_client();
-    for (int step = 0; step < steps; ++step) {
+    for (std::uint64_t step = 0; step < steps; ++step) {
       work();
       patterns_.work();
+      if (has_rogue(seed_) && world_.scheduler.chance(25)) rogue_.work();
       if (world_.scheduler.chance(fault_percent)) strike();
+      if (step == spared_step) require_majority_to_serve();
       cluster_.run_for(
           world_.scheduler.random().between(0ms, world_.scheduler.chance(5) ? 300ms : 10ms));
     }
     world_.trace("healing");
-    healed_ = true;
+    faults_.end();
+    rogue_.leave();
     cluster_.heal();
     cluster_.run_for(100ms);  // For the leader to hear that the disks have room.
     require_progress();
@@ -51,27 +64,6 @@ class RandomRun {
  private:
   std::uint64_t below(std::uint64_t bound) { return world_.scheduler.random().below(bound); }
   auto& any_of(auto& items) { return items[below(items.size())]; }
-
-  /// Faults aim at the leader more often than at the others.
-  SimBroker& victim() {
-    auto& brokers = cluster_.brokers();
-    return world_.scheduler.chance(50)
-               ? *std::ranges::max_element(brokers, {}, &SimBroker::led_epoch)
-               : any_of(brokers);
-  }
-
-  Host any_host() {
-    if (world_.scheduler.chance(15)) return zookeeper_host;
-    return world_.scheduler.chance(30) ? any_of(cluster_.clients()).host()
-                                       : any_of(cluster_.brokers()).host();
-  }
-
-  void later(const std::function<void()>& repair) {
-    const Duration delay =
-        world_.scheduler.random().between(1ms, world_.scheduler.chance(20) ? 3s : 600ms);
-    world_.scheduler.at(world_.scheduler.now() + delay,
-                        [this, repair] { healed_ ? void() : repair(); });
-  }
 
   void open_publisher(SimClient& client) {
     const std::string topic = any_of(topic_names);
@@ -88,7 +80,7 @@ class RandomRun {
   }
 
   void add_client() {
-    if (cluster_.clients().size() == most_clients) return;
+    if (cluster_.clients().size() >= most_clients) return;
     SimClient& client = cluster_.add_client();
     open_publisher(client);
     open_publisher(client);
@@ -99,14 +91,19 @@ class RandomRun {
     patterns_.equip(client);
   }
 
+  /// A few are above the limit.
+  std::size_t any_size() {
+    if (!world_.scheduler.chance(2)) return below(30);
+    return below(has_large_messages(seed_) ? std::size_t{1500} << below(11) : 1500);
+  }
+
   void work() {
     const std::size_t chosen = below(speakers_.size());
     const SimCluster::Speaker speaker = speakers_[chosen];
     if (!speaker.client.is_awake() || speaker.state().ended || closed_.contains(chosen)) return;
     for (std::uint64_t burst = 1 + below(6); burst > 0; --burst) {
-      const std::size_t padding = world_.scheduler.chance(2) ? below(1500) : below(30);
       speaker.client.publish(speaker.id,
-                             fmt::format("m{}{}", ++messages_, std::string(padding, '.')), {},
+                             fmt::format("m{}{}", ++messages_, std::string(any_size(), '.')), {},
                              world_.scheduler.chance(5));
     }
     if (world_.scheduler.chance(2))
@@ -118,110 +115,10 @@ class RandomRun {
   }
 
   void strike() {
-    using Fault = void (RandomRun::*)();
-    static constexpr std::array<std::pair<const char*, Fault>, 17> faults{{
-        {"kill a broker", &RandomRun::kill_broker},
-        {"cut a broker's power", &RandomRun::cut_power},
-        {"cut all power", &RandomRun::cut_all_power},
-        {"wipe a broker", &RandomRun::wipe_broker},
-        {"flip a bit", &RandomRun::flip_bit},
-        {"fill a disk", &RandomRun::fill_disk},
-        {"fail a sync", &RandomRun::fail_sync},
-        {"stall a disk", &RandomRun::stall_disk},
-        {"administer a topic", &RandomRun::administer},
-        {"freeze a broker", &RandomRun::freeze_broker},
-        {"hand over", &RandomRun::hand_over},
-        {"cut a link one way", &RandomRun::cut_link},
-        {"isolate a broker", &RandomRun::isolate_broker},
-        {"change the weather", &RandomRun::change_weather},
-        {"upset ZooKeeper", &RandomRun::upset_zookeeper},
-        {"upset a client", &RandomRun::upset_client},
-        {"upset a client", &RandomRun::upset_client},
-    }};
-    const auto& [name, fault] = any_of(faults);
-    world_.trace("fault: {}", name);
-    (this->*fault)();
-  }
-
-  void restart_later(SimBroker& broker) {
-    world_.trace("broker {} is down", broker.id());
-    later([&broker] { broker.start(); });
-  }
-
-  void kill_broker() {
-    SimBroker& broker = victim();
-    broker.kill();
-    restart_later(broker);
-  }
-
-  void cut_power() {
-    SimBroker& broker = victim();
-    broker.cut_power();
-    restart_later(broker);
-  }
-
-  void cut_all_power() {
-    for (SimBroker& broker : cluster_.brokers()) {
-      broker.cut_power();
-      restart_later(broker);
-    }
-  }
-
-  /// The promises hold while only a minority has lost data, so one broker goes at a time. Rot can
-  /// lie unnoticed for long, so once it has set in, that broker stays the only one.
-  SimBroker* loser_of_data() {
-    if (cluster_.brokers().size() == 1) return nullptr;
-    const bool all_well = std::ranges::all_of(cluster_.brokers(), [this](SimBroker& broker) {
-      return &broker == rotten_ || !broker.may_be_recovering();
-    });
-    if (!all_well) return nullptr;
-    return rotten_ != nullptr ? rotten_ : &victim();
-  }
-
-  void wipe_broker() {
-    SimBroker* broker = loser_of_data();
-    if (broker == nullptr) return;
-    broker->kill();
-    broker->wipe();
-    rotten_ = nullptr;
-    restart_later(*broker);
-  }
-
-  void flip_bit() {
-    SimBroker* broker = loser_of_data();
-    if (broker == nullptr) return;
-    const std::vector<std::string> files = *broker->disk().list();
-    const std::string& file = any_of(files);
-    // The mark alone tells damage at the log's end from a torn tail, and after a power cut it may
-    // lag.
-    if (storage::first_index_of(file) && !is_marked_synced(*broker, file)) return;
-    world_.trace("rot in {} of broker {}", file, broker->id());
-    broker->disk().flip_bit(file, below(8 * broker->disk().size_of(file) + 1));
-    rotten_ = broker;
-  }
-
-  static bool is_marked_synced(SimBroker& broker, const std::string& segment) {
-    const std::vector<std::string> files = *broker.disk().list();
-    return std::ranges::any_of(files, [&](const std::string& file) {
-      return storage::first_index_of(file) > storage::first_index_of(segment);
-    });
-  }
-
-  void fill_disk() {
-    SimBroker& broker = victim();
-    world_.scheduler.chance(50) ? broker.disk().set_full(true) : broker.set_room(false);
-    later([&broker] {
-      broker.disk().set_full(false);
-      broker.set_room(true);
-    });
-  }
-
-  void fail_sync() { victim().disk().fail_next_sync(true); }
-
-  void stall_disk() {
-    SimBroker& broker = victim();
-    broker.stall_disk(true);
-    later([&broker] { broker.stall_disk(false); });
+    const std::uint64_t kind = below(20);
+    if (kind > 2) return faults_.strike();
+    world_.trace("fault: {}", kind == 0 ? "administer a topic" : "upset a client");
+    kind == 0 ? administer() : upset_client();
   }
 
   void administer() {
@@ -237,44 +134,6 @@ class RandomRun {
         wire::AskSetRetention{topic, {sometimes(200), sometimes(8_KiB), sometimes(5'000'000)}});
   }
 
-  void freeze_broker() {
-    SimBroker& broker = victim();
-    broker.freeze();
-    later([&broker] { broker.thaw(); });
-  }
-
-  void hand_over() { victim().hand_over(); }
-
-  void cut_link() {
-    const std::pair link{victim().host(), any_host()};
-    const auto cut = world_.scheduler.chance(50) ? link : std::pair(link.second, link.first);
-    world_.cuts.insert(cut);
-    later([this, cut] { world_.cuts.erase(cut); });
-  }
-
-  void isolate_broker() {
-    const Host host = victim().host();
-    for (const SimBroker& other : cluster_.brokers()) cluster_.cut(host, other.host());
-    later([this, host] {
-      std::erase_if(world_.cuts,
-                    [host](auto cut) { return cut.first == host || cut.second == host; });
-    });
-  }
-
-  void change_weather() {
-    world_.weather = {.slowest_packet = 1ms * (1U << below(7)),
-                      .slowest_disk = 1ms * (1U << below(8)),
-                      .peer_loss_percent = below(2) * below(20),
-                      .zookeeper_reply_loss_percent = below(2) * below(50)};
-  }
-
-  void upset_zookeeper() {
-    world_.weather.zookeeper_is_up = false;
-    const FakeZooKeeper backup = world_.scheduler.chance(50) ? FakeZooKeeper() : world_.zookeeper;
-    later([this] { world_.weather.zookeeper_is_up = true; });
-    if (world_.scheduler.chance(50)) later([this, backup] { world_.zookeeper = backup; });
-  }
-
   void upset_client() {
     SimClient& client = any_of(cluster_.clients());
     const std::uint64_t how = below(4);
@@ -283,10 +142,33 @@ class RandomRun {
       add_client();
     } else if (how == 1) {
       client.freeze();
-      later([&client] { client.thaw(); });
+      faults_.later([&client] { client.thaw(); });
     } else {
       client.lose_connection();
     }
+  }
+
+  /// Whatever is wrong with a minority, and for however long, the others commit and answer.
+  void require_majority_to_serve() {
+    world_.trace("a majority is spared");
+    if (faults_.spare_a_majority()) {
+      SimClient& client = cluster_.add_client();
+      const SimCluster::Speaker probe{client, client.open_publisher(terms("probe/1", "probe"))};
+      const std::size_t size = has_large_messages(seed_) ? 400_KiB : 1000;
+      const Instant deadline = world_.scheduler.now() + 30s;
+      client.ask(wire::AskStatus{});
+      // It keeps publishing, since entries pass for heartbeats.
+      for (bool has_committed = false; !has_committed || client.has_questions();) {
+        require(world_.scheduler.now() < deadline,
+                "no progress: a healthy majority does not serve");
+        const std::string payload = fmt::format("{:<{}}", ++messages_, has_committed ? 1 : size);
+        has_committed |= cluster_.publish(probe, payload) == client::Fate::committed;
+        cluster_.run_for(100ms);
+      }
+      client.kill();
+    }
+    world_.trace("the minority is healed");
+    cluster_.heal();
   }
 
   bool clients_are_done() {
@@ -311,6 +193,7 @@ class RandomRun {
     require(cluster_.publish(cluster_.claim(terms("last", "last")), "the end") ==
                 client::Fate::committed,
             "no progress: the last message was not committed");
+    for (SimClient& client : cluster_.clients()) client.kill();
     cluster_.run_until_stable();
     cluster_.run_for(6s);  // For messages to grow too old, and for the scrub to go round.
     cluster_.run_until_stable();
@@ -319,20 +202,21 @@ class RandomRun {
               "P1: {} has lost history", topic);
     }
     for (SimBroker& broker : cluster_.brokers()) {
+      if (faults_.may_have_rot(broker)) continue;
       const std::vector<std::string> damage = node::verify_folder(broker.disk())->damage;
-      require(damage.empty() || &broker == rotten_, "P1: on broker {}, {}", broker.id(),
-              damage.empty() ? "" : damage[0]);
+      require(damage.empty(), "P1: on broker {}, {}", broker.id(), damage.empty() ? "" : damage[0]);
     }
   }
 
+  std::uint64_t seed_;
   SimCluster cluster_;
   World& world_ = cluster_.world();
   PatternLoad patterns_{cluster_, {topic_names.begin(), topic_names.end()}};
   std::vector<SimCluster::Speaker> speakers_;
   std::set<std::size_t> closed_;
   std::uint64_t messages_ = 0;
-  SimBroker* rotten_ = nullptr;
-  bool healed_ = false;
+  Faults faults_{cluster_};
+  RogueClient rogue_{cluster_, has_full_frames(seed_) ? 2 : 0};
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "tests/sim/sim_broker.hpp"
 
-#include "tests/sim/sim_client.hpp"
+#include "tests/sim/framing.hpp"
 
 namespace tanist::sim {
 namespace {
@@ -16,21 +16,36 @@ SimBroker::SimBroker(World& world, node::Config config)
   CHECK(storage::prepare_folder(disk_, /*founder=*/true));
 }
 
-void SimBroker::start() {
-  if (is_running()) return;
-  disk_.set_full(false);
-  disk_.fail_next_sync(false);
-  auto recovered = storage::recover(disk_, config_.replication.voters.size() > 1);
+storage::Recovered SimBroker::recover() {
+  const bool has_peers = config_.replication.voters.size() > 1;
+  while (world_.scheduler.chance(world_.weather.interrupted_start_percent)) {
+    world_.trace("broker {} is interrupted as it starts", id());
+    disk_.fail_after(world_.scheduler.random().below(16));
+    std::ignore = storage::recover(disk_, has_peers);
+    disk_.fail_after(std::nullopt);
+    if (world_.scheduler.chance(50)) disk_.cut_power(world_.scheduler.random());
+  }
+  auto recovered = storage::recover(disk_, has_peers);
   require(bool(recovered), "broker {} cannot start: {}", id(),
           recovered ? "" : recovered.error().message);
   for (const std::string& warning : recovered->warnings)
     world_.trace("broker {}: {}", id(), warning);
+  return std::move(*recovered);
+}
 
+void SimBroker::start() {
+  if (is_running()) return;
+  disk_.set_full(false);
+  disk_.fail_next_sync(false);
+  storage::Recovered recovered = recover();
+  std::erase_if(world_.jammed_lines, [this](const PeerLine& line) {
+    return std::get<0>(line) == host() || std::get<1>(line) == host();
+  });
   config_.replication.seed = world_.scheduler.random().nonzero();
   life_ = std::make_shared<Life>(world_.scheduler);
-  world_.checker.on_checkpoint(recovered->checkpoint);
-  topics::State state = *topics::State::restore(recovered->checkpoint);
-  node_.emplace(config_, std::move(*recovered), std::move(state));
+  world_.checker.on_restored(recovered.checkpoint);
+  topics::State state = *topics::State::restore(recovered.checkpoint);
+  node_.emplace(config_, std::move(recovered), std::move(state));
   for (const BrokerId voter : config_.replication.voters)
     node_->on_endpoint(voter, endpoint_of(voter));
   checked_ = applied();
@@ -38,29 +53,46 @@ void SimBroker::start() {
   tick();
 }
 
+void SimBroker::heal() {
+  has_room_ = true;
+  disk_stalled_ = chores_stalled_ = false;
+  disk_.set_full(false);
+  disk_.fail_next_sync(false);
+  thaw();
+  start();
+}
+
 void SimBroker::stop() {
-  if (writing_) {
-    disk_.fail_after(world_.scheduler.random().below(8));
-    std::ignore = perform(*std::exchange(writing_, std::nullopt), disk_);
+  if (writing_ && !written_) {
+    disk_.fail_after(world_.scheduler.random().below(14));
+    std::ignore = perform(*writing_, disk_);
   }
-  if (chore_) {
-    disk_.fail_after(world_.scheduler.random().below(12));
-    std::ignore = perform(*std::exchange(chore_, std::nullopt), disk_);
+  if (chore_ && !chore_done_) {
+    disk_.fail_after(world_.scheduler.random().below(24));
+    std::ignore = perform(*chore_, disk_);
   }
+  writing_.reset();
+  written_.reset();
+  chore_.reset();
+  chore_done_.reset();
+  acks_.clear();
   disk_.fail_after(std::nullopt);
   connections_.clear();
   node_.reset();
   life_.reset();
 }
 
+/// The peer sees this broker's control lane close.
+void SimBroker::lose_peer(SimBroker& peer) {
+  if (&peer == this || !peer.is_running() || world_.is_cut(host(), peer.host())) return;
+  peer.life_->at(world_.arrival(lanes_[{peer.id(), wire::Lane::control}]),
+                 [&peer, lost = id()] { peer.node().on_peer_lost(lost); });
+}
+
 void SimBroker::kill() {
   if (!is_running()) return;
   for (const auto& [id, connection] : connections_) connection->client->receive_close(*connection);
-  for (const auto& [endpoint, peer] : world_.brokers) {
-    if (peer == this || !peer->is_running() || world_.is_cut(host(), peer->host())) continue;
-    peer->life_->at(world_.arrival(lanes_[{peer->id(), wire::Lane::control}]),
-                    [peer = peer, lost = id()] { peer->node().on_peer_lost(lost); });
-  }
+  for (const auto& [endpoint, peer] : world_.brokers) lose_peer(*peer);
   stop();
 }
 
@@ -75,10 +107,20 @@ void SimBroker::wipe() {
   CHECK(storage::prepare_folder(disk_, /*founder=*/false));
 }
 
-bool SimBroker::may_be_recovering() {
+std::optional<storage::Ballot> SimBroker::stored_ballot() {
   const auto bytes = disk_.read(storage::ballot_file, 0, storage::Disk::whole_file);
-  const auto ballot = storage::parse_ballot(*bytes);
+  const auto ballot = bytes ? storage::parse_ballot(*bytes) : bytes.error();
+  return ballot ? std::optional(*ballot) : std::nullopt;
+}
+
+bool SimBroker::may_be_recovering() {
+  const std::optional<storage::Ballot> ballot = stored_ballot();
   return !ballot || ballot->recovering;
+}
+
+bool SimBroker::can_vote() {
+  const std::optional<storage::Ballot> ballot = stored_ballot();
+  return ballot && ballot->vouches_for_log();
 }
 
 void SimBroker::hand_over() {
@@ -87,14 +129,16 @@ void SimBroker::hand_over() {
 
 node::Node& SimBroker::node() {
   if (!std::exchange(will_flush_, true)) {
-    node_->set_time(world_.scheduler.now(), WallTime(world_.scheduler.now().time_since_epoch()));
+    node_->set_time(world_.scheduler.now(),
+                    WallTime(world_.scheduler.now().time_since_epoch() + wall_offset_));
     life_->after(world_.scheduler.random().between(0us, 200us), [this] { flush(); });
   }
   return *node_;
 }
 
 void SimBroker::tick() {
-  node().set_room(has_room_ && !disk_.is_full());
+  told_of_room_ = has_room_ && !disk_.is_full();
+  node().set_room(told_of_room_);
   node().set_zookeeper(world_.reaches_zookeeper(host()));
   node().tick();
   const std::optional<Epoch> epoch = node_->led_epoch();
@@ -112,21 +156,29 @@ void SimBroker::restart(const Error& why) {
 
 void SimBroker::flush() {
   will_flush_ = false;
+  knows_of_room_ = told_of_room_;
   node::Effects effects = node_->flush();
   if (effects.fatal && effects.fatal->code != Errc::refused) return restart(*effects.fatal);
   check(effects);
   use_disk(effects);
+  for (const auto& [peer, lane] : effects.replication.redial) {
+    world_.jammed_lines.erase({host(), raw(peer), lane});
+    if (lane == wire::Lane::control) lose_peer(*world_.brokers.at(endpoint_of(peer)));
+  }
   for (const replication::PeerSend& message : effects.replication.send) send(message);
   if (effects.replication.epoch_request) use_zookeeper(*effects.replication.epoch_request);
   for (const auto& [to, reply] : effects.replies) {
-    if (connections_.contains(to))
-      connections_.at(to)->client->receive(*connections_.at(to), reply);
+    if (!connections_.contains(to)) continue;
+    Connection& connection = *connections_.at(to);
+    connection.client->receive(connection, through_wire(wire::encode(reply), wire::decode_reply));
   }
   for (const node::HangUp& hang_up : effects.hang_ups) {
-    require(hang_up.reason.empty(), "broker {} blames a client: {}", id(), hang_up.reason);
-    const auto connection = connections_.find(hang_up.connection);
-    if (connection != connections_.end())
-      connection->second->client->receive_close(*connection->second);
+    const auto found = connections_.find(hang_up.connection);
+    if (found == connections_.end()) continue;
+    Connection& connection = *found->second;
+    require(hang_up.reason.empty() || connection.client->host() == rogue_host,
+            "broker {} blames a client: {}", id(), hang_up.reason);
+    connection.client->receive_close(connection);
     close(hang_up.connection);
   }
 }
@@ -141,7 +193,7 @@ void SimBroker::check(const node::Effects& effects) {
   if (const auto epoch = node_->led_epoch()) checker.on_leading(id(), *epoch);
   if (effects.write) checker.on_write(*effects.write);
   if (effects.write && effects.write->install) {
-    checker.on_checkpoint(*effects.write->install);
+    checker.on_restored(*effects.write->install);
     checked_ = effects.write->install->position.index;
     ++world_.installs;
   }
@@ -154,19 +206,48 @@ void SimBroker::check(const node::Effects& effects) {
 }
 
 void SimBroker::send(const replication::PeerSend& send) {
+  const wire::Frame frame = wire::encode(send.message);
+  wire::PeerMessage message = through_wire(frame, wire::decode_peer_message);
   SimBroker* peer = world_.brokers.at(endpoint_of(send.to));
+  const PeerLine line{host(), peer->host(), wire::lane_of(message)};
   if (!peer->is_running() || world_.is_cut(host(), peer->host()) ||
+      world_.jammed_lines.contains(line) ||
       world_.scheduler.chance(world_.weather.peer_loss_percent)) {
     return;
   }
-  Pipe& lane = lanes_[{send.to, wire::lane_of(send.message)}];
-  const auto* append = std::get_if<wire::Append>(&send.message.body);
-  for (const Instant packet : world_.transmit(lane, append != nullptr ? append->data.size() : 0)) {
+
+  const auto fault = world_.line_faults.find(line);
+  const std::size_t size = frame.head.size() + frame.body.size();
+  const bool is_lost =
+      fault != world_.line_faults.end() && size >= fault->second.smallest_lost_frame;
+  Pipe& lane = lanes_[{send.to, std::get<wire::Lane>(line)}];
+  for (const Instant packet :
+       world_.transmit(lane, is_lost ? fault->second.smallest_lost_frame : size)) {
     peer->life_->at(packet, [peer, from = id()] { peer->node().on_bulk_heard(from); });
   }
-  peer->life_->at(world_.arrival(lane), [peer, from = id(), message = send.message] {
-    peer->node().on_peer(from, message);
+  if (is_lost && fault->second.jams) world_.jammed_lines.insert(line);
+  if (is_lost) return;
+  peer->life_->at(world_.arrival(lane), [peer, from = id(), message = std::move(message)] {
+    peer->receive(from, message);
   });
+}
+
+void SimBroker::receive(BrokerId from, const wire::PeerMessage& message) {
+  if (const auto* ack = std::get_if<wire::Ack>(&message.body))
+    acks_[from] = {message.epoch, world_.scheduler.now(), ack->health.has_room};
+  node().on_peer(from, message);
+}
+
+/// Its own, or one without which the followers that it has lately heard make no majority.
+bool SimBroker::knows_of_full_disk() {
+  std::size_t full = 0;
+  std::size_t roomy = 1;
+  for (const auto& [peer, ack] : acks_) {
+    if (ack.epoch != led_epoch()) continue;
+    full += ack.has_room ? 0 : 1;
+    roomy += ack.has_room && world_.scheduler.now() - ack.at < 2s ? 1U : 0U;
+  }
+  return !knows_of_room_ || (full > 0 && roomy <= config_.replication.voters.size() / 2);
 }
 
 void SimBroker::use_disk(node::Effects& effects) {
@@ -181,7 +262,16 @@ void SimBroker::use_disk(node::Effects& effects) {
 }
 
 void SimBroker::write() {
-  const Result<> written = disk_stalled_ ? fail(Errc::full, "stalled") : perform(*writing_, disk_);
+  if (disk_stalled_) return life_->after(20ms, [this] { write(); });
+  if (!written_) {
+    if (chore_ && !chore_done_ && !chores_stalled_) {
+      disk_.interrupt_after(world_.scheduler.random().below(12),
+                            [this] { chore_done_ = perform(*chore_, disk_); });
+    }
+    written_ = perform(*writing_, disk_);
+    disk_.interrupt_after(0, nullptr);
+  }
+  const Result<> written = *std::exchange(written_, std::nullopt);
   if (!written && written.error().code == Errc::full)
     return life_->after(20ms, [this] { write(); });
   writing_.reset();
@@ -189,8 +279,17 @@ void SimBroker::write() {
 }
 
 void SimBroker::do_chore() {
-  if (disk_stalled_) return life_->after(20ms, [this] { do_chore(); });
-  node().on_chore_done(perform(*std::exchange(chore_, std::nullopt), disk_));
+  if (disk_stalled_ || chores_stalled_) return life_->after(20ms, [this] { do_chore(); });
+  if (!chore_done_) {
+    if (writing_ && !written_) {
+      disk_.interrupt_after(world_.scheduler.random().below(24),
+                            [this] { written_ = perform(*writing_, disk_); });
+    }
+    chore_done_ = perform(std::move(*chore_), disk_);
+    disk_.interrupt_after(0, nullptr);
+  }
+  chore_.reset();
+  node().on_chore_done(*std::exchange(chore_done_, std::nullopt));
 }
 
 void SimBroker::use_zookeeper(const replication::EpochRequest& request) {
@@ -215,13 +314,15 @@ void SimBroker::accept(const std::shared_ptr<Connection>& connection) {
 void SimBroker::receive(Connection& connection, const wire::Request& request) {
   connection.up.broken |= world_.is_cut(connection.client->host(), host());
   if (!holds(connection) || connection.up.broken) return;
-  const auto* publish = std::get_if<wire::Publish>(&request);
-  for (const Instant packet :
-       world_.transmit(connection.up, publish != nullptr ? publish->batch.size() : 0)) {
+  const wire::Frame frame = wire::encode(request);
+  for (const Instant packet : world_.transmit(connection.up, frame.body.size()))
     life_->at(packet, [this, id = connection.id] { node().on_heard(id); });
-  }
-  life_->at(world_.arrival(connection.up), [this, id = connection.id, request] {
-    if (connections_.contains(id)) node().on_request(id, request);
+  life_->at(world_.arrival(connection.up), [this, id = connection.id, frame] {
+    if (!connections_.contains(id)) return;
+    const Index before = node().log().last().index;
+    node().on_request(id, through_wire(frame, wire::decode_request));
+    if (const Position last = node().log().last(); last.index > before && knows_of_full_disk())
+      world_.checker.on_full_disk(last);
   });
 }
 

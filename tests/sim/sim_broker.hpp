@@ -16,12 +16,14 @@ class SimBroker {
 
   bool is_running() const { return life_ != nullptr; }
   bool is_awake() const { return life_ && !life_->is_frozen(); }
-  /// Whether it is, or would be if it were started now.
+  /// Both go by the ballot on its disk.
   bool may_be_recovering();
+  bool can_vote();
   bool can_serve() { return node_ && node_->can_serve(); }
   std::optional<Epoch> led_epoch() { return node_ ? node_->led_epoch() : std::nullopt; }
   bool is_whole() const { return node_ && node_->is_whole(); }
   Index log_base() const { return node_ ? node_->log().catalog().base().index : Index{0}; }
+  Index synced() const { return node_ ? node_->log().synced() : Index{0}; }
   Index applied() const { return node_ ? node_->state().applied() : Index{0}; }
 
   void start();
@@ -38,9 +40,14 @@ class SimBroker {
   void set_room(bool has_room) { has_room_ = has_room; }
   void stall_disk(bool stalled) { disk_stalled_ = stalled; }
 
+  void stall_chores(bool stalled) { chores_stalled_ = stalled; }
+  void step_clock(Duration step) { wall_offset_ += step; }
   void freeze() { life_ ? life_->freeze() : void(); }
   void thaw() { life_ ? life_->thaw() : void(); }
   void hand_over();
+
+  /// Ends the faults of its process and its disk, and starts it.
+  void heal();
 
   // From clients.
   void accept(const std::shared_ptr<Connection>& connection);
@@ -49,7 +56,18 @@ class SimBroker {
   void receive_close(Connection& connection);
 
  private:
+  struct LastAck {
+    Epoch epoch;
+    Instant at;
+    bool has_room;
+  };
+
   node::Node& node();
+  storage::Recovered recover();
+  std::optional<storage::Ballot> stored_ballot();
+  void receive(BrokerId from, const wire::PeerMessage& message);
+  bool knows_of_full_disk();
+  void lose_peer(SimBroker& peer);
   void tick();
   void flush();
   void stop();
@@ -67,6 +85,8 @@ class SimBroker {
   FakeDisk disk_;
   bool has_room_ = true;
   bool disk_stalled_ = false;
+  bool chores_stalled_ = false;
+  Duration wall_offset_ = 24h;
   std::map<std::pair<BrokerId, wire::Lane>, Pipe> lanes_;
 
   // These go with the process.
@@ -75,6 +95,11 @@ class SimBroker {
   std::map<ConnectionId, std::shared_ptr<Connection>> connections_;
   std::optional<storage::WriteJob> writing_;
   std::optional<storage::Chore> chore_;
+  std::optional<Result<>> written_;  // A job may be done in the middle of the other thread's.
+  std::optional<Result<storage::ChoreDone>> chore_done_;
+  std::map<BrokerId, LastAck> acks_;
+  bool told_of_room_ = true;
+  bool knows_of_room_ = true;  // What it is told holds from the next flush.
   Index checked_{};
   bool will_flush_ = false;
 };

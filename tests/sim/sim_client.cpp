@@ -170,8 +170,7 @@ void SimClient::on(HandleId handle, const client::Settled& settled) {
   for (std::uint64_t place = 0; place < settled.count; ++place) {
     require(!publisher.unsettled.empty(), "P2: a message is settled twice");
     const std::string& payload = publisher.unsettled.front();
-    world_.checker.on_settled(publisher.terms.topic, payload, settled.fate,
-                              settled.first_offset + place);
+    world_.checker.on_settled(publisher.terms.topic, payload, settled, place);
     publisher.fates[payload] = settled.fate;
     publisher.unsettled.pop_front();
   }
@@ -220,43 +219,51 @@ void SimClient::read(HandleId handle, const client::Item& item) {
   Subscription& subscription = subscriptions_.at(handle);
   const auto miss = [&](Offset from, Offset to, bool by_choice) {
     if (!by_choice && !subscription.options.interest.latest)
-      world_.checker.on_missed(item.topic, to);
+      world_.checker.on_missed({item.topic, item.generation, to});
     subscription.gaps.emplace_back(from, to);
   };
-  std::visit(Overloaded{
-                 [&](const client::Delivered& delivered) {
-                   if (delivered.missed_from < delivered.from)
-                     miss(delivered.missed_from, delivered.from, false);
-                   wire::BatchReader reader(delivered.batch.view());
-                   for (Offset offset = delivered.first_offset; const auto message = reader.next();
-                        offset = offset + 1) {
-                     if (offset < delivered.from) continue;
-                     world_.checker.on_delivered(
-                         item.topic, subscription.received.emplace_back(message->payload), offset);
-                   }
-                   move_on(handle, item, delivered.missed_from, delivered.end);
-                 },
-                 [&](const client::Missed& missed) {
-                   miss(missed.from, missed.to, missed.is_final);
-                   move_on(handle, item, missed.from, missed.to);
-                   subscription.has_failed = missed.is_final;
-                   if (missed.is_final) core().close(handle);
-                 },
-                 [&](const client::Restarted&) {
-                   world_.checker.on_deleted(item.topic);
-                   ++subscription.deletions;
-                   subscription.next = subscription.places[item.topic] = Offset{0};
-                 },
-                 [&](const wire::Handover& handover) {
-                   const wire::Interest& interest = subscription.options.interest;
-                   require(interest.latest || !interest.durable.empty() ||
-                               handover.at <= subscription.places[item.topic],
-                           "a handover at {} is out of turn", handover.at);
-                   world_.checker.on_handover(item.topic,
-                                              subscription.handovers.emplace_back(handover));
-                 },
-             },
-             item.what);
+  std::visit(
+      Overloaded{
+          [&](const client::Delivered& delivered) {
+            if (delivered.missed_from < delivered.from)
+              miss(delivered.missed_from, delivered.from, false);
+            wire::BatchReader reader(delivered.batch.view());
+            for (Offset offset = delivered.first_offset; const auto message = reader.next();
+                 offset = offset + 1) {
+              if (offset < delivered.from) continue;
+              const Index entry = world_.checker.on_delivered(
+                  item.topic, subscription.received.emplace_back(message->payload), offset);
+              require(std::exchange(subscription.last_entry, entry) <= entry ||
+                          subscription.options.interest.latest,
+                      "a wildcard gets offset {} of {} out of the order of commits", offset,
+                      item.topic);
+            }
+            move_on(handle, item, delivered.missed_from, delivered.end);
+          },
+          [&](const client::Missed& missed) {
+            miss(missed.from, missed.to, missed.is_final);
+            move_on(handle, item, missed.from, missed.to);
+            subscription.has_failed = missed.is_final;
+            if (missed.is_final) core().close(handle);
+          },
+          [&](const client::Restarted&) {
+            // A durable subscriber may have left the rest to another.
+            const bool is_alone = subscription.options.interest.durable.empty();
+            const Generation known = std::exchange(subscription.generations[item.topic], {});
+            world_.checker.on_deleted(
+                {item.topic, is_alone ? known : Generation{}, subscription.places[item.topic]});
+            ++subscription.deletions;
+            subscription.next = subscription.places[item.topic] = Offset{0};
+          },
+          [&](const wire::Handover& handover) {
+            const wire::Interest& interest = subscription.options.interest;
+            require(interest.latest || !interest.durable.empty() ||
+                        handover.at <= subscription.places[item.topic],
+                    "a handover at {} is out of turn", handover.at);
+            world_.checker.on_handover(item.topic, subscription.handovers.emplace_back(handover));
+          },
+      },
+      item.what);
 }
 
 void SimClient::move_on(HandleId handle, const client::Item& item, Offset from, Offset to) {
@@ -271,6 +278,7 @@ void SimClient::move_on(HandleId handle, const client::Item& item, Offset from, 
                               {item.topic, item.generation, from}, to);
   }
   subscription.next = next = to;
+  subscription.generations[item.topic] = item.generation;
   core().note_progress(handle, {item.topic, item.generation, to});
   if (subscription.acknowledges) core().acknowledge(handle, {item.topic, item.generation, to});
 }

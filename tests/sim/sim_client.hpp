@@ -8,7 +8,7 @@
 namespace tanist::sim {
 
 /// The real client `Core` in a simulated shell, with an application that tells the checker all.
-class SimClient {
+class SimClient final : public ClientEnd {
  public:
   struct Publisher {
     wire::ClaimTerms terms;
@@ -25,6 +25,8 @@ class SimClient {
     client::Inbox::Options options;
     std::optional<Offset> next{};            // In the topic that it has last heard of,
     std::map<std::string, Offset> places{};  // and in each.
+    std::map<std::string, Generation> generations{};
+    Index last_entry{};  // That holds a message which it has got.
     std::vector<std::string> received{};
     std::vector<std::pair<Offset, Offset>> gaps{};
     std::vector<wire::Handover> handovers{};
@@ -43,7 +45,7 @@ class SimClient {
 
   SimClient(World& world, Host host);
 
-  Host host() const { return host_; }
+  Host host() const override { return host_; }
   bool is_running() const { return life_ != nullptr; }
   bool is_awake() const { return life_ && !life_->is_frozen(); }
   const std::map<HandleId, Publisher>& publishers() const { return publishers_; }
@@ -79,8 +81,8 @@ class SimClient {
   void lose_connection();
 
   // From brokers.
-  void receive(Connection& connection, const wire::Reply& reply);
-  void receive_close(Connection& connection);
+  void receive(Connection& connection, const wire::Reply& reply) override;
+  void receive_close(Connection& connection) override;
 
  private:
   client::Core& core();

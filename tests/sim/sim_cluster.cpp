@@ -12,6 +12,7 @@ constexpr Host first_client_host = 100;
 
 SimCluster::SimCluster(const SimOptions& options) : world_(options.seed) {
   world_.tracing = options.tracing;
+  world_.checker.max_message_bytes = options.limits.max_message_bytes;
   node::Config config{.cluster = cluster_id,
                       .replication = {.max_unacked_bytes = 4_KiB, .checkpoint_part_bytes = 1_KiB},
                       .log = {.budget = {options.disk_budget},
@@ -68,17 +69,9 @@ void SimCluster::isolate(Host host) {
 }
 
 void SimCluster::heal() {
-  world_.weather = {};
-  world_.cuts.clear();
+  world_.heal_network();
   for (SimClient& client : clients_) client.thaw();
-  for (SimBroker& broker : brokers_) {
-    broker.set_room(true);
-    broker.stall_disk(false);
-    broker.disk().set_full(false);
-    broker.disk().fail_next_sync(false);
-    broker.thaw();
-    broker.start();
-  }
+  for (SimBroker& broker : brokers_) broker.heal();
 }
 
 void SimCluster::run_until_stable() {
@@ -86,7 +79,7 @@ void SimCluster::run_until_stable() {
   run_until("every broker to catch up", [&] {
     return std::ranges::all_of(brokers_, [&](SimBroker& broker) {
       return broker.applied() >= std::max(committed, Index{1}) && broker.is_whole() &&
-             !broker.may_be_recovering();
+             broker.can_vote();
     });
   });
   leader();

@@ -9,11 +9,11 @@
 namespace tanist::sim {
 
 class SimBroker;
-class SimClient;
 
 /// A machine on the network. Brokers are their ids, and clients count from 100.
 using Host = std::uint32_t;
 constexpr Host zookeeper_host = 0;
+constexpr Host rogue_host = 99;
 constexpr ClusterId cluster_id{1};
 
 /// One direction of a connection: it keeps order, and once it has lost a frame it carries no more.
@@ -22,12 +22,22 @@ struct Pipe {
   bool broken = false;
 };
 
+/// From, to and lane.
+using PeerLine = std::tuple<Host, Host, wire::Lane>;
+
+/// What a wrong MTU or a middlebox does to one line.
+struct LineFault {
+  std::size_t smallest_lost_frame = 0;
+  bool jams = false;  // After a lost frame nothing gets through, until the line is dialled anew.
+};
+
 /// How hostile the surroundings are.
 struct Weather {
   Duration slowest_packet = 1ms;
   Duration slowest_disk = 2ms;
   std::uint64_t peer_loss_percent = 0;
   std::uint64_t zookeeper_reply_loss_percent = 0;
+  std::uint64_t interrupted_start_percent = 0;
   bool zookeeper_is_up = true;
   Duration per_full_packet{};  // What the largest packet takes on each pipe.
 };
@@ -60,9 +70,18 @@ struct World {
     return packets;
   }
 
+  void heal_network() {
+    weather = {};
+    cuts.clear();
+    line_faults.clear();
+    jammed_lines.clear();
+  }
+
   Scheduler scheduler;
   Weather weather;
   std::set<std::pair<Host, Host>> cuts;  // From, to.
+  std::map<PeerLine, LineFault> line_faults;
+  std::set<PeerLine> jammed_lines;
   FakeZooKeeper zookeeper;
   Checker checker;
   std::map<std::string, SimBroker*> brokers;  // By endpoint.
@@ -80,10 +99,21 @@ struct World {
   }
 };
 
+struct Connection;
+
+/// The far end of a client's connection, as a broker sees it.
+class ClientEnd {
+ public:
+  virtual ~ClientEnd() = default;
+  virtual Host host() const = 0;
+  virtual void receive(Connection& connection, const wire::Reply& reply) = 0;
+  virtual void receive_close(Connection& connection) = 0;
+};
+
 /// A client's connection to a broker.
 struct Connection {
   ConnectionId id;
-  SimClient* client;
+  ClientEnd* client;
   SimBroker* broker;
   Pipe up{};
   Pipe down{};

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <set>
+
+#include "tests/sim/sim_cluster.hpp"
+
+namespace tanist::sim {
+
+/// What a random run does to brokers, disks, links and ZooKeeper. Each fault mends itself after a
+/// while, and data is lost on no more brokers than the promises allow. Borrows `cluster`.
+class Faults {
+ public:
+  explicit Faults(SimCluster& cluster) : cluster_(cluster) {}
+
+  void strike();
+
+  /// Heals a majority, and gives the others faults that last until `SimCluster::heal`. Says whether
+  /// that majority can vote, and so must serve.
+  bool spare_a_majority();
+
+  /// Calls `repair` after a while, unless the faults have ended.
+  void later(const std::function<void()>& repair);
+  void end() { has_ended_ = true; }
+
+  /// Rot can lie unnoticed for long.
+  bool may_have_rot(SimBroker& broker) const {
+    return rotten_.contains(&broker) || &broker == has_rotten_pack_;
+  }
+
+ private:
+  bool chance(std::uint64_t percent) { return world_.scheduler.chance(percent); }
+  std::uint64_t below(std::uint64_t bound) { return world_.scheduler.random().below(bound); }
+  auto& any_of(auto& items) { return items[below(items.size())]; }
+  SimBroker& victim();
+  Host any_host();
+
+  void restart_later(SimBroker& broker);
+  void kill_broker();
+  void cut_power();
+  void cut_all_power();
+  void freeze_broker();
+  void hand_over();
+  void step_clock();
+
+  SimBroker* loser_of_data();
+  void wipe_broker();
+  void damage_file();
+  void damage_tail_in_power_cut();
+  void damage_second_broker();
+  void flip_bit(SimBroker& broker, const std::string& file);
+  void fill_disk();
+  void fail_sync();
+  void stall_disk();
+
+  std::vector<PeerLine> break_lines(SimBroker& broker);
+  void cut_link();
+  void spoil_lines();
+  void isolate_broker();
+  void change_weather();
+  void upset_zookeeper();
+
+  SimCluster& cluster_;
+  World& world_ = cluster_.world();
+  std::set<SimBroker*> rotten_;
+  SimBroker* has_rotten_pack_ = nullptr;  // Beyond the minority.
+  bool has_ended_ = false;
+};
+
+}  // namespace tanist::sim

@@ -4,8 +4,8 @@
 
 #include "coordination/base/keys.hpp"
 
-// NAME.key holds credentials, and only its owner may read it. NAME.pub holds their public key.
-// See docs/security.md.
+// NAME.key holds credentials, and only its owner and its group may read it. NAME.pub holds their
+// public key. See docs/security.md.
 namespace tanist {
 
 /// Nothing for an empty `path`.

@@ -34,9 +34,14 @@ Result<std::string> read_user_file(const std::string& path, Privacy privacy) {
     return Error{Errc::invalid, system_message(errno)};
   Result<std::string> text = read_to_end(file);
   TRY(text);
-  if (privacy == Privacy::owner_only && (status.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
-    return fail(Errc::invalid, "others than its owner have access (mode {:o}); chmod it to 600",
-                status.st_mode & ACCESSPERMS);
+  // A group may read a secret, as that is how Kubernetes and systemd hand one to a service.
+  if (privacy == Privacy::owner_only && (status.st_mode & (S_IWGRP | S_IRWXO)) != 0) {
+    return fail(
+        Errc::invalid,
+        "{} (mode {:o}); chmod it to 600, or to 440 for its group to read it (in "
+        "Kubernetes, defaultMode: 0440)",
+        (status.st_mode & S_IRWXO) != 0 ? "every user has access" : "its group may change it",
+        status.st_mode & ACCESSPERMS);
   }
   if (privacy == Privacy::guarded && S_ISREG(status.st_mode) && (status.st_mode & S_IWOTH) != 0) {
     return fail(Errc::invalid, "everybody may change it (mode {:o}); chmod it to 644",

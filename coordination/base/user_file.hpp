@@ -8,8 +8,8 @@ namespace tanist {
 
 enum class Privacy {
   none,
-  guarded,  // Not everybody may change it.
-  owner_only,
+  guarded,     // Not everybody may change it.
+  owner_only,  // It is made so. One that is given may also be readable by its group.
 };
 
 /// Reads a file of at most 4 MiB, without its byte-order mark. Every error is `Errc::invalid`, and

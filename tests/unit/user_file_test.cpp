@@ -131,10 +131,21 @@ TEST(KeyFile, IsReadAsPeopleSaveItAndNoErrorRepeatsItsSecret) {
   const Descriptor from_a_vault(ends[0]);
   ASSERT_TRUE(write_all(Descriptor(ends[1]).get(), text));
   ASSERT_OK(load_credentials(fmt::format("/dev/fd/{}", from_a_vault.get())));
+}
 
-  ASSERT_OK(load(text));
-  fs::permissions(name + ".key", fs::perms::group_read, fs::perm_options::add);
-  EXPECT_ERROR(load_credentials(name + ".key"), "(mode 640); chmod it to 600");
+TEST(KeyFile, ItsGroupMayReadItButNotChangeItAndOthersMayDoNothing) {
+  const deploy::TemporaryFolder folder;
+  ASSERT_OK(create_key_files(folder.path() / "k", std::nullopt));
+  fs::create_symlink("k.key", folder.path() / "link.key");  // Whose own mode is 777.
+  const auto load_with = [&](unsigned mode) {
+    fs::permissions(folder.path() / "k.key", fs::perms{mode});
+    return load_credentials(folder.path() / "link.key");
+  };
+  for (const unsigned mode : {0400U, 0440U, 0600U, 0640U}) ASSERT_OK(load_with(mode));
+  EXPECT_ERROR(load_with(0644), "every user has access (mode 644); chmod it to 600, or to 440");
+  EXPECT_ERROR(load_with(0604), "every user has access");
+  EXPECT_ERROR(load_with(0602), "every user has access");
+  EXPECT_ERROR(load_with(0660), "its group may change it (mode 660); chmod it to 600");
 }
 
 class ConfigFile : public testing::Test {

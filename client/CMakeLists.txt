@@ -3,7 +3,7 @@ tanist_layer(client_core
   USES tanist_wire)
 
 tanist_layer(shm
-  SOURCES shm/mapping.cpp shm/reader.cpp shm/writer.cpp
+  SOURCES shm/mapping.cpp shm/reader.cpp shm/removal_watch.cpp shm/writer.cpp
   USES tanist_base)
 target_include_directories(tanist_shm PUBLIC include)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

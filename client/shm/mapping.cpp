@@ -68,38 +68,96 @@ Mapping::Mapping(std::string_view name, const RingOptions* options) : name_(name
     throw Exception(Exception::Kind::invalid,
                     "a ring's capacity is a power of two from 64KiB to 16GiB");
   }
-  file_ = Descriptor(::shm_open(path_of(name).c_str(), O_RDWR | (options != nullptr ? O_CREAT : 0),
-                                S_IRUSR | S_IWUSR));
-  if (!file_ && errno != ENOENT) refuse_for_errno("opened");
-  if (file_ && (status_of(file_).st_mode & S_IWOTH) != 0) refuse("is open to every user");
-  if (options != nullptr && file_) claim(*options);
+  open(options != nullptr);
+  if (options != nullptr && file_) {
+    lock();
+    if (is_unmade(file_)) {
+      allocate(options->capacity_bytes, options->share_with_group ? 0660 : 0600);
+      write_magic();
+    }
+  }
   if (!file_ || is_unmade(file_))
     throw Exception(Exception::Kind::unreachable, "there is no ring " + quote(name_));
   read_capacity();
   map(options != nullptr);
 }
 
-void Mapping::claim(const RingOptions& options) {
+void Mapping::open(bool may_create) {
+  file_ = Descriptor(
+      ::shm_open(path_of(name_).c_str(), O_RDWR | (may_create ? O_CREAT : 0), S_IRUSR | S_IWUSR));
+  if (!file_ && errno != ENOENT) refuse_for_errno("opened");
+  if (file_ && (status_of(file_).st_mode & S_IWOTH) != 0) refuse("is open to every user");
+}
+
+void Mapping::lock() const {
   if (status_of(file_).st_uid != ::geteuid()) refuse("belongs to another user");
   if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0)
     errno == EWOULDBLOCK ? refuse("has a writer already") : refuse_for_errno("locked");
-  throw_if_removed();
-  if (!is_unmade(file_)) return;
+  if (is_removed()) throw_removed();
+}
 
+void Mapping::allocate(std::size_t capacity_bytes, mode_t mode) const {
   // Allocated now, since a page that could not be had later would be a SIGBUS.
-  const mode_t mode = options.share_with_group ? 0660 : 0600;
   if (::ftruncate(file_.get(), 0) != 0 || ::fchmod(file_.get(), mode) != 0)
     refuse_for_errno("made");
-  errno =
-      ::posix_fallocate(file_.get(), 0, static_cast<off_t>(data_start + options.capacity_bytes));
+  errno = ::posix_fallocate(file_.get(), 0, static_cast<off_t>(data_start + capacity_bytes));
   if (errno != 0) refuse_for_errno("made");
-  Label label{0, ring_version,
-              static_cast<std::uint32_t>(std::countr_zero(options.capacity_bytes))};
-  // The magic goes last, so that no reader sees half a label.
-  for (const std::uint64_t magic : {std::uint64_t{0}, ring_magic}) {
-    label.magic = magic;
-    if (::pwrite(file_.get(), &label, sizeof label, 0) < 0) refuse_for_errno("made");
+  const Label label{0, ring_version, static_cast<std::uint32_t>(std::countr_zero(capacity_bytes))};
+  if (::pwrite(file_.get(), &label, sizeof label, 0) < 0) refuse_for_errno("made");
+}
+
+/// It goes last, so that no reader sees half a ring.
+void Mapping::write_magic() const {
+  if (::pwrite(file_.get(), &ring_magic, sizeof ring_magic, 0) < 0) refuse_for_errno("made");
+}
+
+Mapping Mapping::make_replacement() const {
+  Mapping replacement(name_);
+  replacement.open(/*may_create=*/true);
+  if (!replacement.file_) refuse_for_errno("made");
+  replacement.lock();
+  if (!is_unmade(replacement.file_)) refuse("has been made by another writer");
+  replacement.allocate(capacity_, status_of(file_).st_mode & ACCESSPERMS);
+  replacement.capacity_ = capacity_;
+  replacement.map(/*writable=*/true);
+  replacement.catch_up_with(*this);
+  replacement.write_magic();
+  return replacement;
+}
+
+void Mapping::catch_up_with(const Mapping& source) const {
+  // In this order, neither the key nor the tail is beyond the head.
+  const std::uint64_t last_key = source.header().last_key;
+  const std::uint64_t tail = source.header().tail;
+  const std::uint64_t head = source.header().head;
+  header().tail = tail;  // Before anything is overwritten, as in any write.
+  const std::uint64_t end = head + sizeof(Record::number);
+  // Through the file, as the source's writer may be overwriting the oldest bytes.
+  for (std::uint64_t position = std::max(tail, header().head.load()); position < end;) {
+    const std::size_t place = position & (capacity_ - 1);
+    const ssize_t size =
+        ::pread(source.file_.get(), at(position), std::min(end - position, capacity_ - place),
+                static_cast<off_t>(data_start + place));
+    if (size <= 0) refuse_for_errno("copied");
+    position += static_cast<std::size_t>(size);
   }
+  header().tail = source.header().tail.load();  // Which leaves out any that it did overwrite.
+  header().last_key = last_key;
+  header().head = head;
+}
+
+void Mapping::mark_replaced() const {
+  // Nobody can open a removed file, so its mode is free to say this.
+  if (::fchmod(file_.get(), 0) != 0) refuse_for_errno("replaced");
+  wake_all();
+}
+
+void Mapping::switch_to(Mapping replacement) {
+  replacement.catch_up_with(*this);
+  replacement.wake_all();
+  mark_replaced();
+  file_ = std::move(replacement.file_);
+  map(/*writable=*/true);
 }
 
 void Mapping::read_capacity() {
@@ -115,10 +173,12 @@ void Mapping::read_capacity() {
 }
 
 void Mapping::map(bool writable) {
-  const std::size_t bytes = data_start + 2 * capacity_;
-  void* room = ::mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (room == MAP_FAILED) refuse_for_errno("mapped");
-  memory_ = {static_cast<char*>(room), Unmap{bytes}};
+  if (!memory_) {
+    const std::size_t bytes = data_start + 2 * capacity_;
+    void* room = ::mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED) refuse_for_errno("mapped");
+    memory_ = {static_cast<char*>(room), Unmap{bytes}};
+  }
 
   const auto place = [this](std::size_t where, std::size_t size, std::size_t from, bool may_write) {
     if (::mmap(memory_.get() + where, size, PROT_READ | (may_write ? PROT_WRITE : 0),
@@ -141,14 +201,27 @@ void Mapping::wake_sleepers() const {
   ::syscall(SYS_futex, &bell(), FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
 }
 
+void Mapping::wake_all() const {
+  bell().fetch_add(2);
+  wake_sleepers();
+}
+
 void Mapping::sleep(std::uint32_t rung, Duration time) const {
   const timespec limit{time / 1s, (time % 1s) / 1ns};
   ::syscall(SYS_futex, &bell(), FUTEX_WAIT, rung, &limit, nullptr, 0);
 }
 
-void Mapping::throw_if_removed() const {
-  if (status_of(file_).st_nlink == 0)
-    throw Exception(Exception::Kind::closed, "the ring " + quote(name_) + " has been removed");
+bool Mapping::is_removed() const { return status_of(file_).st_nlink == 0; }
+
+bool Mapping::is_replaced() const {
+  const struct stat status = status_of(file_);
+  return status.st_nlink == 0 && (status.st_mode & ACCESSPERMS) == 0;
+}
+
+bool Mapping::has_writer() const { return ::flock(file_.get(), LOCK_SH | LOCK_NB) != 0; }
+
+void Mapping::throw_removed() const {
+  throw Exception(Exception::Kind::closed, "the ring " + quote(name_) + " has been removed");
 }
 
 void Mapping::throw_damaged() const {
@@ -166,7 +239,7 @@ void Mapping::refuse_for_errno(std::string_view action) const {
 }  // namespace shm
 
 bool remove_ring(std::string_view name) {
-  // A writer could not tell that nobody can find its ring any more.
+  // A writer would only make it anew.
   const std::string path = shm::path_of(name);
   const Descriptor file(::shm_open(path.c_str(), O_RDONLY, 0));
   if (file && ::flock(file.get(), LOCK_SH | LOCK_NB) == 0 && ::shm_unlink(path.c_str()) == 0)

@@ -10,6 +10,9 @@
 
 namespace tanist::shm {
 
+/// How often a writer, or a reader that never sleeps, looks whether its ring has been removed.
+constexpr Duration removal_check_interval = 100ms;
+
 /// A ring's file, checked and mapped. Its data is mapped twice in a row, so a message that wraps
 /// round is still in one piece. Throws `Exception`.
 class Mapping {
@@ -17,6 +20,20 @@ class Mapping {
   /// With `options`, as the one writer; without, all but the bell is read-only.
   Mapping(std::string_view name, const RingOptions* options);
 
+  /// For the writer of a ring that was removed: makes it anew under its name, with the same
+  /// messages at the same positions. The writer may be in the middle of one more.
+  Mapping make_replacement() const;
+
+  /// Copies the messages that `source` has and this lacks.
+  void catch_up_with(const Mapping& source) const;
+
+  /// Tells the readers of a removed ring that it goes on under its name.
+  void mark_replaced() const;
+
+  /// Goes on as the writer of `replacement`, at the same addresses.
+  void switch_to(Mapping replacement);
+
+  const std::string& name() const { return name_; }
   Header& header() const { return *reinterpret_cast<Header*>(memory_.get()); }
   Bell& bell() const { return *reinterpret_cast<Bell*>(memory_.get() + section_bytes); }
   char* at(std::uint64_t position) const {
@@ -37,10 +54,19 @@ class Mapping {
 
   void wake_sleepers() const;
 
+  /// Changes the bell first, so it also reaches a reader that is about to sleep, or never does.
+  void wake_all() const;
+
   /// Returns early if the bell no longer reads `rung`.
   void sleep(std::uint32_t rung, Duration time) const;
 
-  void throw_if_removed() const;
+  bool is_removed() const;
+  bool is_replaced() const;
+
+  /// Only for a removed ring, since the test could turn away a new writer.
+  bool has_writer() const;
+
+  [[noreturn]] void throw_removed() const;
   [[noreturn]] void throw_damaged() const;
 
  private:
@@ -49,7 +75,12 @@ class Mapping {
     void operator()(char* memory) const;
   };
 
-  void claim(const RingOptions& options);
+  explicit Mapping(std::string_view name) : name_(name) {}
+
+  void open(bool may_create);
+  void lock() const;
+  void allocate(std::size_t capacity_bytes, mode_t mode) const;
+  void write_magic() const;
   void read_capacity();
   void map(bool writable);
   [[noreturn]] void refuse(const std::string& why) const;

@@ -11,6 +11,8 @@ constexpr Duration flood_pause = 2us;
 /// More than a feed of 3 million a second brings in a pause.
 constexpr std::uint64_t flood_messages = 8;
 
+constexpr Duration replacement_timeout = 2s;
+
 /// Copies first, and believes the copy only if the tail has not passed it meanwhile.
 class Reader {
  public:
@@ -31,6 +33,30 @@ class Reader {
   }
 
   std::optional<RingMessage> poll() {
+    std::optional<RingMessage> message = read();
+    if (!message && may_be_replaced() && follow_replacement()) message = read();
+    return message;
+  }
+
+  std::optional<RingMessage> next(Duration timeout) {
+    if (auto message = read()) return message;
+    const Instant deadline = steady_now() + timeout;
+    // The writer may have looked at the bell just before we rang it, with its message still in its
+    // store buffer. So the first sleep is short, and later ones only look for a removal.
+    Duration nap = 100us;
+    for (rung_ = 0; steady_now() < deadline; nap = give_up_at_ ? 10ms : 1s) {
+      const std::uint32_t now_rung = ring_.bell().fetch_or(1) | 1U;
+      if (std::exchange(rung_, now_rung) != now_rung) nap = 100us;
+      if (auto message = read()) return message;
+      ring_.sleep(rung_, std::clamp(deadline - steady_now(), 0us, nap));
+      if (auto message = read()) return message;
+      if (auto message = read_if_removed()) return message;
+    }
+    return read_if_removed();
+  }
+
+ private:
+  std::optional<RingMessage> read() {
     for (;;) {
       if (position_ >= head_) look_for_more();
       if (position_ == head_) return std::nullopt;
@@ -56,25 +82,50 @@ class Reader {
     }
   }
 
-  std::optional<RingMessage> next(Duration timeout) {
-    if (auto message = poll()) return message;
-    const Instant deadline = steady_now() + timeout;
-    // The writer may have looked at the bell just before we rang it, with its message still in its
-    // store buffer. So the first sleep is short, and later ones only look for a removal.
-    Duration nap = 100us;
-    for (std::uint32_t rung = 0; steady_now() < deadline; nap = 1s) {
-      const std::uint32_t now_rung = ring_.bell().fetch_or(1) | 1U;
-      if (std::exchange(rung, now_rung) != now_rung) nap = 100us;
-      if (auto message = poll()) return message;
-      ring_.sleep(rung, std::clamp(deadline - steady_now(), 0us, nap));
-      if (auto message = poll()) return message;
-      ring_.throw_if_removed();
+  /// A writer changes the bell when it leaves a removed ring, so an idle one costs no system call.
+  bool may_be_replaced() {
+    const std::uint32_t bell = ring_.bell().load(std::memory_order_acquire);
+    if (bell == checked_bell_ || steady_now() < next_check_) return false;
+    checked_bell_ = bell;
+    next_check_ = steady_now() + removal_check_interval;
+    return true;
+  }
+
+  /// A replacement has the same messages at the same positions, so the reader keeps its place, and
+  /// counts what it missed as in any ring. One that does not fit that place is another ring.
+  bool follow_replacement() {
+    if (!ring_.is_replaced()) return false;
+    try {
+      Mapping next(ring_.name(), nullptr);
+      const std::uint64_t head = next.header().head;
+      const bool continues =
+          next.record_at(position_).number == expected_ || next.header().tail > position_;
+      if (next.capacity() != ring_.capacity() || head < position_ || !continues) return false;
+      ring_ = std::move(next);
+      next_check_ = {};
+      checked_bell_.reset();
+      rung_ = 0;
+      give_up_at_.reset();
+      return true;
+    } catch (const Exception& error) {
+      if (error.kind() != Exception::Kind::unreachable) throw;
+      return false;
     }
-    ring_.throw_if_removed();
+  }
+
+  /// A removed ring is read for as long as its writer has it, and to its last message.
+  std::optional<RingMessage> read_if_removed() {
+    if (!ring_.is_removed()) return std::nullopt;
+    // Asked first, since a writer marks the ring as replaced before it lets go.
+    const bool has_writer = ring_.has_writer();
+    if (auto message = read()) return message;
+    if (follow_replacement()) return read();
+    // The replacement may have been removed in its turn, and be about to come back.
+    if (!give_up_at_ && ring_.is_replaced()) give_up_at_ = steady_now() + replacement_timeout;
+    if (give_up_at_ ? steady_now() >= *give_up_at_ : !has_writer) ring_.throw_removed();
     return std::nullopt;
   }
 
- private:
   /// Each look takes the head's cache line from the writer. So in a flood, which brings many
   /// messages between two looks, the writer is first left alone for a moment.
   void look_for_more() {
@@ -108,6 +159,10 @@ class Reader {
   std::uint64_t expected_ = 0;
   bool was_overrun_ = false;
   std::vector<std::uint64_t> buffer_;
+  std::uint32_t rung_ = 0;  // The bell, as it was at the last sleep.
+  std::optional<std::uint32_t> checked_bell_;
+  Instant next_check_{};
+  std::optional<Instant> give_up_at_;
 };
 
 }  // namespace shm

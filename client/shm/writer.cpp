@@ -1,6 +1,6 @@
 #include <deque>
 
-#include "client/shm/mapping.hpp"
+#include "client/shm/removal_watch.hpp"
 
 namespace tanist {
 namespace shm {
@@ -22,19 +22,20 @@ class Writer {
       mark(position);
     }
     ring_.header().last_key = last_key;
-    ring_.bell().fetch_add(2);
-    ring_.wake_sleepers();  // The last writer may have died between a message and its bell.
+    ring_.wake_all();  // The last writer may have died between a message and its bell.
+    watch_.emplace(ring_);
   }
 
   std::size_t max_message_bytes() const { return ring_.max_message_bytes(); }
 
   void close() {
-    is_closed_ = true;
+    ended_.emplace(Exception::Kind::closed, "the ring's writer is closed");
+    watch_.reset();
     ring_.release();
   }
 
   std::span<char> reserve(std::size_t size) {
-    throw_if_closed();
+    throw_if_ended();
     if (size > max_message_bytes()) {
       throw Exception(Exception::Kind::rejected,
                       fmt::format("the message is larger than {}, the most for this ring",
@@ -50,7 +51,7 @@ class Writer {
   }
 
   std::uint64_t commit(std::size_t size, bool is_key) {
-    throw_if_closed();
+    throw_if_ended();
     if (std::exchange(reserved_, std::nullopt) < size)
       throw Exception(Exception::Kind::invalid, "more is committed than was reserved");
     const Record record{number_, static_cast<std::uint32_t>(size), is_key ? 1U : 0U};
@@ -63,16 +64,25 @@ class Writer {
 
     // With no fence, which would wait for the readers' caches. `Reader::next` makes up for it.
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (ring_.bell().load(std::memory_order_relaxed) % 2 == 1) {
-      ring_.bell().fetch_add(1);
-      ring_.wake_sleepers();
-    }
+    if (ring_.bell().load(std::memory_order_relaxed) % 2 == 1) answer_bell();
     return record.number;
   }
 
  private:
-  void throw_if_closed() const {
-    if (is_closed_) throw Exception(Exception::Kind::closed, "the ring's writer is closed");
+  void throw_if_ended() const {
+    if (ended_) [[unlikely]]
+      throw Exception(*ended_);
+  }
+
+  [[gnu::noinline]] void answer_bell() {
+    ring_.bell().fetch_add(1);
+    ring_.wake_sleepers();
+    try {
+      watch_->switch_if_removed();
+    } catch (const Exception& error) {
+      ended_ = error;
+      throw;
+    }
   }
 
   /// The tail moves a sixteenth of the ring at a time, so readers seldom see its cache line change.
@@ -93,7 +103,8 @@ class Writer {
   std::uint64_t number_ = 0;
   std::deque<std::uint64_t> marks_;  // Positions of messages, for the tail to move to.
   std::optional<std::size_t> reserved_;
-  bool is_closed_ = false;
+  std::optional<Exception> ended_;
+  std::optional<RemovalWatch> watch_;  // Last: its thread uses the ring.
 };
 
 }  // namespace shm

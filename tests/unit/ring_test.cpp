@@ -38,12 +38,19 @@ class Ring : public testing::Test {
     }
     int status = 0;
     ::waitpid(child, &status, 0);
-    ASSERT_TRUE(WIFSIGNALED(status));
+    ASSERT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
   }
 
   void overwrite(std::size_t where, std::uint32_t value) const {
     const Descriptor opened(::open(file.c_str(), O_WRONLY));
     ASSERT_EQ(::pwrite(opened.get(), &value, sizeof value, static_cast<off_t>(where)), 4);
+  }
+
+  /// As a cleaner does it. Returns once the writer has made the ring anew.
+  void remove_file() const {
+    ASSERT_TRUE(deploy::fs::remove(file));
+    ASSERT_TRUE(
+        deploy::wait_until([&] { return deploy::read_file(file).starts_with("TANISTRG"); }, 1min));
   }
 
   std::uint32_t bell() const {
@@ -146,11 +153,12 @@ TEST_F(Ring, AWriterKilledInMidMessageHangsNobodyAndTheNextCarriesOn) {
 
 TEST_F(Ring, ASleeperIsWokenAndOneThatWasKilledCostsOneWakeUp) {
   RingWriter writer(name, small);
-  die_after([&] {
-    const std::jthread sleeper([&] { RingReader(name).next(1h); });
-    deploy::wait_until([&] { return bell() % 2 == 1; }, 1min);
-    std::ignore = ::raise(SIGKILL);
-  });
+  RingReader doomed(name);
+  const pid_t sleeper = ::fork();
+  if (sleeper == 0) ::_exit(doomed.next(1h) ? 1 : 2);
+  deploy::wait_until([&] { return bell() % 2 == 1; }, 1min);
+  ::kill(sleeper, SIGKILL);
+  ::waitpid(sleeper, nullptr, 0);
   for (int made = 0; made < 5; ++made) writer.write("m");
   EXPECT_EQ(bell(), 4U) << "2 for the writer's start, 1 for the sleeper, and 1 for waking it";
 
@@ -170,6 +178,107 @@ TEST_F(Ring, IsRemovedOnlyWithoutAWriterAndItsReadersAreTold) {
   EXPECT_TRUE(remove_ring(name));
   for (const auto timeout : {0ms, 3'600'000ms})
     EXPECT_THAT([&] { reader.next(timeout); }, ThrowsMessage<Exception>(HasSubstr("removed")));
+}
+
+TEST_F(Ring, AnIdleWriterMakesARemovedRingAnewWithItsMessagesItsModeAndItsLock) {
+  RingWriter writer(name, {.capacity_bytes = 64_KiB, .share_with_group = true});
+  for (std::uint64_t number = 0; number < 100; ++number)
+    writer.write(message_for(number), number == 98);
+  remove_file();
+  RingReader reader(name, RingStart::last_key);
+  remove_file();
+
+  EXPECT_EQ(deploy::fs::status(file).permissions(), deploy::fs::perms{0660});
+  EXPECT_THAT([&] { return RingWriter(name); },
+              ThrowsMessage<Exception>(HasSubstr("has a writer already")));
+  writer.write(message_for(100));
+  for (const std::uint64_t number : {98U, 99U, 100U})
+    EXPECT_EQ(reader.next(1min).value().payload, message_for(number));
+}
+
+TEST_F(Ring, ReadersFollowARemovedRingAndAreToldWhatTheyMissed) {
+  RingWriter writer(name, small);
+  RingReader sleeping(name);
+  RingReader polling(name);
+  RingReader late(name);
+  const std::span<char> room = writer.reserve(1);
+  remove_file();
+  room[0] = 'a';
+  writer.commit(1);
+  writer.write("b");
+  for (const char* payload : {"a", "b"}) {
+    EXPECT_EQ(sleeping.next(1min).value().payload, payload);
+    std::optional<RingMessage> message;
+    deploy::wait_until([&] { return (message = polling.poll()).has_value(); }, 1min);
+    EXPECT_EQ(message.value().payload, payload);
+  }
+
+  remove_file();
+  for (std::uint64_t number = 2; number < 200; ++number) writer.write(message_for(number));
+  EXPECT_EQ(late.next(1min).value().payload, "a");
+  const RingMessage message = late.next(1min).value();
+  EXPECT_GT(message.missed, 0U);
+  EXPECT_EQ(message.number, 1 + message.missed);
+  EXPECT_EQ(message.payload, message_for(message.number));
+}
+
+TEST_F(Ring, RemovalsInAFloodTearNothingAndHideNoLoss) {
+  RingWriter writer(name, small);
+  RingReader reader(name);
+  const std::jthread racing([&](const std::stop_token& stop) {
+    for (std::uint64_t number = 0; !stop.stop_requested(); ++number)
+      writer.write(message_for(number));
+  });
+  std::uint64_t next = 0;
+  for (int removals = 0; removals < 5; ++removals) {
+    remove_file();
+    const std::uint64_t newest = RingReader(name).next(1min).value().number;
+    while (next <= newest + 100) {
+      const RingMessage message = reader.next(1min).value();
+      ASSERT_EQ(message.number, next + message.missed);
+      ASSERT_TRUE(message.payload == message_for(message.number));
+      next = message.number + 1;
+    }
+  }
+}
+
+TEST_F(Ring, ReadersFollowARemovedRingToItsNextWriter) {
+  std::optional<RingWriter> writer(std::in_place, name, small);
+  RingReader reader(name);
+  remove_file();
+  writer.reset();
+  RingWriter(name).write("next");
+  EXPECT_EQ(reader.next(1min).value().payload, "next");
+}
+
+TEST_F(Ring, AWriterWhoseNameIsTakenSaysSoAndSoDoItsReaders) {
+  RingWriter writer(name, small);
+  RingReader reader(name);
+  RingWriter other(name + "-other", small);
+  other.write("other");
+  deploy::fs::rename(file + "-other", file);  // A removal and a new writer, in one step.
+  EXPECT_THAT([&] { reader.next(1h); }, ThrowsMessage<Exception>(HasSubstr("has been removed")));
+  for (int tries = 0; tries < 2; ++tries) {
+    EXPECT_THAT([&] { writer.write("lost"); },
+                ThrowsMessage<Exception>(HasSubstr("was removed, and cannot be made anew")));
+  }
+}
+
+TEST_F(Ring, AReaderDoesNotTakeAnotherRingOfTheNameForItsOwn) {
+  RingWriter(name, small).write("a");
+  RingReader reader(name);
+  remove_ring(name);
+  for (const char* payload : {"b", "c"}) RingWriter(name, small).write(payload);
+  EXPECT_THAT([&] { reader.next(1h); }, ThrowsMessage<Exception>(HasSubstr("has been removed")));
+}
+
+TEST_F(Ring, AForkedChildMayDestroyItsCopyOfTheWriter) {
+  std::optional<RingWriter> writer(std::in_place, name, small);
+  die_after([&] {
+    writer.reset();
+    std::ignore = ::raise(SIGKILL);
+  });
+  remove_file();
 }
 
 TEST_F(Ring, TheNextWriterForgetsAKeyThatWasNamedAndNeverFinished) {

@@ -27,7 +27,8 @@ struct RingOptions {
   bool share_with_group = false;
 };
 
-/// Never waits for a reader: it overwrites the oldest messages.
+/// Never waits for a reader: it overwrites the oldest messages. If the ring's file is removed, a
+/// thread of the writer's makes it anew. If that fails, every later message throws `rejected`.
 class RingWriter {
  public:
   /// Makes the ring, or carries on after its last whole message. Throws `rejected` if another
@@ -79,11 +80,12 @@ class RingReader {
   RingReader& operator=(RingReader&&) noexcept;
   ~RingReader();
 
-  /// Returns at once, with no system call, and so does not notice a removal.
+  /// Returns at once. It follows a ring that its writer has made anew, but does not notice one that
+  /// is gone for good. Only with no message does it make a system call, ten times a second at most.
   std::optional<RingMessage> poll();
 
   /// Sleeps until the writer wakes it, or the time runs out. Throws `closed` if the ring is
-  /// removed.
+  /// removed, and no writer makes it anew.
   std::optional<RingMessage> next(std::chrono::milliseconds timeout);
 
  private:

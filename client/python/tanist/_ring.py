@@ -65,7 +65,7 @@ class RingWriter:
 class RingReader:
     """Reads a ring, from one thread at a time. Raises UnreachableError if there is none yet.
 
-    A `for` loop ends when the reader is closed or the ring is removed.
+    A `for` loop ends when the reader is closed, or the ring is removed and has no writer.
     """
 
     def __init__(self, name: str, *, start: Literal["new", "oldest", "key"] = "new") -> None:

@@ -39,6 +39,19 @@ Result<int> parse_cluster_size(std::string_view text) {
   return fail(Errc::invalid, "{} is not 1, 3 or 5", quote(text));
 }
 
+/// The processes of a cluster whose `cluster.json` was removed under them, whatever its size was.
+std::optional<LocalCluster> orphans_in(const std::string& dir) {
+  if (fs::exists(plan_file(dir))) return std::nullopt;
+  const LocalCluster largest(dir, {.brokers = 5, .zookeepers = 5}, {});
+  return largest.is_any_running() ? std::optional(largest) : std::nullopt;
+}
+
+Result<> check_no_orphans(const std::string& dir) {
+  if (!orphans_in(dir)) return {};
+  return fail(Errc::refused, "{} was removed while its cluster was running; stop that with 'down'",
+              printable(plan_file(dir).string()));
+}
+
 /// The folder's own settings, if it has any, with the flags on top.
 Result<Plan> plan_for(const Flags& flags) {
   if (!flags.broker_flags.empty() && (!flags.broker_flags.front().starts_with('-') ||
@@ -46,6 +59,7 @@ Result<Plan> plan_for(const Flags& flags) {
     return fail(Errc::invalid, "{} is no flag for the brokers (see tanistd --help)",
                 quote(flags.broker_flags.front()));
   }
+  TRY(check_no_orphans(flags.dir));
   const bool exists = fs::exists(plan_file(flags.dir));
   const Result<Plan> saved = exists ? load_plan(flags.dir) : Plan{};
   TRY(saved);
@@ -61,9 +75,7 @@ Result<Plan> plan_for(const Flags& flags) {
                 "another --dir",
                 flags.dir, saved->brokers, saved->zookeepers);
   }
-  const LocalCluster running(flags.dir, *saved, {});
-  if (std::ranges::none_of(running.everyone(), [&](Member m) { return running.is_running(m); }))
-    return plan;
+  if (!LocalCluster(flags.dir, *saved, {}).is_any_running()) return plan;
   return fail(Errc::refused, "the cluster in {} is running with other settings; run 'down' first",
               flags.dir);
 }
@@ -92,9 +104,21 @@ Result<> up(const Flags& flags) {
     for (const Member member : cluster.everyone()) {
       is_down = !cluster.is_running(member) && !cluster.process(member) && is_down;
     }
+    if (!fs::exists(plan_file(cluster.dir()))) {
+      TRY(cluster.down());
+      return fail(Errc::io, "{} was removed, so the cluster has been stopped",
+                  printable(plan_file(flags.dir).string()));
+    }
     if (is_down) return {};
   }
   return cluster.down();
+}
+
+Result<> down(const Flags& flags) {
+  if (std::optional<LocalCluster> orphans = orphans_in(flags.dir)) return orphans->down();
+  const Result<Plan> plan = load_plan(flags.dir);
+  TRY(plan);
+  return LocalCluster(flags.dir, *plan, {}).down();
 }
 
 Result<> status(const Flags& flags, LocalCluster& cluster) {
@@ -171,6 +195,7 @@ class Subcommands {
                           std::function<Result<>(LocalCluster&)> action) {
     Command command =
         add(name, about, example, [&flags = flags_, action = std::move(action)]() -> Result<> {
+          TRY(check_no_orphans(flags.dir));
           const Result<Plan> plan = load_plan(flags.dir);
           TRY(plan);
           LocalCluster cluster(flags.dir, *plan, {.detached = true});
@@ -220,8 +245,9 @@ void declare(Program& program, Flags& flags) {
   start.toggle("--detach", "Return once it is ready, and leave it running", flags.detach);
   start.list("TANISTD_FLAGS", "After --, flags for every broker", flags.broker_flags);
 
-  commands.add_for_cluster("down", "Stop every process; the data stays", "down",
-                           &LocalCluster::down);
+  Command stop = commands.add("down", "Stop every process; the data stays", "down",
+                              [&] { return down(flags); });
+  commands.add_dir(stop);
   commands
       .add_for_cluster("status", "List the processes", "status --json",
                        [&](LocalCluster& cluster) { return status(flags, cluster); })

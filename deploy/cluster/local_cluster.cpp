@@ -66,6 +66,20 @@ Members LocalCluster::everyone() const {
   return all;
 }
 
+std::vector<std::string> LocalCluster::identifying_arguments(Member member) const {
+  if (member.kind == Member::Kind::zookeeper) return {"-Dtanist.folder=" + folder(member).string()};
+  return {"--data-dir", folder(member), "--listen"};
+}
+
+std::optional<Process> LocalCluster::process(Member member) const {
+  std::optional<Process> saved = Process::load(pid_file(member));
+  return saved ? saved : Process::find(identifying_arguments(member));
+}
+
+bool LocalCluster::is_any_running() const {
+  return std::ranges::any_of(everyone(), [this](Member member) { return is_running(member); });
+}
+
 bool LocalCluster::is_running(Member member) const {
   std::optional<Process> found = process(member);
   return found && found->is_running();
@@ -126,17 +140,19 @@ Result<> LocalCluster::down() {
 }
 
 Result<> LocalCluster::stop(const Members& members) {
+  std::vector<Process> stopping;
   for (const Member member : members) {
     if (std::optional<Process> found = process(member)) {
       // ZooKeeper syncs every write, and takes a second or more to leave politely.
       found->signal(member.kind == Member::Kind::broker ? SIGTERM : SIGKILL);
       found->signal(SIGCONT);
+      stopping.push_back(*found);
     }
   }
-  for (const Member member : members) {
-    if (!wait_until([&] { return !is_running(member); }, stop_timeout)) TRY(kill({member}));
-    fs::remove(pid_file(member));
+  for (Process& each : stopping) {
+    if (!wait_until([&] { return !each.is_running(); }, stop_timeout)) TRY(each.kill());
   }
+  for (const Member member : members) fs::remove(pid_file(member));
   return {};
 }
 
@@ -171,6 +187,7 @@ Result<> LocalCluster::launch(Member member) {
     TRY(command);
     TRY(configure_zookeeper(plan_, member.id, folder(member)));
     launch.command = *command;
+    launch.command.insert(launch.command.begin() + 1, identifying_arguments(member).front());
     launch.directory = folder(member);
   } else {
     launch.command = {sibling_program("tanistd"),

@@ -22,7 +22,8 @@ inline Member broker(int id) { return {Member::Kind::broker, id}; }
 using Members = std::vector<Member>;
 
 /// Real ZooKeeper and real brokers on this machine, for `tanist-cluster` and for the tests. All its
-/// state is in its folder, so any number of processes can work on one cluster.
+/// state is in its folder, so any number of processes can work on one cluster. A process whose file
+/// has been removed is found by its arguments.
 class LocalCluster {
  public:
   struct Options {
@@ -32,6 +33,7 @@ class LocalCluster {
 
   LocalCluster(const fs::path& dir, Plan plan, Options options);
 
+  const fs::path& dir() const { return dir_; }
   const Plan& plan() const { return plan_; }
   Members brokers() const { return members(Member::Kind::broker, plan_.brokers); }
   Members zookeepers() const { return members(Member::Kind::zookeeper, plan_.zookeepers); }
@@ -48,8 +50,9 @@ class LocalCluster {
   Client connect(ClientOptions options = {}) const;
 
   /// Nothing if it has not been started since the last `down`.
-  std::optional<Process> process(Member member) const { return Process::load(pid_file(member)); }
+  std::optional<Process> process(Member member) const;
   bool is_running(Member member) const;
+  bool is_any_running() const;
 
   /// Starts whatever is not running, and waits until it is ready. On failure it stops those again.
   Result<> up();
@@ -68,6 +71,7 @@ class LocalCluster {
  private:
   static Members members(Member::Kind kind, int count);
   fs::path pid_file(Member member) const { return dir_ / (member.name() + ".pid"); }
+  std::vector<std::string> identifying_arguments(Member member) const;
   std::vector<int> ports(Member member) const;
   std::string cluster_key_file() const { return plan_.secure ? keys() / "cluster.key" : ""; }
   Result<> make_keys() const;

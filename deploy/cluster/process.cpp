@@ -2,14 +2,17 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <fstream>
 #include <thread>
 
 #include "coordination/base/text.hpp"
+#include "coordination/base/units.hpp"
 
 namespace tanist::deploy {
 namespace {
@@ -88,6 +91,19 @@ std::optional<Process> Process::load(const fs::path& file) {
   pid_t pid = 0;
   std::string birth;
   if (std::ifstream(file) >> pid >> birth && pid > 1) return Process(pid, birth);
+  return std::nullopt;
+}
+
+std::optional<Process> Process::find(const std::vector<std::string>& arguments) {
+  for (const fs::path& folder : fs::directory_iterator("/proc")) {
+    const auto number = parse_count(folder.filename().string());
+    struct stat status {};
+    if (!number || ::stat(folder.c_str(), &status) != 0 || status.st_uid != ::geteuid()) continue;
+    const std::vector<std::string> command = split(read_file(folder / "cmdline"), '\0');
+    if (std::ranges::search(command, arguments).empty()) continue;
+    const auto pid = static_cast<pid_t>(*number);
+    if (const std::optional<Vitals> vitals = vitals_of(pid)) return Process(pid, vitals->birth);
+  }
   return std::nullopt;
 }
 

@@ -32,6 +32,9 @@ class Process {
   static std::optional<Process> load(const fs::path& file);
   Result<> save(const fs::path& file) const;
 
+  /// One of this user's that has these arguments, in a row.
+  static std::optional<Process> find(const std::vector<std::string>& arguments);
+
   pid_t pid() const { return pid_; }
 
   /// False only once every thread has gone, and with them the process's ports and locks.

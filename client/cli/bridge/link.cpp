@@ -178,6 +178,7 @@ void Link::read_events() {
 }
 
 void Link::tend() {
+  ipc_watch_.tend(socket_, endpoint_, reporter_);
   read_events();
   if (is_spent_ && !redial_at_) return renew();
   if (retry_at_ && steady_now() >= *retry_at_) {

@@ -6,6 +6,7 @@
 #include <zmq.hpp>
 
 #include "client/cli/bridge/frames.hpp"
+#include "client/cli/bridge/ipc_watch.hpp"
 #include "client/cli/bridge/reporter.hpp"
 #include "client/cli/bridge/settings.hpp"
 
@@ -74,6 +75,7 @@ class Link {
   Reporter& reporter_;
   zmq::socket_t monitor_;
   zmq::socket_t socket_;
+  IpcWatch ipc_watch_;
   std::size_t connections_ = 0;
   std::size_t peers_ = 0;  // The connections that have shaken hands.
   std::uint64_t departures_ = 0;

@@ -52,6 +52,7 @@ tanist_tests(unit
   SOURCES unit/base_test.cpp unit/client_core_test.cpp unit/property_test.cpp
           unit/ring_test.cpp unit/storage_test.cpp unit/tally_test.cpp unit/topics_test.cpp
           unit/transport_test.cpp unit/user_file_test.cpp unit/watch_test.cpp unit/wire_test.cpp
+          unit/clock_step_test.cpp
   USES tanist_cli tanist_cluster tanist_server tanist_sim ${RAPIDCHECK_LIBRARY})
 
 tanist_tests(golden
@@ -100,5 +101,6 @@ add_test(NAME Bridge.WithPyzmq COMMAND ${pytest} --confcutdir ${CMAKE_CURRENT_SO
 set_tests_properties(Bridge.WithPyzmq PROPERTIES LABELS bridge TIMEOUT 600
   ENVIRONMENT "TANIST_BUILD_DIR=${PROJECT_BINARY_DIR}")
 
+add_subdirectory(host)
 add_subdirectory(install)
 add_subdirectory(watch)

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <list>
 
@@ -15,6 +16,9 @@ namespace {
 
 /// Each delivery is kept as a sample of 16 bytes.
 constexpr std::uint64_t max_deliveries = 100'000'000;
+
+/// A smaller one cannot be told from a stall between the readings of two clocks.
+constexpr Duration smallest_clock_step = 100ms;
 
 struct BenchFlags {
   std::uint64_t messages = 1'000'000;
@@ -31,7 +35,7 @@ void stamp(std::string& payload, std::uint64_t number) {
 
 struct Sample {
   WallTime sent_at;
-  WallTime received_at;
+  Instant received_at;
 };
 
 /// A subscriber with a client of its own. It takes only the message that is due, so any loss,
@@ -58,7 +62,7 @@ class Receiver {
     in_order_ =
         in_order_ && message.payload().size() == size_ && message.payload().starts_with(head_);
     if (!in_order_) return;
-    samples_.push_back({std::chrono::time_point_cast<Duration>(message.sent_at()), wall_now()});
+    samples_.push_back({std::chrono::time_point_cast<Duration>(message.sent_at()), steady_now()});
     received_.store(samples_.size(), std::memory_order_relaxed);
   }
 
@@ -102,13 +106,14 @@ class Bench {
   std::chrono::milliseconds timeout() const { return invocation_.flags().timeout_or(10s); }
 
   /// At a fixed rate, latency counts from when a message was due, so a stall is not hidden.
-  WallTime due_time(std::uint64_t number) const {
+  Instant due_time(std::uint64_t number) const {
     return start_ + Duration(number * 1'000'000 / flags_.rate);
   }
 
   void send(Publisher& publisher) {
     std::string payload(flags_.size, 'x');
-    start_ = wall_now();
+    clock_offset_ = {};
+    start_ = steady_now();
     for (; sent_ < flags_.messages && !failed_ && !invocation_.stop().is_raised(); ++sent_) {
       if (flags_.rate > 0) std::this_thread::sleep_until(due_time(sent_));
       stamp(payload, sent_);
@@ -140,7 +145,8 @@ class Bench {
       ++subscriber;
       std::uint64_t offset = 0;
       for (const Sample& sample : receiver.finish()) {
-        const WallTime sent_at = flags_.rate > 0 ? due_time(offset) : sample.sent_at;
+        const Instant sent_at =
+            flags_.rate > 0 ? due_time(offset) : clock_offset_.to_steady(sample.sent_at);
         latencies.push_back((sample.received_at - sent_at).count());
         end_ = std::max(end_, sample.received_at);
         if (csv_.is_open()) {
@@ -183,7 +189,15 @@ class Bench {
   }
 
   Exit conclude() {
+    if (csv_.is_open() && !std::filesystem::exists(flags_.csv)) {  // It was removed meanwhile.
+      csv_ = std::ofstream(flags_.csv);
+    }
     print_summary(collect_latencies());
+    if (const Duration step = std::chrono::abs(clock_offset_.step());
+        flags_.rate == 0 && step >= smallest_clock_step) {
+      notice(fmt::format("the clock was stepped by {} during the run, so the latencies are wrong",
+                         format_duration(std::chrono::round<std::chrono::milliseconds>(step))));
+    }
     if (!csv_.flush()) return csv_failure();
     if (invocation_.stop().is_raised()) return Exit::done;
     if (failed_) {
@@ -203,8 +217,9 @@ class Bench {
   const BenchFlags& flags_;
   std::ofstream csv_;
   std::list<Receiver> receivers_;
-  WallTime start_;
-  WallTime end_;
+  ClockOffset clock_offset_;
+  Instant start_;
+  Instant end_;
   std::uint64_t sent_ = 0;
   std::atomic<bool> failed_ = false;
   Receipt failure_;  // Read only after the publisher is flushed.

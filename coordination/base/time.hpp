@@ -21,6 +21,18 @@ inline WallTime wall_now() {
   return std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now());
 }
 
+/// Puts times of the wall clock on the steady one, by how the two stood when it was made.
+class ClockOffset {
+ public:
+  Instant to_steady(WallTime time) const { return Instant(time.time_since_epoch() - offset_); }
+
+  /// How far the wall clock has been stepped since.
+  Duration step() const { return ClockOffset().offset_ - offset_; }
+
+ private:
+  Duration offset_ = wall_now().time_since_epoch() - steady_now().time_since_epoch();
+};
+
 /// Counts only the time in which this process was running. One that was frozen or starved must
 /// not blame its peers for a silence that it slept through.
 class AwakeClock {

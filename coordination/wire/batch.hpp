@@ -36,6 +36,11 @@ class BatchBuilder {
   std::uint32_t count() const { return count_; }
   std::size_t size() const { return bytes_.size(); }
 
+  /// A batch holds no time before its first, so `add` would make `sent_at` this much later.
+  Duration time_error(WallTime sent_at) const {
+    return count_ > 0 && sent_at < first_sent_at_ ? first_sent_at_ - sent_at : Duration::zero();
+  }
+
   /// Leaves the builder empty. Needs at least one message.
   Bytes finish();
 

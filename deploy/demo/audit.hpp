@@ -14,8 +14,8 @@ struct Delivery {
   std::uint64_t offset;
   std::string publisher;
   std::uint64_t number;
-  WallTime sent_at{};
-  WallTime received_at{};
+  Instant sent_at{};
+  Instant received_at{};
 
   bool is_same_message(const Delivery& other) const {
     return offset == other.offset && publisher == other.publisher && number == other.number;

@@ -48,10 +48,12 @@ Witness::Witness(const LocalCluster& cluster, const std::string& topic)
     : client_(cluster.connect()),
       subscription_(client_.subscribe(topic, {.start = Oldest{}}, [this](const Message& message) {
         const auto number = parse_count(message.payload());
+        // A step of the wall clock then misplaces only the messages that are on their way.
+        const Instant sent_at =
+            ClockOffset().to_steady(std::chrono::time_point_cast<Duration>(message.sent_at()));
         const std::lock_guard lock(mutex_);
-        deliveries_.push_back(
-            {message.offset(), std::string(message.publisher()), number ? *number : UINT64_MAX,
-             std::chrono::time_point_cast<Duration>(message.sent_at()), wall_now()});
+        deliveries_.push_back({message.offset(), std::string(message.publisher()),
+                               number ? *number : UINT64_MAX, sent_at, steady_now()});
       })) {}
 
 std::size_t Witness::count() const {
@@ -64,7 +66,7 @@ std::vector<Delivery> Witness::deliveries() const {
   return deliveries_;
 }
 
-std::optional<Delivery> Witness::first_after(WallTime moment, const std::string& publisher) const {
+std::optional<Delivery> Witness::first_after(Instant moment, const std::string& publisher) const {
   const std::lock_guard lock(mutex_);
   std::optional<Delivery> first;
   for (auto delivery = deliveries_.rbegin();

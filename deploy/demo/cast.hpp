@@ -44,7 +44,7 @@ class Witness {
   std::vector<Delivery> deliveries() const;
 
   /// The first delivery of a message that `publisher` sent after `moment`.
-  std::optional<Delivery> first_after(WallTime moment, const std::string& publisher) const;
+  std::optional<Delivery> first_after(Instant moment, const std::string& publisher) const;
 
   /// The topic's length when this subscriber came.
   std::uint64_t live_offset() const { return subscription_.live_offset(); }

@@ -57,9 +57,9 @@ class Demo {
 
   /// From the start of `fault` until the subscriber has a message that was sent after it.
   Result<Duration> measure(const std::function<Result<>()>& fault) {
-    const WallTime began = wall_now();
+    const Instant began = steady_now();
     TRY(fault());
-    const WallTime struck = wall_now();
+    const Instant struck = steady_now();
     std::optional<Delivery> first;
     TRY(await("the feed to go on",
               [&] { return (first = witness_->first_after(struck, "standby")).has_value(); }));
@@ -179,7 +179,7 @@ class Demo {
     TRY(leader);
     primary.child().process().signal(SIGKILL);
     TRY(cluster_.kill({broker(*leader)}));
-    const WallTime struck = wall_now();
+    const Instant struck = steady_now();
     TRY(await("the ticks to go on",
               [&] { return witness.first_after(struck + beat, "standby").has_value(); }));
 

@@ -20,7 +20,7 @@ class UnderTraffic : public ClusterTest {
   }
 
   void await_traffic() {
-    const WallTime now = wall_now();
+    const Instant now = steady_now();
     await("traffic", [&] { return witness->first_after(now, "feeder").has_value(); });
   }
 

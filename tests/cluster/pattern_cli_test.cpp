@@ -83,7 +83,7 @@ TEST_F(PatternCli, AGaplessFeedHasEveryNumberOnceWhateverBefallsItsOwner) {
   const Witness witness(cluster, "feed");
   const auto await_from = [&](const std::string& name) {
     await(name + "'s numbers",
-          [&, now = wall_now()] { return witness.first_after(now, name).has_value(); });
+          [&, now = steady_now()] { return witness.first_after(now, name).has_value(); });
   };
   const Instant began = steady_now();
   std::optional<Feeder> primary(std::in_place, sandbox, "feed", "primary", 10, began);

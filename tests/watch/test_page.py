@@ -99,6 +99,14 @@ def test_it_goes_on_without_its_own_broker(cluster, sites, leader, followers, vi
     wait_until(lambda: sorted(page.roles().values()) == ["follower", "follower", "leader"])
 
 
+def test_it_does_not_go_by_the_browsers_clock(cluster, sites, leader, followers, visit, wait_until):
+    page = visit(sites[leader].url)
+    wait_until(lambda: page.roles().get(followers[0]) == "follower")
+    page.driver.execute_script("Date.now = () => 0")
+    cluster.run("pause", followers[0])
+    wait_until(lambda: "Silent for" in page.text(".broker"))
+
+
 def test_it_says_when_nobody_answers(lone_broker, visit, wait_until):
     broker = lone_broker(voters="1,2,3")
     wait_until(lambda: broker.site.probe("/healthz")[0])

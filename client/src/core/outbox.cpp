@@ -11,6 +11,16 @@ constexpr std::size_t eager_batches = 3;
 /// comes this much after the last batch.
 constexpr Duration longest_gathering = 5ms;
 
+/// Threads that share a publisher read the clock a little out of order, which is not worth a batch.
+/// A larger error is a step back of the clock.
+constexpr Duration largest_time_error = 5ms;
+
+bool fits(const wire::BatchedMessage& message, const wire::BatchBuilder& batch,
+          std::size_t most_bytes) {
+  return batch.size() + message.size() <= most_bytes &&
+         batch.time_error(message.sent_at) <= largest_time_error;
+}
+
 }  // namespace
 
 Outbox::Outbox(HandleId id, Options options, Uplink& uplink)
@@ -43,7 +53,7 @@ void Outbox::gather(const wire::BatchedMessage& message) {
   // Only what is sealed can be shed.
   const std::size_t most =
       std::min(uplink_.full_batch_bytes, options_.shed_above_bytes.value_or(SIZE_MAX) / 2);
-  if (gathering_.size() + message.size() > most) seal();
+  if (!fits(message, gathering_, most)) seal();
   gathering_.add(message);
   latest_ = message.sent_at;
 }
@@ -95,7 +105,7 @@ void Outbox::replay() {
       queue({builder.finish(), 0, reign_, FellShort{std::exchange(after, last), last + 1}});
   };
   understudy_->for_each_after(stored_, [&](const wire::BatchedMessage& message) {
-    if (builder.size() + message.size() > uplink_.full_batch_bytes) finish();
+    if (!fits(message, builder, uplink_.full_batch_bytes)) finish();
     builder.add(message);
     last = *message.mark;
   });
@@ -110,8 +120,10 @@ bool Outbox::has_something_to_send() const {
 bool Outbox::can_send_batch() const {
   if (in_flight_.size() >= wire::max_awaited_batches) return false;
   if (sent_ < sealed_.size()) return !sealed_[sent_].foregone;
+  // These are wall times, which may have stepped back.
   return gathering_.count() > 0 &&
-         (in_flight_.size() < eager_batches || latest_ - latest_sealed_ >= longest_gathering);
+         (in_flight_.size() < eager_batches ||
+          std::chrono::abs(latest_ - latest_sealed_) >= longest_gathering);
 }
 
 void Outbox::send_next() {

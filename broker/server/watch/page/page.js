@@ -1,5 +1,6 @@
 // Asks every broker for /status, and draws from the best informed, so no one broker is needed.
 // Clients choose the names shown here: they enter the document only as text nodes.
+// The page's own times are performance.now(), which no setting of a clock moves.
 "use strict";
 
 const POLL_MS = 500;
@@ -55,9 +56,11 @@ function isOurs(status) {
 }
 
 function take(broker, status) {
-  broker.before = isFresh(broker) ? broker.status : null;
+  // No rate is taken across a step of the broker's clock.
+  const step = status.time_ms - broker.status?.time_ms - (performance.now() - broker.heardAt);
+  broker.before = isFresh(broker) && Math.abs(step) < FRESH_MS ? broker.status : null;
   broker.status = status;
-  broker.heardAt = Date.now();
+  broker.heardAt = performance.now();
   status.brokers.forEach(meet);
   status.events.forEach((event) => note(event, status));
 }
@@ -79,15 +82,21 @@ function note(event, status) {
     known.leaderless_ms ??= event.leaderless_ms;
     return;
   }
-  const localTime = event.time_ms + Date.now() - status.time_ms; // Their clocks may differ.
+  const localTime = event.time_ms + performance.now() - status.time_ms; // Their clocks may differ.
   const leaderless_ms = event.leaderless_ms ?? known?.leaderless_ms;
   events.set(key, { ...event, key, localTime, leaderless_ms });
   if (events.size > MAX_EVENTS) events.delete(newestFirst([...events.values()]).at(-1).key);
 }
 
-const newestFirst = (list) => list.sort((a, b) => b.time_ms - a.time_ms || rank(b) - rank(a));
+// The brokers' times are the finer, but they may have been stepped between two events.
+function timeBetween(a, b) {
+  const local = b.localTime - a.localTime;
+  return Math.abs(local) > TIMEOUT_MS ? local : b.time_ms - a.time_ms;
+}
+
+const newestFirst = (list) => list.sort((a, b) => timeBetween(a, b) || rank(b) - rank(a));
 const rank = (event) => event.entry ?? event.epoch + (event.event === "leader_lost" ? 0.5 : 0);
-const isFresh = (broker) => Date.now() - broker.heardAt < FRESH_MS;
+const isFresh = (broker) => performance.now() - broker.heardAt < FRESH_MS;
 
 // The one that knows most, of those that answer; if none does, of those that did.
 function bestInformed(answers = isFresh) {
@@ -115,8 +124,8 @@ function sample() {
     const isCounted = hasLed || total === "committed_messages"; // The rest, only by a leader.
     return isCounted ? rate(source, (status) => status.totals[total]) : null;
   });
-  samples.push({ at: Date.now(), rates });
-  while (samples[0].at < Date.now() - LONGEST_CHART_MS) samples.shift();
+  samples.push({ at: performance.now(), rates });
+  while (samples[0].at < performance.now() - LONGEST_CHART_MS) samples.shift();
 }
 
 // Drawing
@@ -198,7 +207,7 @@ function describeBroker(broker, source) {
   if (seen?.role && seen.role !== "down") {
     return { role: seen.role, facts: [lag, "as the leader sees it"], troubles: [] };
   }
-  const silence = broker.heardAt && `Silent for ${whole((Date.now() - broker.heardAt) / 1000)} s`;
+  const silence = broker.heardAt && `Silent for ${whole((performance.now() - broker.heardAt) / 1000)} s`;
   const role = source.status.leader === broker.id && isFresh(source) ? "leader"
     : seen?.role ?? (silence ? "down" : "unknown");
   return { role, facts: [silence || "This page cannot reach it"], troubles: [] };
@@ -254,7 +263,7 @@ function chartMarks({ x, y, left }) {
 
 function drawTraffic(source) {
   const { width, height } = byId("chart").getBoundingClientRect();
-  const [now, left, right] = [Date.now(), 48, width - 16];
+  const [now, left, right] = [performance.now(), 48, width - 16];
   const span = Math.max(SHORTEST_CHART_MS, now - samples[0].at);
   const peak = Math.max(4, ...samples.flatMap(({ rates }) => rates));
   const step = roundUp(peak / 5);

@@ -33,9 +33,8 @@ class Reader {
   }
 
   std::optional<RingMessage> poll() {
-    std::optional<RingMessage> message = read();
-    if (!message && may_be_replaced() && follow_replacement()) message = read();
-    return message;
+    if (!has_unread() && !(may_be_replaced() && follow_replacement())) return std::nullopt;
+    return read();
   }
 
   std::optional<RingMessage> next(Duration timeout) {
@@ -56,11 +55,13 @@ class Reader {
   }
 
  private:
-  std::optional<RingMessage> read() {
-    for (;;) {
-      if (position_ >= head_) look_for_more();
-      if (position_ == head_) return std::nullopt;
+  bool has_unread() {
+    if (position_ >= head_) look_for_more();
+    return position_ != head_;
+  }
 
+  [[gnu::always_inline]] std::optional<RingMessage> read() {
+    while (has_unread()) {
       const Record record = ring_.record_at(position_);
       const bool fits = record.size <= ring_.max_message_bytes() &&
                         position_ + footprint_of(record.size) <= head_;
@@ -80,6 +81,7 @@ class Reader {
                          missed,
                          record.is_key == 1};
     }
+    return std::nullopt;
   }
 
   /// A writer changes the bell when it leaves a removed ring, so an idle one costs no system call.
@@ -93,7 +95,7 @@ class Reader {
 
   /// A replacement has the same messages at the same positions, so the reader keeps its place, and
   /// counts what it missed as in any ring. One that does not fit that place is another ring.
-  bool follow_replacement() {
+  [[gnu::noinline]] bool follow_replacement() {
     if (!ring_.is_replaced()) return false;
     try {
       Mapping next(ring_.name(), nullptr);

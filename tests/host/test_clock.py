@@ -37,7 +37,7 @@ def start_bench(machine, wait_until, *flags):
 @either_way
 def test_a_step_costs_no_claim_and_no_message_and_timeouts_still_run(machine, wait_until, seconds):
     machine.up()
-    reader = machine.start("tanist", "sub", "t", "--from", "oldest", "--json", )
+    reader = machine.start("tanist", "sub", "t", "--from", "oldest", "--json", "--timestamps")
     owner = machine.start("tanist", "pub", "t", "--name", "owner", "--lease", "30s", "--json")
     owner.stdin.write(b"before\n")
     wait_until(lambda: events(reader, "message"))

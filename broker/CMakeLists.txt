@@ -28,7 +28,8 @@ tanist_layer(node
 add_subdirectory(server/watch)
 
 tanist_layer(server
-  SOURCES server/config_file.cpp server/daemon.cpp server/identity.cpp server/keyring.cpp
+  SOURCES server/config_file.cpp server/daemon.cpp server/descriptor_budget.cpp
+          server/accept_filter.cpp server/host_check.cpp server/identity.cpp server/keyring.cpp
           server/lookout.cpp server/offline.cpp server/peers.cpp server/permissions.cpp
           server/posix_disk.cpp server/room_watch.cpp server/server.cpp
   USES tanist_command_line tanist_node tanist_transport tanist_watch tanist_zookeeper spdlog::spdlog

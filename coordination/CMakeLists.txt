@@ -1,5 +1,6 @@
 tanist_layer(base
-  SOURCES base/address.cpp base/names.cpp base/text.cpp base/units.cpp
+  SOURCES base/address.cpp base/descriptor.cpp base/names.cpp base/resolver.cpp base/text.cpp
+          base/units.cpp
   USES fmt::fmt Threads::Threads
   HIDES Boost::headers)
 
@@ -15,15 +16,16 @@ tanist_layer(wire
   HIDES ${ISAL_LIBRARY})
 
 tanist_layer(transport
-  SOURCES transport/channel.cpp transport/dialer.cpp transport/listener.cpp transport/loop.cpp
-          transport/socket.cpp
+  SOURCES transport/accepted_sockets.cpp transport/channel.cpp transport/dialer.cpp
+          transport/listener.cpp transport/loop.cpp transport/socket.cpp
   USES tanist_keys tanist_wire
   HIDES ${ZMQ_LIBRARY})
 
 tanist_layer(zookeeper
-  SOURCES zookeeper/claim_mirror.cpp zookeeper/coordinator.cpp zookeeper/leader_watch.cpp
-          zookeeper/location.cpp zookeeper/membership.cpp zookeeper/session.cpp
-          zookeeper/worker.cpp zookeeper/znodes.cpp
+  SOURCES zookeeper/claim_mirror.cpp zookeeper/close_on_exec.cpp zookeeper/coordinator.cpp
+          zookeeper/ensemble.cpp zookeeper/leader_watch.cpp zookeeper/location.cpp
+          zookeeper/membership.cpp zookeeper/port_probe.cpp zookeeper/protector.cpp
+          zookeeper/session.cpp zookeeper/worker.cpp zookeeper/znodes.cpp
   USES tanist_keys tanist_wire
   HIDES nlohmann_json::nlohmann_json ${ZOOKEEPER_LIBRARY})
 target_compile_definitions(tanist_zookeeper PRIVATE THREADED)

@@ -2,13 +2,15 @@
 
 #include <spdlog/spdlog.h>
 
+#include "broker/server/accept_filter.hpp"
+#include "broker/server/descriptor_budget.hpp"
+#include "broker/server/host_check.hpp"
 #include "broker/server/server.hpp"
 
 namespace tanist::server {
 namespace {
 
-/// Peers, and clients that have reconnected before their old connection is seen to close.
-constexpr std::size_t spare_connections = 64;
+constexpr Duration review_interval = 1s;
 
 Error about_folder(const PosixDisk& disk, const Error& error) {
   return fail(Errc::io, "cannot use the data folder {}: {}", disk.folder().string(), error.message);
@@ -26,9 +28,11 @@ class Daemon {
         identity_(std::move(identity)),
         keyring_(loop_, settings, permissions,
                  [this] { server_ ? server_->on_permissions() : void(); }),
-        listener_(loop_, settings.node.limits.max_sessions + spare_connections,
+        listener_(loop_, DescriptorBudget(settings, descriptor_limit()).listener,
                   listener_handlers()),
-        startup_timer_(loop_) {}
+        host_check_(loop_, settings),
+        startup_timer_(loop_),
+        review_timer_(loop_) {}
 
   Result<> run() {
     loop_.on_stop_signal([this] {
@@ -39,7 +43,8 @@ class Daemon {
     loop_.on_reload_signal([this] { keyring_.reload(); });
     TRY(keyring_.open());
     if (identity_.cluster != ClusterId{}) TRY(recover());
-    TRY(listener_.listen(settings_.listen, gate()));
+    review_descriptors();
+    TRY(listener_.listen(settings_.listen_numeric, gate()));
     coordinator_.emplace(settings_.zookeeper, settings_.id(),
                          zk::BrokerRecord{settings_.advertise.endpoint(), identity_.cluster,
                                           identity_.folder, identity_.voters},
@@ -48,6 +53,7 @@ class Daemon {
     if (!server_) show_wait("waiting for ZooKeeper at " + settings_.zookeeper.text());
     watch::Watch::announce_start();
     startup_timer_.after(settings_.startup_timeout, [this] { check_started(); });
+    review_timer_.after(review_interval, [this] { review(); });
     loop_.run();
     return outcome_;
   }
@@ -177,10 +183,38 @@ class Daemon {
 
   void show_wait(std::string reason) { lookout_.show_start(identity_.cluster, std::move(reason)); }
 
+  void review() {
+    review_descriptors();
+    review_zookeeper();
+    review_timer_.after(review_interval, [this] { review(); });
+  }
+
+  /// The limit can be changed from outside, with `prlimit`.
+  void review_descriptors() {
+    const std::size_t limit = descriptor_limit();
+    if (std::exchange(descriptor_limit_, limit) == limit) return;
+    const DescriptorBudget budget(settings_, limit);
+    listener_.set_limits(budget.listener);
+    refuse_connections_from(limit - budget.reserve);
+    if (!budget.shortfall.empty()) spdlog::warn("{}", budget.shortfall);
+  }
+
+  void review_zookeeper() {
+    const std::string trouble = coordinator_->trouble();
+    if (std::exchange(zookeeper_trouble_, trouble) == trouble || trouble.empty()) return;
+    const std::string text = fmt::format("cannot reach {}ZooKeeper at {}: {}",
+                                         coordinator_->is_connected() ? "all of " : "",
+                                         settings_.zookeeper.text(), trouble);
+    spdlog::warn("{}", text);
+    if (!server_ && !reached_zookeeper_) show_wait(text);
+  }
+
   void check_started() {
     if (reached_zookeeper_ || (server_ && server_->follows_leader())) return;
-    stop(fail(Errc::unreachable, "cannot reach ZooKeeper at {} within {}",
-              settings_.zookeeper.text(), format_duration(settings_.startup_timeout)));
+    const std::string trouble = coordinator_->trouble();
+    stop(fail(Errc::unreachable, "cannot reach ZooKeeper at {} within {}{}",
+              settings_.zookeeper.text(), format_duration(settings_.startup_timeout),
+              trouble.empty() ? "" : ": " + trouble));
   }
 
   /// Logs how things stand with ZooKeeper, when that changes.
@@ -202,13 +236,17 @@ class Daemon {
   bool reached_zookeeper_ = false;
   bool was_member_ = false;
   std::string last_said_;
+  std::string zookeeper_trouble_;
+  std::size_t descriptor_limit_ = 0;
   Result<> outcome_;
 
   transport::Loop loop_;
   std::optional<zk::Coordinator> coordinator_;  // Slow to close, so it goes after the sockets.
   Keyring keyring_;
   transport::Listener listener_;
+  HostCheck host_check_;
   transport::Timer startup_timer_;
+  transport::Timer review_timer_;
   std::optional<Server> server_;
 };
 

@@ -27,7 +27,7 @@ class DiskThread {
 
  private:
   transport::Loop& loop_;
-  transport::Loop jobs_;
+  transport::Loop jobs_{transport::Loop::NoSockets{}};
   std::thread thread_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "broker/server/descriptor_budget.hpp"
+
 namespace tanist::server {
 namespace {
 
@@ -17,24 +19,23 @@ Lookout::Lookout(const Settings& settings) : settings_(settings) {
 Result<> Lookout::open() {
   show_start(ClusterId{}, "it is starting");
   const HttpSettings& http = settings_.http;
-  if (!http.is_default) return http.address ? listen(*http.address) : Result<>();
+  if (!http.is_default) return http.address ? listen(*http.address, http.numeric) : Result<>();
 
   const int port = settings_.listen.port + default_http_offset;
+  const Address local{"127.0.0.1", static_cast<std::uint16_t>(port)};
   const Result<> opened = port <= UINT16_MAX
-                              ? listen({"127.0.0.1", static_cast<std::uint16_t>(port)})
+                              ? listen(local, local)
                               : fail(Errc::io, "cannot serve HTTP: there is no port {}", port);
   if (!opened) spdlog::warn("{}; going on without it (see --http)", opened.error().message);
   return {};
 }
 
-Result<> Lookout::listen(const Address& address) {
-  const Result<Address> numeric = resolve(address);
-  TRY(numeric);
-  TRY(watch_.listen(*numeric));
+Result<> Lookout::listen(const Address& address, const Address& numeric) {
+  TRY(watch_.listen(numeric, DescriptorBudget(settings_, descriptor_limit()).http_connections));
   address_ = fmt::format(
       "{}:{}", address.host == "0.0.0.0" ? settings_.advertise.host : address.host, address.port);
   on_http(settings_.id(), address_);
-  if (!numeric->is_loopback() && settings_.credentials) {
+  if (!numeric.is_loopback() && settings_.credentials) {
     spdlog::warn(
         "--http is beyond loopback and takes no key: anyone who reaches it sees the names of "
         "topics and publishers");

@@ -27,7 +27,7 @@ class Lookout {
   void show_start(ClusterId cluster, std::string reason);
 
  private:
-  Result<> listen(const Address& address);
+  Result<> listen(const Address& address, const Address& numeric);
 
   const Settings& settings_;
   std::string address_;

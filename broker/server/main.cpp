@@ -6,6 +6,7 @@
 
 #include "broker/server/config_file.hpp"
 #include "broker/server/daemon.hpp"
+#include "broker/server/descriptor_budget.hpp"
 #include "broker/server/offline.hpp"
 #include "coordination/base/command_line.hpp"
 #include "coordination/base/descriptor.hpp"
@@ -125,11 +126,13 @@ void declare_security_flags(Command& command, Settings& settings) {
   command.toggle("--insecure", "Allow listening beyond loopback without keys", settings.insecure);
 }
 
-Result<> check_exposure(const Settings& settings, const std::string& flag, const Address& address) {
-  if (settings.credentials || settings.insecure) return {};
-  const Result<Address> numeric = resolve(address);
-  TRY(numeric);
-  if (numeric->is_loopback()) return {};
+/// Only here may a look-up wait: nothing runs yet, and a signal ends the process at once.
+Result<> resolve_bound(const Settings& settings, const std::string& flag, const Address& address,
+                       Address& numeric) {
+  const Result<Address> found = resolve(address);
+  TRY(found);
+  numeric = *found;
+  if (settings.credentials || settings.insecure || numeric.is_loopback()) return {};
   return fail(Errc::invalid,
               "{} {}:{} is beyond loopback, and open to anyone who reaches it: give --key-file, or "
               "--insecure on a network that you trust",
@@ -171,8 +174,9 @@ Result<> complete(Settings& settings) {
                 "nobody can dial 0.0.0.0: give this machine's address as --advertise");
   }
   TRY(load_key(settings));
-  if (settings.http.address) TRY(check_exposure(settings, "--http", *settings.http.address));
-  return check_exposure(settings, "--listen", settings.listen);
+  if (HttpSettings& http = settings.http; http.address)
+    TRY(resolve_bound(settings, "--http", *http.address, http.numeric));
+  return resolve_bound(settings, "--listen", settings.listen, settings.listen_numeric);
 }
 
 /// By default, memory for batches goes back to the system at once, only to be faulted in again.
@@ -186,6 +190,7 @@ void keep_spare_memory() {
 Exit run(Settings& settings) {
   if (const Result<> completed = complete(settings); !completed) return report(completed.error());
   raise_descriptor_limit();
+  settings.inherited_descriptors = count_open_descriptors();
   keep_spare_memory();
   watch::start_logging(settings.log_format, settings.id());
   const Result<> outcome = run_broker(settings);

@@ -47,7 +47,8 @@ void Peers::dial(Key key) {
     }
     retry();
   };
-  const auto on_closed = [retry, &line](const std::string&) {
+  const auto on_closed = [this, retry, key, &line](const std::string&) {
+    if (key.second == wire::Lane::control) log_obstacle(key.first);
     line.rebuffs = 0;
     retry();
   };
@@ -59,6 +60,16 @@ void Peers::dial(Key key) {
   std::tie(hello.to, hello.lane) = key;
   line.dialer->send(wire::encode(wire::Request(hello)));
   line.dialer->flush();
+}
+
+void Peers::log_obstacle(BrokerId peer) {
+  Line& line = lines_.at({peer, wire::Lane::control});
+  const std::optional<Error>& obstacle = line.dialer->obstacle();
+  // A peer that refuses us logs its reason itself.
+  const std::string cause = obstacle && obstacle->code == Errc::io ? obstacle->message : "";
+  if (std::exchange(line.obstacle, cause) == cause || cause.empty()) return;
+  watch::log(watch::Subject::peer, spdlog::level::warn,
+             fmt::format("cannot dial broker {}: {}", peer, cause), {{"peer", raw(peer)}});
 }
 
 void Peers::send(BrokerId peer, const wire::PeerMessage& message) {

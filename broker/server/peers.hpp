@@ -33,10 +33,12 @@ class Peers {
     std::optional<transport::Dialer> dialer;
     transport::Timer redial;
     int rebuffs = 0;
+    std::string obstacle;  // The last one that was logged.
   };
   using Key = std::pair<BrokerId, wire::Lane>;
 
   void dial(Key key);
+  void log_obstacle(BrokerId peer);
 
   transport::Loop& loop_;
   wire::PeerHello hello_;

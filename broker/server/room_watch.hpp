@@ -35,7 +35,7 @@ class RoomWatch {
   std::atomic<std::size_t> free_bytes_;
   std::atomic<std::size_t> used_bytes_ = 0;
   bool has_reserve_ = false;
-  transport::Loop loop_;
+  transport::Loop loop_{transport::Loop::NoSockets{}};
   transport::Timer timer_{loop_};
   transport::Timer measure_timer_{loop_};
   std::thread thread_;

@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "broker/server/accept_filter.hpp"
+
 namespace tanist::server {
 namespace {
 
@@ -9,6 +11,7 @@ using watch::Subject;
 
 constexpr Duration full_disk_retry = 100ms;
 constexpr Duration longest_handover = 1s;
+constexpr Duration idle_report_interval = 1s;
 
 node::Config config_of(const Settings& settings, ClusterId cluster) {
   node::Config config = settings.node;
@@ -56,8 +59,30 @@ void Server::tick() {
   }
   node().set_zookeeper(parts_.coordinator.is_connected());
   node().tick();
+  count_idle_connections();
   watch::log_omissions();
   ticker_.after(node::Node::tick_interval, [this] { tick(); });
+}
+
+void Server::count_idle_connections() {
+  if (steady_now() < count_idle_at_) return;
+  count_idle_at_ = steady_now() + idle_report_interval;
+  auto [timed_out, evicted] = parts_.listener.closed_idle();
+  evicted += refused_connections();
+  const transport::Listener::Limits& limits = parts_.listener.limits();
+  if (const auto more = timed_out - std::exchange(counts_.timed_out_connections, timed_out)) {
+    watch::log(Subject::client, spdlog::level::warn,
+               fmt::format(
+                   "closed {} connection(s) that said no hello, or stayed after a farewell, for {}",
+                   more, format_duration(limits.idle_time)));
+  }
+  if (const auto more = evicted - std::exchange(counts_.evicted_connections, evicted)) {
+    watch::log(
+        Subject::client, spdlog::level::warn,
+        fmt::format(
+            "closed {} idle connection(s) early, since there is room for only {} in all ({})", more,
+            limits.sockets, limits.set_by));
+  }
 }
 
 void Server::on_heard(ConnectionId connection) {
@@ -95,6 +120,7 @@ Result<> Server::admit_client(ConnectionId connection, wire::Hello hello) {
   const std::optional<PublicKey>& key = parts_.listener.key_of(connection);
   const node::SharedRights rights = parts_.keyring.rights_of(key);
   if (!rights) return fail(Errc::refused, "its key is not in the permissions");
+  TRY(parts_.listener.admit_client(connection));
   hello.session = parts_.keyring.session_of(key, hello.session);
   node().on_request(connection, hello, rights);
   return {};
@@ -122,6 +148,7 @@ Result<> Server::admit_peer(ConnectionId connection, const wire::PeerHello& hell
     return replaced;
   });
   node().on_closed(connection);  // In case it had begun as a client's.
+  parts_.listener.admit_peer(connection);
   peer_connections_.emplace(connection, hello);
   parts_.lookout.on_http(hello.from, hello.http);
   if (hello.lane == wire::Lane::control) {
@@ -202,6 +229,7 @@ void Server::show() {
       .counts = counts_,
       .disk = {room_.used_bytes(), room_.free_bytes(), parts_.settings.node.log.budget.bytes},
       .connections = parts_.listener.count_connections(),
+      .max_client_connections = parts_.listener.limits().clients,
       .permissions = parts_.keyring.state()};
   snapshot.vitals.pools.push_back(
       {"partial_frames", parts_.listener.partial_bytes(), transport::Listener::partial_pool_bytes});

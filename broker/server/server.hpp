@@ -52,6 +52,7 @@ class Server {
   Result<> admit_peer(ConnectionId connection, const wire::PeerHello& hello);
   Result<> admit_client(ConnectionId connection, wire::Hello hello);
   void tick();
+  void count_idle_connections();
   void flush();
   void send(const node::Effects& effects);
   void write(const std::shared_ptr<const storage::WriteJob>& job);
@@ -68,6 +69,7 @@ class Server {
   std::map<ConnectionId, wire::PeerHello> peer_connections_;
   std::optional<Epoch> announced_epoch_;
   bool will_flush_ = false;
+  Instant count_idle_at_{};
   std::optional<Instant> stop_by_;
   watch::ShellCounts counts_;
   std::optional<std::pair<node::Readiness, bool>> shown_;  // And whether it was stopping.

@@ -13,6 +13,7 @@ namespace tanist::server {
 struct HttpSettings {
   std::optional<Address> address;  // Nothing if it is off.
   bool is_default = true;
+  Address numeric{};  // What `address` resolved to at the start.
 };
 
 struct Settings {
@@ -20,9 +21,11 @@ struct Settings {
   zk::Location zookeeper;
   std::string data_dir;
   Address listen;
+  Address listen_numeric;  // What `listen` resolved to at the start.
   Address advertise;
   std::size_t min_free_bytes = 32_MiB;
   Duration startup_timeout = 10s;
+  std::size_t inherited_descriptors = 0;
 
   HttpSettings http;
   watch::LogFormat log_format = watch::LogFormat::text;

@@ -88,6 +88,8 @@ Flag define(Command& command, const std::string& timeout_help,
   const Flag json = command.toggle("--json", "Print one JSON object a line", flags->json);
   command.duration("--timeout", timeout_help, flags->timeout, 1ms, std::chrono::days(365));
   command.on_run([flags, run = std::move(run)] {
+    // Without its three descriptors, the stop signal could never be raised.
+    if (const Result<> free = check_free_descriptors(3); !free) return report(free.error());
     try {
       return Invocation(*flags).run(run);
     } catch (const Exception& error) {

@@ -5,6 +5,7 @@
 #include "client/src/replier_state.hpp"
 #include "client/src/reports.hpp"
 #include "client/src/subscription_state.hpp"
+#include "coordination/base/descriptor.hpp"
 #include "coordination/base/names.hpp"
 
 namespace tanist {
@@ -32,13 +33,27 @@ std::shared_ptr<client::SubscriptionState> open_subscription(
   return state;
 }
 
+std::shared_ptr<client::Runtime> open_runtime(zk::Location zookeeper, ClientOptions options) {
+  const auto lacking = [](const std::string& what) {
+    return Exception(Exception::Kind::busy, "cannot open a client: " + what);
+  };
+  if (const Result<> free = check_free_descriptors(client::Runtime::descriptors); !free)
+    throw lacking(free.error().message);
+  try {
+    auto runtime = std::make_shared<client::Runtime>(std::move(zookeeper), std::move(options));
+    runtime->start();
+    return runtime;
+  } catch (const Exception&) {
+    throw;
+  } catch (const std::runtime_error& error) {
+    throw lacking(error.what());  // There is no thread, or another took the descriptors.
+  }
+}
+
 }  // namespace
 
 Client::Client(std::string_view zookeeper, ClientOptions options)
-    : runtime_(std::make_shared<client::Runtime>(value_of(zk::parse_location(zookeeper)),
-                                                 std::move(options))) {
-  runtime_->start();
-}
+    : runtime_(open_runtime(value_of(zk::parse_location(zookeeper)), std::move(options))) {}
 
 Client& Client::operator=(Client&& other) noexcept {
   const auto replaced = std::exchange(runtime_, std::exchange(other.runtime_, nullptr));

@@ -2,6 +2,7 @@
 
 #include "client/src/runtime.hpp"
 #include "coordination/base/random.hpp"
+#include "coordination/base/text.hpp"
 
 namespace tanist::client {
 
@@ -12,8 +13,10 @@ template <class Action>
 void Line::drive(Action action) {
   Lock lock = runtime_.lock();
   core_.set_time(steady_now());
+  const bool was_dialing_leader = core_.finder().is_dialing_leader();
   action();
   Effects effects = core_.flush();
+  note_obstacle(was_dialing_leader, effects);
   route(effects);
   const Duration interval = core_.tick_interval();
   lock.unlock();
@@ -61,6 +64,16 @@ void Line::on_rebuffed(transport::Rebuff rebuff) {
     runtime_.dispatcher().post_error(to_exception({Errc::forbidden, reason}));
 }
 
+void Line::note_obstacle(bool was_dialing_leader, const Effects& effects) {
+  if (core_.finder().is_connected()) return obstacle_.clear();
+  if (!was_dialing_leader || !dialer_) return;
+  if (const std::optional<Error>& obstacle = dialer_->obstacle()) {
+    obstacle_ = printable(fmt::format("{}: {}", dialed_, obstacle->message));
+  } else if (effects.redial) {
+    obstacle_.clear();
+  }
+}
+
 void Line::route(Effects& effects) {
   was_welcome_ = was_welcome_ || core_.finder().is_connected();
   for (const ConnectionChanged& change : effects.connection_changes)
@@ -89,6 +102,7 @@ void Line::transmit(const Effects& effects) {
     const auto on_rebuff = [this](transport::Rebuff rebuff) {
       drive([&] { on_rebuffed(rebuff); });
     };
+    dialed_ = *effects.redial;
     dialer_.emplace(runtime_.loop(), *effects.redial,
                     transport::Dialer::Handlers{on_frames, on_closed, on_rebuff},
                     runtime_.credentials(), Finder::most_patience);

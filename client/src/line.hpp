@@ -21,6 +21,10 @@ class Line : public std::enable_shared_from_this<Line> {
   void attach(HandleId id, std::shared_ptr<Handle> handle);
   void flush_soon();
 
+  /// Where the leader is, and why the last attempt to reach it failed, if that is known to be for
+  /// another cause than its absence. Otherwise empty.
+  const std::string& obstacle() const { return obstacle_; }
+
   // Loop thread, without the lock.
   void start();
   void on_leader(const Result<LeaderHint>& leader);
@@ -32,6 +36,7 @@ class Line : public std::enable_shared_from_this<Line> {
   void tick();
   void receive(std::span<const wire::Frame> frames);
   void on_rebuffed(transport::Rebuff rebuff);
+  void note_obstacle(bool was_dialing_leader, const Effects& effects);
   void route(Effects& effects);
   void transmit(const Effects& effects);
 
@@ -40,10 +45,12 @@ class Line : public std::enable_shared_from_this<Line> {
   std::map<HandleId, std::shared_ptr<Handle>> handles_;  // Until each has ended.
   bool will_flush_ = false;
   bool was_welcome_ = false;  // Since it was last turned away.
+  std::string obstacle_;
 
   std::optional<transport::Timer> ticker_;  // From `start` until `stop`.
   Duration tick_interval_{};
   std::optional<transport::Dialer> dialer_;
+  std::string dialed_;
 };
 
 }  // namespace tanist::client

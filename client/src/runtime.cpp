@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "coordination/base/descriptor.hpp"
 #include "coordination/base/key_file.hpp"
 #include "coordination/base/names.hpp"
 
@@ -89,6 +90,11 @@ std::shared_ptr<Line> Runtime::another_line() {
              "this client has its limit of {} subscriptions with a connection of their own",
              max_own_connections));
   }
+  if (const Result<> free = check_free_descriptors(transport::Socket::descriptors_per_dealer);
+      !free) {
+    throw to_exception(fail(Errc::busy, "cannot open a connection for the subscription: {}",
+                            free.error().message));
+  }
   auto line = *lines_.insert(std::make_shared<Line>(*this)).first;
   loop_.post([this, line] {
     line->start();
@@ -127,11 +133,15 @@ Exception Runtime::timed_out(Line& line, Duration waited) const {
   };
   const Finder& finder = line.core().finder();
   if (finder.is_connected()) return because("the leader has not answered");
+  if (!line.obstacle().empty()) return because("cannot reach the leader at " + line.obstacle());
   if (!finder.trouble().empty())
     return because("cannot reach a leader, which needs a majority of the brokers; last tried " +
                    finder.trouble());
-  if (closing_ || !watch_->is_connected())
-    return because("cannot reach ZooKeeper at " + zookeeper_.text());
+  if (closing_ || !watch_->is_connected()) {
+    const std::string trouble = closing_ ? "" : watch_->trouble();
+    return because(fmt::format("cannot reach ZooKeeper at {}{}", zookeeper_.text(),
+                               trouble.empty() ? "" : ": " + trouble));
+  }
   return because(fmt::format("ZooKeeper at {} knows of no Tanist leader", zookeeper_.text()));
 }
 
@@ -165,6 +175,7 @@ void Runtime::close() {
   dispatcher_.stop();
 
   lock.lock();
+  loop_.close();  // Not left to the destructor, for which every handle has to go first.
   closed_ = true;
   changed_.notify_all();
   lock.unlock();  // Before `handles` goes.

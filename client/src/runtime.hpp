@@ -12,6 +12,10 @@ namespace tanist::client {
 /// on ZooKeeper, and the main line to the leader.
 class Runtime : public std::enable_shared_from_this<Runtime> {
  public:
+  /// The loop's, the main line's, and ZooKeeper's socket and pipe.
+  static constexpr std::size_t descriptors =
+      transport::Loop::descriptors + transport::Socket::descriptors_per_dealer + 3;
+
   Runtime(zk::Location zookeeper, ClientOptions options);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;

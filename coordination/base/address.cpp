@@ -7,6 +7,7 @@
 #include <array>
 #include <cctype>
 
+#include "coordination/base/descriptor.hpp"
 #include "coordination/base/names.hpp"
 #include "coordination/base/text.hpp"
 #include "coordination/base/units.hpp"
@@ -39,16 +40,39 @@ Result<Address> parse_endpoint(std::string_view text) {
   return parse_address(text.starts_with(scheme) ? text.substr(scheme.size()) : text);
 }
 
-Result<Address> resolve(const Address& address) {
-  const addrinfo hints{.ai_family = AF_INET};
+bool is_numeric_host(const std::string& host) {
+  in_addr numbers{};
+  return ::inet_pton(AF_INET, host.c_str(), &numbers) == 1;
+}
+
+Result<std::vector<std::string>> look_up(const std::string& host, Families families) {
+  const bool is_ipv4 = families == Families::ipv4;
+  const addrinfo hints{.ai_flags = is_ipv4 ? 0 : AI_ADDRCONFIG,
+                       .ai_family = is_ipv4 ? AF_INET : AF_UNSPEC,
+                       .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  if (const int code = ::getaddrinfo(address.host.c_str(), nullptr, &hints, &found); code != 0)
-    return fail(Errc::io, "cannot find the host {}: {}", quote(address.host), ::gai_strerror(code));
-  std::array<char, INET_ADDRSTRLEN> numbers{};
-  ::inet_ntop(AF_INET, &reinterpret_cast<sockaddr_in*>(found->ai_addr)->sin_addr, numbers.data(),
-              numbers.size());
+  errno = 0;
+  if (const int code = ::getaddrinfo(host.c_str(), nullptr, &hints, &found); code != 0) {
+    // Without a descriptor for /etc/hosts, glibc says that there is no such name.
+    const int cause = code == EAI_SYSTEM || errno == EMFILE ? errno : 0;
+    return fail(Errc::io, "cannot find the host {}: {}", quote(host),
+                cause != 0 ? describe_system_error(cause) : ::gai_strerror(code));
+  }
+  std::vector<std::string> addresses;
+  for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
+    std::array<char, NI_MAXHOST> numbers{};
+    ::getnameinfo(each->ai_addr, each->ai_addrlen, numbers.data(), numbers.size(), nullptr, 0,
+                  NI_NUMERICHOST);
+    addresses.emplace_back(numbers.data());
+  }
   ::freeaddrinfo(found);
-  return Address{numbers.data(), address.port};
+  return addresses;
+}
+
+Result<Address> resolve(const Address& address) {
+  const auto found = look_up(address.host, Families::ipv4);
+  TRY(found);
+  return Address{found->front(), address.port};
 }
 
 }  // namespace tanist

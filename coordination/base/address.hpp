@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "coordination/base/result.hpp"
 
@@ -13,6 +14,9 @@ struct Address {
   std::string host;
   std::uint16_t port = 0;
 
+  auto operator<=>(const Address&) const = default;
+
+  std::string text() const { return fmt::format("{}:{}", host, port); }
   std::string endpoint() const { return fmt::format("tcp://{}:{}", host, port); }
 
   /// Of a resolved address.
@@ -24,6 +28,16 @@ Result<Address> parse_address(std::string_view text);
 
 /// Reads `tcp://HOST:PORT`; the scheme may be left out.
 Result<Address> parse_endpoint(std::string_view text);
+
+/// Whether it is four numbers, which need no look-up.
+bool is_numeric_host(const std::string& host);
+
+/// Brokers speak only IPv4, and ZooKeeper also IPv6.
+enum class Families { ipv4, any };
+
+/// The numeric addresses of a host, at least one. It may wait long for the name service, so
+/// whatever has other work to do uses a `Resolver`.
+Result<std::vector<std::string>> look_up(const std::string& host, Families families);
 
 /// The same address with its host as four numbers. It may wait for the name service.
 Result<Address> resolve(const Address& address);

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <utility>
 
+#include "coordination/base/result.hpp"
+
 namespace tanist {
 
 /// Owns a file descriptor.
@@ -29,6 +31,18 @@ class Descriptor {
  private:
   int fd_;
 };
+
+/// A descriptor that only holds a number.
+Descriptor placeholder_descriptor();
+
+/// The soft limit of open files.
+std::size_t descriptor_limit();
+
+/// As `system_message`, but it names the limit of open files if that is the cause.
+std::string describe_system_error(int error_number);
+
+/// `Errc::busy` unless that many can be opened just now. For libraries that abort without them.
+Result<> check_free_descriptors(std::size_t count);
 
 /// For a process with many connections: the usual soft limit is 1,024.
 inline void raise_descriptor_limit() {

@@ -43,7 +43,7 @@ Result<std::optional<wire::Frame>> Channel::next_frame() {
   auto frame = unpacker_.next();
   if (!frame || !*frame || !(*frame)->head.empty()) return frame;
   const std::string_view reason = (*frame)->body.view();
-  return fail(Errc::refused, "{}", reason.empty() ? "it hung up" : reason.substr(0, 1_KiB));
+  return fail(Errc::refused, "{}", reason.empty() ? no_reason : reason.substr(0, 1_KiB));
 }
 
 }  // namespace tanist::transport

@@ -14,6 +14,9 @@ constexpr Duration longest_silence = 3s;
 /// The frames of one connection, in both directions.
 class Channel {
  public:
+  /// Stands for the reason of a farewell that gives none.
+  static constexpr std::string_view no_reason = "it hung up";
+
   explicit Channel(std::string route = "", std::optional<PublicKey> key = {})
       : route_(std::move(route)), key_(key) {}
 

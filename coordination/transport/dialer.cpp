@@ -1,29 +1,33 @@
 #include "coordination/transport/dialer.hpp"
 
+#include <algorithm>
+
 namespace tanist::transport {
 
 class Dialer::Impl : public std::enable_shared_from_this<Impl> {
  public:
-  Impl(Loop& loop, Handlers handlers, Duration patience)
-      : handlers_(std::move(handlers)), timer_(loop), patience_(patience) {}
+  Impl(Loop& loop, Handlers handlers, const std::optional<Credentials>& credentials,
+       Duration patience)
+      : loop_(loop),
+        handlers_(std::move(handlers)),
+        credentials_(credentials),
+        timer_(loop),
+        patience_(patience) {}
 
-  void connect(Loop& loop, const std::string& endpoint,
-               const std::optional<Credentials>& credentials) {
+  // It dials the address that the name had last, so that no failover waits for the name service.
+  void dial(const std::string& endpoint) {
     const auto address = parse_endpoint(endpoint);
     if (!address) return close_soon(address.error().message);
-    auto socket = Socket::connect(
-        loop, *address,
-        {.on_packet = [this](const std::string&, Bytes packet) { on_packet(std::move(packet)); },
-         .on_disconnect = [this] { on_disconnect(); }},
-        credentials);
-    if (!socket) return close_soon(socket.error().message);
-    socket_.emplace(std::move(*socket));
+    address_ = *address;
     watch_silence();
-    std::ignore = channel_.send_packet(*socket_, wire::preamble());
+    host_.emplace(loop_, address_.host, [this] { on_resolution(); });
+    on_resolution();
   }
 
+  const std::optional<Error>& obstacle() const { return obstacle_; }
+
   void send(const wire::Frame& frame) {
-    if (socket_) channel_.queue(frame);
+    if (socket_ || host_) channel_.queue(frame);
   }
 
   void flush() {
@@ -33,19 +37,54 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
     if (!flushed && flushed.error().code != Errc::unreachable) close_soon(flushed.error().message);
   }
 
-  void abandon() { socket_.reset(); }
+  void abandon() {
+    socket_.reset();
+    host_.reset();
+  }
 
  private:
+  void on_resolution() {
+    const Resolution found = host_->known();
+    const std::string trouble = found.trouble(address_.host);
+    obstacle_ = trouble.empty() ? std::nullopt : std::optional(Error{Errc::io, trouble});
+    if (found.is_pending()) return;
+    if (found.addresses.empty()) return close_soon(trouble);
+    if (!socket_) return connect(found.addresses.front());
+    if (std::ranges::count(found.addresses, dialed_host_) == 0)
+      close_soon("its address has changed");
+  }
+
+  void connect(const std::string& numeric_host) {
+    dialed_host_ = numeric_host;
+    auto socket = Socket::connect(
+        loop_, {numeric_host, address_.port},
+        {.on_packet = [this](const std::string&, Bytes packet) { on_packet(std::move(packet)); },
+         .on_disconnect = [this] { on_disconnect(); }},
+        credentials_);
+    if (!socket) {
+      obstacle_ = Error{Errc::io, socket.error().message};
+      return close_soon(obstacle_->message);
+    }
+    socket_.emplace(std::move(*socket));
+    std::ignore = channel_.send_packet(*socket_, wire::preamble());
+    flush();
+  }
+
   void on_packet(Bytes packet) {
     const auto self = shared_from_this();
     heard_ = true;
+    host_.reset();
+    obstacle_.reset();
     patience_ = longest_silence;
     channel_.receive(std::move(packet));
     std::vector<wire::Frame> frames;
     auto next = channel_.next_frame();
     for (; next && *next; next = channel_.next_frame()) frames.push_back(std::move(**next));
     if (!frames.empty()) handlers_.on_frames(frames);
-    if (!next && socket_) close(next.error().message);
+    if (next || !socket_) return;
+    if (next.error().code == Errc::refused && next.error().message != Channel::no_reason)
+      obstacle_ = next.error();
+    close(next.error().message);
   }
 
   void on_disconnect() {
@@ -53,31 +92,39 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
     if (!rebuff || !handlers_.on_rebuffed)
       return close(heard_ ? "the connection closed" : "nothing answers");
     const auto self = shared_from_this();
-    socket_.reset();
+    abandon();
+    obstacle_.reset();
     if (!std::exchange(closed_, true)) handlers_.on_rebuffed(*rebuff);
   }
 
   // Counts intervals rather than time, so a stall of our own counts as one.
   void watch_silence() {
-    if (patience_ <= Duration::zero()) return close("it has gone silent");
+    if (patience_ <= Duration::zero())
+      return close(obstacle_ ? obstacle_->message : "it has gone silent");
     patience_ -= keep_alive_interval;
     timer_.after(keep_alive_interval, [this] { watch_silence(); });
   }
 
   void close_soon(const std::string& reason) {
-    socket_.reset();
+    abandon();
     timer_.after(Duration::zero(), [this, reason] { close(reason); });
   }
 
   void close(const std::string& reason) {
     const auto self = shared_from_this();
-    socket_.reset();
+    abandon();
     if (!std::exchange(closed_, true)) handlers_.on_closed(reason);
   }
 
+  Loop& loop_;
   Handlers handlers_;
+  std::optional<Credentials> credentials_;
   Timer timer_;
   Duration patience_;  // What is left of it.
+  Address address_;
+  std::optional<HostWatch> host_;  // Until the other side is heard.
+  std::string dialed_host_;
+  std::optional<Error> obstacle_;
   Channel channel_;
   std::optional<Socket> socket_;
   bool heard_ = false;
@@ -86,12 +133,13 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
 
 Dialer::Dialer(Loop& loop, const std::string& endpoint, Handlers handlers,
                const std::optional<Credentials>& credentials, Duration patience)
-    : impl_(std::make_shared<Impl>(loop, std::move(handlers), patience)) {
-  impl_->connect(loop, endpoint, credentials);
+    : impl_(std::make_shared<Impl>(loop, std::move(handlers), credentials, patience)) {
+  impl_->dial(endpoint);
 }
 
 Dialer::~Dialer() { impl_->abandon(); }
 void Dialer::send(const wire::Frame& frame) { impl_->send(frame); }
 void Dialer::flush() { impl_->flush(); }
+const std::optional<Error>& Dialer::obstacle() const { return impl_->obstacle(); }
 
 }  // namespace tanist::transport

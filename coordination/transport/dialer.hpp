@@ -25,6 +25,11 @@ class Dialer {
   void send(const wire::Frame& frame);
   void flush();
 
+  /// What keeps this connection from being made, if that is known and is not simply that the broker
+  /// is down: `Errc::io` for its name or our own resources, `Errc::refused` for a reason that it
+  /// gave.
+  const std::optional<Error>& obstacle() const;
+
  private:
   class Impl;
   std::shared_ptr<Impl> impl_;

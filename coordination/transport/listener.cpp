@@ -12,28 +12,67 @@ constexpr Duration last_probe_delay = 16ms;
 
 }  // namespace
 
-Listener::Listener(Loop& loop, std::size_t max_connections, Handlers handlers)
+Listener::Listener(Loop& loop, Limits limits, Handlers handlers)
     : loop_(loop),
-      max_connections_(max_connections),
+      limits_(std::move(limits)),
       handlers_(std::move(handlers)),
       keep_alive_timer_(loop),
       probe_timer_(loop) {}
 
 Result<> Listener::listen(const Address& address, std::optional<Gate> gate) {
-  auto socket =
-      Socket::listen(loop_, address,
-                     {.on_packet = [this](const std::string& route,
-                                          Bytes packet) { on_packet(route, std::move(packet)); },
-                      .on_disconnect =
-                          [this] {
-                            if (!std::exchange(probe_is_due_, true))
-                              probe_after_disconnect(first_probe_delay);
-                          }},
-                     std::move(gate));
+  TRY(accepted_.open(address.port));
+  auto socket = Socket::listen(
+      loop_, address,
+      {.on_packet = [this](const std::string& route,
+                           Bytes packet) { on_packet(route, std::move(packet)); },
+       .on_disconnect =
+           [this] {
+             if (!std::exchange(probe_is_due_, true)) probe_after_disconnect(first_probe_delay);
+           },
+       .on_socket = [this](int descriptor, bool is_open) { on_socket(descriptor, is_open); }},
+      std::move(gate));
   TRY(socket);
   socket_.emplace(std::move(*socket));
   keep_alive();
   return {};
+}
+
+void Listener::on_socket(int descriptor, bool is_open) {
+  if (!is_open) return accepted_.on_disconnected(descriptor);
+  accepted_.on_accepted(descriptor, awake_);
+  closed_idle_.evicted += accepted_.shut_down_beyond(limits_.sockets);
+}
+
+Result<> Listener::admit_client(ConnectionId connection) {
+  if (clients_.size() >= limits_.clients && !clients_.contains(connection))
+    return too_many_clients();
+  clients_.insert(connection);
+  hold(connection);
+  return {};
+}
+
+void Listener::admit_peer(ConnectionId connection) {
+  clients_.erase(connection);
+  hold(connection);
+}
+
+void Listener::hold(ConnectionId connection) {
+  Source& source = sources_.at(connection);
+  if (!std::exchange(source.is_held, true)) accepted_.hold(source.descriptor);
+}
+
+Error Listener::too_many_clients() const {
+  return fail(Errc::refused, "this broker has its limit of {} connections from clients ({})",
+              limits_.clients, limits_.set_by);
+}
+
+void Listener::set_limits(Limits limits) {
+  limits_ = std::move(limits);
+  while (clients_.size() > limits_.clients) {
+    const ConnectionId newest = *clients_.rbegin();
+    hang_up(newest, too_many_clients().message);
+    loop_.post([this, newest] { handlers_.on_closed(newest, too_many_clients()); });
+  }
 }
 
 std::vector<ConnectionId> Listener::connections() const {
@@ -85,12 +124,10 @@ void Listener::greet(const std::string& route, const Bytes& packet) {
   const ConnectionId connection{++connections_};
   channels_.try_emplace(connection, route, socket_->sender());
   by_route_.emplace(route, connection);
+  sources_.emplace(connection, Source{socket_->source()});
   if (*version != wire::wire_version) {
     hang_up(connection,
             fmt::format("this broker speaks wire format {}, not {}", wire::wire_version, *version));
-  } else if (channels_.size() > max_connections_) {
-    hang_up(connection, fmt::format("this broker has its limit of {} connections (--max-sessions)",
-                                    max_connections_));
   }
 }
 
@@ -121,6 +158,9 @@ void Listener::forget(ConnectionId connection) {
   by_route_.erase(channels_.at(connection).route());
   channels_.erase(connection);
   unflushed_.erase(connection);
+  clients_.erase(connection);
+  if (const Source source = sources_.extract(connection).mapped(); source.is_held)
+    accepted_.release(source.descriptor, awake_);
   account(connection);
 }
 
@@ -153,6 +193,9 @@ void Listener::probe_after_disconnect(Duration delay) {
 }
 
 void Listener::keep_alive() {
+  closed_idle_.timed_out += accepted_.shut_down_idle_since(awake_ - limits_.idle_time);
+  closed_idle_.evicted += accepted_.shut_down_beyond(limits_.sockets);
+  awake_ += keep_alive_interval;
   probe_all();
   keep_alive_timer_.after(keep_alive_interval, [this] { keep_alive(); });
 }

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "coordination/base/ids.hpp"
+#include "coordination/transport/accepted_sockets.hpp"
 #include "coordination/transport/channel.hpp"
 #include "coordination/transport/probe_pacer.hpp"
 
@@ -12,6 +13,10 @@ namespace tanist::transport {
 
 /// Incoming connections, on one ROUTER. Loop thread only. Handlers are never called from inside a
 /// method, and may call any.
+///
+/// A connection is idle until it is admitted, and again once we have hung up. One that stays idle
+/// is closed, as is the one that has been idle longest when there are too many sockets. So whoever
+/// says hello promptly gets in, however many say nothing.
 class Listener {
  public:
   /// For all unfinished frames. Beyond it the quietest sender is dropped, and will send again.
@@ -25,12 +30,34 @@ class Listener {
     std::function<void(ConnectionId, const Error& why)> on_closed;
   };
 
-  /// Connections beyond `max_connections` are turned away.
-  Listener(Loop& loop, std::size_t max_connections, Handlers handlers);
+  struct Limits {
+    std::size_t clients = 0;
+    std::size_t sockets = SIZE_MAX;  // With those of peers, and the idle ones.
+    std::string set_by{};            // For the client that is one too many.
+    Duration idle_time = 10s;        // Longer than a client waits for a crowd's handshakes.
+  };
+
+  /// Idle connections that were closed.
+  struct Closed {
+    std::uint64_t timed_out = 0;
+    std::uint64_t evicted = 0;
+  };
+
+  Listener(Loop& loop, Limits limits, Handlers handlers);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
 
+  /// On a numeric address.
   Result<> listen(const Address& address, std::optional<Gate> gate = {});
+
+  /// For an open connection that has said hello. Peers do not count against the limit of clients.
+  Result<> admit_client(ConnectionId connection);
+  void admit_peer(ConnectionId connection);
+
+  /// Clients beyond a lower limit are dropped, the newest first.
+  void set_limits(Limits limits);
+  const Limits& limits() const { return limits_; }
+  const Closed& closed_idle() const { return closed_idle_; }
 
   std::vector<ConnectionId> connections() const;
   std::size_t count_connections() const { return channels_.size(); }
@@ -50,12 +77,15 @@ class Listener {
   void send(ConnectionId connection, const wire::Frame& frame);
   void flush();
 
-  /// Sends what is queued and then `reason`. A ROUTER cannot close a connection, so the other side
-  /// is asked to, and whatever else it sends is ignored.
+  /// Sends what is queued and then `reason`, which asks the other side to close. Whatever else it
+  /// sends is ignored.
   void hang_up(ConnectionId connection, const std::string& reason);
 
  private:
   void on_packet(const std::string& route, Bytes packet);
+  void on_socket(int descriptor, bool is_open);
+  void hold(ConnectionId connection);
+  Error too_many_clients() const;
   void read_frames(ConnectionId connection);
   void account(ConnectionId connection);
   void greet(const std::string& route, const Bytes& packet);
@@ -67,13 +97,23 @@ class Listener {
   void close_soon(ConnectionId connection, const Error& why);
 
   Loop& loop_;
-  std::size_t max_connections_;
+  Limits limits_;
   Handlers handlers_;
   std::optional<Socket> socket_;
   std::map<ConnectionId, Channel> channels_;
   std::unordered_map<std::string, ConnectionId> by_route_;
   std::set<ConnectionId> unflushed_;
   std::uint64_t connections_ = 0;
+
+  struct Source {
+    int descriptor;
+    bool is_held = false;
+  };
+  std::map<ConnectionId, Source> sources_;
+  std::set<ConnectionId> clients_;
+  AcceptedSockets accepted_;
+  Closed closed_idle_;
+  Instant awake_{};  // Counts keep-alive intervals, so a stall of our own counts as one.
 
   /// A connection that is in the middle of a frame.
   struct Partial {

@@ -4,6 +4,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include "coordination/base/descriptor.hpp"
 #include "coordination/transport/loop_impl.hpp"
 
 namespace tanist::transport {
@@ -19,9 +20,21 @@ void run_at_each(boost::asio::signal_set& signals, Task task) {
 
 }  // namespace
 
-Loop::Loop() : impl_(std::make_unique<Impl>()) {
-  // The default of 1,023 is a few hundred connections, since each has a monitor.
-  impl_->zmq.set(zmq::ctxopt::max_sockets, 16'384);
+Loop::Loop(NoSockets) : impl_(std::make_unique<Impl>()) {}
+
+Loop::Loop() : Loop(NoSockets{}) {
+  // ZeroMQ aborts if it cannot make an epoll for its threads, which it starts with the first
+  // socket. So that follows the check at once. Asio too opens its descriptors at their first use.
+  if (const Result<> free = check_free_descriptors(descriptors + 1); !free)
+    throw std::runtime_error(free.error().message);
+  try {
+    // The default of 1,023 is a few hundred connections, since each has a monitor.
+    impl_->zmq.emplace().set(zmq::ctxopt::max_sockets, 16'384);
+    const zmq::socket_t first_socket(*impl_->zmq, zmq::socket_type::pair);
+    const boost::asio::steady_timer first_timer(impl_->io);
+  } catch (const zmq::error_t& error) {
+    throw std::runtime_error(describe_system_error(error.num()));
+  }
 }
 
 Loop::~Loop() = default;
@@ -33,7 +46,11 @@ void Loop::run() {
 }
 
 void Loop::stop() { impl_->io.stop(); }
-void Loop::post(Task task) { boost::asio::post(impl_->io, std::move(task)); }
+void Loop::close() { impl_.reset(); }
+
+void Loop::post(Task task) {
+  if (impl_) boost::asio::post(impl_->io, std::move(task));
+}
 
 void Loop::on_stop_signal(Task task) {
   run_at_each(impl_->stop_signals.emplace(impl_->io, SIGINT, SIGTERM), std::move(task));
@@ -60,5 +77,25 @@ void Timer::after(Duration delay, Task task) {
     if (const auto impl = weak.lock(); impl && impl->setting == setting) task();
   });
 }
+
+void Loop::Impl::tell_host_watches() {
+  // Each task may make and destroy watches.
+  const std::uint64_t last = host_watches_made;
+  for (auto next = host_watches.begin(); next != host_watches.end() && next->first <= last;) {
+    const auto [id, task] = *next;
+    task();
+    next = host_watches.upper_bound(id);
+  }
+}
+
+HostWatch::HostWatch(Loop& loop, std::string host, Task on_answer)
+    : loop_(loop), host_(std::move(host)), id_(++loop.impl().host_watches_made) {
+  loop.impl().host_watches.emplace(id_, std::move(on_answer));
+  loop.impl().resolver.refresh(host_);
+}
+
+HostWatch::~HostWatch() { loop_.impl().host_watches.erase(id_); }
+
+Resolution HostWatch::known() const { return loop_.impl().resolver.known(host_); }
 
 }  // namespace tanist::transport

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "coordination/base/resolver.hpp"
 #include "coordination/base/time.hpp"
 
 namespace tanist::transport {
@@ -13,13 +14,25 @@ using Task = std::function<void()>;
 /// from other threads. It must outlive every timer and socket made from it.
 class Loop {
  public:
+  /// What a loop holds open.
+  static constexpr std::size_t descriptors = 8;
+
+  /// Throws `std::runtime_error` if the process has too few descriptors left.
   Loop();
+
+  /// Without sockets. It holds no descriptor until it has a timer, and then three.
+  struct NoSockets {};
+  explicit Loop(NoSockets);
   ~Loop();
 
   /// Returns after `stop`, and can then be run again.
   void run();
   void stop();
   void post(Task task);
+
+  /// Gives its descriptors and threads back early, once it has stopped and has no timer or socket.
+  /// From then on only `post` may be called, and does nothing.
+  void close();
 
   /// Runs `task` on the loop at every SIGINT and SIGTERM.
   void on_stop_signal(Task task);
@@ -45,6 +58,24 @@ class Timer {
  private:
   struct Impl;
   std::shared_ptr<Impl> impl_;
+};
+
+/// Has a host name looked up anew, away from the loop. `on_answer` runs on the loop whenever what
+/// is known may have changed, until the watch is destroyed, which it may do itself.
+class HostWatch {
+ public:
+  HostWatch(Loop& loop, std::string host, Task on_answer);
+  HostWatch(const HostWatch&) = delete;
+  HostWatch& operator=(const HostWatch&) = delete;
+  ~HostWatch();
+
+  /// At first, that is what earlier look-ups on this loop have found.
+  Resolution known() const;
+
+ private:
+  Loop& loop_;
+  std::string host_;
+  std::uint64_t id_;
 };
 
 }  // namespace tanist::transport

@@ -7,6 +7,7 @@
 #include <boost/asio/post.hpp>
 #include <zmq_addon.hpp>
 
+#include "coordination/base/descriptor.hpp"
 #include "coordination/transport/loop_impl.hpp"
 #include "coordination/wire/frame.hpp"
 
@@ -15,6 +16,9 @@ namespace {
 
 /// Packets read in one go, before other sockets and timers get their turn.
 constexpr int packets_per_turn = 128;
+
+/// Likewise for the monitor. It is more, since sockets are accepted until we have read of them.
+constexpr int event_parts_per_turn = 4096;
 
 /// Packets that ZeroMQ holds for us on one connection. Beyond this, TCP pushes back.
 constexpr int receive_queue_packets = 64;
@@ -73,7 +77,8 @@ zmq::message_t to_message(Bytes bytes) {
 /// A ZeroMQ socket and Asio's view of its wake-up descriptor, which ZeroMQ owns.
 struct Watched {
   Watched(Loop& loop, zmq::socket_type type)
-      : socket(loop.impl().zmq, type), wake_up(loop.impl().io, socket.get(zmq::sockopt::fd)) {
+      : socket(loop.impl().zmq.value(), type),
+        wake_up(loop.impl().io, socket.get(zmq::sockopt::fd)) {
     socket.set(zmq::sockopt::linger, 0);
   }
   Watched(const Watched&) = delete;
@@ -105,7 +110,8 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
     const std::string address = fmt::format("inproc://monitor-{}", ++monitors);
     const int rebuffs = ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
                         ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL;
-    const int events = ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CLOSED | (routed_ ? 0 : rebuffs);
+    const int events =
+        ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CLOSED | (routed_ ? ZMQ_EVENT_ACCEPTED : rebuffs);
     if (zmq_socket_monitor(data_.socket.handle(), address.c_str(), events) != 0)
       throw zmq::error_t();
     monitor_.socket.set(zmq::sockopt::rcvhwm, 0);  // A full monitor would block ZeroMQ's thread.
@@ -121,6 +127,7 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
   zmq::socket_t& socket() { return data_.socket; }
   void close() { closed_ = true; }
   const std::optional<PublicKey>& sender() const { return sender_; }
+  int source() const { return source_; }
   std::optional<Rebuff> rebuff() const { return rebuff_; }
 
   void guard(Gate gate) {
@@ -184,20 +191,30 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
   }
 
   void read_monitor() {
-    while (monitor_.is_readable()) {
+    for (int turn = 0; turn < event_parts_per_turn; ++turn) {
       zmq::message_t part;
-      std::ignore = monitor_.socket.recv(part, zmq::recv_flags::dontwait);
-      if (!part.more()) continue;  // The address, which follows each event.
-      std::uint16_t event = 0;
-      std::memcpy(&event, part.data(), sizeof event);
-      if (event == ZMQ_EVENT_DISCONNECTED || event == ZMQ_EVENT_CLOSED) {
-        disconnected_ = true;
-      } else if (!rebuff_) {
-        rebuff_ =
-            event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH ? Rebuff::unknown_key : Rebuff::handshake;
+      if (monitor_.socket.recv(part, zmq::recv_flags::dontwait)) {
+        if (part.more()) on_event(part);  // An address follows each event.
+      } else if (!monitor_.is_readable()) {
+        return wait(monitor_);
       }
     }
-    wait(monitor_);
+    look_soon();
+  }
+
+  void on_event(const zmq::message_t& part) {
+    std::uint16_t event = 0;
+    std::memcpy(&event, part.data(), sizeof event);
+    int descriptor = 0;
+    std::memcpy(&descriptor, part.data<char>() + sizeof event, sizeof descriptor);
+    if (event == ZMQ_EVENT_ACCEPTED) {
+      handlers_.on_socket(descriptor, true);
+    } else if (event == ZMQ_EVENT_DISCONNECTED || event == ZMQ_EVENT_CLOSED) {
+      disconnected_ = true;
+      handlers_.on_socket(descriptor, false);
+    } else if (!rebuff_) {
+      rebuff_ = event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH ? Rebuff::unknown_key : Rebuff::handshake;
+    }
   }
 
   void read_zap() {
@@ -218,6 +235,7 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
     if (is_route) {
       route_ = part.to_string();
     } else {
+      if (routed_) source_ = zmq_msg_get(part.handle(), ZMQ_SRCFD);
       if (gate_) sender_ = sender_of(part);
       handlers_.on_packet(route_, to_bytes(std::move(part)));
     }
@@ -245,6 +263,7 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
   std::optional<PublicKey> sender_;
   std::optional<Rebuff> rebuff_;
   std::string route_;
+  int source_ = -1;
   bool within_message_ = false;
   bool disconnected_ = false;
   bool will_look_ = false;
@@ -253,9 +272,6 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
 
 Result<Socket> Socket::listen(Loop& loop, const Address& address, Handlers handlers,
                               std::optional<Gate> gate) {
-  // ZeroMQ binds to addresses and interfaces, but not to host names.
-  const Result<Address> numeric = resolve(address);
-  TRY(numeric);
   try {
     auto impl = std::make_shared<Impl>(loop, zmq::socket_type::router, std::move(handlers));
     if (gate) impl->guard(std::move(*gate));
@@ -263,7 +279,8 @@ Result<Socket> Socket::listen(Loop& loop, const Address& address, Handlers handl
     // The only way to be rid of a reader that has stopped, and of what is queued for it.
     impl->socket().set(zmq::sockopt::tcp_maxrt, 60'000);
     impl->socket().set(zmq::sockopt::backlog, 4096);
-    impl->socket().bind(numeric->endpoint());
+    TRY(check_free_descriptors(1));  // Without one to list the interfaces, ZeroMQ aborts.
+    impl->socket().bind(address.endpoint());
     impl->look_soon();
     return Socket(std::move(impl));
   } catch (const std::exception& error) {
@@ -285,11 +302,15 @@ Result<Socket> Socket::connect(Loop& loop, const Address& address, Handlers hand
       // Whoever came next with the same id would get what is still sent to this connection.
       socket.set(zmq::sockopt::routing_id, unguessable_text());
     }
+    // ZeroMQ would say nothing if it had no descriptor for the TCP socket.
+    TRY(check_free_descriptors(1));
     impl->socket().connect(address.endpoint());
     impl->look_soon();
     return Socket(std::move(impl));
   } catch (const zmq::error_t& error) {
-    return fail(Errc::io, "cannot connect: {}", error.what());
+    return Error{Errc::io, describe_system_error(error.num())};
+  } catch (const boost::system::system_error& error) {
+    return Error{Errc::io, describe_system_error(error.code().value())};
   }
 }
 
@@ -298,6 +319,7 @@ Socket::~Socket() {
 }
 
 const std::optional<PublicKey>& Socket::sender() const { return impl_->sender(); }
+int Socket::source() const { return impl_->source(); }
 std::optional<Rebuff> Socket::rebuff() const { return impl_->rebuff(); }
 
 bool Socket::send(const std::string& route, Bytes packet) {

@@ -30,8 +30,15 @@ class Socket {
     std::function<void(const std::string& route, Bytes packet)> on_packet;
     /// Some connection has ended. On a DEALER that is final, and comes after its last packet.
     Task on_disconnect;
+    /// On a ROUTER: ZeroMQ has accepted a TCP socket, or is closing one. The news may be late.
+    std::function<void(int descriptor, bool is_open)> on_socket = [](int, bool) {};
   };
 
+  /// What a DEALER holds open, with its monitor.
+  static constexpr std::size_t descriptors_per_dealer = 4;
+
+  /// Here and in `connect` the address is numeric, since ZeroMQ would look a name up on the thread
+  /// that carries every connection's packets.
   static Result<Socket> listen(Loop& loop, const Address& address, Handlers handlers,
                                std::optional<Gate> gate = {});
 
@@ -49,6 +56,9 @@ class Socket {
 
   /// Behind a gate, who sent the last packet.
   const std::optional<PublicKey>& sender() const;
+
+  /// On a ROUTER, the descriptor that the last packet came by. It may since have been used again.
+  int source() const;
 
   /// Of a DEALER, after `on_disconnect`.
   std::optional<Rebuff> rebuff() const;

@@ -3,24 +3,72 @@
 namespace tanist::zk {
 namespace {
 
-/// A write is under 2 KiB, and ZooKeeper drops the connection at a request of 1 MiB.
-constexpr std::size_t writes_per_batch = 256;
+/// ZooKeeper drops the connection at a request of 1 MiB, and keeps its last 500 in memory.
+constexpr std::size_t bytes_per_batch = 32_KiB;
+
+/// About what a write has besides its path and its data: a header, the chroot and the ACL.
+constexpr std::size_t bytes_per_write = 80;
+
+/// What ZooKeeper holds for a znode besides its path, its name and its data.
+constexpr std::size_t heap_bytes_per_znode = 400;
+
+std::size_t heap_bytes_of_topic(const std::string& topic) {
+  return heap_bytes_per_znode + 2 * topic.size();
+}
+
+std::size_t heap_bytes_of_claim(const std::string& topic, const std::string& data) {
+  return heap_bytes_per_znode + topic.size() + data.size();
+}
 
 }  // namespace
 
-void ClaimMirror::update(const ClaimsByTopic& topics, bool complete) {
+/// The writes of one request.
+struct ClaimMirror::Batch {
+  void add(Write write) {
+    bytes += bytes_per_write + write.path.size() + write.data.size();
+    writes.push_back(std::move(write));
+  }
+  bool is_full() const { return bytes >= bytes_per_batch; }
+
+  std::vector<Write> writes;
+  std::size_t bytes = 0;
+};
+
+Result<> ClaimMirror::update(const ClaimsByTopic& topics, bool complete) {
   if (complete) {
     wanted_.emplace();
+    heap_bytes_ = 0;
     distrust();
   }
-  if (!wanted_) return;
-  for (const auto& [name, claims] : topics) {
-    const std::string topic = escape(name);
-    wanted_->erase(topic);
-    for (const auto& claim : claims) (*wanted_)[topic][claim_name(claim)] = encode(claim);
-    // Without a listing everything is compared anyway, and nothing may pile up meanwhile.
-    if (listed_) dirty_.insert(topic);
+  if (!wanted_) return {};
+  bool all_fit = true;
+  for (const auto& [name, claims] : topics) all_fit = want(escape(name), claims) && all_fit;
+  if (all_fit || std::exchange(has_left_out_, true)) return {};
+  return fail(Errc::refused,
+              "there are more claims than ZooKeeper should hold, so some have no znode under {}; "
+              "they work all the same",
+              topics_path);
+}
+
+bool ClaimMirror::want(const std::string& topic, const std::vector<wire::ClaimReport>& claims) {
+  const auto before = wanted_->extract(topic);
+  if (before) {
+    heap_bytes_ -= heap_bytes_of_topic(topic);
+    for (const auto& [name, data] : before.mapped())
+      heap_bytes_ -= heap_bytes_of_claim(topic, data);
   }
+  std::size_t fitted = 0;
+  for (; fitted < std::min(claims.size(), max_claims_per_topic); ++fitted) {
+    std::string data = encode(claims[fitted]);
+    const std::size_t bytes =
+        heap_bytes_of_claim(topic, data) + (fitted == 0 ? heap_bytes_of_topic(topic) : 0);
+    if (heap_bytes_ + bytes > max_heap_bytes) break;
+    heap_bytes_ += bytes;
+    (*wanted_)[topic][claim_name(claims[fitted])] = std::move(data);
+  }
+  // Without a listing everything is compared anyway, and nothing may pile up meanwhile.
+  if (listed_ && (before || fitted > 0)) dirty_.insert(topic);
+  return fitted == claims.size();
 }
 
 Result<bool> ClaimMirror::advance(Session& session, std::int32_t fence) {
@@ -53,23 +101,24 @@ Result<> ClaimMirror::read_topic(Session& session, const std::string& topic) {
 }
 
 Result<> ClaimMirror::write_batch(Session& session, std::int32_t fence) {
-  std::vector<Write> writes{{Write::Kind::check, leader_path, "", fence}};
-  while (!dirty_.empty() && writes.size() < writes_per_batch) {
+  Batch batch;
+  batch.add({Write::Kind::check, leader_path, "", fence});
+  while (!dirty_.empty() && !batch.is_full()) {
     const std::string topic = *dirty_.begin();
     if (unread_.erase(topic) > 0) TRY(read_topic(session, topic));
-    if (plan(topic, writes)) dirty_.erase(topic);
+    if (plan(topic, batch)) dirty_.erase(topic);
   }
-  return writes.size() > 1 ? session.write(writes) : Result<>();
+  return batch.writes.size() > 1 ? session.write(batch.writes) : Result<>();
 }
 
-bool ClaimMirror::plan(const std::string& topic, std::vector<Write>& writes) {
+bool ClaimMirror::plan(const std::string& topic, Batch& batch) {
   const std::string path = fmt::format("{}/{}", topics_path, topic);
   const auto found = wanted_->find(topic);
   const Children none;
   const Children& wanted = found == wanted_->end() ? none : found->second;
   if (!held_.contains(topic)) {
     if (wanted.empty()) return true;
-    writes.push_back({Write::Kind::create, path});
+    batch.add({Write::Kind::create, path});
   }
 
   Children& held = held_[topic];
@@ -78,19 +127,19 @@ bool ClaimMirror::plan(const std::string& topic, std::vector<Write>& writes) {
       ++child;
       continue;
     }
-    if (writes.size() >= writes_per_batch) return false;
-    writes.push_back({Write::Kind::remove, fmt::format("{}/{}", path, child->first)});
+    if (batch.is_full()) return false;
+    batch.add({Write::Kind::remove, fmt::format("{}/{}", path, child->first)});
     child = held.erase(child);
   }
   for (const auto& [name, data] : wanted) {
-    if (writes.size() >= writes_per_batch) return false;
+    if (batch.is_full()) return false;
     const auto [child, is_new] = held.try_emplace(name);
     if (std::exchange(child->second, data) == data) continue;
-    writes.push_back(
+    batch.add(
         {is_new ? Write::Kind::create : Write::Kind::set, fmt::format("{}/{}", path, name), data});
   }
   if (wanted.empty()) {
-    writes.push_back({Write::Kind::remove, path});
+    batch.add({Write::Kind::remove, path});
     held_.erase(topic);
   }
   return true;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "coordination/base/units.hpp"
 #include "coordination/zookeeper/records.hpp"
 
 namespace tanist::zk {
@@ -10,10 +11,18 @@ namespace tanist::zk {
 using ClaimsByTopic = std::map<std::string, std::vector<wire::ClaimReport>>;
 
 /// Keeps a znode for each live claim. The log decides; this only follows, for people and tools.
+///
+/// Clients decide how many claims there are, and a ZooKeeper that runs out of memory holds no
+/// election. So claims beyond these limits get no znode, the lowest ranks of a topic first.
 class ClaimMirror {
  public:
-  /// With `complete`, topics that are not named have no claims.
-  void update(const ClaimsByTopic& topics, bool complete);
+  /// An estimate of what the znodes take of ZooKeeper's heap.
+  static constexpr std::size_t max_heap_bytes = 96_MiB;
+  static constexpr std::size_t max_claims_per_topic = 10'000;
+
+  /// With `complete`, topics that are not named have no claims. The first time that it leaves a
+  /// claim out, it says so with an error, and still does all the rest.
+  Result<> update(const ClaimsByTopic& topics, bool complete);
 
   /// Forgets what ZooKeeper holds, so that everything is read and compared again.
   void distrust() { listed_ = false; }
@@ -24,13 +33,16 @@ class ClaimMirror {
 
  private:
   using Children = std::map<std::string, std::string>;  // Name to data.
+  struct Batch;
 
+  /// Says whether all of them fit.
+  bool want(const std::string& topic, const std::vector<wire::ClaimReport>& claims);
   Result<> list_topics(Session& session);
   Result<> read_topic(Session& session, const std::string& topic);
   Result<> write_batch(Session& session, std::int32_t fence);
 
   /// Adds writes until the topic is right or the batch is full, and says which.
-  bool plan(const std::string& topic, std::vector<Write>& writes);
+  bool plan(const std::string& topic, Batch& batch);
 
   // Topics go by their escaped names.
   std::optional<std::map<std::string, Children>> wanted_;  // Nothing until a complete update.
@@ -38,6 +50,8 @@ class ClaimMirror {
   std::set<std::string> unread_;
   std::set<std::string> dirty_;
   bool listed_ = false;
+  std::size_t heap_bytes_ = 0;  // Of `wanted_`.
+  bool has_left_out_ = false;
 };
 
 }  // namespace tanist::zk

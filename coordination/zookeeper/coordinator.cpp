@@ -57,7 +57,8 @@ Result<> Coordinator::step(const Worker::Turn& turn) {
     leadership_ = wishes.leadership;
     mirror_ = {};
   }
-  mirror_.update(wishes.claims, wishes.claims_complete);
+  if (const Result<> all = mirror_.update(wishes.claims, wishes.claims_complete); !all)
+    handlers_.on_trouble(all.error());
 
   const Result<> membership = turn.changed ? check_membership(turn.session) : Result<>();
   if (wishes.on_epoch && !is_member_) {
@@ -87,10 +88,13 @@ Result<> Coordinator::lead(Session& session, bool recheck) {
   if (recheck) TRY(announce(session));
   if (!fence_) return {};
   // Only a leader, or one broker that was given a key could lock a running cluster out.
-  if (recheck) TRY(session.protect(root_path));
+  if (recheck) protector_.begin(root_path);
+  const Result<bool> more_to_protect = protector_.advance(session);
+  TRY(more_to_protect);
   const Result<bool> more = mirror_.advance(session, *fence_);
   TRY(more);
-  if (*more) worker_.wake();  // One batch a step, so that an election never waits for long.
+  // One batch a step, so that an election never waits for long.
+  if (*more || *more_to_protect) worker_.wake();
   return {};
 }
 

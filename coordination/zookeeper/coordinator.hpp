@@ -2,6 +2,7 @@
 
 #include "coordination/zookeeper/claim_mirror.hpp"
 #include "coordination/zookeeper/membership.hpp"
+#include "coordination/zookeeper/protector.hpp"
 #include "coordination/zookeeper/worker.hpp"
 
 namespace tanist::zk {
@@ -26,6 +27,7 @@ class Coordinator {
   Coordinator(Location location, BrokerId id, const BrokerRecord& self, Handlers handlers);
 
   bool is_connected() const { return worker_.is_connected(); }
+  std::string trouble() const { return worker_.trouble(); }
 
   /// Reads the epoch znode or, given `next`, writes it if it still has `next.version`. A request
   /// replaces any that has not begun, whose handler is then never called.
@@ -59,6 +61,7 @@ class Coordinator {
   bool is_member_ = false;
   std::optional<LeaderRecord> leadership_;
   std::optional<std::int32_t> fence_;  // The version of the `leader` znode, while it is ours.
+  Protector protector_;
   ClaimMirror mirror_;
   Worker worker_;  // Last: its thread uses the rest.
 };

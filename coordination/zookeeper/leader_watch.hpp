@@ -14,6 +14,7 @@ class LeaderWatch {
 
   /// Any thread.
   bool is_connected() const { return worker_.is_connected(); }
+  std::string trouble() const { return worker_.trouble(); }
 
  private:
   Worker worker_;

@@ -56,15 +56,15 @@ Result<> Membership::enrol(Session& session) {
   TRY(stored);
   const std::optional<Znode>& znode = stored->znode;
 
-  // We hold our endpoint, so a znode that names it is a leftover. Any other may be a live twin's,
-  // unless it goes when its session does.
-  if (stored->record && stored->record->endpoint != self_.endpoint) {
+  // It may be a live twin's, unless it goes when its session does.
+  if (stored->record && !is_leftover(*stored->record)) {
     id_taken_since_ = id_taken_since_.value_or(steady_now());
     const bool for_good = steady_now() - *id_taken_since_ > 2 * session_timeout;
     return fail(for_good ? Errc::invalid : Errc::refused, "broker {} is already running at {}", id_,
                 printable(stored->record->endpoint));
   }
   id_taken_since_.reset();
+  probe_.reset();
   if (znode && znode->is_ours) {
     return znode->data == encode(self_) ? Result<>()
                                         : session.write(stored->replaced_by(path, self_));
@@ -75,6 +75,20 @@ Result<> Membership::enrol(Session& session) {
   if (znode) writes.push_back({Write::Kind::remove, path, "", znode->version});
   writes.push_back({Write::Kind::create_ephemeral, path, encode(self_)});
   return session.write(writes);
+}
+
+bool Membership::is_leftover(const BrokerRecord& record) {
+  if (record.endpoint == self_.endpoint) return true;  // We hold that.
+  // We hold our folder too, but a twin may run on a copy. A broker listens for as long as it is
+  // registered, even while it is frozen, so a refused connection shows that it has ended.
+  const Result<Address> address = parse_endpoint(record.endpoint);
+  if (record.folder != self_.folder || !address) return false;
+  resolver_.refresh(address->host);
+  const Resolution found = resolver_.known(address->host);
+  if (found.addresses.empty()) return false;
+  const Address numeric{found.addresses.front(), address->port};
+  if (std::exchange(probed_, numeric) != numeric || !probe_) probe_.emplace(numeric);
+  return probe_->finding() == PortProbe::Finding::refused;
 }
 
 std::optional<ClusterRecord> Membership::record_to_create(const Members& members) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "coordination/base/resolver.hpp"
+#include "coordination/zookeeper/port_probe.hpp"
 #include "coordination/zookeeper/records.hpp"
 
 namespace tanist::zk {
@@ -23,11 +25,15 @@ class Membership {
  private:
   Result<> check_belongs(const ClusterRecord& cluster) const;
   Result<> enrol(Session& session);
+  bool is_leftover(const BrokerRecord& record);
   std::optional<ClusterRecord> record_to_create(const Members& members) const;
 
   BrokerId id_;
   BrokerRecord self_;
   std::optional<Instant> id_taken_since_;
+  Resolver resolver_{Families::ipv4};
+  std::optional<PortProbe> probe_;
+  Address probed_;
 };
 
 /// Such as "1,2,3".

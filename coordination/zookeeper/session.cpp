@@ -5,7 +5,9 @@
 
 #include <zookeeper/zookeeper.h>
 
+#include "coordination/base/descriptor.hpp"
 #include "coordination/base/units.hpp"
+#include "coordination/zookeeper/close_on_exec.hpp"
 
 namespace tanist::zk {
 namespace {
@@ -67,6 +69,15 @@ zoo_op_t to_operation(const Write& write, const std::string& path, const ACL_vec
 struct Session::Handle {
   zhandle_t* zookeeper = nullptr;
   std::string login;  // Until the library has it. From then on, it sends it on every connection.
+  CloseOnExec close_on_exec;
+
+  void mark_socket(zhandle_t* connected) const {
+    sockaddr_storage server{};
+    socklen_t size = sizeof server;
+    if (zookeeper_get_connected_host(connected, reinterpret_cast<sockaddr*>(&server), &size) !=
+        nullptr)
+      close_on_exec.mark_socket(server, size);
+  }
 
   /// Only once connected: the library turns a login down between two attempts to connect.
   bool log_in(zhandle_t* connected) {
@@ -81,6 +92,7 @@ struct Session::Handle {
   static void on_event(zhandle_t* zookeeper, int type, int state, const char*, void* context) {
     auto& session = *static_cast<Session*>(context);
     if (type == ZOO_SESSION_EVENT) {
+      if (state == ZOO_CONNECTED_STATE) session.handle_->mark_socket(zookeeper);
       session.connected_ = state == ZOO_CONNECTED_STATE && session.handle_->log_in(zookeeper);
       if (state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE)
         session.dead_ = true;
@@ -95,12 +107,25 @@ Session::Session(const Location& location, std::function<void()> on_event)
       on_event_(std::move(on_event)),
       handle_(std::make_unique<Handle>()) {
   if (has_password_) handle_->login = "tanist:" + location.password;
+  if (location.servers.empty()) {
+    dead_ = true;
+    return;
+  }
+  // To shuffle the servers, the library would reseed the program's random() and drand48().
+  [[maybe_unused]] static const bool keeps_order = (zoo_deterministic_conn_order(1), true);
   // The chroot is ours to add: the C client would not create it.
   const auto timeout = std::chrono::duration_cast<std::chrono::milliseconds>(session_timeout);
   handle_->zookeeper =
       zookeeper_init2(location.servers.c_str(), Handle::on_event, static_cast<int>(timeout.count()),
-                      nullptr, this, 0, [](const char*) {});
-  if (handle_->zookeeper == nullptr) dead_ = true;
+                      nullptr, this, ZOO_NO_LOG_CLIENTENV, [](const char*) {});
+  if (handle_->zookeeper == nullptr) {
+    failure_ = describe_system_error(errno);
+    dead_ = true;
+    return;
+  }
+  handle_->close_on_exec.mark_pipe();
+  // Or it parses the addresses again on every pass of its loop.
+  zoo_set_servers_resolution_delay(handle_->zookeeper, -1);
 }
 
 Session::~Session() {
@@ -170,22 +195,22 @@ Result<> Session::ensure(const std::string& path) {
   return {};
 }
 
-Result<> Session::protect(const std::string& path) {
-  if (!has_password_) return {};
+Result<bool> Session::needs_protection(const std::string& path) {
+  if (!has_password_) return false;
   if (!connected_) return error_of(ZCONNECTIONLOSS, path);
-  const std::string full = chroot_ + path;
   ACL_vector acl{};
   Stat stat{};
-  int code = zoo_get_acl(handle_->zookeeper, full.c_str(), &acl, &stat);
+  const int code = zoo_get_acl(handle_->zookeeper, (chroot_ + path).c_str(), &acl, &stat);
   const bool is_open = std::any_of(acl.data, acl.data + acl.count, lets_anybody_write);
   deallocate_ACL_vector(&acl);
-  if (is_open) {
-    // The parent last, so that one which is protected needs no look below it.
-    const auto names = children(path);
-    TRY(names);
-    for (const std::string& name : *names) TRY(protect(fmt::format("{}/{}", path, name)));
-    code = zoo_set_acl(handle_->zookeeper, full.c_str(), Write::any_version, acl_for(true));
-  }
+  if (code != ZOK && code != ZNONODE) return error_of(code, path);
+  return is_open;
+}
+
+Result<> Session::protect(const std::string& path) {
+  if (!connected_) return error_of(ZCONNECTIONLOSS, path);
+  const int code = zoo_set_acl(handle_->zookeeper, (chroot_ + path).c_str(), Write::any_version,
+                               acl_for(has_password_));
   if (code != ZOK && code != ZNONODE) return error_of(code, path);
   return {};
 }

@@ -36,7 +36,8 @@ enum class Watch { no, yes };
 /// `Errc::unreachable`, and a write that fails so may still have happened.
 class Session {
  public:
-  /// `on_event` is called on ZooKeeper's thread when a watch fires or the connection changes.
+  /// The servers are numeric: see `Ensemble`. `on_event` is called on ZooKeeper's thread when a
+  /// watch fires or the connection changes.
   Session(const Location& location, std::function<void()> on_event);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
@@ -44,8 +45,11 @@ class Session {
 
   bool is_connected() const { return connected_; }
 
-  /// Expired, or never begun because no server's name resolves. Make a new session.
+  /// Expired, or never begun. Make a new session.
   bool is_dead() const { return dead_; }
+
+  /// Why it was never begun, unless that was for want of servers.
+  const std::string& failure() const { return failure_; }
 
   /// Gives nothing for a znode that does not exist. The watch then fires when it is made.
   Result<std::optional<Znode>> read(const std::string& path, Watch watch = Watch::no);
@@ -58,7 +62,8 @@ class Session {
   /// Creates an empty znode and its parents, the chroot included, where they are missing.
   Result<> ensure(const std::string& path);
 
-  /// With a password: takes a tree that was made without one away from everybody else.
+  /// Whether we have a password, and anybody may change this znode.
+  Result<bool> needs_protection(const std::string& path);
   Result<> protect(const std::string& path);
 
  private:
@@ -67,6 +72,7 @@ class Session {
   std::string chroot_;
   bool has_password_;
   std::function<void()> on_event_;
+  std::string failure_;
   std::atomic<bool> connected_ = false;
   std::atomic<bool> dead_ = false;
   std::unique_ptr<Handle> handle_;

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "coordination/zookeeper/ensemble.hpp"
 #include "coordination/zookeeper/session.hpp"
 
 namespace tanist::zk {
@@ -27,22 +28,28 @@ class Worker {
   void wake() { signal(false); }
   bool is_connected() const { return connected_; }
 
+  /// What stands between us and ZooKeeper's servers. Empty if nothing is known to.
+  std::string trouble() const;
+
  private:
   void signal(bool changed);
   void run();
+  void diagnose(const Session& session);
 
   /// Returns false when it is time to stop.
-  bool serve(Session& session);
+  bool serve(Session& session, const std::vector<Address>& servers);
 
   Location location_;
   Step step_;
   std::atomic<bool> connected_ = false;
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::condition_variable signalled_;
   bool woken_ = false;
   bool changed_ = false;
   bool stopping_ = false;
+  std::string local_trouble_;  // Why this process cannot begin a session, or connect.
+  Ensemble ensemble_;          // After what its look-ups use to wake us.
   std::thread thread_;
 };
 

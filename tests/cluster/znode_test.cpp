@@ -1,6 +1,7 @@
 #include <algorithm>
 
-#include "coordination/zookeeper/records.hpp"
+#include "coordination/zookeeper/claim_mirror.hpp"
+#include "coordination/zookeeper/protector.hpp"
 #include "tests/cluster/fixture.hpp"
 
 namespace tanist::deploy {
@@ -44,6 +45,27 @@ class Znodes : public ClusterTest {
     return fmt::format(
         R"({{"publisher":"{}","strength":{},"owner":{},"shared":false,"version":1}})", name,
         strength, owner);
+  }
+
+  /// Mirrors them under a chroot, as a leader would.
+  void mirror(const zk::ClaimsByTopic& topics, bool all_fit) {
+    zk::Session own(*zk::parse_location(zookeeper + "/mirror"), [] {});
+    await("ZooKeeper", [&] { return own.is_connected(); });
+    must(own.ensure(zk::leader_path));
+    zk::ClaimMirror mirror;
+    EXPECT_EQ(static_cast<bool>(mirror.update(topics, true)), all_fit);
+    for (;;) {
+      const Result<bool> more = mirror.advance(own, 0);
+      if (!more) throw std::runtime_error(more.error().message);
+      if (!*more) return;
+    }
+  }
+
+  static wire::ClaimReport claim_of(std::string publisher, std::uint64_t seniority) {
+    wire::ClaimReport claim{};
+    claim.publisher = std::move(publisher);
+    claim.seniority = decltype(claim.seniority){seniority};
+    return claim;
   }
 
   std::optional<zk::Session> session;
@@ -102,6 +124,56 @@ TEST_F(Znodes, KeepUpWithMoreClaimsThanOneRequestHolds) {
   });
   client.close();
   await_children("/tanist/topics", {});
+}
+
+TEST_F(Znodes, TheMostTopicsWithTheLongestNamesLeaveZooKeeperFitForAnElection) {
+  zk::ClaimsByTopic topics;
+  for (std::uint64_t made = 0; made < 100'000; ++made)
+    topics[fmt::format("{:\">255}", made)] = {claim_of(std::string(255, '\\'), made)};
+  mirror(topics, false);
+  const auto listed = session->children("/mirror" + zk::topics_path);
+  ASSERT_OK(listed);
+  EXPECT_GT(listed->size(), 10'000U);
+
+  const std::uint64_t epoch = connect().status().epoch;
+  kill_leader();
+  EXPECT_GT(connect().status().epoch, epoch);
+}
+
+TEST_F(Znodes, OfTooManyClaimsOnOneTopicTheBestAreShown) {
+  zk::ClaimsByTopic topics;
+  for (std::uint64_t made = 0; made < 100'000; ++made)
+    topics["t"].push_back(claim_of(std::string(255, '"'), made));
+  mirror(topics, false);
+  const std::string path = "/mirror/tanist/topics/t";
+  EXPECT_EQ(session->children(path)->size(), zk::ClaimMirror::max_claims_per_topic);
+  const wire::ClaimReport& best = topics["t"].front();
+  EXPECT_EQ(session->read(path + "/" + zk::claim_name(best))->value().data, zk::encode(best));
+
+  mirror({}, true);
+  EXPECT_THAT(*session->children("/mirror/tanist/topics"), IsEmpty());
+}
+
+TEST_F(Znodes, ALargeTreeIsProtectedInManyShortSteps) {
+  zk::ClaimsByTopic topics;
+  for (std::uint64_t made = 0; made < 100; ++made)
+    topics[std::to_string(made)] = {claim_of("p", made)};
+  mirror(topics, true);
+  zk::Location location = *zk::parse_location(zookeeper + "/mirror");
+  location.password = "secret";
+  zk::Session keyed(location, [] {});
+  await("ZooKeeper", [&] { return keyed.is_connected(); });
+
+  zk::Protector protector;
+  protector.begin(zk::root_path);
+  int steps = 1;
+  while (*protector.advance(keyed)) ++steps;
+  EXPECT_GT(steps, 3);
+  for (const auto& [topic, claims] : topics) {
+    const std::string path =
+        fmt::format("/mirror/tanist/topics/{}/{}", topic, zk::claim_name(claims[0]));
+    EXPECT_FALSE(session->write({zk::Write::Kind::set, path, "changed"})) << path;
+  }
 }
 
 TEST_F(Znodes, AChrootHoldsAClusterOfItsOwn) {

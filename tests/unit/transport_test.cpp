@@ -1,3 +1,4 @@
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <atomic>
@@ -12,6 +13,11 @@ namespace tanist::transport {
 namespace {
 
 using testing::ElementsAre;
+
+bool has_ended(const Descriptor& socket) {
+  pollfd event{socket.get(), POLLRDHUP, 0};
+  return ::poll(&event, 1, 0) > 0;
+}
 
 class Transport : public testing::Test {
  protected:
@@ -54,12 +60,15 @@ class Transport : public testing::Test {
   std::vector<wire::Frame> replies;
   std::vector<std::string> reasons;
   int packets_heard = 0;
-  Listener listener{
-      loop,
-      2,
-      {[this](ConnectionId) { ++packets_heard; },
-       [this](ConnectionId from, const wire::Frame& frame) { requests.emplace_back(from, frame); },
-       [this](ConnectionId which, const Error&) { closed.push_back(which); }}};
+  Listener listener{loop,
+                    {.clients = 2},
+                    {[this](ConnectionId) { ++packets_heard; },
+                     [this](ConnectionId from, const wire::Frame& frame) {
+                       requests.emplace_back(from, frame);
+                       if (const Result<> admitted = listener.admit_client(from); !admitted)
+                         listener.hang_up(from, admitted.error().message);
+                     },
+                     [this](ConnectionId which, const Error&) { closed.push_back(which); }}};
   std::optional<Dialer> first;
   std::optional<Dialer> second;
   std::optional<Dialer> third;
@@ -98,16 +107,78 @@ TEST_F(Transport, AHangUpComesAfterWhatWasSentAndGivesItsReason) {
 }
 
 TEST_F(Transport, AConnectionBeyondTheLimitIsToldSo) {
-  for (auto* dialer : {&first, &second, &third}) dial(*dialer);
+  for (auto* dialer : {&first, &second, &third}) {
+    dial(*dialer);
+    say(**dialer, "hello");
+  }
   run({[&] { return !reasons.empty(); }});
   EXPECT_THAT(reasons, ElementsAre(testing::HasSubstr("limit of 2 connections")));
+}
+
+TEST_F(Transport, ALowerLimitDropsTheNewestClient) {
+  dial(first);
+  say(*first, "first");
+  run({[&] { return requests.size() == 1 && (dial(second), say(*second, "second"), true); },
+       [&] { return requests.size() == 2 && (listener.set_limits({.clients = 1}), true); },
+       [&] { return !reasons.empty(); }});
+  EXPECT_THAT(closed, ElementsAre(requests.at(1).first));
+}
+
+TEST_F(Transport, ANewcomerTakesThePlaceOfAnIdleConnectionAndNeverOfAnAdmittedOne) {
+  listener.set_limits({.clients = 2, .sockets = 2, .idle_time = 1h});
+  Descriptor silent;
+  dial(first);
+  say(*first, "first");
+  run({[&] {
+         if (requests.empty()) return false;
+         silent = deploy::connect_to(address.port);
+         dial(second);
+         say(*second, "second");
+         return true;
+       },
+       [&] { return requests.size() == 2 && has_ended(silent); },
+       [&] { return say(*first, "still here"), true; }, [&] { return requests.size() == 3; }});
+  EXPECT_EQ(listener.closed_idle().evicted, 1U);
+  EXPECT_THAT(reasons, testing::IsEmpty());
+}
+
+TEST_F(Transport, AConnectionThatStaysAfterAHangUpIsClosed) {
+  listener.set_limits({.clients = 2, .idle_time = 2 * keep_alive_interval});
+  bool is_closed = false;
+  auto socket = Socket::connect(
+      loop, address, {[](const std::string&, const Bytes&) {}, [&] { is_closed = true; }});
+  Channel channel;
+  channel.queue({Bytes("hello"), {}});
+  socket->send("", wire::preamble());
+  ASSERT_OK(channel.flush(*socket));
+  run({[&] { return !requests.empty() && (listener.hang_up(requests[0].first, ""), true); },
+       [&] { return is_closed; }});
+}
+
+TEST(AcceptedSockets, ANumberThatAnotherSocketHasTakenIsLeftAlone) {
+  const Result<deploy::PortRange> ports = deploy::reserve_ports();
+  const Result<Descriptor> port = deploy::hold_port(ports->base);
+  AcceptedSockets accepted;
+  ASSERT_OK(accepted.open(static_cast<std::uint16_t>(ports->base)));
+  const Descriptor earlier = deploy::connect_to(ports->base);
+  const Descriptor number(::accept(port->get(), nullptr, nullptr));
+  accepted.on_accepted(number.get(), Instant{});
+
+  const Descriptor later = deploy::connect_to(ports->base);
+  ::dup2(Descriptor(::accept(port->get(), nullptr, nullptr)).get(), number.get());
+  EXPECT_EQ(accepted.shut_down_beyond(0), 1U);
+  EXPECT_FALSE(has_ended(number));
+
+  accepted.on_accepted(number.get(), Instant{});
+  accepted.shut_down_beyond(0);
+  EXPECT_TRUE(has_ended(number));
 }
 
 TEST_F(Transport, UnfinishedFramesShareAPoolAndTheQuietestSenderIsDropped) {
   ++address.port;
   std::vector<std::string> dropped;
   Listener roomy(
-      loop, 3,
+      loop, {.clients = 3},
       {[this](ConnectionId) { ++packets_heard; }, [](ConnectionId, const wire::Frame&) {},
        [&](ConnectionId which, const Error& why) {
          closed.push_back(which);

@@ -58,12 +58,13 @@ class Programs:
         self.cluster, self.folder = cluster, folder
         self.started = []
 
-    def start(self, program, *arguments, stderr=None, **variables):
+    def start(self, program, *arguments, stderr=None, open_files=None, **variables):
         """Its stdout, and by default its stderr, go to the file `log`."""
         log = self.folder / f"{program}-{uuid.uuid4().hex}.log"
+        limit = ["prlimit", f"--nofile={open_files}"] if open_files else []
         with log.open("w") as output:
             process = subprocess.Popen(
-                [self.cluster.bin / program, *map(str, arguments)], stdin=subprocess.PIPE,
+                [*limit, self.cluster.bin / program, *map(str, arguments)], stdin=subprocess.PIPE,
                 stdout=output, stderr=stderr or output, bufsize=0,
                 env={**os.environ, "TANIST_ZOOKEEPER": self.cluster.zookeeper, **variables})
         process.log = log
@@ -137,3 +138,54 @@ def lone_broker(cluster, programs, tmp_path):
         return process
 
     return start
+
+
+class Trio:
+    """A cluster of its own, under a chroot. Its attributes say how the next broker is started."""
+
+    def __init__(self, cluster, programs, folder, wait_until):
+        self.programs, self.wait_until = programs, wait_until
+        self.zookeeper, self.chroot = cluster.zookeeper, uuid.uuid4().hex
+        self.ports = {id: cluster.spare_ports[id] for id in (1, 2, 3)}
+        self.sites = {id: Site(cluster.spare_ports[10 + id]) for id in self.ports}
+        self.folders = {id: folder / f"broker-{id}" for id in self.ports}
+        self.spare_port = cluster.spare_ports[4]
+        self.advertised, self.open_files, self.variables = "127.0.0.1", None, {}
+        self.brokers = {}
+
+    @property
+    def location(self):
+        return f"{self.zookeeper}/{self.chroot}"
+
+    def start(self, id, *flags, host="127.0.0.1", http=True):
+        broker = self.brokers[id] = self.programs.start(
+            "tanistd", "--id", id, "--voters", "1,2,3", "-z", self.location,
+            "--data-dir", self.folders[id], "--listen", f"{host}:{self.ports[id]}",
+            "--advertise", f"{self.advertised.format(id=id)}:{self.ports[id]}",
+            "--http", f"127.0.0.1:{self.sites[id].port}" if http else "off", *flags,
+            open_files=self.open_files, **self.variables)
+        broker.site = self.sites[id]
+        return broker
+
+    def start_all(self):
+        for id in self.ports:
+            self.start(id)
+        self.wait_until(self.is_ready)
+
+    def kill(self, id):
+        broker = self.brokers.pop(id)
+        broker.kill()
+        broker.wait()
+
+    def is_ready(self):
+        """Whether all that run are."""
+        return all(broker.site.is_ready() for broker in self.brokers.values())
+
+    def leader(self):
+        site = next(iter(self.brokers.values())).site
+        return self.wait_until(lambda: site.status()["leader"])
+
+
+@pytest.fixture
+def trio(cluster, programs, tmp_path, wait_until):
+    return Trio(cluster, programs, tmp_path, wait_until)

@@ -23,8 +23,6 @@ namespace http = boost::beast::http;
 using boost::system::error_code;
 using Tcp = asio::ip::tcp;
 
-/// One more closes the one that has waited longest, so stuck clients never lock out a probe.
-constexpr std::size_t max_connections = 64;
 constexpr std::size_t max_request_bytes = 8_KiB;
 
 /// For a whole request to arrive and its response to leave.
@@ -126,7 +124,8 @@ class HttpServer::Impl {
     if (thread_.joinable()) thread_.join();
   }
 
-  Result<> listen(const Address& address) {
+  Result<> listen(const Address& address, std::size_t max_connections) {
+    max_connections_ = max_connections;
     try {
       acceptor_ = Tcp::acceptor(io_, {asio::ip::make_address(address.host), address.port});
     } catch (const boost::system::system_error& error) {
@@ -153,11 +152,12 @@ class HttpServer::Impl {
 
   void make_room() {
     connections_.remove_if([](const auto& connection) { return !connection->is_open(); });
-    if (connections_.size() < max_connections) return;
+    if (connections_.size() < max_connections_) return;
     (*std::ranges::min_element(connections_, {}, &Connection::deadline))->close();
   }
 
   Handler handler_;
+  std::size_t max_connections_ = 0;
   asio::io_context io_{1};
   Tcp::acceptor acceptor_{io_};
   asio::steady_timer retry_{io_};
@@ -168,6 +168,8 @@ class HttpServer::Impl {
 HttpServer::HttpServer(Handler handler) : impl_(std::make_unique<Impl>(std::move(handler))) {}
 HttpServer::~HttpServer() = default;
 
-Result<> HttpServer::listen(const Address& address) { return impl_->listen(address); }
+Result<> HttpServer::listen(const Address& address, std::size_t max_connections) {
+  return impl_->listen(address, max_connections);
+}
 
 }  // namespace tanist::watch

@@ -32,8 +32,9 @@ class HttpServer {
   explicit HttpServer(Handler handler);
   ~HttpServer();
 
-  /// At most once, with a resolved address.
-  Result<> listen(const Address& address);
+  /// At most once, with a resolved address. A connection beyond the limit closes the one that has
+  /// waited longest, so stuck clients never lock out a probe.
+  Result<> listen(const Address& address, std::size_t max_connections);
 
  private:
   class Impl;

@@ -141,6 +141,14 @@ void add_clients(Sheet& sheet, const Snapshot& snapshot) {
   sheet.single("tanist_clients_limit", "The value of --max-sessions.", snapshot.max_clients);
   sheet.single("tanist_connections", "Connections to it, from clients and brokers.",
                snapshot.connections);
+  sheet.single(
+      "tanist_client_connections_limit",
+      "The connections from clients that --max-sessions and its limit of open files allow.",
+      snapshot.max_client_connections);
+  sheet.family("tanist_idle_connections_closed_total",
+               "Connections that it closed, as they said no hello or stayed after a farewell.");
+  sheet.add({{"reason", "timeout"}}, snapshot.counts.timed_out_connections);
+  sheet.add({{"reason", "no_room"}}, snapshot.counts.evicted_connections);
   sheet.family("tanist_refusals_total",
                "Claims, subscriptions, queries and requests that it refused.");
   for_each_value<wire::Ground>([&](wire::Ground ground) {

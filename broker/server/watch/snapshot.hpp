@@ -30,6 +30,8 @@ struct SyncTimes {
 struct ShellCounts {
   node::PerValue<wire::Ground> refusals{};
   std::uint64_t dropped_connections = 0;
+  std::uint64_t timed_out_connections = 0;
+  std::uint64_t evicted_connections = 0;
   SyncTimes syncs;
 };
 
@@ -59,6 +61,7 @@ struct Snapshot {
   ShellCounts counts;
   DiskUse disk;
   std::size_t connections = 0;
+  std::size_t max_client_connections = 0;
   PermissionsState permissions;
   std::size_t max_clients = 0;
   std::size_t max_topics = 0;

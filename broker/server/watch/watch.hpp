@@ -16,7 +16,9 @@ class Watch {
   Watch();
 
   /// After the first `show`.
-  Result<> listen(const Address& address) { return http_.listen(address); }
+  Result<> listen(const Address& address, std::size_t max_connections) {
+    return http_.listen(address, max_connections);
+  }
 
   /// Whether a request waits for a snapshot, or the last is old. However many requests come, that
   /// is at most a hundred times a second.

@@ -1,8 +1,10 @@
 #include "client/cli/bridge/link.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
+#include "coordination/base/descriptor.hpp"
 #include "coordination/base/names.hpp"
 #include "coordination/base/units.hpp"
 
@@ -24,6 +26,9 @@ constexpr int linger_ms = 200;
 /// Ends the wait for a receiver whose host has vanished. It is long, as Linux also counts the time
 /// for which a live receiver reads nothing, and a slow one reads 500 messages at once.
 constexpr int receiver_timeout_ms = 300'000;
+
+constexpr std::size_t context_descriptors = 4;
+constexpr std::size_t descriptors_per_link = 4;
 
 constexpr int watched_events = ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_CONNECTED | ZMQ_EVENT_DISCONNECTED |
                                ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_HANDSHAKE_SUCCEEDED;
@@ -53,6 +58,7 @@ void keep_alive(zmq::socket_t& socket) {
 Result<> Link::open() {
   TRY(check_path_is_free(endpoint_));
   const bool binds = endpoint_.side == Side::bind;
+  if (const Result<Address> remote = parse_endpoint(address()); remote && !binds) remote_ = *remote;
   try {
     socket_ = zmq::socket_t(context_, pairing_of(settings_.socket).ours);
     configure();
@@ -62,13 +68,37 @@ Result<> Link::open() {
     monitor_ = zmq::socket_t(context_, zmq::socket_type::pair);
     monitor_.set(zmq::sockopt::rcvhwm, 0);  // A full monitor would block ZeroMQ's thread.
     monitor_.connect(events);
-    binds ? socket_.bind(address()) : socket_.connect(address());
+    binds ? socket_.bind(address()) : dial();
     return {};
   } catch (const zmq::error_t& error) {
     return fail(
         Errc::io, "cannot {} {}: {}", binds ? "bind" : "connect to", address(),
         error.num() == ENODEV ? "that is no address or interface of this host" : error.what());
   }
+}
+
+void Link::dial() {
+  dialed_ = address();
+  if (remote_) {
+    resolver_.refresh(remote_->host);
+    const Resolution found = resolver_.known(remote_->host);
+    dialed_ =
+        found.addresses.empty() ? "" : Address{found.addresses.front(), remote_->port}.endpoint();
+  }
+  if (!dialed_.empty()) socket_.connect(dialed_);
+}
+
+void Link::follow_host() {
+  resolver_.refresh(remote_->host);
+  const Resolution found = resolver_.known(remote_->host);
+  if (std::exchange(host_trouble_, found.failure) != found.failure && !found.failure.empty())
+    reporter_.trouble(found.failure);
+  if (dialed_.empty()) return dial();
+  const bool has_moved = !found.addresses.empty() &&
+                         std::ranges::none_of(found.addresses, [&](const std::string& host) {
+                           return Address{host, remote_->port}.endpoint() == dialed_;
+                         });
+  if (has_moved && (socket_.get(zmq::sockopt::events) & ZMQ_POLLIN) == 0) renew();
 }
 
 void Link::configure() {
@@ -181,10 +211,11 @@ void Link::tend() {
   ipc_watch_.tend(socket_, endpoint_, reporter_);
   read_events();
   if (is_spent_ && !redial_at_) return renew();
+  if (remote_ && connections_ == 0) follow_host();
   if (retry_at_ && steady_now() >= *retry_at_) {
     retry_at_.reset();
-    socket_.disconnect(address());
-    socket_.connect(address());
+    socket_.disconnect(dialed_);
+    socket_.connect(dialed_);
   }
   if (!redial_at_ || steady_now() < *redial_at_) return;
   if ((socket_.get(zmq::sockopt::events) & ZMQ_POLLIN) != 0) return;
@@ -255,8 +286,11 @@ void Link::on_disconnect() {
 
 Result<> Links::open() {
   raise_descriptor_limit();
+  // ZeroMQ aborts if it has none to start its threads with, or to list the interfaces.
+  TRY(check_free_descriptors(context_descriptors +
+                             descriptors_per_link * settings_.endpoints.size()));
   for (const Endpoint& endpoint : settings_.endpoints)
-    TRY(links_.emplace_back(context_, settings_, endpoint, reporter_).open());
+    TRY(links_.emplace_back(context_, resolver_, settings_, endpoint, reporter_).open());
   return {};
 }
 

@@ -9,6 +9,7 @@
 #include "client/cli/bridge/ipc_watch.hpp"
 #include "client/cli/bridge/reporter.hpp"
 #include "client/cli/bridge/settings.hpp"
+#include "coordination/base/resolver.hpp"
 
 namespace tanist::cli::bridge {
 
@@ -24,8 +25,10 @@ struct Incoming {
 /// A ZeroMQ socket on one endpoint, and what is known of its peers. For one thread.
 class Link {
  public:
-  Link(zmq::context_t& context, const Settings& settings, Endpoint endpoint, Reporter& reporter)
+  Link(zmq::context_t& context, Resolver& resolver, const Settings& settings, Endpoint endpoint,
+       Reporter& reporter)
       : context_(context),
+        resolver_(resolver),
         settings_(settings),
         endpoint_(std::move(endpoint)),
         reporter_(reporter) {}
@@ -60,6 +63,8 @@ class Link {
   void configure();
   void close();
   void tend();
+  void dial();
+  void follow_host();
   void renew();
   bool dials_a_sender() const {
     return settings_.socket == SocketKind::rep && endpoint_.side == Side::connect;
@@ -70,12 +75,17 @@ class Link {
   void on_disconnect();
 
   zmq::context_t& context_;
+  Resolver& resolver_;
   const Settings& settings_;
   const Endpoint endpoint_;
   Reporter& reporter_;
   zmq::socket_t monitor_;
   zmq::socket_t socket_;
   IpcWatch ipc_watch_;
+  // ZeroMQ is given numbers, since it would look a name up on the thread that serves every link.
+  std::optional<Address> remote_;  // If it connects by TCP.
+  std::string dialed_;             // Empty until the host has been found.
+  std::string host_trouble_;
   std::size_t connections_ = 0;
   std::size_t peers_ = 0;  // The connections that have shaken hands.
   std::uint64_t departures_ = 0;
@@ -107,6 +117,7 @@ class Links {
   const Settings& settings_;
   Reporter& reporter_;
   zmq::context_t context_;
+  Resolver resolver_{Families::ipv4};
   std::deque<Link> links_;
 };
 

@@ -72,6 +72,7 @@ tanist_tests(cluster
           cluster/defining_test.cpp cluster/durability_test.cpp
           cluster/failover_test.cpp cluster/fixture.cpp
           cluster/pattern_api_test.cpp cluster/pattern_cli_test.cpp cluster/security_test.cpp
+          cluster/reader_test.cpp
           cluster/znode_test.cpp
   USES tanist_cluster tanist_transport tanist_zookeeper)
 target_compile_definitions(cluster_tests PRIVATE TANIST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
@@ -88,7 +89,7 @@ set_tests_properties(Lab.Parts Lab.OnMininet PROPERTIES LABELS mininet TIMEOUT 6
 set_tests_properties(Lab.OnMininet PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
 
 if(TANIST_PYTHON)
-  foreach(suite api asyncio defining host interpreter shipped)
+  foreach(suite api asyncio defining host interpreter readers shipped)
     add_test(NAME Python.${suite} COMMAND ${pytest} --confcutdir ${CMAKE_CURRENT_SOURCE_DIR}
                                           ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${suite}.py)
     set_tests_properties(Python.${suite} PROPERTIES LABELS python TIMEOUT 600

@@ -47,7 +47,8 @@ class Receiver {
         head_(std::min(size_, sizeof(std::uint64_t)), '\0'),
         client_(common.zookeeper, {.timeout = common.timeout_or(ClientOptions{}.timeout),
                                    .key_file = common.key_file.value_or("")}),
-        subscription_(client_.subscribe(topic, {}, [this](const Message& m) { on(m); })) {}
+        subscription_(client_.subscribe(topic, {.on_deleted = [](const std::string&) {}},
+                                        [this](const Message& m) { on(m); })) {}
 
   std::uint64_t received() const { return received_; }
 

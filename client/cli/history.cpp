@@ -22,7 +22,7 @@ Exit print_history(Invocation& invocation, const std::string& name, const Histor
     if (gap.from < gap.to) print(invocation, gap);
   };
   const auto on_deleted = [&](const std::string& topic) {
-    if (next < std::exchange(end, 0)) print_deletion(invocation, topic);
+    if (std::exchange(end, 0) > 0) print_deletion(invocation, topic);
   };
   Subscription feed = invocation.client().subscribe(
       name, {.start = flags.last ? Start(Last{*flags.last}) : Oldest{},

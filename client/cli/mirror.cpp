@@ -15,7 +15,10 @@ Exit run(Invocation& invocation, const MirrorFlags& flags) {
   RingWriter ring(flags.ring.name, flags.ring.options);
   std::optional<std::uint64_t> too_large;
   Subscription feed = invocation.client().subscribe(
-      flags.topic, {.start = flags.from, .on_gap = [&](const Gap& gap) { print(invocation, gap); }},
+      flags.topic,
+      {.start = flags.from,
+       .on_gap = [&](const Gap& gap) { print(invocation, gap); },
+       .on_deleted = [&](const std::string& topic) { print_deletion(invocation, topic); }},
       [&](const Message& message) {
         if (too_large) return;
         if (message.payload().size() <= ring.max_message_bytes()) {

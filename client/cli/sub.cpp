@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <latch>
 #include <set>
 
@@ -16,6 +19,9 @@ struct SubFlags : ReadingFlags {
   bool owners = false;
   std::string ring;
   Detail detail;
+
+  // Noted before the program puts /dev/null in its place, where every write would succeed.
+  bool is_stdout_closed = ::fcntl(STDOUT_FILENO, F_GETFD) < 0;
 };
 
 /// Prints what arrives, up to `--count`. Called from the client's callbacks, on any of its threads.
@@ -36,6 +42,12 @@ class Printer {
       const std::lock_guard lock(mutex_);
       if (printed_ != flags_.count) print_it(news);
     };
+  }
+
+  /// Says whether the reader has it.
+  bool print_gap(const Gap& gap) {
+    print(invocation_, gap);
+    return flags_.durable && invocation_.output().drain();
   }
 
   void print_window(const Window& window) {
@@ -76,6 +88,8 @@ Exit run_on_ring(Invocation& invocation, const SubFlags& flags) {
 Exit run(Invocation& invocation, const SubFlags& flags) {
   if (!flags.ring.empty()) return run_on_ring(invocation, flags);
   if (flags.topics.empty()) return report({Errc::invalid, "TOPIC is required (see --help)"});
+  if (flags.durable && flags.is_stdout_closed)
+    return report({Errc::io, "stdout is closed, so --durable would confirm what nobody gets"});
   Result<SubscribeOptions> options = options_of(flags);
   if (!options) return report(options.error());
   options->history = flags.history.value_or(1);
@@ -83,33 +97,40 @@ Exit run(Invocation& invocation, const SubFlags& flags) {
   invocation.run_until_stopped();
 
   Printer printer(invocation, flags, flags.durable || options->slow != Slow::lossless);
-  options->on_gap = printer.in_turn([&](const Gap& gap) { print(invocation, gap); });
+  options->manual_gap_ack = true;  // One that is not printed must be told to the next run.
   options->on_deleted =
       printer.in_turn([&](const std::string& topic) { print_deletion(invocation, topic); });
   if (flags.owners)
     options->on_owner =
         printer.in_turn([&](const OwnerChange& change) { print(invocation, change); });
 
-  std::vector<Subscription> subscriptions;
+  std::vector<Subscription> subscriptions;  // Callbacks use it, so it is closed before it goes.
+  const auto close_all = [&] {
+    for (Subscription& subscription : subscriptions) subscription.close();
+  };
   try {
     for (const std::string& topic : std::set(flags.topics.begin(), flags.topics.end())) {
       RolePrinter roles(invocation, fmt::format("{} on {}", quote(options->durable), quote(topic)),
                         "nothing comes here");
       options->on_role =
           printer.in_turn([roles](const RoleChange& change) mutable { roles.on(change); });
+      options->on_gap = printer.in_turn([&, own = subscriptions.size()](const Gap& gap) {
+        if (printer.print_gap(gap)) subscriptions.at(own).ack(gap);
+      });
       subscriptions.push_back(invocation.client().subscribe_windows(
           topic, *options,
           printer.in_turn([&](const Window& window) { printer.print_window(window); })));
     }
   } catch (const Exception&) {
     printer.open_gate();
+    close_all();
     throw;
   }
   if (invocation.flags().json) invocation.print(R"({"event":"subscribed"})");
   printer.open_gate();
 
   const bool stopped = flags.count == 0U || invocation.stop().wait_until(deadline);
-  subscriptions.clear();
+  close_all();
   if (stopped || printer.printed() >= flags.count.value_or(0)) return Exit::done;
   return report(fail(Errc::unreachable, "{} of {} arrived within {}", printer.printed(),
                      *flags.count, format_duration(invocation.flags().timeout)));

@@ -51,7 +51,9 @@ Message MessageStream::only_message(Origin origin) {
 
 void MessageStream::load(Item item, std::weak_ptr<AckSink> acks) {
   auto& delivered = std::get<Delivered>(item.what);
-  window_ = &windows_[window_size_ == 1 ? "" : item.topic];
+  TopicWindow& window = windows_[window_size_ == 1 ? "" : item.topic];
+  window.start = delivered.start;
+  window_ = &window.messages;
   origin_ = std::make_shared<const Origin>(
       Origin{std::move(item.topic), std::move(delivered.publisher), std::move(delivered.batch),
              item.generation, std::move(acks)});
@@ -61,9 +63,15 @@ void MessageStream::load(Item item, std::weak_ptr<AckSink> acks) {
   start_ = delivered.start;
 }
 
-void MessageStream::restart_window(const std::string& topic) {
+std::optional<Missed> MessageStream::restart_window(const std::string& topic) {
   reader_.reset();
-  windows_.erase(topic);
+  const auto ended = windows_.extract(topic);
+  if (!ended) return std::nullopt;
+  const auto& [messages, start] = ended.mapped();
+  if (messages.empty() || messages.size() == window_size_) return std::nullopt;
+  const Missed unseen{std::max(Offset{messages.front().offset()}, start),
+                      Offset{messages.back().offset() + 1}};
+  return unseen.from < unseen.to ? std::optional(unseen) : std::nullopt;
 }
 
 /// Reusing the oldest message spares the reference count, which its batch usually shares.

@@ -50,8 +50,9 @@ class MessageStream {
 
   void load(Item item, std::weak_ptr<AckSink> acks);
 
-  /// A window never spans a gap.
-  void restart_window(const std::string& topic);
+  /// A window never spans a gap or a deletion. Returns the messages that were waiting for it to
+  /// fill, which the application will now never see.
+  std::optional<Missed> restart_window(const std::string& topic);
 
   /// Moves to the next full window. False once the loaded batch is used up.
   bool advance();
@@ -61,11 +62,16 @@ class MessageStream {
   std::optional<wire::Place> place() const;
 
  private:
+  struct TopicWindow {
+    Window messages;
+    Offset start{};  // Those before it only fill the window.
+  };
+
   static void fill(Message& message, const wire::BatchedMessage& read);
   Message& next_slot();
 
   std::size_t window_size_;
-  std::map<std::string, Window> windows_;  // By topic; those of 1 are all the same.
+  std::map<std::string, TopicWindow> windows_;  // By topic; those of 1 are all the same.
   Window* window_ = nullptr;
 
   std::shared_ptr<const Origin> origin_;

@@ -9,7 +9,9 @@ Subscription& Subscription::operator=(Subscription&& other) noexcept {
   return *this;
 }
 
-Subscription::~Subscription() { close(); }
+Subscription::~Subscription() {
+  if (state_) state_->close();
+}
 
 std::optional<Message> Subscription::next(std::chrono::milliseconds timeout) {
   std::optional<Message> message;
@@ -28,6 +30,12 @@ std::uint64_t Subscription::live_offset() const { return raw(state_of(state_).st
 bool Subscription::is_open() const { return state_ && state_->is_open(); }
 
 Role Subscription::role() const { return state_of(state_).role(); }
-bool Subscription::close() { return !state_ || state_->close(); }
+void Subscription::ack(const Gap& gap) { state_of(state_).acknowledge_gap(gap); }
+
+bool Subscription::close() {
+  if (!state_) return true;
+  state_->acknowledge_only_pull();
+  return state_->close();
+}
 
 }  // namespace tanist

@@ -55,6 +55,26 @@ Result<Inbox::Options> options_of(std::string_view pattern, const SubscribeOptio
                         options.slow == Slow::fail ? std::optional(options.max_lag) : std::nullopt};
 }
 
+std::string describe(const Gap& gap) {
+  return fmt::format("offsets {} to {} of {}", gap.from, gap.to - 1, quote(gap.topic));
+}
+
+/// Why a subscriber that would rather fail does so. A broker does not say why it has skipped.
+std::string explain_failure(const Gap& gap, bool is_lag, const SubscribeOptions& options) {
+  if (is_lag) {
+    return fmt::format(
+        "the subscriber is too slow: it has missed {} messages of {}, and its limit of lag is {}",
+        gap.to - gap.from, quote(gap.topic), options.max_lag);
+  }
+  return fmt::format(
+      "{} are no longer kept: retention, a deletion or damage removed them before they were read{}",
+      describe(gap),
+      options.durable.empty()
+          ? ""
+          : fmt::format("; to accept the loss, read {} once with slow set to lossless",
+                        quote(options.durable)));
+}
+
 }  // namespace
 
 SubscriptionState::SubscriptionState(std::shared_ptr<Runtime> runtime, SubscribeOptions options,
@@ -81,7 +101,7 @@ void SubscriptionState::open(std::string_view pattern) {
 
   if (failure_) throw Exception(*failure_);
   runtime_->throw_if_closed();
-  begin_close();
+  stop_delivering();
   finish_work(lock);
   throw runtime_->timed_out(*line_, runtime_->timeout());
 }
@@ -118,9 +138,14 @@ void SubscriptionState::fail(const Exception& error) {
   if (closed_) return;
   failure_ = error;
   if (handler_ && started_) runtime_->dispatcher().post_error(error);
-  begin_close();
+  stop_delivering();
   line_->core().close(id_);
   line_->flush_soon();
+}
+
+void SubscriptionState::fail_in_callback(std::string_view where) {
+  fail({Exception::Kind::callback, fmt::format("the durable subscription {} has stopped at {}",
+                                               quote(options_.durable), where)});
 }
 
 void SubscriptionState::schedule_turn() {
@@ -147,11 +172,9 @@ bool SubscriptionState::work_through_batch(Instant began) {
     const bool returned = thread.call(handler_, stream_.window());
     if (acks_by_itself() || (!returned && !options_.durable.empty())) {
       const Lock lock = runtime_->lock();
-      returned ? note_handled(stream_.place())
-               : fail({Exception::Kind::callback,
-                       fmt::format("the durable subscription {} has stopped at the message for "
-                                   "which its handler threw",
-                                   quote(options_.durable))});
+      if (!returned) fail_in_callback("the message for which its handler threw");
+      // A closing client rejects what the handler publishes, so its return proves nothing then.
+      if (returned && !is_client_closing_) note_handled(stream_.place());
     }
     if (thread.is_wanted() && steady_now() - began >= longest_turn) return false;
   }
@@ -162,6 +185,7 @@ void SubscriptionState::pull(std::chrono::milliseconds timeout, const Handler& t
   if (handler_) throw Exception(Exception::Kind::invalid, "this subscription has a handler");
   std::optional<Instant> deadline;  // Most calls find a message at hand, and need no clock.
   Lock lock = runtime_->lock();
+  ++pulls_;
   if (!closed_ && is_puller()) note_handled(stream_.place());
   while (!closed_) {
     if (stream_.advance()) {
@@ -191,12 +215,44 @@ void SubscriptionState::acknowledge(const wire::Place& place) {
   line_->flush_soon();
 }
 
+void SubscriptionState::acknowledge_gap(const Gap& gap) {
+  const Lock lock = runtime_->lock();
+  line_->core().acknowledge_gap(id_, gap.topic, Offset{gap.to});
+  line_->flush_soon();
+}
+
+/// A loop may have been left in the middle of a message, so closing after one acknowledges nothing.
+/// But a program that takes one message and closes would get the same one at every run.
+void SubscriptionState::acknowledge_only_pull() {
+  const Lock lock = runtime_->lock();
+  const bool has_thrown = std::uncaught_exceptions() > 0 || std::current_exception();
+  if (!closed_ && pulls_ == 1 && is_puller() && !has_thrown) note_handled(stream_.place());
+}
+
 template <class Callback, class News>
-void SubscriptionState::tell(Lock& lock, const Callback& callback, const News& news) {
-  if (!callback) return;
+bool SubscriptionState::tell(Lock& lock, const Callback& callback, const News& news) {
+  if (!callback) return true;
   lock.unlock();
-  dispatcher().call(callback, news);
+  const bool returned = dispatcher().call(callback, news);
   lock.lock();
+  return returned;
+}
+
+void SubscriptionState::warn(Lock& lock, std::string loss) {
+  if (options_.slow == Slow::latest) return;  // It misses messages by choice.
+  lock.unlock();
+  {
+    const std::lock_guard guard(losses_mutex_);
+    losses_.warn(std::move(loss), steady_now());
+  }
+  lock.lock();
+}
+
+bool SubscriptionState::tell_gap(Lock& lock, const Gap& gap) {
+  const bool returned = tell(lock, options_.on_gap, gap);
+  if (!options_.on_gap || !returned) warn(lock, "a subscription has missed " + describe(gap));
+  if (!returned && !options_.durable.empty()) fail_in_callback("the gap for which on_gap threw");
+  return returned;
 }
 
 bool SubscriptionState::absorb_next(Lock& lock) {
@@ -208,26 +264,35 @@ bool SubscriptionState::absorb_next(Lock& lock) {
     const Gap gap{item->topic, raw(delivered->missed_from), raw(delivered->from)};
     stream_.load(std::move(*item),
                  options_.durable.empty() ? std::weak_ptr<AckSink>() : weak_from_this());
-    if (gap.from < gap.to)
-      tell(lock, options_.on_gap, gap);  // Only with `latest`, which has no windows.
+    if (gap.from < gap.to) tell_gap(lock, gap);  // Only with `latest`, which has no windows.
   } else if (const auto* missed = std::get_if<Missed>(&item->what)) {
-    stream_.restart_window(item->topic);
-    tell(lock, options_.on_gap, Gap{item->topic, raw(missed->from), raw(missed->to)});
-    if (!missed->is_final) {
-      note_handled(wire::Place{item->topic, item->generation, missed->to});
-      return true;
-    }
-    fail({Exception::Kind::lagging,
-          fmt::format("the subscriber is too slow: it has missed {} messages of {}, and its limit "
-                      "of lag is {}",
-                      missed->to - missed->from, quote(item->topic), options_.max_lag)});
+    absorb_gap(lock, *item, *missed);
   } else if (auto* handover = std::get_if<wire::Handover>(&item->what)) {
     tell(lock, options_.on_owner, change_of(item->topic, std::move(*handover)));
   } else {
-    stream_.restart_window(item->topic);
-    tell(lock, options_.on_deleted, item->topic);
+    absorb_deletion(lock, item->topic);
   }
   return true;
+}
+
+void SubscriptionState::absorb_gap(Lock& lock, const Item& item, const Missed& missed) {
+  const std::optional<Missed> unseen = stream_.restart_window(item.topic);
+  const Gap gap{item.topic, raw(unseen.value_or(missed).from), raw(missed.to)};
+  const bool is_told = tell_gap(lock, gap);
+  if (missed.is_final)
+    return fail({Exception::Kind::lagging, explain_failure(gap, missed.is_lag, options_)});
+  line_->core().note_progress(id_, {item.topic, item.generation, missed.to});
+  if (is_told && !options_.manual_gap_ack)
+    line_->core().acknowledge_gap(id_, item.topic, missed.to);
+  line_->flush_soon();
+}
+
+void SubscriptionState::absorb_deletion(Lock& lock, const std::string& topic) {
+  if (const std::optional<Missed> unseen = stream_.restart_window(topic))
+    tell_gap(lock, {topic, raw(unseen->from), raw(unseen->to)});
+  if (!options_.on_deleted)
+    warn(lock, quote(topic) + " was deleted under a subscription, which goes on at offset 0");
+  tell(lock, options_.on_deleted, topic);
 }
 
 bool SubscriptionState::is_open() {
@@ -235,17 +300,24 @@ bool SubscriptionState::is_open() {
   return !closed_ && !has_ended_;
 }
 
-void SubscriptionState::begin_close() {
-  const bool was_closed = closed_.exchange(true);
-  if (!was_closed && is_puller() && !failure_ && std::uncaught_exceptions() == 0)
-    note_handled(stream_.place());
+void SubscriptionState::stop_delivering() {
+  closed_ = true;
   changed_.notify_all();
+}
+
+void SubscriptionState::begin_close() {
+  is_client_closing_ = true;
+  stop_delivering();
 }
 
 void SubscriptionState::finish_work(Lock& lock) {
   if (started_) {  // The handler may be about to acknowledge.
     lock.unlock();
     dispatcher().wait_for(id_, /*discard=*/true);
+    {
+      const std::lock_guard guard(losses_mutex_);
+      losses_.flush();
+    }
     lock.lock();
   }
   line_->core().close(id_);
@@ -265,7 +337,7 @@ Role SubscriptionState::role() {
 
 bool SubscriptionState::close() {
   Lock lock = runtime_->lock();
-  begin_close();
+  stop_delivering();
   finish_work(lock);
   await_release(lock, runtime_->deadline());
   return options_.durable.empty() || is_released_;

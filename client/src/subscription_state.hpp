@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "client/src/loss_log.hpp"
 #include "client/src/message_stream.hpp"
 #include "client/src/runtime.hpp"
 
@@ -29,6 +30,10 @@ class SubscriptionState final : public Handle,
   Role role();
   bool close();
 
+  /// For an explicit close, by an application that has asked for just one message.
+  void acknowledge_only_pull();
+  void acknowledge_gap(const Gap& gap);
+
   void acknowledge(const wire::Place& place) override;
   void on(Event::What event) override;
   void begin_close() override;
@@ -52,11 +57,19 @@ class SubscriptionState final : public Handle,
   void tell_readable();
   void note_handled(const std::optional<wire::Place>& place);
   void fail(const Exception& error);
+  void fail_in_callback(std::string_view where);
+  void stop_delivering();
 
   /// Loads the core's next item, and tells the application of it, for which it lets go of the lock.
   bool absorb_next(Lock& lock);
+  void absorb_gap(Lock& lock, const Item& item, const Missed& missed);
+  void absorb_deletion(Lock& lock, const std::string& topic);
+
+  /// Each says whether the callback, if there is one, returned.
   template <class Callback, class News>
-  void tell(Lock& lock, const Callback& callback, const News& news);
+  bool tell(Lock& lock, const Callback& callback, const News& news);
+  bool tell_gap(Lock& lock, const Gap& gap);
+  void warn(Lock& lock, std::string loss);
 
   const std::shared_ptr<Runtime> runtime_;
   const SubscribeOptions options_;
@@ -69,6 +82,8 @@ class SubscriptionState final : public Handle,
   std::optional<Started> started_;
   Role role_ = options_.durable.empty() ? Role::owner : Role::standby;
   std::uint64_t puller_ = 0;
+  std::uint64_t pulls_ = 0;
+  bool is_client_closing_ = false;
   bool is_released_ = false;
   bool has_ended_ = false;
   bool has_turn_ = false;  // Running, or waiting to.
@@ -76,6 +91,9 @@ class SubscriptionState final : public Handle,
   std::optional<Exception> failure_;
   std::atomic<bool> readable_is_due_ = false;
   std::atomic<bool> closed_ = false;  // Read without the lock, between two messages.
+
+  std::mutex losses_mutex_;  // Not the runtime's, since stderr may block.
+  LossLog losses_;
 
   MessageStream stream_;  // The dispatcher's if there is a handler; else under the lock.
 };

@@ -195,7 +195,7 @@ std::vector<std::string> Checker::kept_messages(const std::string& topic) {
 void Checker::on_missed(const wire::Place& to) {
   const auto deletion = deletions_.find(to.generation);
   require(to.next <= topics_[to.topic].highest_trim ||
-              (deletion != deletions_.end() && to.next == deletion->second.end),
+              (deletion != deletions_.end() && to.next <= deletion->second.end),
           "P1: {} lost messages before {} that it should keep", to.topic, to.next);
 }
 

@@ -340,7 +340,7 @@ TEST_F(Patterns, ADurableThatIsDeletedUnderItsSubscriberSkipsNothing) {
   EXPECT_THAT(feed.received, ElementsAre("m0", "m1"));
 }
 
-TEST_F(Patterns, ADurableThatFailsOnTrimmedMessagesGetsPastThemNextTime) {
+TEST_F(Patterns, ADurableThatFailsOnTrimmedMessagesGetsPastThemOnlyByChoice) {
   const auto owner = cluster.claim(terms("t", "p"));
   cluster.ask(wire::AskSetRetention{"t", {.messages = 1}});
   fill(owner, 3);
@@ -351,7 +351,11 @@ TEST_F(Patterns, ADurableThatFailsOnTrimmedMessagesGetsPastThemNextTime) {
   first.acknowledges = false;
   cluster.run_for(100ms);
   EXPECT_TRUE(first.has_failed);
-  auto& second = subscribe(strict);
+  auto& again = subscribe(strict);
+  again.acknowledges = false;
+  cluster.run_for(100ms);
+  EXPECT_TRUE(again.has_failed);
+  auto& second = subscribe({strict.interest, 1_MiB});
   cluster.run_for(100ms);
   EXPECT_THAT(second.received, ElementsAre("m2"));
 }

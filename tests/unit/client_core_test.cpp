@@ -1,5 +1,6 @@
 #include "client/cli/line_splitter.hpp"
 #include "client/src/core/core.hpp"
+#include "client/src/loss_log.hpp"
 #include "deploy/demo/audit.hpp"
 #include "tests/matchers.hpp"
 
@@ -263,6 +264,140 @@ TEST_F(ClientCore, AReplacedClusterEndsEveryHandle) {
   flush();
   EXPECT_THAT(all_of_type<Ended>(events).at(0).error->message, testing::HasSubstr("replaced"));
   EXPECT_EQ(dialed, "");
+}
+
+/// An inbox on the topic "t", whose broker and application are the test.
+class InboxTest : public testing::Test {
+ protected:
+  static constexpr HandleId id{1};
+  static constexpr Generation first{1};
+  static constexpr Generation second{9};
+
+  void open(wire::Interest interest, std::optional<std::uint64_t> max_lag = {}) {
+    inbox.emplace(id, Inbox::Options{std::move(interest), 1_MiB, max_lag}, out);
+    inbox->announce();
+    resume_at(first, 0);
+  }
+
+  void resume_at(Generation generation, std::uint64_t next) {
+    const Offset at{next};
+    ASSERT_OK(inbox->on(wire::Subscribed{id, {{{"t", generation, at}, at, at}}}));
+  }
+
+  void deliver(Generation generation, std::uint64_t offset, std::uint64_t topic_end = 0) {
+    ASSERT_OK(inbox->on(wire::Deliver{id, "t", generation, Offset{offset},
+                                      Offset{std::max(topic_end, offset + 1)}, "p",
+                                      wire::batch_of_one({"m"})}));
+  }
+
+  void skip_to(std::uint64_t to) { ASSERT_OK(inbox->on(wire::Skip{id, "t", first, Offset{to}})); }
+  void delete_topic() { ASSERT_OK(inbox->on(wire::TopicDeleted{id, "t"})); }
+
+  std::vector<std::string> take_all() {
+    std::vector<std::string> taken;
+    while (const std::optional<Item> item = inbox->take()) {
+      if (const auto* delivered = std::get_if<Delivered>(&item->what)) {
+        if (delivered->missed_from < delivered->from)
+          taken.push_back(fmt::format("gap {}-{}", delivered->missed_from, delivered->from));
+        taken.push_back(fmt::format("message {}", delivered->from));
+      } else if (const auto* missed = std::get_if<Missed>(&item->what)) {
+        taken.push_back(fmt::format("gap {}-{}", missed->from, missed->to));
+      } else {
+        taken.emplace_back("deleted");
+      }
+    }
+    return taken;
+  }
+
+  /// Commits what it has acknowledged.
+  std::uint64_t position() {
+    for (int round = 0; round < 2; ++round) EXPECT_TRUE(inbox->on(wire::Acknowledged{id}));
+    const auto sent = all_of_type<wire::Acknowledge>(out.send);
+    return sent.empty() ? 0 : raw(sent.back().places.at(0).next);
+  }
+
+  Effects out;
+  std::optional<Inbox> inbox;
+};
+
+TEST_F(InboxTest, APositionPassesAGapOnceItIsToldAndAllBeforeItIsAcknowledged) {
+  open({.pattern = "t", .durable = "d"});
+  deliver(first, 0);
+  deliver(first, 1);
+  skip_to(5);
+  take_all();
+  inbox->acknowledge_gap("t", Offset{5});
+  EXPECT_EQ(position(), 0U);
+  inbox->acknowledge({"t", first, Offset{1}});
+  EXPECT_EQ(position(), 1U);
+  inbox->acknowledge({"t", first, Offset{2}});
+  EXPECT_EQ(position(), 5U);
+
+  deliver(first, 5);
+  skip_to(8);
+  take_all();
+  inbox->acknowledge({"t", first, Offset{6}});
+  EXPECT_EQ(position(), 6U);
+  inbox->acknowledge_gap("t", Offset{8});
+  EXPECT_EQ(position(), 8U);
+}
+
+TEST_F(InboxTest, OneThatWouldRatherFailNeverPassesAGap) {
+  open({.pattern = "t", .durable = "d"}, 10);
+  skip_to(5);
+  take_all();
+  inbox->acknowledge_gap("t", Offset{5});
+  EXPECT_EQ(position(), 0U);
+}
+
+TEST_F(InboxTest, LatestTellsWhatItDropsOfEachDeletedTopic) {
+  open({.pattern = "t", .latest = true});
+  deliver(first, 0);
+  deliver(first, 1);
+  delete_topic();
+  deliver(second, 0);
+  delete_topic();
+  deliver(Generation{12}, 0);
+  deliver(Generation{12}, 1);
+  EXPECT_THAT(take_all(),
+              ElementsAre("gap 0-2", "deleted", "gap 0-1", "deleted", "gap 0-1", "message 1"));
+}
+
+TEST_F(InboxTest, DeletionsThatNobodyTakesUseUpTheCreditOfLatest) {
+  open({.pattern = "t", .latest = true});
+  for (int deleted = 0; deleted < 256; ++deleted) delete_topic();
+  EXPECT_THAT(all_of_type<wire::Credit>(out.send), testing::IsEmpty());
+  take_all();
+  EXPECT_THAT(all_of_type<wire::Credit>(out.send), testing::Not(testing::IsEmpty()));
+}
+
+TEST_F(InboxTest, ADeletionTellsTheEndThatWasLastHeardOfIfTheBrokerHasNot) {
+  open({.pattern = "t"});
+  deliver(first, 0, 7);
+  skip_to(3);
+  delete_topic();
+  EXPECT_THAT(take_all(), ElementsAre("message 0", "gap 1-3", "gap 3-7", "deleted"));
+}
+
+TEST_F(InboxTest, RegainingASeatDropsOnlyWhatAnotherHolderHasPassed) {
+  open({.pattern = "t", .durable = "d"});
+  deliver(first, 0, 2);
+  resume_at(second, 4);
+  deliver(second, 4);
+  resume_at(second, 6);
+  deliver(second, 6);
+  EXPECT_THAT(take_all(), ElementsAre("message 0", "gap 1-2", "deleted", "message 6"));
+}
+
+TEST(LossLog, PrintsTenLinesAMinuteAndCountsTheRest) {
+  testing::internal::CaptureStderr();
+  LossLog log;
+  for (int loss = 0; loss < 100; ++loss) log.warn(std::to_string(loss), Instant{} + 1s);
+  log.warn("later", Instant{} + 61s);
+  log.flush();
+  const std::string printed = testing::internal::GetCapturedStderr();
+  EXPECT_EQ(std::ranges::count(printed, '\n'), 12);
+  EXPECT_THAT(printed, testing::EndsWith("and 90 more; the last: 99\ntanist: later\n"));
 }
 
 std::vector<std::string> lines_of(std::string_view text, std::size_t chunk) {

@@ -5,9 +5,12 @@ namespace {
 
 void add_callbacks(SubscribeOptions& options, Invocation& invocation, Reporter& reporter,
                    const std::string& topic) {
-  options.on_gap = [&](const Gap& gap) {
-    // With `--slow latest` there may be one before every message.
-    invocation.flags().json ? print(invocation, gap) : reporter.trouble(cli::describe(gap));
+  // With `--slow latest` there may be a gap before every message.
+  const bool is_told_once = !options.durable.empty() && options.slow != Slow::latest;
+  options.on_gap = [&, is_told_once](const Gap& gap) {
+    if (!invocation.flags().json) return reporter.trouble(cli::describe(gap));
+    print(invocation, gap);
+    if (is_told_once && !invocation.output().drain()) notice(cli::describe(gap));
   };
   options.on_deleted = [&](const std::string& deleted) { print_deletion(invocation, deleted); };
   options.on_role = reporter.after_ready(

@@ -31,6 +31,7 @@ enum class Slow {
   lossless,  // It gets everything, later. It has a gap only if retention overtakes it.
   latest,    // It gets the newest message of each topic, and a gap for the rest.
   fail,      // Beyond `max_lag`, or at any gap, it is told of the gap and ends with an error.
+             // A durable one stays before the gap until it is read with another policy.
 };
 
 /// What a subscription shares with the client's other work.
@@ -68,16 +69,17 @@ struct SubscribeOptions {
   /// subscribers with one name and topic, the earliest live one is served, and the others stand by.
   std::string durable{};
 
-  /// The position moves when the handler returns or, when pulling, at the same thread's next call,
-  /// or its close if no exception has caused that. With `manual_ack`, which several pulling threads
-  /// need, it moves only by `Message::ack`. Either way, a handler that throws ends the
-  /// subscription.
+  /// The position moves when the handler returns or, when pulling, at the same thread's next call.
+  /// Leaving a loop does not move it, so call `Message::ack` for a last message that is finished.
+  /// With `manual_ack`, which several pulling threads need, only that moves it past a message.
+  /// Either way, a handler or an `on_gap` that throws ends the subscription.
   bool manual_ack = false;
   std::chrono::milliseconds lease{1000};
   std::function<void(const RoleChange&)> on_role{};
 
   /// These are called in order with the messages; when pulling, from inside `next`. After a
-  /// deletion the subscription goes on at offset 0 of a new topic with the same name.
+  /// deletion the subscription goes on at offset 0 of a new topic with the same name. Without
+  /// `on_gap` or `on_deleted`, a line on stderr tells of it, except with `Slow::latest`.
   std::function<void(const Gap&)> on_gap{};
   std::function<void(const std::string& topic)> on_deleted{};
   std::function<void(const OwnerChange&)> on_owner{};
@@ -85,6 +87,11 @@ struct SubscribeOptions {
   /// For pulling from an event loop. Once `next` has found nothing, this is called when it may find
   /// something again, or has an error to throw.
   std::function<void()> on_readable{};
+
+  /// A durable position moves past a gap once `on_gap` has returned and the messages before the gap
+  /// are acknowledged. With this, for an `on_gap` that only passes the gap on, it also waits for
+  /// `Subscription::ack`.
+  bool manual_gap_ack = false;
 };
 
 /// A position in a topic, or in each that matches, which moves on through failovers. Any thread may
@@ -109,9 +116,13 @@ class Subscription {
   /// Whether it is served, as last heard. Only a durable subscriber ever stands by.
   Role role() const;
 
+  /// With `manual_gap_ack`, says that the topic's latest gap has been dealt with.
+  void ack(const Gap& gap);
+
   /// Once this returns, the handler is not running and never will, unless it is the caller.
   /// A durable subscription waits until its acknowledgements are committed, and returns whether
-  /// they were in time.
+  /// they were in time. If `next` was called just once, by this thread, and no exception is under
+  /// way or being handled, this acknowledges that message. The destructor never does.
   bool close();
 
  private:

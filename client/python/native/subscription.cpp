@@ -86,6 +86,8 @@ std::unique_ptr<SubscriptionHandle> open_subscription(const ClientHandle& client
   keywords.read("durable", options.durable);
   keywords.read("manual_ack", options.manual_ack);
   keywords.read("lease", options.lease);
+  // Only the Python side knows when a message or a gap has reached the application.
+  options.manual_ack = options.manual_gap_ack = true;
   options.slow = static_cast<Slow>(to_choice(keywords, "slow", {"lossless", "latest", "fail"}));
   if (keywords.get<bool>("own_connection")) options.isolation = Isolation::connection;
   mailbox.forward(keywords, "on_role", options.on_role);
@@ -113,6 +115,10 @@ void bind_subscription(py::module_& module) {
       .def(py::init(&open_subscription))
       .def("poll", &Self::poll)
       .def("next", &Self::next)
+      .def("ack_gap",
+           [](const Self& self, const std::string& topic, std::uint64_t from, std::uint64_t to) {
+             self->ack({topic, from, to});
+           })
       .def("listen", &Self::listen)
       .def("is_open", &Self::is_open)
       .def("stop", &Self::stop)

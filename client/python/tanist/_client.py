@@ -110,12 +110,13 @@ class Client(Closable):
         slow: one that falls behind gets everything later, skips to each topic's newest message, or
             raises LaggingError beyond `max_lag` messages.
         buffer_bytes: how much may wait in this process. The rest waits in the brokers' log.
-        durable: a name under which the cluster keeps the position. That moves when the next message
-            is asked for, the callback returns, or the thread or task that has the message closes
-            the subscription without an exception. With `manual_ack`, which several readers need, it
-            moves only by Message.ack. Subscribers of one name stand by for each other, with `lease`
-            and `on_role` as for publishers.
-        on_gap, on_deleted, on_owner: news, which comes in order with the messages.
+        durable: a name under which the cluster keeps the position. That moves past a message when
+            the next is asked for, the callback returns, or Message.ack is called. Leaving a loop
+            does not move it, so call `ack` for a last message that is finished. With `manual_ack`,
+            which several readers need, only `ack` moves it past a message. Subscribers of one name
+            stand by for each other, with `lease` and `on_role` as for publishers.
+        on_gap, on_deleted, on_owner: news, which comes in order with the messages. Without the
+            first two, the logger "tanist" warns of gaps and deletions, unless `slow` is "latest".
         """
         return self._adopt(Subscription(
             self, topic, callback, history=None, last=last, start=start, slow=slow, max_lag=max_lag,
@@ -223,14 +224,14 @@ class Client(Closable):
             self._handles.add(handle)
         return handle
 
-    def _close(self, deadline: Deadline, closer: object) -> bool:
+    def _close(self, deadline: Deadline) -> bool:
         with self._handles_lock:
             if not self._is_closed:
                 self._pump.keeps_alive = self  # So that the exit can wait for it to finish.
             self._is_closed = True
             handles = list(self._handles)
         for handle in handles:
-            handle._before_close(deadline, closer)
+            handle._before_close(deadline)
         must_not_wait = any(handle._might_wait_for_itself() for handle in handles)
         finished = self._native.close(0 if must_not_wait else deadline.left())
         if finished:

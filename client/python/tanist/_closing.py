@@ -2,13 +2,12 @@
 
 import abc
 import os
-import sys
 import time
 from functools import partial
 from typing import TypeVar
 
 from . import _native
-from ._futures import caller, off_loop
+from ._futures import off_loop
 
 Self = TypeVar("Self")
 Raised = type[BaseException] | None
@@ -41,34 +40,30 @@ class Closable(abc.ABC):
         By default it waits as long as the client's and the messages' timeouts allow. After a
         shorter `timeout`, closing goes on in the background. In a forked child it does nothing.
         """
-        return self._close_if_ours(timeout, _closer(sys.exc_info()[0]))
+        return self._close_if_ours(timeout)
 
     async def close_async(self, timeout: float | None = None) -> bool:
         """As `close`, without blocking the event loop."""
-        return await off_loop(partial(self._close_if_ours, timeout, _closer(sys.exc_info()[0])))
+        return await off_loop(partial(self._close_if_ours, timeout))
 
     def __enter__(self: Self) -> Self:
         return self
 
     def __exit__(self, kind: Raised, *_: object) -> None:
-        self._close_if_ours(_patience(kind), _closer(kind))
+        self._close_if_ours(_patience(kind))
 
     async def __aenter__(self: Self) -> Self:
         return self
 
     async def __aexit__(self, kind: Raised, *_: object) -> None:
-        await off_loop(partial(self._close_if_ours, _patience(kind), _closer(kind)))
+        await off_loop(partial(self._close_if_ours, _patience(kind)))
 
-    def _close_if_ours(self, timeout: float | None, closer: object) -> bool:
-        return os.getpid() == self._process and self._close(Deadline(timeout), closer)
+    def _close_if_ours(self, timeout: float | None) -> bool:
+        return os.getpid() == self._process and self._close(Deadline(timeout))
 
     @abc.abstractmethod
-    def _close(self, deadline: Deadline, closer: object) -> bool:
-        """`closer` is the caller(), who is done with any message in hand; or None for nobody."""
-
-
-def _closer(raised: Raised) -> object:
-    return caller() if raised is None else None
+    def _close(self, deadline: Deadline) -> bool:
+        """Says whether it finished in time."""
 
 
 def _patience(raised: Raised) -> float | None:

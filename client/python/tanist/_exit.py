@@ -44,7 +44,7 @@ def _close_clients() -> None:
     deadline = Deadline(HURRIED)
     for client in list(_clients):
         is_at_work = client._process == os.getpid() and not client._pump.has_stopped
-        if is_at_work and not client._close(deadline, closer=None):
+        if is_at_work and not client._close(deadline):
             _warn_of_loss(client)
 
 

@@ -42,8 +42,8 @@ class Handle(Closable, Generic[Native]):
             self._listeners.append(forget)
         return token
 
-    def _close(self, deadline: Deadline, closer: object) -> bool:
-        self._before_close(deadline, closer)
+    def _close(self, deadline: Deadline) -> bool:
+        self._before_close(deadline)
         confirmed = self._native.close(0 if self._might_wait_for_itself() else deadline.left())
         self._pump.catch_up(deadline.left())
         self._after_close()
@@ -51,7 +51,7 @@ class Handle(Closable, Generic[Native]):
 
     # The steps of closing, so that a client can close all its handles side by side.
 
-    def _before_close(self, deadline: Deadline, closer: object) -> None:
+    def _before_close(self, deadline: Deadline) -> None:
         pass
 
     def _might_wait_for_itself(self) -> bool:

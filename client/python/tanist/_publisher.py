@@ -87,7 +87,7 @@ class Publisher(Handle[_native.Publisher]):
         """How many messages have ended as dropped, rejected or standby."""
         return self._native.unstored()
 
-    def _before_close(self, deadline: Deadline, closer: object) -> None:
+    def _before_close(self, deadline: Deadline) -> None:
         self._is_closed = True
 
     async def _await_room(self) -> None:

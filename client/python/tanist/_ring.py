@@ -1,11 +1,13 @@
 """A named ring in shared memory, for one writer and any number of readers on one host."""
 
 import contextlib
-from typing import Iterator, Literal
+from typing import Callable, Iterator, Literal
 
 from . import _native
+from ._callbacks import check_callback
 from ._errors import ClosedError, InvalidError
-from ._records import Payload, RingMessage
+from ._losses import LossLog
+from ._records import Gap, Payload, RingMessage
 
 
 class RingWriter:
@@ -65,24 +67,35 @@ class RingWriter:
 class RingReader:
     """Reads a ring, from one thread at a time. Raises UnreachableError if there is none yet.
 
-    A `for` loop ends when the reader is closed, or the ring is removed and has no writer.
+    A `for` loop ends when the reader is closed, or the ring is removed and has no writer. Messages
+    that were overwritten before they were read go to `on_gap`, or else to a warning of the logger
+    "tanist".
     """
 
-    def __init__(self, name: str, *, start: Literal["new", "oldest", "key"] = "new") -> None:
+    def __init__(self, name: str, *, start: Literal["new", "oldest", "key"] = "new",
+                 on_gap: Callable[[Gap], object] | None = None) -> None:
+        check_callback(on_gap)
         self._native = _native.RingReader(name, start=start)
+        self._name = name
+        self._losses = LossLog(self)
+        self._on_gap = on_gap or self._losses.on_gap
 
     def next(self, timeout: float | None = None) -> RingMessage | None:
         """The next message, or None if `timeout` seconds pass."""
-        return self._native.next(timeout)
+        message = self._native.next(timeout)
+        if message is not None and message.missed:
+            self._on_gap(Gap(self._name, message.number - message.missed, message.number))
+        return message
 
     def __iter__(self) -> Iterator[RingMessage]:
         with contextlib.suppress(ClosedError):
-            while message := self._native.next(None):
+            while message := self.next(None):
                 yield message
 
     def close(self) -> None:
         """Also ends the wait of another thread, within a second."""
         self._native.close()
+        self._losses.flush()
 
     def __enter__(self) -> "RingReader":
         return self

@@ -22,7 +22,8 @@ struct Delivered {
 struct Missed {
   Offset from;
   Offset to;
-  bool is_final = false;  // The subscriber is too far behind, and would rather fail.
+  bool is_final = false;  // The subscriber would rather fail than go on.
+  bool is_lag = false;    // The cluster still has them, but the subscriber is too far behind.
 };
 
 /// The topic was deleted. The subscription goes on at offset 0.
@@ -42,7 +43,7 @@ struct Item {
 };
 
 /// Items that wait for the application: all in order or, with `latest`, only the newest message of
-/// each topic, and the topics in turn. Credit bounds the first kind.
+/// each topic, and the topics in turn. Credit bounds the first kind, and deletions in both.
 class Backlog {
  public:
   explicit Backlog(bool latest) : latest_(latest) {}
@@ -51,8 +52,8 @@ class Backlog {
   void push(Item item);
   std::optional<Item> pop();
 
-  /// Returns what they cost.
-  std::size_t discard(const std::string& topic);
+  /// Spares what is left of deleted topics of that name. Returns what the discarded items cost.
+  std::size_t discard(const std::string& topic, Generation generation);
 
  private:
   using Lane = std::deque<Item>;

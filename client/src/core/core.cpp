@@ -99,6 +99,10 @@ void Core::acknowledge(HandleId subscription, const wire::Place& place) {
   with_inbox(subscription, [&](Inbox& inbox) { inbox.acknowledge(place); });
 }
 
+void Core::acknowledge_gap(HandleId subscription, const std::string& topic, Offset to) {
+  with_inbox(subscription, [&](Inbox& inbox) { inbox.acknowledge_gap(topic, to); });
+}
+
 HandleId Core::ask(wire::Question question) {
   if (const auto* change = std::get_if<wire::AskSetStrength>(&question)) {
     with_outbox(change->publisher, [&](Outbox& outbox) { outbox.set_strength(change->strength); });

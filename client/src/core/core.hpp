@@ -29,6 +29,7 @@ class Core {
   std::optional<Item> take(HandleId subscription);
   void note_progress(HandleId subscription, const wire::Place& place);
   void acknowledge(HandleId subscription, const wire::Place& place);
+  void acknowledge_gap(HandleId subscription, const std::string& topic, Offset to);
 
   HandleId ask(wire::Question question);
   HandleId call(std::string topic, const wire::BatchedMessage& request);

@@ -42,6 +42,12 @@ Inbox::Track& Inbox::track_of(const std::string& topic) {
   return track->second;
 }
 
+Inbox::Track* Inbox::find_track(const std::string& topic, Generation generation) {
+  const auto track = tracks_.find(topic);
+  const bool is_current = track != tracks_.end() && track->second.place.generation == generation;
+  return is_current ? &track->second : nullptr;
+}
+
 Result<> Inbox::on(const wire::Subscribed& subscribed) {
   parts_ = {};
   is_flowing_ = true;
@@ -61,14 +67,24 @@ void Inbox::adopt(const wire::Opening& opening) {
   Track& track = track_of(place.topic);
   const bool was_deleted =
       track.place.generation != Generation{} && track.place.generation != place.generation;
+  if (was_deleted) push_deletion(track);
   if (!is_known || was_deleted || track.place.next != place.next) {
     // If it is known, another holder of the durable seat has gone further meanwhile.
-    const std::size_t discarded = backlog_.discard(place.topic);
+    const std::size_t discarded = backlog_.discard(place.topic, place.generation);
     if (!interest().latest) free_credit(discarded);
     track = {place, opening.start, opening.end, opening.end, opening.start};
   }
-  if (was_deleted) push({place.topic, {}, Restarted{}});
   track.place = place;
+}
+
+/// A broker may no longer know where the topic ended, so what was last heard of that is told too.
+void Inbox::push_deletion(const Track& track) {
+  const wire::Place& place = track.place;
+  if (place.next < track.end) {
+    push({place.topic, place.generation,
+          Missed{place.next, track.end, options_.max_lag.has_value()}});
+  }
+  push({place.topic, {}, Restarted{}});
 }
 
 Result<> Inbox::on(const wire::DeliverPart& part) {
@@ -107,9 +123,9 @@ Result<> Inbox::on(const wire::Skip& skip) {
 
 Result<> Inbox::on(const wire::TopicDeleted& deleted) {
   if (!has_started_) return out_of_order();
+  push_deletion(track_of(deleted.topic));
   tracks_.erase(deleted.topic);
   if (!has_wildcard(interest().pattern)) track_of(deleted.topic);
-  push({deleted.topic, {}, Restarted{}});
   return {};
 }
 
@@ -124,28 +140,34 @@ Result<> Inbox::on(const wire::OwnerChanged& changed) {
 void Inbox::push(Item item) {
   parts_ = {};
   held_credit_ += item.cost();
-  if (interest().latest) free_credit(item.cost());
+  if (!holds_credit(item)) free_credit(item.cost());
   if (backlog_.empty()) out_.events.push_back({id_, Readable{}});
   backlog_.push(std::move(item));
+}
+
+/// With `latest`, a later item replaces a waiting one, but nothing replaces a deletion.
+bool Inbox::holds_credit(const Item& item) const {
+  return !interest().latest || std::holds_alternative<Restarted>(item.what);
 }
 
 std::optional<Item> Inbox::take() {
   std::optional<Item> item = backlog_.pop();
   if (!item) return std::nullopt;
-  if (!interest().latest) free_credit(item->cost());
+  if (holds_credit(*item)) free_credit(item->cost());
 
-  // Those messages are gone, and a durable subscriber must not fail on them again at every start.
-  const auto* missed = std::get_if<Missed>(&item->what);
-  if (missed != nullptr && missed->is_final)
-    acknowledge({item->topic, item->generation, missed->to});
-
-  const auto* delivered = std::get_if<Delivered>(&item->what);
-  const auto track =
-      delivered != nullptr && options_.max_lag ? tracks_.find(item->topic) : tracks_.end();
-  if (track == tracks_.end() || track->second.place.generation != item->generation) return item;
-  const Offset end = track->second.end;
-  if (end - std::min(end, std::max(delivered->from, track->second.live)) > *options_.max_lag) {
-    item->what = Missed{delivered->from, end, true};
+  Track* track = find_track(item->topic, item->generation);
+  if (track == nullptr) return item;
+  if (const auto* delivered = std::get_if<Delivered>(&item->what)) {
+    const Offset from = delivered->from;
+    const std::uint64_t lag = track->end - std::min(track->end, std::max(from, track->live));
+    if (options_.max_lag && lag > *options_.max_lag) {
+      item->what = Missed{.from = from, .to = track->end, .is_final = true, .is_lag = true};
+    } else {
+      track->taken = delivered->end;
+    }
+  } else if (const auto* missed = std::get_if<Missed>(&item->what)) {
+    // One that would rather fail stays before the gap, and fails again until it chooses otherwise.
+    if (!missed->is_final) track->gap = {track->taken, missed->to};
   }
   return item;
 }
@@ -158,17 +180,32 @@ void Inbox::free_credit(std::size_t bytes) {
 }
 
 void Inbox::note_progress(const wire::Place& place) {
-  const auto track = tracks_.find(place.topic);
-  if (track == tracks_.end() || track->second.place.generation != place.generation) return;
-  track->second.progress = std::max(track->second.progress, place.next);
+  if (Track* track = find_track(place.topic, place.generation))
+    track->progress = std::max(track->progress, place.next);
 }
 
 void Inbox::acknowledge(const wire::Place& place) {
   if (interest().durable.empty() || is_closing_) return;
+  Offset next = place.next;
+  if (Track* track = find_track(place.topic, place.generation)) {
+    if (track->gap.is_told && next >= track->gap.after) next = std::max(next, track->gap.to);
+    track->acknowledged = std::max(track->acknowledged, next);
+  }
   wire::Place& furthest = unconfirmed_[place.topic];
-  if (std::pair(place.generation, place.next) >= std::pair(furthest.generation, furthest.next))
+  if (std::pair(place.generation, next) >= std::pair(furthest.generation, furthest.next)) {
     furthest = place;
+    furthest.next = next;
+  }
   send_acknowledgements();
+}
+
+void Inbox::acknowledge_gap(const std::string& topic, Offset to) {
+  const auto found = tracks_.find(topic);
+  if (found == tracks_.end() || found->second.gap.to != to) return;
+  Track& track = found->second;
+  track.gap.is_told = true;
+  // A position covers all before it, so it must not jump a message that is still being worked on.
+  if (track.acknowledged >= track.gap.after) acknowledge({topic, track.place.generation, to});
 }
 
 void Inbox::send_acknowledgements() {

@@ -37,6 +37,10 @@ class Inbox {
   std::optional<Item> take();
   void note_progress(const wire::Place& place);
   void acknowledge(const wire::Place& place);
+
+  /// The application has been told of the gap that it took last in `topic`, which ends at `to`.
+  /// The position moves past it once every message before it is acknowledged.
+  void acknowledge_gap(const std::string& topic, Offset to);
   void close() { is_closing_ = true; }
 
   /// It is closing, and every acknowledgement is committed.
@@ -44,17 +48,31 @@ class Inbox {
   void describe(std::vector<wire::Activity>& activities) const;
 
  private:
+  struct TakenGap {
+    Offset after{};  // The end of the messages that were taken before it.
+    Offset to{};
+    bool is_told = false;
+  };
+
   struct Track {
     wire::Place place;  // Of what has arrived.
     Offset start{};
     Offset live{};  // Lag counts from here, so that the history which it asked for is none.
     Offset end{};   // Of the topic, as last heard.
     Offset progress{};
+    Offset taken{};         // The end of the messages that the application has been given,
+    Offset acknowledged{};  // and of those that it is done with.
+    TakenGap gap{};         // Only the last, since a lost acknowledgement just repeats a gap.
   };
 
   Track& track_of(const std::string& topic);
+
+  /// Null if that topic has been deleted since.
+  Track* find_track(const std::string& topic, Generation generation);
   void adopt(const wire::Opening& opening);
+  void push_deletion(const Track& track);
   void push(Item item);
+  bool holds_credit(const Item& item) const;
   void free_credit(std::size_t bytes);
   void send_acknowledgements();
 

@@ -1,0 +1,47 @@
+"""What a reader has missed, when the application has no callback for that."""
+
+import logging
+import time
+import weakref
+
+from ._records import Gap
+
+PERIOD = 60.0
+WARNINGS_PER_PERIOD = 10
+
+
+class LossLog:
+    """Warns through the logger "tanist", at a bounded rate. The rest are counted, and summed up
+    before the next warning, at `flush`, or when `reader` is collected or the program exits."""
+
+    def __init__(self, reader: object) -> None:
+        self._period_ends = 0.0
+        self._logged = 0
+        self._withheld = 0
+        self._last_withheld = ""
+        weakref.finalize(reader, self.flush)
+
+    def on_gap(self, gap: Gap) -> None:
+        self._warn(f"a reader has missed offsets {gap.start} to {gap.stop - 1} of {gap.topic!r}")
+
+    def on_deleted(self, topic: str) -> None:
+        self._warn(f"{topic!r} was deleted under a subscription, which goes on at offset 0")
+
+    def flush(self) -> None:
+        withheld, self._withheld = self._withheld, 0
+        if withheld:
+            logging.getLogger("tanist").warning(
+                "and %d more; the last: %s", withheld, self._last_withheld)
+
+    def _warn(self, loss: str) -> None:
+        if (now := time.monotonic()) >= self._period_ends:
+            self.flush()
+            self._logged, self._period_ends = 0, now + PERIOD
+        if self._logged == WARNINGS_PER_PERIOD:
+            self._withheld += 1
+            self._last_withheld = loss
+            return
+        self._logged += 1
+        if self._logged == WARNINGS_PER_PERIOD:
+            loss += "; more within this minute are only counted"
+        logging.getLogger("tanist").warning("%s", loss)

@@ -6,7 +6,8 @@ tanist_layer(sim
 add_executable(tanist-sim sim/main.cpp)
 target_link_libraries(tanist-sim PRIVATE tanist_sim tanist_command_line)
 
-add_executable(tanist-chaos chaos/main.cpp)
+add_executable(tanist-chaos chaos/durable_group.cpp chaos/feeds.cpp chaos/main.cpp
+                            chaos/wildcard_order.cpp)
 target_link_libraries(tanist-chaos PRIVATE tanist_cluster)
 add_dependencies(tanist-chaos tanist tanistd)
 add_test(NAME Chaos.AShortRunKeepsEveryPromise COMMAND tanist-chaos --for 40s)

@@ -1,26 +1,11 @@
 // Real brokers and a real three-node ZooKeeper under random kills, freezes and wipes, while
 // publishers and subscribers keep records that are then held against the promises.
-#include <algorithm>
-#include <csignal>
-#include <list>
-
 #include "coordination/base/command_line.hpp"
-#include "coordination/base/random.hpp"
-#include "coordination/base/stop_signal.hpp"
 #include "coordination/base/units.hpp"
-#include "deploy/demo/cast.hpp"
+#include "tests/chaos/workload.hpp"
 
 namespace tanist::deploy {
 namespace {
-
-constexpr Duration patience = 2min;
-
-/// An exclusive topic with two rival publishers, and all who have read it or written to it.
-struct Feed {
-  std::string topic;
-  std::list<Witness> witnesses{};
-  std::map<std::string, Feeder> feeders{};
-};
 
 class Chaos {
  public:
@@ -33,12 +18,15 @@ class Chaos {
 
   Result<> run(Duration duration) {
     TRY(cluster_.up());
-    for (Feed& feed : feeds_) {
-      for (int made = 0; made < 2; ++made) {
-        feed.witnesses.emplace_back(cluster_, feed.topic);
-        TRY(add_feeder(feed));
-      }
-    }
+    // The feeds come first, so that they have stopped by the time that their readers are audited.
+    workloads_.push_back(make_exclusive_feed(context_, "feeds/a"));
+    workloads_.push_back(make_exclusive_feed(context_, "feeds/b"));
+    workloads_.push_back(make_gapless_feed(context_, "prices"));
+    workloads_.push_back(make_durable_group(context_, "one", "prices"));
+    workloads_.push_back(make_durable_group(context_, "all", "feeds/+"));
+    workloads_.push_back(make_wildcard_order(context_));
+    for (const auto& workload : workloads_) TRY(workload->start());
+
     // It fills segments, so that checkpoints, compaction and catching up all happen.
     Client client = cluster_.connect({.timeout = std::chrono::minutes(2)});
     client.set_retention("ballast", {.bytes = 4_MiB});
@@ -47,9 +35,10 @@ class Chaos {
     for (const Instant end = steady_now() + duration; steady_now() < end && !stop_.is_raised();
          ++faults_) {
       for (int sent = 0; sent < 200; ++sent) ballast.publish_async(std::string(32_KiB, 'x'));
+      TRY(workloads_[random_.below(workloads_.size())]->disturb());
       TRY(strike());
       TRY(cluster_.up());
-      TRY(await_traffic());
+      for (const auto& workload : workloads_) TRY(workload->await_progress());
     }
     ballast.close();
     return conclude();
@@ -64,29 +53,17 @@ class Chaos {
   }
 
  private:
-  Result<> add_feeder(Feed& feed) {
-    const std::string name = fmt::format("{}{}", feed.topic, feed.feeders.size());
-    Feeder& feeder =
-        feed.feeders
-            .try_emplace(name, sandbox_, feed.topic, name, static_cast<int>(random_.below(3)))
-            .first->second;
-    if (wait_until([&] { return feeder.has_claimed(); }, patience)) return {};
-    return fail(Errc::refused, "{} got no claim: {}", name, feeder.child().errors());
-  }
-
   Member any_of(const Members& members) { return members[random_.below(members.size())]; }
-  void let_time_pass() { stop_.wait_until(steady_now() + random_.between(0ms, 1500ms)); }
 
   Result<> strike() {
     const Result<int> leader = cluster_.leader();
     const Member victim =
         leader && random_.below(2) == 0 ? broker(*leader) : any_of(cluster_.brokers());
-    const std::uint64_t kind = random_.below(12);
-    if (kind == 0) return upset_publisher();
-    if (kind == 1) {
+    const std::uint64_t kind = random_.below(11);
+    if (kind == 0) {
       TRY(cluster_.kill({victim}));
       fs::remove_all(cluster_.folder(victim));  // Every broker can vote, so this is the only loss.
-    } else if (kind == 2) {
+    } else if (kind == 1) {
       TRY(cluster_.kill(cluster_.everyone()));
     } else {
       // Up to three at once, which may well be a majority of either kind.
@@ -97,67 +74,14 @@ class Chaos {
         stop_.wait_until(steady_now() + random_.between(0ms, 100ms));
       }
     }
-    let_time_pass();
+    context_.let_time_pass();
     return {};
-  }
-
-  Result<> upset_publisher() {
-    Feed& feed = feeds_[random_.below(feeds_.size())];
-    std::vector<Feeder*> alive;
-    for (auto& [name, feeder] : feed.feeders) {
-      if (feeder.child().process().is_running()) alive.push_back(&feeder);
-    }
-    if (alive.size() != 2)
-      return fail(Errc::refused, "a publisher of {} has ended by itself", feed.topic);
-    Process& process = alive[random_.below(2)]->child().process();
-    if (random_.below(2) == 0) {
-      TRY(process.kill());
-      return add_feeder(feed);
-    }
-    TRY(process.pause());
-    let_time_pass();
-    process.signal(SIGCONT);
-    return {};
-  }
-
-  Result<> await_traffic() const {
-    for (const Feed& feed : feeds_) {
-      const Witness& witness = feed.witnesses.front();
-      if (!wait_until([&, before = witness.count()] { return witness.count() > before + 100; },
-                      patience)) {
-        return fail(Errc::refused, "no progress: {} has stopped", feed.topic);
-      }
-    }
-    return {};
-  }
-
-  Result<> check(Feed& feed) {
-    std::map<std::string, std::vector<Told>> told;
-    for (auto& [name, feeder] : feed.feeders) {
-      feeder.stop_feeding();
-      if (!feeder.child().wait(patience)) return fail(Errc::refused, "{} does not close", name);
-      told[name] = feeder.results();
-    }
-    const Witness& late = feed.witnesses.emplace_back(cluster_, feed.topic);
-    for (const Witness& witness : feed.witnesses) {
-      wait_until([&] { return std::min(witness.count(), late.count()) >= late.live_offset(); },
-                 patience);
-      if (!std::ranges::equal(witness.deliveries(), late.deliveries(),
-                              &Delivery::is_same_message)) {
-        return fail(Errc::refused, "two subscribers of {} saw different messages", feed.topic);
-      }
-    }
-    const Audit found = audit(told, late.deliveries());
-    fmt::print(
-        "{}: {} publishers, {} committed, {} lost, {} repeated, {} out of order, {} leaked\n",
-        feed.topic, told.size(), found.committed, found.lost, found.repeated, found.reordered,
-        found.leaked);
-    return found.is_clean() ? Result<>() : fail(Errc::refused, "a promise was broken");
   }
 
   Result<> conclude() {
     fmt::print("{} rounds of faults, up to epoch {}\n", faults_, cluster_.connect().status().epoch);
-    for (Feed& feed : feeds_) TRY(check(feed));
+    for (const auto& workload : workloads_) TRY(workload->audit());
+    workloads_.clear();
     TRY(cluster_.await_ready());
     TRY(cluster_.down());
     for (const Member member : cluster_.brokers()) {
@@ -171,7 +95,8 @@ class Chaos {
   Random random_;
   Sandbox sandbox_;
   LocalCluster& cluster_ = sandbox_.cluster();
-  std::array<Feed, 2> feeds_{Feed{"a"}, Feed{"b"}};
+  const Context context_{sandbox_, random_, stop_};
+  std::vector<std::unique_ptr<Workload>> workloads_;
   int faults_ = 0;
 };
 

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <csignal>
+#include <memory>
+
+#include "coordination/base/random.hpp"
+#include "coordination/base/stop_signal.hpp"
+#include "deploy/cluster/sandbox.hpp"
+
+namespace tanist::deploy {
+
+constexpr Duration patience = 2min;
+
+/// What the workloads of one run borrow. Main thread only.
+struct Context {
+  Sandbox& sandbox;
+  Random& random;
+  StopSignal& stop;
+
+  Client connect() const { return sandbox.cluster().connect({.timeout = 2min}); }
+  void let_time_pass() const { stop.wait_until(steady_now() + random.between(0ms, 1500ms)); }
+
+  /// For up to one and a half leases.
+  Result<> freeze(Process& process) const {
+    TRY(process.pause());
+    let_time_pass();
+    process.signal(SIGCONT);
+    return {};
+  }
+};
+
+/// Some clients that use the cluster in one way, and keep a record.
+class Workload {
+ public:
+  virtual ~Workload() = default;
+
+  virtual Result<> start() = 0;
+
+  /// Kills, freezes or stalls one of its clients, while the cluster is up.
+  virtual Result<> disturb() = 0;
+  virtual Result<> await_progress() = 0;
+
+  /// Stops its clients, holds their records against the promises, and prints one line.
+  virtual Result<> audit() = 0;
+};
+
+/// Two rival publishers, and subscribers who must all see what those were told is committed.
+std::unique_ptr<Workload> make_exclusive_feed(const Context& context, std::string topic);
+
+/// The same with gapless publishers, so no number of their feed may be missing.
+std::unique_ptr<Workload> make_gapless_feed(const Context& context, std::string topic);
+
+/// A durable subscriber and its standby, who between them must print every message of `pattern`.
+std::unique_ptr<Workload> make_durable_group(const Context& context, std::string name,
+                                             std::string pattern);
+
+/// Commits to several topics one at a time, and has wildcard subscribers that must keep that order.
+std::unique_ptr<Workload> make_wildcard_order(const Context& context);
+
+}  // namespace tanist::deploy

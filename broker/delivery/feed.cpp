@@ -102,12 +102,18 @@ Feed::Cursor& Feed::cursor_of(const std::string& topic) {
 Feed::Cursor& Feed::move_to(const wire::Place& place) {
   const auto [found, is_new] = cursors_.try_emplace(place.topic);
   if (is_new) place_bytes_ += wire::bytes_of_opening(place.topic);
-  // The latest entry at which the subscriber is known to have been following this topic.
-  const Index known =
-      place.generation != Generation{} ? Index{raw(place.generation)} : place.handover;
-  return found->second = {.place = place,
-                          .since = known != Index{0} ? known : sources_.state.applied(),
-                          .is_queued = found->second.is_queued};
+  return found->second = {
+             .place = place, .since = followed_since(place), .is_queued = found->second.is_queued};
+}
+
+/// The latest entry at which the subscriber is known to have been up to date with the topic's
+/// deletions. Without a generation, its place names an entry or the last one that was deleted.
+Index Feed::followed_since(const wire::Place& place) const {
+  if (place.generation != Generation{}) return Index{raw(place.generation)};
+  if (place.handover == Index{0}) return sources_.state.applied();
+  const auto* next = sources_.state.deletions().first_after(place.handover, place.topic);
+  return next != nullptr && raw(next->generation) == raw(place.handover) ? next->entry
+                                                                         : place.handover;
 }
 
 void Feed::wake(const std::string& topic) {

@@ -80,6 +80,7 @@ class Feed {
 
   Cursor& cursor_of(const std::string& topic);
   Cursor& move_to(const wire::Place& place);
+  Index followed_since(const wire::Place& place) const;
   void limit_by_count();
   std::uint64_t rank_of(const Cursor& cursor) const;
   void enqueue(Cursor& cursor);

@@ -190,6 +190,7 @@ Readiness Node::readiness() {
   if (!replica_.leader()) return Readiness::no_leader;
   if (const replication::Leader* leader = replica_.as_leader()) {
     if (leader->is_paused()) return Readiness::no_majority;
+    if (leader->is_isolated()) return Readiness::stalled;
     if (!leader->takes_proposals()) return Readiness::handing_over;
     if (!service_) return Readiness::taking_office;
   }
@@ -214,8 +215,8 @@ Vitals Node::vitals() {
   vitals.pools.push_back({"log_cache", log_.cached_bytes(),
                           config_.log.tail_cache_bytes + config_.log.cold_cache_bytes});
   if (const replication::Leader* leader = replica_.as_leader()) {
-    vitals.role = leader->is_paused() ? Role::isolated : Role::leader;
-    if (leader->is_paused()) vitals.leader.reset();
+    vitals.role = leader->is_isolated() ? Role::isolated : Role::leader;
+    if (leader->is_isolated()) vitals.leader.reset();
     vitals.replicas = leader->report();
   }
   if (service_) service_->describe(vitals);

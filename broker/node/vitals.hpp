@@ -9,7 +9,7 @@
 // What a node tells an operator of itself: plain values, of a size that no client can raise.
 namespace tanist::node {
 
-/// An isolated leader hears no majority.
+/// An isolated leader hears no majority, or gets no further with one.
 enum class Role : std::uint8_t { starting, recovering, follower, leader, isolated };
 constexpr Role last_of(Role) { return Role::isolated; }
 
@@ -18,6 +18,7 @@ enum class Readiness : std::uint8_t {
   recovering,
   no_leader,
   no_majority,
+  stalled,
   taking_office,
   handing_over,
   catching_up,

@@ -23,6 +23,10 @@ struct Config {
   std::size_t max_unacked_bytes = 8_MiB;  // To one follower; beyond it the leader waits.
   std::size_t checkpoint_part_bytes = 256_KiB;
   std::uint64_t seed = 0;
+
+  /// How long a peer may get no further, if it may be silent for `timeout`. By then it has had time
+  /// to say that its disk is to blame.
+  Duration stall_timeout(Duration timeout) const { return write_timeout + 2 * timeout; }
 };
 
 /// What the committed entries add up to. Replication only carries it from broker to broker.

@@ -7,9 +7,14 @@ void Follower::trust(BrokerId broker, Duration time) {
   trusted_until_ = context_.now + time;
 }
 
-/// Entries prove the leader alive too, and on a busy link its heartbeats may wait behind them.
+/// Entries prove the leader alive too, and on a busy link its heartbeats may wait behind them. But
+/// not for ever: without heartbeats it can answer no query.
 void Follower::renew_trust(BrokerId peer) {
-  if (peer == leader() && !leader_is_paused_) trust(peer, context_.patience.timeout(context_.now));
+  const Duration timeout = context_.patience.timeout(context_.now);
+  if (peer == leader() && !leader_is_paused_ && heartbeat_at_ &&
+      context_.now - *heartbeat_at_ < context_.config.stall_timeout(timeout)) {
+    trust(peer, timeout);
+  }
 }
 
 void Follower::on_bulk_heard(BrokerId peer) {
@@ -37,6 +42,7 @@ void Follower::on(BrokerId from, const wire::Heartbeat& heartbeat) {
 
   context_.change_ballot([](storage::Ballot& ballot) { ballot.survivor = false; });
   const wire::Admission& admission = heartbeat.admission;
+  if (admission.recovery == recovery_) vote_floor_.on_admitted(admission.barrier);
   if (context_.recovering() && admission.recovery == recovery_ && synced() >= admission.barrier &&
       context_.health.whole) {
     // Whatever vote it has forgotten, it gives no other in this epoch.

@@ -131,6 +131,7 @@ void Leader::tick() {
   for (auto& [id, follower] : followers_) follower.watch_lanes();
   announce_silences();
   check_majority();
+  check_progress();
   check_fitness();
   if (handover_ && context_.now >= handover_->deadline) {
     context_.out.notices.push_back(
@@ -172,7 +173,7 @@ void Leader::watch_own_disk() {
 /// Heartbeats prove only that a leader runs. It must also get its entries onto a majority's disks.
 bool Leader::has_stalled() const {
   const Config& config = context_.config;
-  const bool syncs = context_.now - synced_at_ < config.write_timeout + 2 * config.leader_timeout;
+  const bool syncs = context_.now - synced_at_ < config.stall_timeout(config.leader_timeout);
   const std::size_t advancing = count_followers(
       [](const Progress& peer) { return !peer.is_silent() && peer.counts() && !is_blocked(peer); });
   if (advancing + (syncs ? 1 : 0) >= context_.majority()) return false;
@@ -187,16 +188,22 @@ void Leader::check_majority() {
   if (majority_of([](const Progress& peer) { return peer.is_up() && !peer.is_recovering(); })) {
     context_.change_ballot([](storage::Ballot& ballot) { ballot.survivor = false; });
   }
-  const bool is_heard =
-      majority_of([](const Progress& peer) { return !peer.is_silent() && peer.counts(); });
-  const bool stalled = is_heard && has_stalled();
-  if (stalled) context_.stalled_at = context_.now;
-  const bool paused = !is_heard || stalled;
+  const bool paused =
+      !majority_of([](const Progress& peer) { return !peer.is_silent() && peer.counts(); });
   if (std::exchange(paused_, paused) == paused) return;
+  context_.out.notices.emplace_back(paused ? "paused: no majority of the brokers answers"
+                                           : "resumed: a majority answers again");
+}
+
+/// It keeps its clients and helps no candidate: the others may be no better off, and if they are,
+/// they are a majority without it.
+void Leader::check_progress() {
+  const bool stalled = !paused_ && has_stalled();
+  if (stalled) context_.stalled_at = context_.now;
+  if (std::exchange(stalled_, stalled) == stalled || paused_) return;
   context_.out.notices.emplace_back(
-      stalled   ? "paused: a majority of the brokers answers, but the log does not reach it"
-      : paused_ ? "paused: no majority of the brokers answers"
-                : "resumed: a majority answers again");
+      stalled ? "stalled: a majority answers but gets no further, and may elect another leader"
+              : "resumed: a majority gets further again");
 }
 
 void Leader::advance_commit() {
@@ -208,7 +215,7 @@ void Leader::advance_commit() {
 void Leader::flush() {
   if (std::exchange(round_wanted_, false)) {
     ++round_;
-    for (auto& [id, follower] : followers_) follower.send_heartbeat(round_, paused_);
+    for (auto& [id, follower] : followers_) follower.send_heartbeat(round_, is_isolated());
   }
   for (auto& [id, follower] : followers_) follower.send_entries();
   invite_heir();

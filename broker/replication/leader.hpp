@@ -13,9 +13,12 @@ class Leader {
   /// Appends the entry that starts the epoch.
   explicit Leader(Context& context);
 
-  /// False while it hears no majority or makes no progress with one, and while it hands over.
+  /// False while it hears no majority, and while it hands over.
   bool takes_proposals() const { return !paused_ && !handover_; }
   bool is_paused() const { return paused_; }
+
+  /// It hears no majority, or gets no further with one. Followers may then replace it.
+  bool is_isolated() const { return paused_ || stalled_; }
   Index propose(Bytes data);
 
   /// Once `confirmed_round()` reaches the result, a majority has followed this leader at some
@@ -61,6 +64,7 @@ class Leader {
   const Progress* best_heir() const;
   void check_fitness();
   void check_majority();
+  void check_progress();
   void announce_silences();
   void watch_own_disk();
   void invite_heir();
@@ -72,6 +76,7 @@ class Leader {
   bool round_wanted_ = true;
   Instant next_heartbeat_{};
   bool paused_ = false;
+  bool stalled_ = false;
   std::set<BrokerId> silent_;  // As last announced.
   Instant fit_at_;             // When there was last no reason to hand over.
   Index synced_{};

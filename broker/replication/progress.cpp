@@ -14,12 +14,11 @@ Progress::Progress(Context& context, BrokerId peer)
   lanes_.fill({context.now, context.now});
 }
 
-/// Time for the follower's disk to be reported as stalled, and for a packet to cross a slow link.
 Duration Progress::timeout_of(wire::Lane lane) const {
   const std::size_t waiting = transfer_ ? transfer_->checkpoint.state.size() : unacked_bytes_;
   const std::size_t packet =
       lane == wire::Lane::bulk ? std::min(waiting, wire::max_packet_bytes) : 0;
-  return context_.config.write_timeout + 2 * patience_.timeout(context_.now) +
+  return context_.config.stall_timeout(patience_.timeout(context_.now)) +
          Duration(1s) * static_cast<Duration::rep>(packet) /
              static_cast<Duration::rep>(slowest_bytes_per_second);
 }

@@ -11,8 +11,11 @@ bool VoteFloor::admits(Position candidate) const {
   return !context_.log.ballot().lost_tail || (floor_ && candidate >= *floor_);
 }
 
+void VoteFloor::lower_to(Position floor) {
+  if (context_.log.ballot().lost_tail) floor_ = std::min(floor_.value_or(floor), floor);
+}
+
 void VoteFloor::on_fitted(const wire::Append& append) {
-  if (!context_.log.ballot().lost_tail) return;
   // The leader credits a follower with no more than it has sent it, which ends with this entry.
   // What it had committed on earlier credit is in `commit`, or is of an earlier epoch.
   lower_to({context_.epoch(), std::max(append.commit, append.after.previous.index + 1)});

@@ -24,6 +24,9 @@ class VoteFloor {
   /// An entry from the leader has fitted the log.
   void on_fitted(const wire::Append& append);
 
+  /// The leader has committed `barrier`, which it appended after it heard of this broker's return.
+  void on_admitted(Index barrier) { lower_to({context_.epoch(), barrier}); }
+
   /// A peer stands for election, so its log is worth asking about.
   void on_candidate(Position last) { newest_candidate_ = std::max(newest_candidate_, last); }
 
@@ -43,7 +46,7 @@ class VoteFloor {
     std::set<BrokerId> agreed{};
   };
 
-  void lower_to(Position floor) { floor_ = std::min(floor_.value_or(floor), floor); }
+  void lower_to(Position floor);
 
   Context& context_;
   std::optional<Position> floor_;

@@ -20,12 +20,12 @@ Error about_folder(const PosixDisk& disk, const Error& error) {
 /// an empty one waits to be given one.
 class Daemon {
  public:
-  Daemon(const Settings& settings, PosixDisk& disk, Identity identity, Lookout& lookout,
+  Daemon(const Settings& settings, PosixDisk& disk, Identity& identity, Lookout& lookout,
          std::optional<Permissions>& permissions)
       : settings_(settings),
         lookout_(lookout),
         disk_(disk),
-        identity_(std::move(identity)),
+        identity_(identity),
         keyring_(loop_, settings, permissions,
                  [this] { server_ ? server_->on_permissions() : void(); }),
         listener_(loop_, DescriptorBudget(settings, descriptor_limit()).listener,
@@ -106,15 +106,20 @@ class Daemon {
           "recovering: this broker votes again once a majority of the others has brought "
           "it up to date. If a majority has lost its data for good, stop the broker that still has "
           "it and run 'tanistd declare-survivor' on its folder");
+    } else if (recovered_->ballot.lost_tail) {
+      spdlog::warn(
+          "this broker may have lost entries that it had acked. It votes again once a leader has "
+          "brought it up to date; without a leader, every broker must answer it first. If one is "
+          "dead for good, start that one with an empty folder");
     }
     return {};
   }
 
   void serve() {
-    server_.emplace(
-        Server::Parts{settings_, loop_, disk_, listener_, *coordinator_, keyring_, lookout_},
-        identity_.cluster, *std::exchange(recovered_, std::nullopt), std::move(state_),
-        [this](Result<> outcome) { stop(std::move(outcome)); });
+    server_.emplace(Server::Parts{settings_, loop_, disk_, identity_, listener_, *coordinator_,
+                                  keyring_, lookout_},
+                    identity_.cluster, *std::exchange(recovered_, std::nullopt), std::move(state_),
+                    [this](Result<> outcome) { stop(std::move(outcome)); });
   }
 
   Result<> join(const zk::ClusterRecord& cluster) {
@@ -230,7 +235,7 @@ class Daemon {
   const Settings& settings_;
   Lookout& lookout_;
   PosixDisk& disk_;
-  Identity identity_;
+  Identity& identity_;
   std::optional<storage::Recovered> recovered_;
   topics::State state_;
   bool reached_zookeeper_ = false;
@@ -255,14 +260,23 @@ class Daemon {
 Result<> run_broker(const Settings& settings) {
   std::optional<Lookout> lookout;  // It goes on answering while the folder is reopened.
   std::optional<Permissions> permissions;
+  std::optional<Identity> identity;  // Of the last opening, as are the two below.
+  std::string damage;
+  Instant reopened_at;
   for (;;) {
     auto disk = PosixDisk::open(settings.data_dir);
     TRY(disk);
-    auto identity = claim_folder(*disk, settings.id(), settings.voters());
-    if (!identity) return about_folder(*disk, identity.error());
+    if (identity) TRY(restore_if_missing(*disk, *identity));
+    auto claimed = claim_folder(*disk, settings.id(), settings.voters());
+    if (!claimed) return about_folder(*disk, claimed.error());
+    identity = std::move(*claimed);
     if (!lookout) TRY(lookout.emplace(settings).open());
-    Result<> outcome = Daemon(settings, *disk, std::move(*identity), *lookout, permissions).run();
+    Result<> outcome = Daemon(settings, *disk, *identity, *lookout, permissions).run();
     if (outcome || outcome.error().code != Errc::corrupt) return outcome;
+    const bool is_unmended = outcome.error().message == damage && steady_now() - reopened_at < 1min;
+    if (is_unmended) return about_folder(*disk, outcome.error());
+    damage = outcome.error().message;
+    reopened_at = steady_now();
     // Recovery knows what to do with damage in the log, so the broker begins again.
     spdlog::warn("{}; reopening the data folder", outcome.error().message);
   }

@@ -56,6 +56,10 @@ Result<> save(storage::Disk& disk, const Identity& identity) {
   return storage::replace_file(disk, identity_file, json.dump() + "\n");
 }
 
+Result<> restore_if_missing(storage::Disk& disk, const Identity& identity) {
+  return disk.size(identity_file) ? Result<>() : save(disk, identity);
+}
+
 Result<Identity> claim_folder(storage::Disk& disk, BrokerId broker,
                               const std::vector<BrokerId>& voters) {
   const auto files = disk.list();

@@ -18,6 +18,9 @@ Result<Identity> claim_folder(storage::Disk& disk, BrokerId broker,
                               const std::vector<BrokerId>& voters);
 
 Result<Identity> load_identity(storage::Disk& disk);
+/// Writes the file again if it has been removed, or the next start would refuse the folder.
+Result<> restore_if_missing(storage::Disk& disk, const Identity& identity);
+
 Result<> save(storage::Disk& disk, const Identity& identity);
 
 }  // namespace tanist::server

@@ -40,6 +40,7 @@ Server::Server(const Parts& parts, ClusterId cluster, storage::Recovered recover
       chore_disk_(parts.disk.for_another_thread()),
       writer_(parts.loop),
       chores_(parts.loop) {
+  parts.disk.wait_for_descriptors(true);
   node_.on_endpoint(parts.settings.id(), parts.settings.advertise.endpoint());
   tick();
 }
@@ -237,6 +238,7 @@ void Server::show() {
 }
 
 void Server::send(const node::Effects& effects) {
+  for (const auto& [peer, lane] : effects.replication.redial) peers_.redial(peer, lane);
   for (const auto& [to, message] : effects.replication.send) peers_.send(to, message);
   peers_.flush();
   for (const auto& [to, reply] : effects.replies) parts_.listener.send(to, wire::encode(reply));
@@ -273,6 +275,8 @@ void Server::use_disk(node::Effects& effects) {
   if (!effects.chore) return;
   chores_.run(
       [this, chore = std::make_shared<storage::Chore>(std::move(*effects.chore))] {
+        if (std::holds_alternative<storage::InspectJob>(*chore))
+          std::ignore = restore_if_missing(chore_disk_, parts_.identity);  // Or else next time.
         return perform(std::move(*chore), chore_disk_);
       },
       [this](Result<storage::ChoreDone> done) { node().on_chore_done(std::move(done)); });

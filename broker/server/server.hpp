@@ -2,6 +2,7 @@
 
 #include "broker/server/disk_thread.hpp"
 #include "broker/server/identity.hpp"
+#include "broker/server/identity.hpp"
 #include "broker/server/keyring.hpp"
 #include "broker/server/lookout.hpp"
 #include "broker/server/peers.hpp"
@@ -21,6 +22,7 @@ class Server {
     const Settings& settings;
     transport::Loop& loop;
     PosixDisk& disk;
+    const Identity& identity;
     transport::Listener& listener;
     zk::Coordinator& coordinator;
     const Keyring& keyring;
@@ -30,6 +32,10 @@ class Server {
   /// `on_stopped` is called after `shut_down`, or with the error that ends the broker.
   Server(const Parts& parts, ClusterId cluster, storage::Recovered recovered, topics::State state,
          std::function<void(Result<>)> on_stopped);
+
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server() { parts_.disk.wait_for_descriptors(false); }  // Or its threads might never end.
 
   void on_heard(ConnectionId connection);
   void on_frame(ConnectionId connection, const wire::Frame& frame);

@@ -7,6 +7,9 @@ namespace {
 
 constexpr Duration sample_interval = 50ms;
 
+/// After more, a broker has caught up on batches that were committed long before it saw them.
+constexpr Duration longest_absence = 10s;
+
 /// Samples may be this part of their age apart, which keeps some ten thousand for years.
 constexpr int resolution = 1000;
 constexpr std::size_t samples_per_thinning = 1024;
@@ -17,7 +20,8 @@ void Ages::advance(Instant now, WallTime wall_time, Index applied, bool is_live)
   now_ = now;
   wall_time_ = wall_time;
   if (!first_offset_) first_offset_ = wall_time.time_since_epoch() - now.time_since_epoch();
-  if (is_live && !live_after_) live_after_ = applied;
+  if (is_live && (!live_after_ || now - live_at_ > longest_absence)) live_after_ = applied;
+  if (is_live) live_at_ = now;
   if (!samples_.empty() &&
       (samples_.back().applied == applied || now - samples_.back().at < sample_interval)) {
     return;

@@ -30,6 +30,7 @@ class Ages {
   WallTime wall_time_;
   std::optional<Duration> first_offset_;  // Of the wall clock from the steady one.
   std::optional<Index> live_after_;
+  Instant live_at_{};
   std::vector<Sample> samples_;
   std::uint64_t added_ = 0;
 };

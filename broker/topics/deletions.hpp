@@ -1,7 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <deque>
+#include <map>
 #include <string>
 
 #include "coordination/base/ids.hpp"
@@ -16,25 +16,30 @@ class Deletions {
 
   struct Deletion {
     Index entry;
-    std::string topic;
     Generation generation;
     Offset end;
   };
 
-  void add(Deletion deletion) {
-    if (kept_.size() == max_kept) kept_.pop_front();
-    kept_.push_back(std::move(deletion));
+  void add(const std::string& topic, Deletion deletion) {
+    if (by_age_.size() == max_kept) {
+      kept_.erase(by_age_.front());
+      by_age_.pop_front();
+    }
+    kept_.emplace(by_age_.emplace_back(topic, deletion.entry), deletion);
   }
 
   /// Null if there is none.
-  const Deletion* first_after(Index entry, std::string_view topic) const {
-    const auto later = std::ranges::upper_bound(kept_, entry, {}, &Deletion::entry);
-    const auto found = std::ranges::find(later, kept_.end(), topic, &Deletion::topic);
-    return found == kept_.end() ? nullptr : &*found;
+  const Deletion* first_after(Index entry, const std::string& topic) const {
+    if (by_age_.empty() || by_age_.back().second <= entry) return nullptr;
+    const auto found = kept_.upper_bound({topic, entry});
+    return found != kept_.end() && found->first.first == topic ? &found->second : nullptr;
   }
 
  private:
-  std::deque<Deletion> kept_;
+  using Key = std::pair<std::string, Index>;
+
+  std::map<Key, Deletion> kept_;
+  std::deque<Key> by_age_;
 };
 
 }  // namespace tanist::topics

@@ -25,7 +25,7 @@ Result<Change> State::apply(const storage::Entry& entry) {
   std::optional<std::string> reranked = ledger_.claims_changed_by(*command);
   if (const auto* deleted = std::get_if<DeleteTopic>(&*command)) {
     if (const Topic& topic = ledger_.topic_named(deleted->topic); topic.end > Offset{0})
-      deletions_.add({applied(), deleted->topic, topic.generation, topic.end});
+      deletions_.add(deleted->topic, {applied(), topic.generation, topic.end});
   }
   TRY(ledger_.apply(applied(), *command));
   if (auto* stored = std::get_if<StoreBatch>(&*command)) {

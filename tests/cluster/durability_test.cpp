@@ -2,6 +2,9 @@
 #include <sched.h>
 #include <sys/mount.h>
 
+#include <atomic>
+#include <thread>
+
 #include "coordination/base/text.hpp"
 #include "coordination/base/units.hpp"
 #include "tests/cluster/fixture.hpp"
@@ -19,17 +22,19 @@ std::size_t bytes_in(const fs::path& folder) {
   return total;
 }
 
+std::optional<fs::path> find_file(const fs::path& folder, std::string_view text) {
+  for (const auto& file : fs::directory_iterator(folder)) {
+    if (read_file(file).find(text) != std::string::npos) return file.path();
+  }
+  return std::nullopt;
+}
+
 /// Flips a bit of `text`, in whichever file holds it.
 void damage(const fs::path& folder, std::string_view text) {
-  for (const auto& file : fs::directory_iterator(folder)) {
-    const std::size_t at = read_file(file).find(text);
-    if (at == std::string::npos) continue;
-    const Descriptor opened(::open(file.path().c_str(), O_WRONLY));
-    const auto flipped = static_cast<char>(text.front() ^ 1);
-    ASSERT_EQ(::pwrite(opened.get(), &flipped, 1, static_cast<off_t>(at)), 1);
-    return;
-  }
-  FAIL() << "no file holds " << text;
+  const fs::path file = find_file(folder, text).value();
+  const Descriptor opened(::open(file.c_str(), O_WRONLY));
+  const auto flipped = static_cast<char>(text.front() ^ 1);
+  ASSERT_EQ(::pwrite(opened.get(), &flipped, 1, static_cast<off_t>(read_file(file).find(text))), 1);
 }
 
 class SmallDisks : public ClusterTest {
@@ -111,6 +116,87 @@ TEST_F(SmallDisks, AFlippedBitInARunningLeadersLogIsRepairedBeforeItVotes) {
   damage(cluster.folder(victim), "a rare message");
   await_log(victim, "recovered; voting again");
   expect_history();
+}
+
+TEST_F(SmallDisks, RotBehindAStaleMarkLosesNothingThatAnotherBrokerHas) {
+  must(cluster.kill({broker(3)}));
+  ASSERT_EQ(tanist({"pub", "quiet", "on two brokers"}).code, 0);
+  const std::string stale_mark = read_file(cluster.folder(broker(1)) / "synced");
+  ASSERT_EQ(tanist({"pub", "quiet", "beyond the mark"}).code, 0);
+  must(cluster.kill(cluster.brokers()));
+  must(write_file(cluster.folder(broker(1)) / "synced", stale_mark));
+  damage(cluster.folder(broker(1)), "beyond the mark");
+
+  must(cluster.start({broker(1), broker(3)}));
+  await_log(broker(1), "every broker must answer");
+  EXPECT_EQ(tanist({"pub", "quiet", "too early", "--timeout", "2s"}).code, 4);
+  must(cluster.up());
+  EXPECT_THAT(tanist({"history", "quiet"}).output,
+              ElementsAre("a rare message", "on two brokers", "beyond the mark"));
+}
+
+TEST_F(SmallDisks, ALeaderWhoseFolderIsRemovedStartsAnewAndRecovers) {
+  const Member victim = leader();
+  std::error_code refilled;
+  fs::remove_all(cluster.folder(victim), refilled);
+  await_log(victim, "recovered; voting again");
+  expect_history();
+}
+
+TEST_F(SmallDisks, FilesThatACleanerRemovesFromARunningBrokerComeBack) {
+  churn(budget);
+  const Member victim = follower();
+  const fs::path folder = cluster.folder(victim);
+  await("the first segment to retire",
+        [&] { return !fs::exists(folder / "00000000000000000001.log"); });
+  for (const char* file : {"identity.json", "ballot", "00000000000000000001.pack"})
+    fs::remove(folder / file);
+  await("the small files",
+        [&] { return fs::exists(folder / "identity.json") && fs::exists(folder / "ballot"); });
+  await("the quiet topic's message",
+        [&] { return find_file(folder, "a rare message").has_value(); });
+  must(cluster.await_ready());
+  must(cluster.down());
+  EXPECT_EQ(offline("verify", victim).errors, "");
+}
+
+TEST_F(SmallDisks, DamageThatReopeningTheFolderDoesNotMendStopsTheBroker) {
+  const Member victim = follower();
+  must(cluster.kill({victim}));
+  fs::create_symlink("nowhere", cluster.folder(victim) / "00000000000000000009.pack");
+  std::ignore = cluster.start({victim});  // It may end before it is seen to listen.
+  await_log(victim, "cannot use the data folder");
+  await("the exit", [&] { return !cluster.is_running(victim); });
+}
+
+TEST_F(SmallDisks, FollowersThatStallOrDieMakeAFeedWaitAndRejectNothing) {
+  Publisher feed = client.publisher("feed");
+  for (const bool kills : {false, true}) {
+    const Member first = leader();
+    const Members followers{broker(first.id % 3 + 1), broker((first.id + 1) % 3 + 1)};
+    const std::size_t logged = read_file(cluster.log_file(first)).size();
+    must(kills ? cluster.kill(followers) : cluster.pause(followers));
+    std::atomic<int> uncommitted = 0;
+    std::atomic<bool> has_paused = false;
+    std::jthread sender([&] {
+      // Densely, since the moment before the leader pauses is short.
+      for (int sent = 0; !has_paused && sent < 50'000; ++sent, std::this_thread::sleep_for(1ms)) {
+        ++uncommitted;
+        feed.publish_async("m", [&](const Receipt& receipt) {
+          EXPECT_EQ(receipt.status, Status::committed) << receipt.cause;
+          --uncommitted;
+        });
+      }
+    });
+    await("the pause", [&] {
+      return read_file(cluster.log_file(first)).find("paused", logged) != std::string::npos;
+    });
+    has_paused = true;
+    sender.join();
+    must(kills ? cluster.start(followers) : cluster.resume(followers));
+    await("every receipt", [&] { return uncommitted == 0; });
+    must(cluster.await_ready());
+  }
 }
 
 TEST_F(SmallDisks, ABrokerWhoseSyncFailsStopsAndSaysWhy) {

@@ -91,6 +91,24 @@ TEST_F(Durability, ASubscriberThatWasAwayIsToldThatItsTopicIsANewOne) {
   EXPECT_THAT(feed.received, ElementsAre("rare", "new 0", "new 1"));
 }
 
+TEST_F(Durability, ASubscriberThatIsAwayForATopicsWholeLifeIsToldItsRange) {
+  SimClient& away = cluster.add_client();
+  const auto& feed = away.subscriptions().at(away.subscribe("quiet", from_oldest));
+  const auto delete_topic = [&] {
+    cluster.ask(wire::AskDelete{"quiet", cluster.world().checker.generation_of("quiet")});
+  };
+  cluster.run_until("the history", [&] { return !feed.received.empty(); });
+  delete_topic();
+  cluster.run_until("the deletion", [&] { return feed.deletions == 1; });
+  away.freeze();
+  cluster.leader().kill();
+  for (const char* payload : {"new 0", "new 1"}) cluster.publish(quiet, payload);
+  delete_topic();
+  away.thaw();
+  cluster.run_until("the second deletion", [&] { return feed.deletions == 2; });
+  EXPECT_THAT(feed.gaps, ElementsAre(std::pair(Offset{0}, Offset{2})));
+}
+
 TEST_F(Durability, AFollowerThatIsFarBehindCatchesUpFromACheckpointUnderTraffic) {
   SimBroker& behind = *cluster.followers()[0];
   behind.kill();

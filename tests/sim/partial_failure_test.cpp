@@ -75,6 +75,19 @@ TEST_F(PartialFailure, StalledDisksOnAMajorityCauseNoElection) {
   EXPECT_EQ(elections(), 1U);
 }
 
+TEST_F(PartialFailure, AVerySlowDiskThatAMajorityNeedsMeansSlowServiceAndNoElection) {
+  followers[0]->kill();
+  for (int round = 0; round < 5; ++round) {
+    followers[1]->stall_disk(true);
+    const std::string payload = fmt::format("{}", round);
+    owner.client.publish(owner.id, payload);
+    cluster.run_for(3s);
+    followers[1]->stall_disk(false);
+    EXPECT_EQ(cluster.await_fate(owner, payload), Fate::committed);
+  }
+  EXPECT_EQ(first.led_epoch(), Epoch{1});
+}
+
 TEST_F(PartialFailure, FollowersThatStallMakeAFeedWaitAndRejectNothing) {
   for (SimBroker* follower : followers) follower->freeze();
   for (int sent = 0; sent < 700; ++sent, cluster.run_for(1ms))
@@ -179,6 +192,20 @@ TEST_F(LostTail, IsMadeGoodByAnIdleLeaderWhileTheThirdBrokerIsDown) {
   EXPECT_EQ(cluster.publish(owner, "second"), Fate::committed);
 }
 
+TEST_F(LostTail, IsMadeGoodByACheckpointThatNoEntryFollows) {
+  SimCluster small{{.seed = 5}};
+  const SimCluster::Speaker busy = small.claim(terms("t", "busy"));
+  small.run_until_stable();
+  SimBroker& behind = *small.followers()[0];
+  tear_tail(behind);
+  for (int sent = 0; sent < 100; ++sent) small.publish(busy, fmt::format("{:<500}", sent));
+  small.run_for(5s);
+  behind.start();
+  small.world().jammed_lines.insert({small.leader().host(), behind.host(), wire::Lane::bulk});
+  small.run_until("its vote", [&] { return behind.can_vote(); });
+  EXPECT_EQ(small.world().installs, 1U);
+}
+
 class SteppedClock : public PartialFailure {
  protected:
   void SetUp() override {
@@ -205,6 +232,21 @@ TEST_F(SteppedClock, ForwardAndBackAgainKeepsNothingForEver) {
   cluster.publish(owner, "later");
   cluster.run_for(6s);
   EXPECT_THAT(cluster.read_all("t"), ElementsAre("later"));
+}
+
+TEST_F(SteppedClock, ABrokerThatWasCutOffGoesByTheStoredTimes) {
+  SimBroker& away = *followers[0];
+  cluster.isolate(away.host());
+  cluster.ask(wire::AskSetRetention{"t", {.microseconds = 60'000'000}});
+  cluster.publish(owner, "in its absence");
+  cluster.run_for(50s);
+  cluster.heal();
+  cluster.run_until_stable();
+  followers[1]->kill();
+  first.hand_over();
+  cluster.run_for(12s);
+  ASSERT_TRUE(away.can_serve());
+  EXPECT_THAT(cluster.read_all("t"), IsEmpty());
 }
 
 TEST_F(SteppedClock, ARestartForgetsNoAge) {

@@ -1,4 +1,4 @@
-foreach(suite descriptors hosts http log metrics page startup)
+foreach(suite descriptors hosts http links log metrics page startup)
   add_test(NAME Watch.${suite} COMMAND ${pytest} --confcutdir ${PROJECT_SOURCE_DIR}/tests
                                        ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
   set_tests_properties(Watch.${suite} PROPERTIES LABELS watch TIMEOUT 600

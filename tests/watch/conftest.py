@@ -157,11 +157,11 @@ class Trio:
     def location(self):
         return f"{self.zookeeper}/{self.chroot}"
 
-    def start(self, id, *flags, host="127.0.0.1", http=True):
+    def start(self, id, *flags, host="127.0.0.1", http=True, advertised=None):
         broker = self.brokers[id] = self.programs.start(
             "tanistd", "--id", id, "--voters", "1,2,3", "-z", self.location,
             "--data-dir", self.folders[id], "--listen", f"{host}:{self.ports[id]}",
-            "--advertise", f"{self.advertised.format(id=id)}:{self.ports[id]}",
+            "--advertise", advertised or f"{self.advertised.format(id=id)}:{self.ports[id]}",
             "--http", f"127.0.0.1:{self.sites[id].port}" if http else "off", *flags,
             open_files=self.open_files, **self.variables)
         broker.site = self.sites[id]

@@ -27,6 +27,8 @@ std::optional<std::string> reason_for(node::Readiness readiness) {
       return "it hears no leader";
     case node::Readiness::no_majority:
       return "it leads, but no majority of the brokers answers";
+    case node::Readiness::stalled:
+      return "it leads, but its entries or heartbeats get to no majority";
     case node::Readiness::taking_office:
       return "it was elected, and does not serve yet";
     case node::Readiness::handing_over:

@@ -124,8 +124,9 @@ Result<> Inbox::on(const wire::Skip& skip) {
 Result<> Inbox::on(const wire::TopicDeleted& deleted) {
   if (!has_started_) return out_of_order();
   push_deletion(track_of(deleted.topic));
-  tracks_.erase(deleted.topic);
-  if (!has_wildcard(interest().pattern)) track_of(deleted.topic);
+  const Generation gone = tracks_.extract(deleted.topic).mapped().place.generation;
+  // So that the next leader can tell which deletions are news. No handover is as old as that.
+  if (!has_wildcard(interest().pattern)) track_of(deleted.topic).place.handover = Index{raw(gone)};
   return {};
 }
 

@@ -38,12 +38,11 @@ void Peers::dial(Key key) {
   const auto on_rebuffed = [retry, key, &line](transport::Rebuff) {
     if (++line.rebuffs % rebuffs_per_warning == first_warned_rebuff &&
         key.second == wire::Lane::control) {
-      watch::log(
-          watch::Subject::peer, spdlog::level::warn,
-          fmt::format(
-              "broker {} breaks off the handshake; all brokers need the same --key-file, or none",
-              key.first),
-          {{"peer", raw(key.first)}});
+      watch::log(watch::Subject::peer, spdlog::level::warn,
+                 fmt::format("broker {} breaks off the handshake; all brokers need the same "
+                             "--key-file, or none, and room for connections",
+                             key.first),
+                 {{"peer", raw(key.first)}});
     }
     retry();
   };

@@ -97,6 +97,7 @@ class Reader {
   /// counts what it missed as in any ring. One that does not fit that place is another ring.
   [[gnu::noinline]] bool follow_replacement() {
     if (!ring_.is_replaced()) return false;
+    checked_bell_.reset();  // This bell rings no more, so a try that fails must come again.
     try {
       Mapping next(ring_.name(), nullptr);
       const std::uint64_t head = next.header().head;
@@ -105,7 +106,6 @@ class Reader {
       if (next.capacity() != ring_.capacity() || head < position_ || !continues) return false;
       ring_ = std::move(next);
       next_check_ = {};
-      checked_bell_.reset();
       rung_ = 0;
       give_up_at_.reset();
       return true;

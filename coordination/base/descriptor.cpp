@@ -1,8 +1,7 @@
 #include "coordination/base/descriptor.hpp"
 
+#include <fcntl.h>
 #include <sys/eventfd.h>
-
-#include <vector>
 
 #include "coordination/base/text.hpp"
 
@@ -23,12 +22,14 @@ std::string describe_system_error(int error_number) {
 }
 
 Result<> check_free_descriptors(std::size_t count) {
-  std::vector<Descriptor> taken;
-  taken.reserve(count);
-  while (taken.size() < count) {
-    if (!taken.emplace_back(placeholder_descriptor()))
-      return Error{Errc::busy, describe_system_error(errno)};
-  }
+  // Counted, and not taken: another thread may need one meanwhile, and libzmq aborts without.
+  const int lowest = placeholder_descriptor().get();
+  if (lowest < 0) return Error{Errc::busy, describe_system_error(errno)};
+  const std::size_t limit = descriptor_limit();
+  std::size_t free = 1;
+  for (int number = lowest + 1; free < count && std::cmp_less(number, limit); ++number)
+    free += ::fcntl(number, F_GETFD) < 0 ? 1U : 0U;
+  if (free < count) return Error{Errc::busy, describe_system_error(EMFILE)};
   return {};
 }
 

@@ -10,7 +10,7 @@ namespace tanist::zk {
 /// them without close-on-exec and does not tell their numbers, so they are found by what they are.
 class CloseOnExec {
  public:
-  /// Just before the library makes its pipe. It notes the numbers that this is going to get.
+  /// Just before the library makes its pipe. It notes the numbers that this may get.
   CloseOnExec();
 
   void mark_pipe() const;
@@ -19,7 +19,8 @@ class CloseOnExec {
   void mark_socket(const sockaddr_storage& server, socklen_t size) const;
 
  private:
-  std::vector<int> free_numbers_;  // The lowest, which the system gives out first.
+  int lowest_free_;  // Which the system gives out first.
+  std::vector<int> candidates_;
 };
 
 }  // namespace tanist::zk

@@ -80,6 +80,8 @@ class WildcardOrder : public Workload {
 
   Result<> audit() override {
     sender_ = {};
+    if (refused_ > 0)
+      return fail(Errc::refused, "{} message(s) of a lone publisher were refused", refused_.load());
     Reader late(context_, 4 << 20);
     for (Reader* reader : {&quick_, &slow_, &late}) {
       wait_until([&] { return reader->has_reached(last_committed_); }, patience);
@@ -105,6 +107,7 @@ class WildcardOrder : public Workload {
       if (random.below(5) == 0) topic = random.below(publishers_.size());
       const Status status = publishers_[topic].publish(std::to_string(number)).status;
       if (status == Status::unknown) unknown_.push_back(number);
+      if (status == Status::rejected || status == Status::standby) ++refused_;
       if (status == Status::committed) committed_.push_back(last_committed_ = number);
       std::this_thread::sleep_for(2ms);
     }
@@ -118,6 +121,7 @@ class WildcardOrder : public Workload {
   Numbers committed_;  // The sender's until it has ended,
   Numbers unknown_;    // as is this.
   std::atomic<std::uint64_t> last_committed_ = 0;
+  std::atomic<std::uint64_t> refused_ = 0;
   std::jthread sender_;
 };
 

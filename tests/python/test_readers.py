@@ -144,6 +144,30 @@ def test_the_message_of_a_cancelled_task_goes_to_the_next(client, topic):
     assert lag(client, topic) == 1
 
 
+def test_so_does_that_of_one_which_used_wait_for_and_is_still_being_cancelled(client, topic):
+    async def main(feed):
+        has_message = asyncio.Event()
+
+        async def work():
+            await asyncio.wait_for(feed.next_async(), 20)
+            has_message.set()
+            await asyncio.Event().wait()
+
+        worker = asyncio.create_task(work())
+        await has_message.wait()
+        worker.cancel()
+        return (await feed.next_async(20)).text
+
+    fill(client, topic, "a", "b")
+    with client.subscribe(topic, durable="d", start="oldest") as feed:
+        assert asyncio.run(main(feed)) == "a"
+
+
+def test_a_durable_that_reads_the_latest_gets_past_an_expired_backlog(client, expired, wait_until):
+    with client.subscribe(expired, durable="d", start=0, slow="latest") as feed:
+        wait_until(lambda: feed.next(0) is None and lag(client, expired) == 0)
+
+
 @pytest.mark.parametrize("how", ["next", "asyncio", "callback", "windows", "durable", "latest"])
 def test_without_on_gap_a_warning_gives_the_range(client, expired, caplog, how):
     fill(client, expired, "c")

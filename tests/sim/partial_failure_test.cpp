@@ -243,8 +243,9 @@ TEST_F(SteppedClock, ABrokerThatWasCutOffGoesByTheStoredTimes) {
   cluster.heal();
   cluster.run_until_stable();
   followers[1]->kill();
+  cluster.run_for(1s);
   first.hand_over();
-  cluster.run_for(12s);
+  cluster.run_for(11s);
   ASSERT_TRUE(away.can_serve());
   EXPECT_THAT(cluster.read_all("t"), IsEmpty());
 }

@@ -210,7 +210,7 @@ TEST(BatchAges, AreNeverTooHighAndNearlyExactAfterAYearOfSamples) {
   Ages ages;
   constexpr std::uint64_t hours = 24 * 365;
   for (std::uint64_t hour = 0; hour <= hours; ++hour)
-    ages.advance(Instant(1h * hour), WallTime(1h * hour), Index{hour}, true);
+    ages.advance(Instant(1h * hour), WallTime(), Index{hour}, true);
   for (std::uint64_t hour = 1; hour < hours; ++hour) {
     const auto age = static_cast<std::uint64_t>(Duration(1h * (hours - hour)).count());
     ASSERT_FALSE(ages.exceeds({.entry = Index{hour}}, age)) << hour;

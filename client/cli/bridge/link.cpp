@@ -30,6 +30,9 @@ constexpr int receiver_timeout_ms = 300'000;
 constexpr std::size_t context_descriptors = 4;
 constexpr std::size_t descriptors_per_link = 4;
 
+/// Of a name with several addresses, each gets this long to answer.
+constexpr Duration address_patience = 2s;
+
 constexpr int watched_events = ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_CONNECTED | ZMQ_EVENT_DISCONNECTED |
                                ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_HANDSHAKE_SUCCEEDED;
 
@@ -82,8 +85,10 @@ void Link::dial() {
   if (remote_) {
     resolver_.refresh(remote_->host);
     const Resolution found = resolver_.known(remote_->host);
+    const std::vector<std::string>& hosts = found.addresses;
     dialed_ =
-        found.addresses.empty() ? "" : Address{found.addresses.front(), remote_->port}.endpoint();
+        hosts.empty() ? "" : Address{hosts[dials_++ % hosts.size()], remote_->port}.endpoint();
+    dialed_at_ = steady_now();
   }
   if (!dialed_.empty()) socket_.connect(dialed_);
 }
@@ -98,7 +103,9 @@ void Link::follow_host() {
                          std::ranges::none_of(found.addresses, [&](const std::string& host) {
                            return Address{host, remote_->port}.endpoint() == dialed_;
                          });
-  if (has_moved && (socket_.get(zmq::sockopt::events) & ZMQ_POLLIN) == 0) renew();
+  const bool has_others =
+      found.addresses.size() > 1 && steady_now() - dialed_at_ > address_patience;
+  if ((has_moved || has_others) && (socket_.get(zmq::sockopt::events) & ZMQ_POLLIN) == 0) renew();
 }
 
 void Link::configure() {

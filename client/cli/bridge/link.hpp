@@ -85,6 +85,8 @@ class Link {
   // ZeroMQ is given numbers, since it would look a name up on the thread that serves every link.
   std::optional<Address> remote_;  // If it connects by TCP.
   std::string dialed_;             // Empty until the host has been found.
+  Instant dialed_at_{};
+  std::size_t dials_ = 0;
   std::string host_trouble_;
   std::size_t connections_ = 0;
   std::size_t peers_ = 0;  // The connections that have shaken hands.

@@ -70,7 +70,8 @@ struct SubscribeOptions {
   std::string durable{};
 
   /// The position moves when the handler returns or, when pulling, at the same thread's next call.
-  /// Leaving a loop does not move it, so call `Message::ack` for a last message that is finished.
+  /// Leaving a loop does not move it, so call `Message::ack` for a last message that is finished;
+  /// only `close` after a single call of `next` does that by itself.
   /// With `manual_ack`, which several pulling threads need, only that moves it past a message.
   /// Either way, a handler or an `on_gap` that throws ends the subscription.
   bool manual_ack = false;
@@ -89,8 +90,8 @@ struct SubscribeOptions {
   std::function<void()> on_readable{};
 
   /// A durable position moves past a gap once `on_gap` has returned and the messages before the gap
-  /// are acknowledged. With this, for an `on_gap` that only passes the gap on, it also waits for
-  /// `Subscription::ack`.
+  /// are acknowledged. With this, for an `on_gap` that only passes the gap on, it waits for
+  /// `Subscription::ack`, or for the acknowledgement of a later message.
   bool manual_gap_ack = false;
 };
 

@@ -87,7 +87,8 @@ std::unique_ptr<SubscriptionHandle> open_subscription(const ClientHandle& client
   keywords.read("manual_ack", options.manual_ack);
   keywords.read("lease", options.lease);
   // Only the Python side knows when a message or a gap has reached the application.
-  options.manual_ack = options.manual_gap_ack = true;
+  options.manual_ack = true;
+  options.manual_gap_ack = keywords.get<bool>("gaps");
   options.slow = static_cast<Slow>(to_choice(keywords, "slow", {"lossless", "latest", "fail"}));
   if (keywords.get<bool>("own_connection")) options.isolation = Isolation::connection;
   mailbox.forward(keywords, "on_role", options.on_role);

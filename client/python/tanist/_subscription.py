@@ -2,9 +2,10 @@
 
 import asyncio
 import os
+import sys
 import threading
 from functools import partial
-from typing import TYPE_CHECKING, Any, Callable, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Callable, Coroutine, Generic, TypeVar, cast
 
 from . import _native
 from ._callbacks import Callback, CallbackThread, check_callback
@@ -68,17 +69,10 @@ class Subscription(Handle[_native.Subscription], Generic[Item]):
         self._asks += 1
         return self._next(timeout)
 
-    async def next_async(self, timeout: float | None = None) -> Item | None:
+    def next_async(self, timeout: float | None = None) -> Coroutine[Any, Any, Item | None]:
         """As `next`, without blocking the event loop. Cancelling it loses no message."""
-        self._check_pulled()
-        self._asks += 1
-        deadline = Deadline(timeout)
-        self._since_turn = (self._since_turn + 1) % ITEMS_PER_TURN
-        if self._since_turn == 0:
-            await asyncio.sleep(0)
-        if (item := self._next(0)) is not None:
-            return item
-        return await self._await_async(deadline)
+        # The caller is noted now, since asyncio.wait_for runs the rest in a task of its own.
+        return self._next_async(timeout, caller())
 
     def __iter__(self) -> "Subscription[Item]":
         self._is_iterated = True
@@ -94,11 +88,8 @@ class Subscription(Handle[_native.Subscription], Generic[Item]):
         self._is_iterated = True
         return self
 
-    async def __anext__(self) -> Item:
-        try:
-            return cast(Item, await self.next_async())
-        except ClosedError:
-            raise StopAsyncIteration from None
+    def __anext__(self) -> Coroutine[Any, Any, Item]:
+        return self._next_or_stop(caller())
 
     def __exit__(self, kind: Raised, *rest: object) -> None:
         self._acknowledge_only_ask(kind)
@@ -127,10 +118,27 @@ class Subscription(Handle[_native.Subscription], Generic[Item]):
         if self._thread:
             raise InvalidError("this subscription has a callback")
 
-    def _next(self, timeout: float | None) -> Item | None:
+    async def _next_async(self, timeout: float | None, asker: object) -> Item | None:
+        self._check_pulled()
+        self._asks += 1
+        deadline = Deadline(timeout)
+        self._since_turn = (self._since_turn + 1) % ITEMS_PER_TURN
+        if self._since_turn == 0:
+            await asyncio.sleep(0)
+        if (item := self._next(0, asker)) is not None:
+            return item
+        return await self._await_async(deadline, asker)
+
+    async def _next_or_stop(self, asker: object) -> Item:
+        try:
+            return cast(Item, await self._next_async(None, asker))
+        except ClosedError:
+            raise StopAsyncIteration from None
+
+    def _next(self, timeout: float | None, asker: object = None) -> Item | None:
         if not self._acks_by_itself:
             return self._take(timeout)
-        asker = caller()
+        asker = asker or caller()
         if self._in_hand is not None:
             if self._holder is asker or _has_returned(self._holder):
                 self._acknowledge()
@@ -157,14 +165,14 @@ class Subscription(Handle[_native.Subscription], Generic[Item]):
             polled = self._native.next(deadline.left())
         return item
 
-    async def _await_async(self, deadline: Deadline) -> Item | None:
+    async def _await_async(self, deadline: Deadline, asker: object) -> Item | None:
         if self._is_awaited:
             raise InvalidError("another task is waiting for this subscription")
         self._is_awaited = True
         try:
             while True:
                 bell = self._native.listen()
-                if (item := self._next(0)) is not None or deadline.left() == 0:
+                if (item := self._next(0, asker)) is not None or deadline.left() == 0:
                     return item
                 await readable(bell, deadline.left())
         finally:
@@ -234,10 +242,14 @@ class Subscription(Handle[_native.Subscription], Generic[Item]):
 
 def _was_interrupted(holder: object) -> bool:
     """Only a task can tell; a thread does not say how it ended."""
-    return (isinstance(holder, asyncio.Task) and holder.done()
-            and (holder.cancelled() or holder.exception() is not None))
+    if not isinstance(holder, asyncio.Task):
+        return False
+    if not holder.done():
+        return sys.version_info >= (3, 11) and holder.cancelling() > 0
+    # Only one that has failed keeps a stack. Asking for its exception would silence asyncio's log.
+    return holder.cancelled() or bool(holder.get_stack(limit=1))
 
 
 def _has_returned(holder: object) -> bool:
-    """Such as the task that asyncio.wait_for makes for one call."""
+    """Such as a task that fetches one message for another."""
     return isinstance(holder, asyncio.Task) and holder.done() and not _was_interrupted(holder)

@@ -4,6 +4,8 @@ namespace tanist::replication {
 namespace {
 
 constexpr Duration poll_interval = 20ms;
+constexpr Duration first_report_delay = 3s;
+constexpr Duration report_interval = 1min;
 
 }  // namespace
 
@@ -21,13 +23,27 @@ void VoteFloor::on_fitted(const wire::Append& append) {
   lower_to({context_.epoch(), std::max(append.commit, append.after.previous.index + 1)});
 }
 
+void VoteFloor::begin_poll(Position position, bool is_second) {
+  poll_ = {position, context_.random.nonzero(), is_second, context_.now + first_report_delay};
+}
+
+void VoteFloor::report_wait() {
+  poll_->report_at = context_.now + report_interval;
+  for (const BrokerId voter : context_.config.voters) {
+    if (voter == context_.config.self || poll_->agreed.contains(voter)) continue;
+    context_.out.notices.push_back(fmt::format(
+        "cannot vote until broker {} answers, which may have entries that this one has lost; if it "
+        "is dead for good, start it with an empty folder",
+        voter));
+  }
+}
+
 void VoteFloor::poll() {
   if (!context_.log.ballot().lost_tail || context_.now < next_poll_) return;
   next_poll_ = context_.now + poll_interval;
-  if (!poll_) {
-    poll_ = {std::max(context_.log.last(), std::exchange(newest_candidate_, {})),
-             context_.random.nonzero(), false};
-  }
+  if (!poll_)
+    begin_poll(std::max(context_.log.last(), std::exchange(newest_candidate_, {})), false);
+  if (context_.now >= poll_->report_at) report_wait();
   // As a survivor, so that peers which cannot vote answer too. No request for votes follows.
   context_.send_to_peers(wire::Poll{poll_->round, poll_->position, true});
 }
@@ -41,7 +57,7 @@ void VoteFloor::on(BrokerId from, const wire::PollReply& reply) {
   // One round could miss an entry that is committed between two answers, by a leader that then
   // loses it in a power cut. After one, any leader that could still count our acks has answered.
   if (poll_->is_second) return lower_to(std::exchange(poll_, std::nullopt)->position);
-  poll_ = {poll_->position, context_.random.nonzero(), true};
+  begin_poll(poll_->position, true);
   next_poll_ = context_.now;
 }
 

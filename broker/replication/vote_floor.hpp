@@ -43,9 +43,12 @@ class VoteFloor {
     Position position;
     std::uint64_t round;
     bool is_second;
+    Instant report_at;
     std::set<BrokerId> agreed{};
   };
 
+  void begin_poll(Position position, bool is_second);
+  void report_wait();
   void lower_to(Position floor);
 
   Context& context_;

@@ -258,6 +258,12 @@ class Daemon {
 }  // namespace
 
 Result<> run_broker(const Settings& settings) {
+  if (const std::size_t limit = descriptor_limit(); !DescriptorBudget(settings, limit).can_accept) {
+    return fail(Errc::io,
+                "the limit of {} open files leaves no room for connections; raise it with "
+                "ulimit -n or LimitNOFILE=",
+                limit);
+  }
   std::optional<Lookout> lookout;  // It goes on answering while the folder is reopened.
   std::optional<Permissions> permissions;
   std::optional<Identity> identity;  // Of the last opening, as are the two below.

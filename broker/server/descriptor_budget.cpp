@@ -40,6 +40,8 @@ DescriptorBudget::DescriptorBudget(const Settings& settings, std::size_t limit)
   // A burst may take every lower number, and all that comes and goes must then fit in the reserve.
   reserve =
       std::min(limit / 4, passing_descriptors + peers * descriptors_per_peer + http_connections);
+  can_accept = limit - reserve >
+               settings.inherited_descriptors + own_descriptors + peers * descriptors_per_peer;
   const std::size_t left =
       less(limit, settings.inherited_descriptors + own_descriptors +
                       peers * (descriptors_per_peer + lanes_per_peer) + http_connections + reserve);

@@ -16,6 +16,9 @@ struct DescriptorBudget {
   /// The highest numbers, which not even a burst of connections may take: see accept_filter.hpp.
   std::size_t reserve;
 
+  /// False if the broker's own descriptors would leave no number below the reserve to accept with.
+  bool can_accept;
+
   /// Empty if the limit has room for `--max-sessions`.
   std::string shortfall;
 };

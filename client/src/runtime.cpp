@@ -135,8 +135,9 @@ Exception Runtime::timed_out(Line& line, Duration waited) const {
   if (finder.is_connected()) return because("the leader has not answered");
   if (!line.obstacle().empty()) return because("cannot reach the leader at " + line.obstacle());
   if (!finder.trouble().empty())
-    return because("cannot reach a leader, which needs a majority of the brokers; last tried " +
-                   finder.trouble());
+    return because(
+        "cannot reach a leader, which needs a majority of the brokers that can vote; last tried " +
+        finder.trouble());
   if (closing_ || !watch_->is_connected()) {
     const std::string trouble = closing_ ? "" : watch_->trouble();
     return because(fmt::format("cannot reach ZooKeeper at {}{}", zookeeper_.text(),

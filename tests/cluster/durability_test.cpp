@@ -128,7 +128,7 @@ TEST_F(SmallDisks, RotBehindAStaleMarkLosesNothingThatAnotherBrokerHas) {
   damage(cluster.folder(broker(1)), "beyond the mark");
 
   must(cluster.start({broker(1), broker(3)}));
-  await_log(broker(1), "every broker must answer");
+  await_log(broker(1), "cannot vote until broker 2 answers");
   EXPECT_EQ(tanist({"pub", "quiet", "too early", "--timeout", "2s"}).code, 4);
   must(cluster.up());
   EXPECT_THAT(tanist({"history", "quiet"}).output,

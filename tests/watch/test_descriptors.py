@@ -144,3 +144,9 @@ def test_the_client_says_in_one_line_that_it_has_too_few(command, cluster, tmp_p
              cluster.zookeeper], cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE_S)
         assert done.returncode == 1, (limit, done.stderr)
         assert done.stderr.count("\n") == 1 and "too many open files" in done.stderr.lower()
+
+
+def test_a_broker_that_could_accept_nobody_refuses_to_start(lone_broker):
+    broker = lone_broker(open_files=48)
+    assert broker.wait(30) == 1
+    assert "the limit of 48 open files leaves no room" in broker.log.read_text()

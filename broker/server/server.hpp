@@ -2,7 +2,6 @@
 
 #include "broker/server/disk_thread.hpp"
 #include "broker/server/identity.hpp"
-#include "broker/server/identity.hpp"
 #include "broker/server/keyring.hpp"
 #include "broker/server/lookout.hpp"
 #include "broker/server/peers.hpp"

@@ -100,7 +100,9 @@ std::optional<Process> Process::find(const std::vector<std::string>& arguments) 
     struct stat status {};
     if (!number || ::stat(folder.c_str(), &status) != 0 || status.st_uid != ::geteuid()) continue;
     const std::vector<std::string> command = split(read_file(folder / "cmdline"), '\0');
-    if (std::ranges::search(command, arguments).empty()) continue;
+    if (std::search(command.begin(), command.end(), arguments.begin(), arguments.end()) ==
+        command.end())
+      continue;
     const auto pid = static_cast<pid_t>(*number);
     if (const std::optional<Vitals> vitals = vitals_of(pid)) return Process(pid, vitals->birth);
   }

@@ -208,7 +208,7 @@ TEST_F(Retention, ATrimMeantForADeletedTopicSparesItsSuccessor) {
 
 TEST(BatchAges, AreNeverTooHighAndNearlyExactAfterAYearOfSamples) {
   Ages ages;
-  constexpr std::uint64_t hours = 24 * 365;
+  constexpr std::uint64_t hours = 8760;
   for (std::uint64_t hour = 0; hour <= hours; ++hour)
     ages.advance(Instant(1h * hour), WallTime(), Index{hour}, true);
   for (std::uint64_t hour = 1; hour < hours; ++hour) {
@@ -300,9 +300,10 @@ TEST_F(Delivery, AClientsWildcardsFollowOnlySoManyTopics) {
 TEST_F(Delivery, ASubscriptionIsRefusedBeforeItsPlacesOutgrowAFrame) {
   limits.max_topics = 1'000'000;
   std::vector<wire::Place> places;
-  for (std::size_t bytes = 0; bytes <= wire::max_list_bytes;)
-    bytes +=
-        wire::bytes_of_opening(places.emplace_back(fmt::format("{:0255}", places.size())).topic);
+  for (std::size_t bytes = 0; bytes <= wire::max_list_bytes;) {
+    places.push_back({fmt::format("{:0255}", places.size())});
+    bytes += wire::bytes_of_opening(places.back().topic);
+  }
   feeds.subscribe(connection, SessionId{2}, {HandleId{1}, {"#"}, 1_MiB, places});
   EXPECT_THAT(std::get<wire::Refusal>(sent.back().reply).reason,
               testing::HasSubstr("too many topics"));

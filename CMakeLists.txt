@@ -41,8 +41,9 @@ add_compile_options(-Wno-missing-field-initializers
                     $<$<BOOL:${TANIST_WERROR}>:-Werror>)
 
 if(TANIST_SANITIZE)
-  # Asio's fences are beyond TSan, and only strengthen what its locks already order.
-  add_compile_options(-fsanitize=${TANIST_SANITIZE} -fno-sanitize-recover=undefined -O1
+  # Asio's fences are beyond TSan, and only strengthen what its locks already order. The vptr
+  # check opens a pipe, and so reports sound objects in the tests that leave no descriptor free.
+  add_compile_options(-fsanitize=${TANIST_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=undefined -O1
                       $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
   add_link_options(-fsanitize=${TANIST_SANITIZE})
 endif()

@@ -10,7 +10,7 @@ using client::Fate;
 using testing::ElementsAre;
 
 class Seeds : public testing::TestWithParam<std::uint64_t> {};
-constexpr std::uint64_t seeds_per_test = 100;
+constexpr std::uint64_t seeds_per_test = 25;  // Few enough for a sanitizer.
 INSTANTIATE_TEST_SUITE_P(Random, Seeds, testing::Range<std::uint64_t>(0, 400, seeds_per_test));
 
 TEST_P(Seeds, KeepEveryPromiseAndMakeProgress) {

@@ -1,38 +1,41 @@
 tanist_layer(storage
-  SOURCES storage/archive.cpp storage/catalog.cpp storage/chore.cpp storage/disk.cpp
-          storage/findings.cpp storage/format.cpp storage/log.cpp storage/packs.cpp
-          storage/recovery.cpp storage/tidying.cpp storage/writing.cpp
+  SOURCES storage/archive.cpp storage/catalog.cpp storage/cold_reader.cpp storage/compaction.cpp
+          storage/disk.cpp storage/folder_scan.cpp storage/format.cpp storage/log.cpp
+          storage/packs.cpp storage/recovery.cpp storage/task.cpp storage/writing.cpp
   USES tanist_wire)
 
 tanist_layer(replication
   SOURCES replication/campaign.cpp replication/follower.cpp replication/leader.cpp
-          replication/mender.cpp replication/progress.cpp replication/replica.cpp
+          replication/progress.cpp replication/repairer.cpp replication/replica.cpp
           replication/vote_floor.cpp
   USES tanist_storage)
 
 tanist_layer(topics
-  SOURCES topics/ages.cpp topics/command.cpp topics/history.cpp topics/judge.cpp topics/ledger.cpp
+  SOURCES topics/ages.cpp topics/command.cpp topics/history.cpp topics/metadata.cpp
           topics/reports.cpp topics/retention.cpp topics/snapshot.cpp topics/state.cpp
+          topics/validate.cpp
   USES tanist_storage)
 
 tanist_layer(delivery
-  SOURCES delivery/feed.cpp delivery/feeds.cpp
+  SOURCES delivery/subscription.cpp delivery/subscriptions.cpp
   USES tanist_topics)
 
 tanist_layer(node
-  SOURCES node/claim_desk.cpp node/claim_watch.cpp node/janitor.cpp node/node.cpp
-          node/observer.cpp node/reading_room.cpp node/rights.cpp node/service.cpp
-          node/surveys.cpp node/switchboard.cpp node/verify.cpp
+  SOURCES node/claim_service.cpp node/claim_timers.cpp node/compactor.cpp node/durables.cpp
+          node/node.cpp node/proposer.cpp node/publish_service.cpp node/query_service.cpp
+          node/read_index_queue.cpp node/request_router.cpp node/retention_service.cpp
+          node/rights.cpp node/service.cpp node/session_service.cpp node/stats_collector.cpp
+          node/surveys.cpp node/task_scheduler.cpp node/verify.cpp
   USES tanist_delivery tanist_replication)
 
-add_subdirectory(server/watch)
+add_subdirectory(server/monitoring)
 
 tanist_layer(server
-  SOURCES server/config_file.cpp server/daemon.cpp server/descriptor_budget.cpp
-          server/accept_filter.cpp server/host_check.cpp server/identity.cpp server/keyring.cpp
-          server/lookout.cpp server/offline.cpp server/peers.cpp server/permissions.cpp
-          server/posix_disk.cpp server/room_watch.cpp server/server.cpp
-  USES tanist_command_line tanist_node tanist_transport tanist_watch tanist_zookeeper spdlog::spdlog
+  SOURCES server/accept_filter.cpp server/config_file.cpp server/daemon.cpp
+          server/descriptor_budget.cpp server/free_space_monitor.cpp server/host_check.cpp
+          server/identity.cpp server/keyring.cpp server/monitor.cpp server/offline.cpp
+          server/peers.cpp server/permissions.cpp server/posix_disk.cpp server/server.cpp
+  USES tanist_command_line tanist_node tanist_transport tanist_monitoring tanist_zookeeper spdlog::spdlog
   HIDES nlohmann_json::nlohmann_json)
 
 add_executable(tanistd server/main.cpp)

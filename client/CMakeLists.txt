@@ -1,5 +1,6 @@
 tanist_layer(client_core
-  SOURCES src/core/backlog.cpp src/core/core.cpp src/core/finder.cpp src/core/inbox.cpp src/core/outbox.cpp
+  SOURCES src/core/backlog.cpp src/core/core.cpp src/core/inbox.cpp
+          src/core/leader_discovery.cpp src/core/outbox.cpp src/core/pending_requests.cpp
   USES tanist_wire)
 
 tanist_layer(shm
@@ -11,10 +12,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 add_library(tanist_client STATIC
-  src/claim_state.cpp src/client.cpp src/dispatcher.cpp src/line.cpp src/loss_log.cpp
-  src/message_stream.cpp
-  src/publisher.cpp src/publisher_state.cpp src/query.cpp src/replier.cpp src/reports.cpp
-  src/runtime.cpp src/subscription.cpp src/subscription_state.cpp)
+  src/claim_state.cpp src/client.cpp src/connection.cpp src/dispatcher.cpp src/loss_log.cpp
+  src/message_stream.cpp src/publisher.cpp src/publisher_state.cpp src/query.cpp src/replier.cpp
+  src/reports.cpp src/runtime.cpp src/subscription.cpp src/subscription_state.cpp)
 add_library(tanist::client ALIAS tanist_client)
 target_include_directories(tanist_client PUBLIC include)
 target_compile_features(tanist_client PUBLIC cxx_std_20)
@@ -29,25 +29,24 @@ if(NOT TANIST_PROGRAMS)
   return()
 endif()
 
+tanist_layer(bridge
+  SOURCES bridge/endpoint.cpp bridge/frames.cpp bridge/inbound.cpp bridge/outbound.cpp
+          bridge/pending_replies.cpp bridge/pub_sink.cpp bridge/publisher_pool.cpp
+          bridge/req_sink.cpp bridge/socket.cpp bridge/warning_log.cpp
+  USES tanist::client tanist_command_line
+  HIDES ${ZMQ_LIBRARY})
+
 tanist_layer(cli
-  SOURCES cli/bench.cpp cli/durables.cpp cli/history.cpp cli/input.cpp cli/invocation.cpp
-          cli/keygen.cpp cli/line_splitter.cpp cli/mirror.cpp cli/output.cpp cli/owners.cpp
-          cli/pub.cpp cli/render.cpp cli/reply.cpp cli/request.cpp cli/ring.cpp cli/status.cpp
-          cli/step_down.cpp cli/strength.cpp cli/sub.cpp cli/survey.cpp cli/tables.cpp
-          cli/topic.cpp cli/topic_flags.cpp cli/topics.cpp
-  USES tanist::client tanist_command_line tanist_keys
+  SOURCES cli/bench.cpp cli/bridge.cpp cli/durables.cpp cli/history.cpp cli/input.cpp
+          cli/invocation.cpp cli/keygen.cpp cli/line_splitter.cpp cli/mirror.cpp
+          cli/output.cpp cli/owners.cpp cli/pub.cpp cli/render.cpp cli/reply.cpp cli/request.cpp
+          cli/ring.cpp cli/status.cpp cli/strength.cpp cli/sub.cpp cli/survey.cpp cli/topic.cpp
+          cli/topic_flags.cpp
+  USES tanist::client tanist_bridge tanist_command_line tanist_keys
   HIDES Boost::headers nlohmann_json::nlohmann_json)
 
-tanist_layer(bridge
-  SOURCES cli/bridge/broadcaster.cpp cli/bridge/claims.cpp cli/bridge/command.cpp
-          cli/bridge/courier.cpp cli/bridge/endpoint.cpp cli/bridge/frames.cpp
-          cli/bridge/inbound.cpp cli/bridge/link.cpp cli/bridge/outbound.cpp cli/bridge/replies.cpp
-          cli/bridge/reporter.cpp
-  USES tanist_cli
-  HIDES nlohmann_json::nlohmann_json ${ZMQ_LIBRARY})
-
 add_executable(tanist cli/main.cpp)
-target_link_libraries(tanist PRIVATE tanist_bridge tanist_cli)
+target_link_libraries(tanist PRIVATE tanist_cli)
 
 set(examples exactly_once publish publish_async pull request_reply subscribe)
 foreach(example ${examples})

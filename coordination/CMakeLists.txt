@@ -24,7 +24,7 @@ tanist_layer(transport
 tanist_layer(zookeeper
   SOURCES zookeeper/claim_mirror.cpp zookeeper/close_on_exec.cpp zookeeper/coordinator.cpp
           zookeeper/ensemble.cpp zookeeper/leader_watch.cpp zookeeper/location.cpp
-          zookeeper/membership.cpp zookeeper/port_probe.cpp zookeeper/protector.cpp
+          zookeeper/membership.cpp zookeeper/port_probe.cpp zookeeper/acl_updater.cpp
           zookeeper/session.cpp zookeeper/worker.cpp zookeeper/znodes.cpp
   USES tanist_keys tanist_wire
   HIDES nlohmann_json::nlohmann_json ${ZOOKEEPER_LIBRARY})

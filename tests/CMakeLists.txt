@@ -12,8 +12,9 @@ target_link_libraries(tanist-chaos PRIVATE tanist_cluster)
 add_dependencies(tanist-chaos tanist tanistd)
 add_test(NAME Chaos.AShortRunKeepsEveryPromise COMMAND tanist-chaos --for 40s)
 add_test(NAME Chaos.SoDoesOneWithKeys COMMAND tanist-chaos --for 30s --seed 2 --secure)
+# The feeds have a fixed rate. Under a sanitizer, their readers keep up only if they run alone.
 set_tests_properties(Chaos.AShortRunKeepsEveryPromise Chaos.SoDoesOneWithKeys
-  PROPERTIES LABELS chaos TIMEOUT 600)
+  PROPERTIES LABELS chaos TIMEOUT 600 RUN_SERIAL ON)
 
 add_executable(tanist-scale bench/scale.cpp)
 target_link_libraries(tanist-scale PRIVATE tanist_cluster)
@@ -52,7 +53,7 @@ endfunction()
 tanist_tests(unit
   SOURCES unit/base_test.cpp unit/client_core_test.cpp unit/property_test.cpp
           unit/ring_test.cpp unit/storage_test.cpp unit/tally_test.cpp unit/topics_test.cpp
-          unit/transport_test.cpp unit/user_file_test.cpp unit/watch_test.cpp unit/wire_test.cpp
+          unit/transport_test.cpp unit/user_file_test.cpp unit/monitoring_test.cpp unit/wire_test.cpp
           unit/clock_step_test.cpp
   USES tanist_cli tanist_cluster tanist_server tanist_sim ${RAPIDCHECK_LIBRARY})
 
@@ -103,6 +104,7 @@ add_test(NAME Bridge.WithPyzmq COMMAND ${pytest} --confcutdir ${CMAKE_CURRENT_SO
 set_tests_properties(Bridge.WithPyzmq PROPERTIES LABELS bridge TIMEOUT 600
   ENVIRONMENT "TANIST_BUILD_DIR=${PROJECT_BINARY_DIR}")
 
+add_subdirectory(docs)
 add_subdirectory(host)
 add_subdirectory(install)
-add_subdirectory(watch)
+add_subdirectory(monitoring)

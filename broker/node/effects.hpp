@@ -1,7 +1,7 @@
 #pragma once
 
-#include "broker/delivery/feeds.hpp"
-#include "broker/node/vitals.hpp"
+#include "broker/delivery/subscriptions.hpp"
+#include "broker/node/stats.hpp"
 #include "broker/replication/context.hpp"
 
 namespace tanist::node {
@@ -20,10 +20,10 @@ struct ClaimsUpdate {
 /// What a node asks of its shell.
 struct Effects {
   replication::Effects replication;
-  std::vector<delivery::ClientSend> replies;
+  delivery::Replies replies;
   std::vector<HangUp> hang_ups;            // After the replies.
   std::optional<storage::WriteJob> write;  // Answer with `Node::on_written`.
-  std::optional<storage::Chore> chore;     // Answer with `Node::on_chore_done`.
+  std::optional<storage::Task> task;       // Answer with `Node::on_task_done`.
   std::vector<std::string> warnings;
   std::vector<HandedOver> handovers;  // For the log, on the leader.
   std::optional<ClaimsUpdate> claims;

@@ -7,8 +7,8 @@ namespace {
 /// stops answering, which stops its publishers.
 constexpr std::size_t max_unsynced_bytes = 64_MiB;
 
-/// A disk whose reads hang has stalled too. A tidying may copy some hundred MiB in this time.
-constexpr Duration longest_chore = 10s;
+/// A disk whose reads hang has stalled too. A compaction may copy some hundred MiB in this time.
+constexpr Duration longest_task = 10s;
 
 /// The two clocks are read one after the other, so they never agree exactly.
 constexpr Duration least_clock_step = 2s;
@@ -17,16 +17,16 @@ constexpr Duration least_clock_step = 2s;
 
 Node::Node(Config config, storage::Recovered recovered, topics::State state)
     : config_(std::move(config)),
-      clock_(4 * tick_interval),
-      log_(config_.log, recovered.ballot, std::move(recovered.catalog), state.applied()),
+      awake_clock_(4 * tick_interval),
+      log_(config_.log, recovered.ballot, std::move(recovered.catalog)),
       state_(std::move(state)),
       replica_(config_.replication, log_, *this, state_.applied()),
-      janitor_(config_.log.budget, log_, state_),
-      observer_(replica_, log_, state_, now_, wall_time_) {}
+      compactor_(config_.log.budget, log_, state_),
+      stats_(replica_, log_, state_, clocks_.now, clocks_.wall_time) {}
 
 void Node::set_time(Instant now, WallTime wall_time) {
   if (const auto before = std::exchange(steady_time_, now)) {
-    const Duration step = (wall_time - wall_time_) - (now - *before);
+    const Duration step = (wall_time - clocks_.wall_time) - (now - *before);
     if (std::chrono::abs(step) >= least_clock_step) {
       out_.warnings.push_back(fmt::format(
           "the wall clock has stepped {} by {} s; timeouts and --keep-for do not follow it",
@@ -34,16 +34,16 @@ void Node::set_time(Instant now, WallTime wall_time) {
           std::chrono::round<std::chrono::seconds>(std::chrono::abs(step)).count()));
     }
   }
-  now_ = clock_.advance(now);
-  wall_time_ = wall_time;
-  replica_.set_time(now_);
+  clocks_.now = awake_clock_.advance(now);
+  clocks_.wall_time = wall_time;
+  replica_.set_time(clocks_.now);
 }
 
 void Node::tick() {
-  if (log_.is_at_rest()) disk_idle_at_ = now_;
-  if (!log_.has_chore()) chore_idle_at_ = now_;
-  health_.disk_responds = now_ - disk_idle_at_ < config_.replication.write_timeout &&
-                          now_ - chore_idle_at_ < longest_chore;
+  if (log_.is_at_rest()) disk_idle_at_ = clocks_.now;
+  if (!log_.has_task()) task_idle_at_ = clocks_.now;
+  health_.disk_responds = clocks_.now - disk_idle_at_ < config_.replication.write_timeout &&
+                          clocks_.now - task_idle_at_ < longest_task;
   replica_.set_health(health_);
   replica_.tick();
   if (Service* current = service()) current->tick();
@@ -56,7 +56,7 @@ void Node::on_request(ConnectionId connection, const wire::Request& request,
     out_.hang_ups.push_back({connection, "this broker belongs to another cluster"});
     on_closed(connection);
   } else if (hello != nullptr) {
-    lobby_[connection] = {*hello, rights};
+    waiting_clients_[connection] = {*hello, rights};
   } else if (Service* current = service()) {
     current->on_request(connection, request);
   } else {
@@ -70,7 +70,8 @@ void Node::on_rights(ConnectionId connection, const SharedRights& rights) {
   } else if (!rights) {
     out_.hang_ups.push_back({connection, "its key is not in the permissions"});
     on_closed(connection);
-  } else if (const auto waiting = lobby_.find(connection); waiting != lobby_.end()) {
+  } else if (const auto waiting = waiting_clients_.find(connection);
+             waiting != waiting_clients_.end()) {
     waiting->second.second = rights;
   }
 }
@@ -80,18 +81,18 @@ void Node::on_heard(ConnectionId connection) {
 }
 
 void Node::on_closed(ConnectionId connection) {
-  lobby_.erase(connection);
+  waiting_clients_.erase(connection);
   if (Service* current = service()) current->on_closed(connection);
 }
 
 void Node::on_written() {
   log_.on_written();
-  disk_idle_at_ = now_;
+  disk_idle_at_ = clocks_.now;
 }
 
-void Node::on_chore_done(Result<storage::ChoreDone> outcome) {
-  chore_idle_at_ = now_;
-  const auto damage = log_.on_chore_done(std::move(outcome));
+void Node::on_task_done(Result<storage::TaskResult> outcome) {
+  task_idle_at_ = clocks_.now;
+  const auto damage = tasks_.on_done(std::move(outcome));
   if (!damage) {
     out_.fatal = damage.error();
   } else if (*damage) {
@@ -103,12 +104,13 @@ Result<> Node::restore(const storage::Checkpoint& checkpoint) {
   Result<topics::State> restored = topics::State::restore(checkpoint);
   TRY(restored);
   state_ = std::move(*restored);
+  compactor_.on_installed();
   return {};
 }
 
-bool Node::hand_over() {
+bool Node::transfer_leadership() {
   replication::Leader* leader = replica_.as_leader();
-  return leader != nullptr && leader->hand_over();
+  return leader != nullptr && leader->transfer_leadership();
 }
 
 std::optional<Epoch> Node::led_epoch() {
@@ -129,9 +131,9 @@ Service* Node::service() {
 }
 
 void Node::redirect(ConnectionId connection) {
-  const std::string leader = roster_.endpoint_of(replica_.followed().value_or(BrokerId{}));
+  const std::string leader = brokers_.endpoint_of(replica_.followed().value_or(BrokerId{}));
   out_.replies.push_back(
-      {connection, wire::Redirect{replica_.epoch(), leader, roster_.endpoints()}});
+      {connection, wire::Redirect{replica_.epoch(), leader, brokers_.endpoints()}});
   out_.hang_ups.push_back({connection, ""});
 }
 
@@ -148,40 +150,53 @@ void Node::apply_committed() {
       return;
     }
     if (current != nullptr) current->on_applied(*change);
-    if (auto news = observer_.on_applied(*change); news && replica_.as_leader() != nullptr)
+    if (auto news = stats_.on_applied(*change); news && replica_.as_leader() != nullptr)
       out_.handovers.push_back(std::move(*news));
   }
 }
 
-void Node::clear_lobby() {
+void Node::admit_waiting_clients() {
   if (!service_ && !replica_.followed()) return;
-  for (const auto& [connection, visitor] : std::exchange(lobby_, {})) {
+  for (const auto& [connection, client] : std::exchange(waiting_clients_, {})) {
     if (service_) {
-      service_->admit(connection, visitor.first, visitor.second);
+      service_->admit(connection, client.first, client.second,
+                      {replica_.epoch(), config_.replication.self, config_.limits.max_message_bytes,
+                       brokers_.endpoints()});
     } else {
       redirect(connection);
     }
   }
 }
 
+/// Each step uses what the one before has settled, so their order matters.
 Effects Node::flush() {
+  // 1. Settle who leads and what is committed. Applying also ends the service of a deposed leader,
+  //    which must not answer from entries that another leader has put in its place (P1, P4).
   replica_.decide();
   apply_committed();
-  observer_.on_settled();
-  ages_.advance(*steady_time_, wall_time_, state_.applied(), observer_.is_caught_up());
-  if (!service_ && can_serve() && state_.applied() == log_.last().index) {
-    service_.emplace(Parts{config_.replication.self, replica_.epoch(), config_.limits, state_,
-                           roster_, log_, *replica_.as_leader(), now_, wall_time_, ages_,
-                           config_.log.budget.history(), observer_.counts(), out_});
-  }
-  clear_lobby();
+  stats_.on_settled();
+  clocks_.ages.advance(*steady_time_, clocks_.wall_time, state_.applied(), stats_.is_caught_up());
+
+  // 2. A new leader serves only once it has applied its whole log, the first entry of its own epoch
+  //    included. Before that it could store a retried batch twice, or name a second owner (P2, P4).
+  if (!service_ && can_serve() && state_.applied() == log_.last().index)
+    service_.emplace(config_, clocks_, state_, log_, *replica_.as_leader(), brokers_,
+                     stats_.counts(), out_);
+
+  // 3. Answer and deliver what is now applied. This may propose entries, and ask for reads.
+  admit_waiting_clients();
   if (service_) service_->flush();
 
+  // 4. Send and write after that, or its proposals would wait for the next event. The replica goes
+  //    first because it may install a checkpoint, which is a write too.
   out_.replication = replica_.flush();
   out_.write = log_.take_write();
-  if (replica_.take_wish_to_tidy()) janitor_.wish_to_tidy();
+
+  // 5. The background task comes last, when the steps above have asked for their reads. An
+  //    install needs an idle disk, and would never find one if a new task began ahead of it.
+  if (replica_.take_compaction_request()) compactor_.request();
   const replication::Leader* leader = replica_.as_leader();
-  out_.chore = janitor_.next_chore(now_, leader != nullptr ? leader->needed() : log_.last().index);
+  out_.task = tasks_.next(clocks_.now, leader != nullptr ? leader->needed() : log_.last().index);
   return std::exchange(out_, {});
 }
 
@@ -192,36 +207,36 @@ Readiness Node::readiness() {
     if (leader->is_paused()) return Readiness::no_majority;
     if (leader->is_isolated()) return Readiness::stalled;
     if (!leader->takes_proposals()) return Readiness::handing_over;
-    if (!service_) return Readiness::taking_office;
+    if (!service_) return Readiness::starting_epoch;
   }
-  if (!observer_.is_caught_up()) return Readiness::catching_up;
-  if (!is_whole()) return Readiness::mending;
+  if (!stats_.is_caught_up()) return Readiness::catching_up;
+  if (!has_full_history()) return Readiness::repairing;
   // It serves without these, but could not stand in for the next broker that stops.
   if (!health_.has_zookeeper) return Readiness::no_zookeeper;
   if (!health_.has_room) return Readiness::disk_full;
   return health_.disk_responds ? Readiness::ready : Readiness::disk_stalled;
 }
 
-Vitals Node::vitals() {
-  Vitals vitals{.role = log_.ballot().vouches_for_log() ? Role::follower : Role::recovering,
-                .readiness = readiness(),
-                .epoch = replica_.epoch(),
-                .leader = replica_.leader(),
-                .applied = state_.applied(),
-                .health = health_,
-                .history_bytes = state_.usage().disk_bytes(),
-                .pools = Service::pools_of(service_ ? &*service_ : nullptr)};
-  vitals.pools.push_back({"unsynced", log_.unsynced_bytes(), max_unsynced_bytes});
-  vitals.pools.push_back({"log_cache", log_.cached_bytes(),
-                          config_.log.tail_cache_bytes + config_.log.cold_cache_bytes});
+Stats Node::stats() {
+  Stats stats{.role = log_.ballot().vouches_for_log() ? Role::follower : Role::recovering,
+              .readiness = readiness(),
+              .epoch = replica_.epoch(),
+              .leader = replica_.leader(),
+              .applied = state_.applied(),
+              .health = health_,
+              .history_bytes = state_.usage().disk_bytes(),
+              .pools = Service::pools_of(service_ ? &*service_ : nullptr)};
+  stats.pools.push_back({"unsynced", log_.unsynced_bytes(), max_unsynced_bytes});
+  stats.pools.push_back({"log_cache", log_.cached_bytes(),
+                         config_.log.tail_cache_bytes + config_.log.cold_cache_bytes});
   if (const replication::Leader* leader = replica_.as_leader()) {
-    vitals.role = leader->is_isolated() ? Role::isolated : Role::leader;
-    if (leader->is_isolated()) vitals.leader.reset();
-    vitals.replicas = leader->report();
+    stats.role = leader->is_isolated() ? Role::isolated : Role::leader;
+    if (leader->is_isolated()) stats.leader.reset();
+    stats.replicas = leader->report();
   }
-  if (service_) service_->describe(vitals);
-  observer_.describe(vitals);
-  return vitals;
+  if (service_) service_->describe(stats);
+  stats_.describe(stats);
+  return stats;
 }
 
 }  // namespace tanist::node

@@ -1,23 +1,16 @@
 #pragma once
 
-#include "broker/node/janitor.hpp"
-#include "broker/node/observer.hpp"
 #include "broker/node/service.hpp"
+#include "broker/node/stats_collector.hpp"
+#include "broker/node/task_scheduler.hpp"
 #include "broker/replication/replica.hpp"
 #include "broker/storage/recovery.hpp"
 
 namespace tanist::node {
 
-struct Config {
-  ClusterId cluster{};
-  replication::Config replication;
-  storage::LogConfig log;
-  topics::Limits limits;
-};
-
 /// A whole broker without its I/O, for both `tanistd` and the simulator. Tell it the time, then any
 /// number of events, then `flush` and carry out the effects.
-class Node : private replication::Machine {
+class Node : private replication::StateMachine {
  public:
   /// The shell calls `tick` this often.
   static constexpr Duration tick_interval = 10ms;
@@ -43,26 +36,26 @@ class Node : private replication::Machine {
   void on_bulk_heard(BrokerId peer) { replica_.on_bulk_heard(peer); }
   void on_peer_lost(BrokerId peer) { replica_.on_peer_lost(peer); }
   void on_endpoint(BrokerId broker, std::string endpoint) {
-    roster_.set(broker, std::move(endpoint));
+    brokers_.set(broker, std::move(endpoint));
   }
   void on_epoch(const replication::EpochReply& reply) { replica_.on(reply); }
 
   void on_written();
-  void on_chore_done(Result<storage::ChoreDone> outcome);
+  void on_task_done(Result<storage::TaskResult> outcome);
 
-  /// Starts a handover, if this broker leads and another can, and says whether it did.
-  bool hand_over();
+  /// Starts a leadership transfer, if this broker leads and another can, and says whether it did.
+  bool transfer_leadership();
 
   Effects flush();
 
   // After a `flush`. Neither walks through all the topics or all the clients.
   Readiness readiness();
-  Vitals vitals();
+  Stats stats();
 
   std::optional<Epoch> led_epoch();
   bool can_serve();
   bool follows_leader() const { return replica_.followed().has_value(); }
-  bool is_whole() const { return replica_.is_whole(); }
+  bool has_full_history() const { return replica_.has_full_history(); }
   const topics::State& state() const { return state_; }
   const storage::Log& log() const { return log_; }
 
@@ -72,30 +65,29 @@ class Node : private replication::Machine {
   storage::Checkpoint snapshot() const override { return state_.snapshot(); }
   Result<> restore(const storage::Checkpoint& checkpoint) override;
   void apply_committed();
-  void clear_lobby();
+  void admit_waiting_clients();
   void redirect(ConnectionId connection);
 
   Config config_;
-  AwakeClock clock_;
-  Instant now_{};
-  std::optional<Instant> steady_time_;  // Unlike `now_`, it goes on while the process stalls.
-  WallTime wall_time_;
-  topics::Ages ages_;
+  AwakeClock awake_clock_;
+  Clocks clocks_;
+  std::optional<Instant> steady_time_;  // Unlike `clocks_.now`, it goes on during a stall.
   Effects out_;
-  Roster roster_;
+  BrokerEndpoints brokers_;
   storage::Log log_;
   topics::State state_;
   replication::Replica replica_;
-  Janitor janitor_;
-  Observer observer_;
+  Compactor compactor_;
+  TaskScheduler tasks_{log_, compactor_};
+  StatsCollector stats_;
   wire::Health health_;
   Instant disk_idle_at_{};
-  Instant chore_idle_at_{};
+  Instant task_idle_at_{};
   std::optional<Service> service_;
 
   /// Clients that wait to learn who serves, which saves them polling through an election.
   /// The shell limits the number of connections.
-  std::map<ConnectionId, std::pair<wire::Hello, SharedRights>> lobby_;
+  std::map<ConnectionId, std::pair<wire::Hello, SharedRights>> waiting_clients_;
 };
 
 }  // namespace tanist::node

@@ -45,22 +45,22 @@ Result<std::int32_t> Rights::check_publish(std::string_view topic) const {
   return forbid(*this, "publish to", topic, granted);
 }
 
-Result<std::int32_t> Rights::check_claim(const wire::ClaimTerms& terms) const {
-  if (const auto seat = wire::Seat::named(terms.topic)) {
-    TRY(check_subscribe(seat->pattern));
+Result<std::int32_t> Rights::check_claim(const topics::Terms& terms) const {
+  if (const topics::DurableId* durable = terms.durable()) {
+    TRY(check_subscribe(durable->pattern));
     return 0;
   }
   // A replier reads what others send to its topic.
-  if (terms.kind == wire::ClaimKind::replier) TRY(check_subscribe(terms.topic));
-  return check_publish(terms.topic);
+  if (terms.kind == wire::ClaimKind::replier) TRY(check_subscribe(*terms.topic()));
+  return check_publish(*terms.topic());
 }
 
-Result<> Rights::check_strength(const wire::ClaimTerms& terms, std::int32_t strength) const {
+Result<> Rights::check_strength(const topics::Terms& terms, std::int32_t strength) const {
   const Result<std::int32_t> highest = check_claim(terms);
   TRY(highest);
   if (strength <= *highest) return {};
   return fail(Errc::forbidden, "the key {} has no permission for strength {} on {}, only up to {}",
-              quote(name), strength, quote(terms.topic), *highest);
+              quote(name), strength, quote(topics::key_of(terms.target)), *highest);
 }
 
 Result<> Rights::check_request(std::string_view topic) const {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "coordination/wire/terms.hpp"
+#include "broker/topics/claim.hpp"
 
 namespace tanist::node {
 
@@ -30,9 +30,9 @@ struct Rights {
 
   /// Each gives the highest strength that is allowed.
   Result<std::int32_t> check_publish(std::string_view topic) const;
-  Result<std::int32_t> check_claim(const wire::ClaimTerms& terms) const;
+  Result<std::int32_t> check_claim(const topics::Terms& terms) const;
 
-  Result<> check_strength(const wire::ClaimTerms& terms, std::int32_t strength) const;
+  Result<> check_strength(const topics::Terms& terms, std::int32_t strength) const;
   Result<> check_request(std::string_view topic) const;
   Result<> check_subscribe(std::string_view pattern) const;
   Result<> check_administer(std::string_view pattern) const;

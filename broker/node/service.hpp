@@ -1,26 +1,38 @@
 #pragma once
 
-#include <set>
-
-#include "broker/node/claim_desk.hpp"
-#include "broker/node/reading_room.hpp"
-#include "broker/node/switchboard.hpp"
+#include "broker/node/claim_service.hpp"
+#include "broker/node/publish_service.hpp"
+#include "broker/node/read_index_queue.hpp"
+#include "broker/node/request_router.hpp"
+#include "broker/node/retention_service.hpp"
+#include "broker/node/session_service.hpp"
 
 namespace tanist::node {
 
-/// One unbroken spell of serving clients. It begins when the leader has applied its whole log, and
-/// ends when it stops taking proposals. Clients then say everything again to the next one.
+struct Clocks {
+  Instant now{};  // It counts a stall of the process as one short step.
+  WallTime wall_time;
+  topics::Ages ages;
+};
+
+/// All that a leader does for clients: it owns the services, and routes each request to one. It
+/// begins when the leader has applied its whole log, and ends when that stops taking proposals.
+/// Clients then say everything again to the next one. Borrows all that it is given.
 class Service {
  public:
-  explicit Service(const Parts& parts);
+  Service(const Config& config, const Clocks& clocks, const topics::State& state, storage::Log& log,
+          replication::Leader& leader, const BrokerEndpoints& brokers, Counts& counts,
+          Effects& out);
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
 
-  Epoch epoch() const { return parts_.epoch; }
+  Epoch epoch() const { return epoch_; }
   std::vector<ConnectionId> connections();
   bool serves(ConnectionId connection) { return sessions_.find(connection) != nullptr; }
 
-  void admit(ConnectionId connection, const wire::Hello& hello, const SharedRights& rights);
+  void admit(ConnectionId connection, const wire::Hello& hello, const SharedRights& rights,
+             const wire::Welcome& welcome);
+
   /// Ends what the new rights do not allow, and tells the client why. Null allows nothing, and ends
   /// the connection too.
   void on_rights(ConnectionId connection, const SharedRights& rights);
@@ -32,38 +44,40 @@ class Service {
   void flush();
 
   /// Fills in what only a leader that serves has.
-  void describe(Vitals& vitals);
+  void describe(Stats& stats);
 
   /// They are empty without a service.
   static std::vector<Pool> pools_of(const Service* service);
 
  private:
-  Result<> handle(Session& session, ConnectionId connection, const wire::Request& request);
-  void hear(Session& session);
-  void grant_window(Session& session);
-  void disconnect(Session& session);
-  void hang_up(Session& session, std::string reason);
-
-  void enforce_retention();
+  Result<> route(Session& session, const wire::Request& request);
+  Result<> route(Session& session, const wire::Query& query);
+  void claim(Session& session, const wire::Claim& request);
+  void on_disconnect(const Session& session);
   void report_claims();
 
-  Parts parts_;
-  Sessions sessions_;
-  ClaimDesk desk_;
-  delivery::Feeds feeds_;
-  Surveys surveys_;
-  ReadingRoom reading_room_;
-  Switchboard switchboard_;
+  const topics::Limits& limits_;
+  const Clocks& clocks_;
+  const topics::State& state_;
+  const replication::Leader& leader_;
+  Epoch epoch_;  // A copy, since it is asked for after the leader has gone.
+  Effects& out_;
 
-  /// Connections whose key has gone. Each stays until it has been told of its claims' ends.
-  std::deque<std::pair<Index, ConnectionId>> dismissed_;
-  std::set<std::string> reranked_topics_;
+  Sessions sessions_;
+  Proposer proposer_;
+  ClaimService claims_;
+  SessionService session_service_;
+  PublishService publishes_;
+  RetentionService retention_;
+  delivery::Subscriptions subscriptions_;
+  Surveys surveys_;
+  QueryService queries_;
+  ReadIndexQueue reads_;
+  RequestRouter requests_;
+
+  std::set<std::string> reranked_topics_;  // Their znodes are out of date.
   bool reported_claims_ = false;
-  std::size_t windows_granted_ = 0;
   Instant next_review_{};
-  Instant next_retention_check_{};
-  Index last_trim_{};
-  bool warned_of_budget_ = false;
 };
 
 }  // namespace tanist::node

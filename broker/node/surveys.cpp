@@ -24,28 +24,28 @@ void Surveys::begin(const Session& asker, HandleId query, Instant deadline) {
     if (!session.connection || id == asker.id) continue;
     survey.clients[id] = {session.identity};
     survey.awaited.insert(id);
-    out_.push_back({*session.connection, wire::RollCall{begun_}});
+    out_.push_back({*session.connection, wire::SurveyRequest{begun_}});
   }
 }
 
-void Surveys::on_present(const Session& client, const wire::Present& present) {
-  const auto found = surveys_.find(present.survey);
+void Surveys::on_response(const Session& client, const wire::SurveyResponse& response) {
+  const auto found = surveys_.find(response.survey);
   if (found == surveys_.end() || found->second.awaited.erase(client.id) == 0) return;
   Survey& survey = found->second;
   wire::ClientReport& report = survey.clients.at(client.id);
   report.answered = true;
 
-  for (wire::Activity activity : present.activities) {
+  for (wire::Activity activity : response.activities) {
     if (survey.activities == max_activities_in_survey || !check_pattern(activity.topic) ||
         activity.name.size() > max_name_bytes)
       continue;
-    const std::uint64_t end = raw(state_.ledger().end_of(activity.topic));
+    const std::uint64_t end = raw(state_.metadata().end_of(activity.topic));
     if (activity.duty == wire::Duty::subscriber && !activity.stands_by)
       activity.lag = end - std::min(end, activity.progress);
     report.activities.push_back(std::move(activity));
     ++survey.activities;
   }
-  report.omitted = present.omitted + present.activities.size() - report.activities.size();
+  report.omitted = response.omitted + response.activities.size() - report.activities.size();
 }
 
 void Surveys::on_gone(SessionId client) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "broker/delivery/feeds.hpp"
+#include "broker/delivery/subscriptions.hpp"
 #include "broker/node/sessions.hpp"
 
 namespace tanist::node {
@@ -9,11 +9,11 @@ namespace tanist::node {
 /// given.
 class Surveys {
  public:
-  Surveys(const topics::State& state, Sessions& sessions, std::vector<delivery::ClientSend>& out)
+  Surveys(const topics::State& state, Sessions& sessions, delivery::Replies& out)
       : state_(state), sessions_(sessions), out_(out) {}
 
   void begin(const Session& asker, HandleId query, Instant deadline);
-  void on_present(const Session& client, const wire::Present& present);
+  void on_response(const Session& client, const wire::SurveyResponse& response);
   void on_gone(SessionId client);
 
   /// Reports on those that all have answered, or whose time is up.
@@ -31,7 +31,7 @@ class Surveys {
 
   const topics::State& state_;
   Sessions& sessions_;
-  std::vector<delivery::ClientSend>& out_;
+  delivery::Replies& out_;
   std::map<std::uint64_t, Survey> surveys_;
   std::uint64_t begun_ = 0;
 };

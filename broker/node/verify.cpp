@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "broker/storage/findings.hpp"
+#include "broker/storage/folder_scan.hpp"
 #include "broker/storage/packs.hpp"
 
 namespace tanist::node {
@@ -40,28 +40,27 @@ Result<> search_packs(storage::Disk& disk, std::set<Position>& missing) {
 }  // namespace
 
 Result<Verified> verify_folder(storage::Disk& disk) {
-  const auto findings = storage::inspect_folder(disk);
-  TRY(findings);
-  Verified verified{.last = std::max(findings->catalog.last(), findings->checkpoint.position),
-                    .is_recovering = findings->ballot && !findings->ballot->vouches_for_log()};
-  if (!findings->damage().empty()) {
-    verified.damage.push_back(findings->damage());
-  } else if (findings->checkpoint_is_damaged) {
+  const auto scan = storage::scan_folder(disk);
+  TRY(scan);
+  Verified verified{.last = std::max(scan->catalog.last(), scan->checkpoint.position),
+                    .is_recovering = scan->ballot && !scan->ballot->vouches_for_log()};
+  if (!scan->damage().empty()) {
+    verified.damage.push_back(scan->damage());
+  } else if (scan->checkpoint_is_damaged) {
     verified.damage.emplace_back("the checkpoint is damaged");
   }
-  verified.has_torn_tail = findings->broken && verified.damage.empty();
+  verified.has_torn_tail = scan->broken && verified.damage.empty();
 
-  auto state = topics::State::restore(findings->checkpoint);
+  auto state = topics::State::restore(scan->checkpoint);
   TRY(state);
-  if (findings->catalog.holds(findings->checkpoint.position))
-    TRY(replay_log(disk, findings->catalog, *state));
+  if (scan->catalog.holds(scan->checkpoint.position)) TRY(replay_log(disk, scan->catalog, *state));
   verified.topics = state->histories().size();
   for (const auto& [topic, history] : state->histories())
     verified.messages += history.span().end - history.span().first;
 
   std::set<Position> missing;
   for (const Position kept : state->kept_entries()) {
-    if (kept.index <= findings->catalog.base().index || !findings->catalog.holds(kept))
+    if (kept.index <= scan->catalog.base().index || !scan->catalog.holds(kept))
       missing.insert(kept);
   }
   TRY(search_packs(disk, missing));

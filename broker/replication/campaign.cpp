@@ -3,7 +3,7 @@
 namespace tanist::replication {
 namespace {
 
-constexpr Duration canvass_interval = 20ms;
+constexpr Duration resend_interval = 20ms;
 constexpr Duration longest_back_off = 60ms;
 
 /// How long any one stage may take, in leader timeouts.
@@ -11,7 +11,8 @@ constexpr int stage_timeouts = 4;
 
 }  // namespace
 
-Campaign::Campaign(Context& context, bool invited) : context_(context), invited_(invited) {
+Campaign::Campaign(Context& context, bool is_transfer)
+    : context_(context), is_transfer_(is_transfer) {
   enter(Stage::reading);
   context_.out.epoch_request = EpochRequest{.ticket = ticket_};
 }
@@ -25,26 +26,26 @@ void Campaign::enter(Stage stage) {
 
 void Campaign::back_off() {
   enter(Stage::backing_off);
-  deadline_ = context_.now + context_.random.between(canvass_interval, longest_back_off);
+  deadline_ = context_.now + context_.random.between(resend_interval, longest_back_off);
 }
 
 void Campaign::tick() {
   if (stage_ == Stage::backing_off) return;
   if (context_.now >= deadline_) return back_off();
-  if (context_.now >= next_canvass_) canvass();
+  if (context_.now >= next_resend_) send_requests();
 }
 
-void Campaign::canvass() {
-  next_canvass_ = context_.now + canvass_interval;
-  if (stage_ == Stage::polling)
-    context_.send_to_peers(wire::Poll{ticket_, context_.log.last(), context_.survivor()});
+void Campaign::send_requests() {
+  next_resend_ = context_.now + resend_interval;
+  if (stage_ == Stage::pre_voting)
+    context_.send_to_peers(wire::PreVote{ticket_, context_.log.last(), context_.survivor()});
   if (stage_ == Stage::voting)
     context_.send_to_peers(wire::VoteRequest{context_.log.last(), context_.survivor()});
 }
 
-void Campaign::poll_again(BrokerId peer) {
-  if (stage_ == Stage::polling)
-    context_.send(peer, wire::Poll{ticket_, context_.log.last(), context_.survivor()});
+void Campaign::repeat_pre_vote(BrokerId peer) {
+  if (stage_ == Stage::pre_voting)
+    context_.send(peer, wire::PreVote{ticket_, context_.log.last(), context_.survivor()});
 }
 
 void Campaign::on(const EpochReply& reply) {
@@ -55,13 +56,13 @@ void Campaign::on(const EpochReply& reply) {
   // Anybody may have written the znode. Nonsense counts as an empty one, with epochs to spare.
   highest_ = raw(reply.epoch) < raw(highest_epoch) / 2 ? reply.epoch : Epoch{0};
   znode_version_ = reply.version;
-  enter(Stage::polling);
-  if (invited_ || has_majority()) return take_epoch();
-  canvass();
+  enter(Stage::pre_voting);
+  if (is_transfer_ || has_majority()) return take_epoch();
+  send_requests();
 }
 
-void Campaign::on(BrokerId from, Epoch epoch, const wire::PollReply& reply) {
-  if (stage_ != Stage::polling || reply.round != ticket_) return;
+void Campaign::on(BrokerId from, Epoch epoch, const wire::PreVoteReply& reply) {
+  if (stage_ != Stage::pre_voting || reply.round != ticket_) return;
   highest_ = std::max(highest_, epoch);
   if (reply.willing) {
     supporters_.insert(from);
@@ -84,7 +85,7 @@ std::optional<Epoch> Campaign::issued_epoch() const {
 
 void Campaign::ask_for_votes() {
   enter(Stage::voting);
-  canvass();
+  send_requests();
 }
 
 void Campaign::on(BrokerId from, const wire::VoteReply& reply) {

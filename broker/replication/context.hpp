@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "broker/replication/patience.hpp"
+#include "broker/replication/adaptive_timeout.hpp"
 #include "broker/storage/log.hpp"
 #include "coordination/base/random.hpp"
 #include "coordination/wire/peer_protocol.hpp"
@@ -24,15 +24,21 @@ struct Config {
   std::size_t checkpoint_part_bytes = 256_KiB;
   std::uint64_t seed = 0;
 
+  std::vector<BrokerId> peers() const {
+    std::vector<BrokerId> others = voters;
+    std::erase(others, self);
+    return others;
+  }
+
   /// How long a peer may get no further, if it may be silent for `timeout`. By then it has had time
   /// to say that its disk is to blame.
   Duration stall_timeout(Duration timeout) const { return write_timeout + 2 * timeout; }
 };
 
-/// What the committed entries add up to. Replication only carries it from broker to broker.
-class Machine {
+/// What the committed entries add up to. Replication only carries its snapshot between brokers.
+class StateMachine {
  public:
-  virtual ~Machine() = default;
+  virtual ~StateMachine() = default;
   virtual storage::Checkpoint snapshot() const = 0;
   virtual Result<> restore(const storage::Checkpoint& checkpoint) = 0;
 };
@@ -67,10 +73,12 @@ struct Effects {
 struct Context {
   Config config;
   storage::Log& log;
-  Machine& machine;
+  StateMachine& machine;
   Random random;
-  Index commit;
-  Patience patience{config.leader_timeout};  // With leaders; it outlasts each of them.
+  Index commit_index;
+  std::vector<BrokerId> peers = config.peers();
+  /// With leaders; it outlasts each of them.
+  AdaptiveTimeout adaptive_timeout{config.leader_timeout};
   Instant now{};
   std::optional<Instant> stalled_at{};  // When it last led, was heard, and could not replicate.
   wire::Health health{};
@@ -92,9 +100,7 @@ struct Context {
   }
 
   void send_to_peers(const wire::PeerMessage::Body& body) {
-    for (const BrokerId voter : config.voters) {
-      if (voter != config.self) send(voter, body);
-    }
+    for (const BrokerId peer : peers) send(peer, body);
   }
 };
 

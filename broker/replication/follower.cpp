@@ -10,8 +10,8 @@ void Follower::trust(BrokerId broker, Duration time) {
 /// Entries prove the leader alive too, and on a busy link its heartbeats may wait behind them. But
 /// not for ever: without heartbeats it can answer no query.
 void Follower::renew_trust(BrokerId peer) {
-  const Duration timeout = context_.patience.timeout(context_.now);
-  if (peer == leader() && !leader_is_paused_ && heartbeat_at_ &&
+  const Duration timeout = context_.adaptive_timeout.timeout(context_.now);
+  if (peer == leader() && !leader_is_isolated_ && heartbeat_at_ &&
       context_.now - *heartbeat_at_ < context_.config.stall_timeout(timeout)) {
     trust(peer, timeout);
   }
@@ -29,13 +29,13 @@ void Follower::on_peer_lost(BrokerId peer) {
 void Follower::on(BrokerId from, const wire::Heartbeat& heartbeat) {
   leader_ = from;
   if (const auto before = std::exchange(heartbeat_at_, context_.now)) {
-    context_.patience.on_silence_ended(context_.now - *before, context_.now);
+    context_.adaptive_timeout.on_silence_ended(context_.now - *before, context_.now);
   }
-  // Patience is for a leader that may be well, not for one that says that it is not.
-  if (heartbeat.paused)
+  // A longer timeout is for a leader that may be well, not for one that says that it is not.
+  if (heartbeat.isolated)
     trusted_until_ = std::min(trusted_until_, context_.now + context_.config.leader_timeout);
-  leader_is_paused_ = heartbeat.paused;
-  if (!heartbeat.paused) trust(from, context_.patience.timeout(context_.now));
+  leader_is_isolated_ = heartbeat.isolated;
+  if (!heartbeat.isolated) trust(from, context_.adaptive_timeout.timeout(context_.now));
   round_ = std::max(round_, heartbeat.round);
   owes_ack_ = true;
   learn_commit(heartbeat.commit);
@@ -43,8 +43,12 @@ void Follower::on(BrokerId from, const wire::Heartbeat& heartbeat) {
   context_.change_ballot([](storage::Ballot& ballot) { ballot.survivor = false; });
   const wire::Admission& admission = heartbeat.admission;
   if (admission.recovery == recovery_) vote_floor_.on_admitted(admission.barrier);
+  // Readmission. The barrier was appended after this broker's return and committed without it. So
+  // the log up to it holds all that forgotten acks can have committed, and no forgotten vote can
+  // still elect anybody (Leader Completeness, Election Safety). The whole history must be back too,
+  // or wiping the brokers in turn would lose the last copy of a message (Durability).
   if (context_.recovering() && admission.recovery == recovery_ && synced() >= admission.barrier &&
-      context_.health.whole) {
+      context_.health.has_full_history) {
     // Whatever vote it has forgotten, it gives no other in this epoch.
     context_.log.set_ballot({.epoch = context_.epoch(), .vote = from});
     context_.out.notices.emplace_back("recovered; voting again");
@@ -59,20 +63,25 @@ void Follower::on(BrokerId from, const wire::Append& append) {
   const Position position{append.entry_epoch, previous.index + 1};
   const bool plausible =
       position.epoch >= std::max(previous.epoch, Epoch{1}) && position.epoch <= context_.epoch();
+  // Log Matching: an entry is taken only on top of the one that precedes it in the leader's log.
   if (!plausible || !fits(from, append.after)) return;
 
   storage::Log& log = context_.log;
+  // Only a conflict cuts the log. A late copy of an old append must not take back entries that have
+  // been acked since (Durability).
   if (!has(position)) {
-    if (position.index <= std::max(context_.commit, matched_)) return;  // No true leader asks this.
+    if (position.index <= std::max(context_.commit_index, matched_))
+      return;  // No true leader asks this.
     if (log.last().index > previous.index) log.cut_after(previous.index);
     log.append(position.epoch, append.data);
   }
   matched_ = std::max(matched_, position.index);
   learn_commit(append.commit);
-  vote_floor_.on_fitted(append);
+  vote_floor_.on_accepted(append);
 }
 
-void Follower::on(BrokerId from, const wire::CheckpointPart& part) {
+/// The checkpoint says which batches the topics keep, but does not hold them: see `Repairer`.
+void Follower::on(BrokerId from, const wire::InstallSnapshot& part) {
   leader_ = from;
   if (has(part.position)) {
     matched_ = std::max(matched_, part.position.index);
@@ -86,20 +95,22 @@ void Follower::on(BrokerId from, const wire::CheckpointPart& part) {
     bytes += part.data.view();
   }
   incoming_->is_complete = bytes.size() == part.total_bytes;
-  context_.send(from, wire::CheckpointWanted{part.position, bytes.size()});
+  context_.send(from, wire::InstallSnapshotReply{part.position, bytes.size()});
 }
 
-void Follower::install_checkpoint() {
+void Follower::install_snapshot() {
   if (!incoming_ || !incoming_->is_complete || !context_.log.can_install()) return;
   const storage::Checkpoint checkpoint{incoming_->position, Bytes(std::move(incoming_->bytes))};
   incoming_.reset();
-  if (has(checkpoint.position) || checkpoint.position.index <= context_.commit) return;
+  // A log that reaches the checkpoint may go on with entries that were acked, and so must stay
+  // (Durability).
+  if (has(checkpoint.position) || checkpoint.position.index <= context_.commit_index) return;
   if (const Result<> restored = context_.machine.restore(checkpoint); !restored) {
     return context_.out.notices.push_back("the leader sent " + restored.error().message);
   }
   context_.log.install(checkpoint);
-  context_.commit = matched_ = checkpoint.position.index;
-  context_.health.whole = false;
+  context_.commit_index = matched_ = checkpoint.position.index;
+  context_.health.has_full_history = false;
   context_.out.notices.push_back(
       fmt::format("catching up from the leader's checkpoint at entry {}", matched_));
 }
@@ -125,11 +136,12 @@ bool Follower::fits(BrokerId from, const wire::Probe& probe) {
 
 void Follower::learn_commit(Index commit) {
   leader_commit_ = std::max(leader_commit_, commit);
-  context_.commit = std::max(context_.commit, std::min(commit, matched_));
+  // Beyond `matched_` this log may hold entries that the leader will replace (Log Matching).
+  context_.commit_index = std::max(context_.commit_index, std::min(commit, matched_));
 }
 
 void Follower::flush() {
-  install_checkpoint();
+  install_snapshot();
   if (!leader_ || (!owes_ack_ && synced() == acked_)) return;
   owes_ack_ = false;
   acked_ = synced();

@@ -31,7 +31,7 @@ class Follower {
   void on(BrokerId from, const wire::Heartbeat& heartbeat);
   void on(BrokerId from, const wire::Probe& probe);
   void on(BrokerId from, const wire::Append& append);
-  void on(BrokerId from, const wire::CheckpointPart& part);
+  void on(BrokerId from, const wire::InstallSnapshot& part);
 
   /// Sends one ack for everything that has happened since the last.
   void flush();
@@ -46,9 +46,11 @@ class Follower {
   void trust(BrokerId broker, Duration time);
   void renew_trust(BrokerId peer);
   bool has(Position position) const;
-  void install_checkpoint();
+  void install_snapshot();
   bool fits(BrokerId from, const wire::Probe& probe);
   void learn_commit(Index commit);
+  /// What an ack may vouch for: entries that are the leader's (Log Matching), and that a power cut
+  /// cannot take back (Durability).
   Index synced() const { return std::min(matched_, context_.log.synced()); }
 
   Context& context_;
@@ -58,7 +60,7 @@ class Follower {
   BrokerId trusted_{};
   Instant trusted_until_{};
   std::optional<Instant> heartbeat_at_;
-  bool leader_is_paused_ = false;
+  bool leader_is_isolated_ = false;
   Index matched_{};  // Up to here our log is known to equal the leader's.
   Index acked_{};
   Index leader_commit_{};

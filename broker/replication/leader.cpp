@@ -5,9 +5,9 @@
 namespace tanist::replication {
 namespace {
 
-constexpr int handover_timeouts = 3;
+constexpr int transfer_timeouts = 3;
 
-/// How long a leader puts up with a trouble that an heir does not have, in leader timeouts.
+/// How long a leader puts up with a trouble that a transferee does not have, in leader timeouts.
 constexpr int disk_trouble_timeouts = 10;
 constexpr int zookeeper_trouble_timeouts = 30;
 
@@ -25,9 +25,8 @@ bool is_fit(const wire::Health& health) { return has_sound_disk(health) && healt
 
 Leader::Leader(Context& context)
     : context_(context), fit_at_(context.now), synced_at_(context.now) {
-  for (const BrokerId voter : context.config.voters) {
-    if (voter != context.config.self) followers_.try_emplace(voter, context, voter);
-  }
+  for (const BrokerId peer : context.peers) followers_.try_emplace(peer, context, peer);
+  // Raft's no-op. Without it, an idle leader could never commit what earlier epochs left.
   epoch_start_ = propose({});
 }
 
@@ -41,8 +40,9 @@ T Leader::reached_by_majority(T own, T (Progress::*of_follower)() const) const {
   return reached[context_.majority() - 1];
 }
 
-std::uint64_t Leader::request_confirmation() {
+std::uint64_t Leader::request_read_index() {
   round_wanted_ = true;
+  // The round under way began before the read came, so its acks prove nothing about it.
   return round_ + 1;
 }
 
@@ -78,36 +78,37 @@ Index Leader::needed() const {
   return oldest;
 }
 
-const Progress* Leader::best_heir() const {
+const Progress* Leader::best_transferee() const {
   const auto merit = [](const Progress& peer) {
-    return std::tuple(is_fit(peer.health()), peer.health().whole, peer.synced());
+    return std::tuple(is_fit(peer.health()), peer.health().has_full_history, peer.synced());
   };
-  const Progress* heir = nullptr;
+  const Progress* transferee = nullptr;
   for (const auto& [id, follower] : followers_) {
     if (!follower.is_up() || follower.is_recovering()) continue;
-    if (heir == nullptr || merit(follower) > merit(*heir)) heir = &follower;
+    if (transferee == nullptr || merit(follower) > merit(*transferee)) transferee = &follower;
   }
-  return heir;
+  return transferee;
 }
 
 void Leader::check_fitness() {
-  const Progress* heir = is_fit(context_.health) ? nullptr : best_heir();
-  if (heir == nullptr || !is_fit(heir->health())) fit_at_ = context_.now;
+  const Progress* transferee = is_fit(context_.health) ? nullptr : best_transferee();
+  if (transferee == nullptr || !is_fit(transferee->health())) fit_at_ = context_.now;
   const bool disk = !has_sound_disk(context_.health);
   const int timeouts = disk ? disk_trouble_timeouts : zookeeper_trouble_timeouts;
   if (context_.now - fit_at_ < timeouts * context_.config.leader_timeout) return;
   fit_at_ = context_.now;
   context_.out.notices.emplace_back(disk ? "this broker's disk is full or has stalled"
                                          : "this broker has lost ZooKeeper, and another has not");
-  std::ignore = hand_over();
+  std::ignore = transfer_leadership();
 }
 
-Result<> Leader::hand_over() {
-  const Progress* heir = best_heir();
-  if (heir == nullptr) return fail(Errc::refused, "no other broker is ready to lead");
-  if (!handover_) {
-    handover_ = {heir->peer(), context_.now + handover_timeouts * context_.config.leader_timeout};
-    context_.out.notices.push_back(fmt::format("handing over to broker {}", heir->peer()));
+Result<> Leader::transfer_leadership() {
+  const Progress* transferee = best_transferee();
+  if (transferee == nullptr) return fail(Errc::refused, "no other broker is ready to lead");
+  if (!transfer_) {
+    transfer_ = {transferee->peer(),
+                 context_.now + transfer_timeouts * context_.config.leader_timeout};
+    context_.out.notices.push_back(fmt::format("handing over to broker {}", transferee->peer()));
   }
   return {};
 }
@@ -117,10 +118,11 @@ std::vector<wire::BrokerReport> Leader::report() const {
   std::vector<wire::BrokerReport> brokers{{.id = context_.config.self, .role = leader}};
   for (const auto& [id, peer] : followers_) {
     const wire::BrokerRole role_if_up =
-        peer.is_recovering() || !peer.health().whole ? recovering : follower;
-    brokers.push_back({.id = id,
-                       .role = peer.is_up() ? role_if_up : down,
-                       .lag = context_.commit - std::min(peer.synced(), context_.commit)});
+        peer.is_recovering() || !peer.health().has_full_history ? recovering : follower;
+    brokers.push_back(
+        {.id = id,
+         .role = peer.is_up() ? role_if_up : down,
+         .lag = context_.commit_index - std::min(peer.synced(), context_.commit_index)});
   }
   std::ranges::sort(brokers, {}, &wire::BrokerReport::id);
   return brokers;
@@ -129,14 +131,14 @@ std::vector<wire::BrokerReport> Leader::report() const {
 void Leader::tick() {
   watch_own_disk();
   for (auto& [id, follower] : followers_) follower.watch_lanes();
-  announce_silences();
-  check_majority();
+  report_followers();
+  check_quorum();
   check_progress();
   check_fitness();
-  if (handover_ && context_.now >= handover_->deadline) {
+  if (transfer_ && context_.now >= transfer_->deadline) {
     context_.out.notices.push_back(
-        fmt::format("broker {} did not take over; still leading", handover_->heir));
-    handover_.reset();
+        fmt::format("broker {} did not take over; still leading", transfer_->transferee));
+    transfer_.reset();
   }
   if (context_.now < next_heartbeat_) return;
   next_heartbeat_ = context_.now + context_.config.leader_timeout / heartbeats_per_timeout;
@@ -146,10 +148,10 @@ void Leader::tick() {
 
 void Leader::on_peer_lost(BrokerId peer) {
   followers_.at(peer).on_lost();
-  if (handover_ && handover_->heir == peer) handover_->deadline = context_.now;
+  if (transfer_ && transfer_->transferee == peer) transfer_->deadline = context_.now;
 }
 
-void Leader::announce_silences() {
+void Leader::report_followers() {
   for (const auto& [id, follower] : followers_) {
     if (follower.is_silent() && silent_.insert(id).second)
       context_.out.notices.push_back(fmt::format("broker {} does not answer", id));
@@ -184,7 +186,9 @@ bool Leader::has_stalled() const {
   return config.voters.size() - stalled_disks - (syncs ? 0 : 1) >= context_.majority();
 }
 
-void Leader::check_majority() {
+/// Check-quorum. Raft would step down; this leader pauses, and resumes in the same epoch if a
+/// majority returns first. Safety does not depend on it: without a majority nothing commits.
+void Leader::check_quorum() {
   if (majority_of([](const Progress& peer) { return peer.is_up() && !peer.is_recovering(); })) {
     context_.change_ballot([](storage::Ballot& ballot) { ballot.survivor = false; });
   }
@@ -206,10 +210,14 @@ void Leader::check_progress() {
               : "resumed: a majority gets further again");
 }
 
+/// This is where an entry commits. Only synced copies count, the leader's own included, so it can
+/// send an entry while its own disk still writes it (Durability).
 void Leader::advance_commit() {
-  // Counting copies proves nothing of an older epoch's entry, until one of ours stands after it.
   const Index held = reached_by_majority(context_.log.synced(), &Progress::counted_index);
-  if (held >= epoch_start_) context_.commit = std::max(context_.commit, held);
+  // An entry of an earlier epoch may be on a majority and still be replaced, by a candidate whose
+  // log ends in a later epoch. So it commits only with an entry of this epoch that follows it
+  // (Leader Completeness).
+  if (held >= epoch_start_) context_.commit_index = std::max(context_.commit_index, held);
 }
 
 void Leader::flush() {
@@ -218,14 +226,15 @@ void Leader::flush() {
     for (auto& [id, follower] : followers_) follower.send_heartbeat(round_, is_isolated());
   }
   for (auto& [id, follower] : followers_) follower.send_entries();
-  invite_heir();
+  send_timeout_now();
 }
 
-void Leader::invite_heir() {
-  if (!handover_ || handover_->invited) return;
-  if (followers_.at(handover_->heir).synced() < context_.log.last().index) return;
-  context_.send(handover_->heir, wire::TakeOver{});
-  handover_->invited = true;
+void Leader::send_timeout_now() {
+  if (!transfer_ || transfer_->is_sent) return;
+  // With a shorter log it would be refused the votes.
+  if (followers_.at(transfer_->transferee).synced() < context_.log.last().index) return;
+  context_.send(transfer_->transferee, wire::TimeoutNow{});
+  transfer_->is_sent = true;
 }
 
 }  // namespace tanist::replication

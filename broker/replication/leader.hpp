@@ -13,21 +13,24 @@ class Leader {
   /// Appends the entry that starts the epoch.
   explicit Leader(Context& context);
 
-  /// False while it hears no majority, and while it hands over.
-  bool takes_proposals() const { return !paused_ && !handover_; }
+  Epoch epoch() const { return context_.epoch(); }
+
+  /// False while it hears no majority, and during a leadership transfer.
+  bool takes_proposals() const { return !paused_ && !transfer_; }
   bool is_paused() const { return paused_; }
 
   /// It hears no majority, or gets no further with one. Followers may then replace it.
   bool is_isolated() const { return paused_ || stalled_; }
   Index propose(Bytes data);
 
-  /// Once `confirmed_round()` reaches the result, a majority has followed this leader at some
-  /// moment after this call, so no later leader had committed anything by then.
-  std::uint64_t request_confirmation();
+  /// ReadIndex. Once `confirmed_round()` reaches the result, a majority has followed this leader at
+  /// some moment after this call, so no later leader had committed anything by then.
+  std::uint64_t request_read_index();
   std::uint64_t confirmed_round() const;
 
-  /// Asks the most complete follower to take over. If it does not, the leader carries on.
-  Result<> hand_over();
+  /// Leadership transfer: stops taking proposals, lets the most complete follower catch up, and
+  /// sends it TimeoutNow. If that one does not take over, the leader carries on.
+  Result<> transfer_leadership();
 
   /// False only if this broker's disk is full, or a full one is needed for a majority.
   bool has_room() const;
@@ -45,10 +48,10 @@ class Leader {
   void flush();
 
  private:
-  struct Handover {
-    BrokerId heir;
+  struct LeadershipTransfer {
+    BrokerId transferee;
     Instant deadline;
-    bool invited = false;
+    bool is_sent = false;
   };
 
   /// The highest value that a majority has reached.
@@ -61,13 +64,13 @@ class Leader {
   bool majority_of(const auto& test) const;
   bool has_stalled() const;
 
-  const Progress* best_heir() const;
+  const Progress* best_transferee() const;
   void check_fitness();
-  void check_majority();
+  void check_quorum();
   void check_progress();
-  void announce_silences();
+  void report_followers();
   void watch_own_disk();
-  void invite_heir();
+  void send_timeout_now();
 
   Context& context_;
   std::map<BrokerId, Progress> followers_;
@@ -78,11 +81,11 @@ class Leader {
   bool paused_ = false;
   bool stalled_ = false;
   std::set<BrokerId> silent_;  // As last announced.
-  Instant fit_at_;             // When there was last no reason to hand over.
+  Instant fit_at_;             // When there was last no reason for a transfer.
   Index synced_{};
   Instant synced_at_;           // When its own disk last got further, or had nothing to do.
   std::set<BrokerId> blocked_;  // As last announced.
-  std::optional<Handover> handover_;
+  std::optional<LeadershipTransfer> transfer_;
 };
 
 }  // namespace tanist::replication

@@ -15,10 +15,10 @@ Progress::Progress(Context& context, BrokerId peer)
 }
 
 Duration Progress::timeout_of(wire::Lane lane) const {
-  const std::size_t waiting = transfer_ ? transfer_->checkpoint.state.size() : unacked_bytes_;
+  const std::size_t waiting = snapshot_ ? snapshot_->checkpoint.state.size() : unacked_bytes_;
   const std::size_t packet =
       lane == wire::Lane::bulk ? std::min(waiting, wire::max_packet_bytes) : 0;
-  return context_.config.stall_timeout(patience_.timeout(context_.now)) +
+  return context_.config.stall_timeout(adaptive_timeout_.timeout(context_.now)) +
          Duration(1s) * static_cast<Duration::rep>(packet) /
              static_cast<Duration::rep>(slowest_bytes_per_second);
 }
@@ -52,7 +52,7 @@ void Progress::watch_lanes() {
 
 void Progress::on(const wire::Ack& ack) {
   if (ack.synced > context_.log.last().index) return;
-  if (connected_) patience_.on_silence_ended(context_.now - heard_at_, context_.now);
+  if (connected_) adaptive_timeout_.on_silence_ended(context_.now - heard_at_, context_.now);
   note_movement(ack);
   heard_at_ = context_.now;
   connected_ = true;
@@ -60,14 +60,14 @@ void Progress::on(const wire::Ack& ack) {
   health_ = ack.health;
   synced_ = ack.synced;  // It may fall: a restarted follower vouches for nothing until probed.
   sent_ = std::max(sent_, synced_);
-  if (transfer_ && sent_ >= transfer_->checkpoint.position.index) transfer_.reset();
+  if (snapshot_ && sent_ >= snapshot_->checkpoint.position.index) snapshot_.reset();
   for (; !unacked_.empty() && unacked_.front().index <= synced_; unacked_.pop_front()) {
     unacked_bytes_ -= unacked_.front().bytes;
   }
 
   if (ack.recovery == admission_.recovery) return;
-  // An entry that is appended now, and committed without this follower, comes after anything
-  // that it promised and forgot.
+  // The barrier. It is appended now and can only be committed without this follower, so it comes
+  // after anything that the follower promised and forgot.
   admission_ = {ack.recovery,
                 ack.recovery == 0 ? Index{0} : context_.log.append(context_.epoch(), {})};
 }
@@ -81,37 +81,38 @@ void Progress::on(const wire::Mismatch& mismatch) {
   unacked_bytes_ = 0;
 }
 
-void Progress::on(const wire::CheckpointWanted& wanted) {
-  if (!transfer_ || wanted.position != transfer_->checkpoint.position) return;
-  const std::size_t size = transfer_->checkpoint.state.size();
+void Progress::on(const wire::InstallSnapshotReply& wanted) {
+  if (!snapshot_ || wanted.position != snapshot_->checkpoint.position) return;
+  const std::size_t size = snapshot_->checkpoint.state.size();
   const std::size_t offset = std::min(wanted.offset, size);
-  if (offset > std::exchange(transfer_->reached, offset))
+  if (offset > std::exchange(snapshot_->reached, offset))
     watch_of(wire::Lane::bulk).moved_at = context_.now;
-  if (std::exchange(transfer_->offset, offset) != offset && offset < size) send_checkpoint_part();
+  if (std::exchange(snapshot_->offset, offset) != offset && offset < size) send_snapshot_part();
 }
 
-void Progress::send_checkpoint_part() {
-  const auto& [position, state] = transfer_->checkpoint;
-  transfer_->sent_at = context_.now;
-  context_.send(peer_, wire::CheckpointPart{
-                           position, state.size(), transfer_->offset,
-                           state.slice(transfer_->offset, context_.config.checkpoint_part_bytes)});
+void Progress::send_snapshot_part() {
+  const auto& [position, state] = snapshot_->checkpoint;
+  snapshot_->sent_at = context_.now;
+  context_.send(peer_, wire::InstallSnapshot{
+                           position, state.size(), snapshot_->offset,
+                           state.slice(snapshot_->offset, context_.config.checkpoint_part_bytes)});
 }
 
-void Progress::send_heartbeat(std::uint64_t round, bool paused) {
-  const bool admitted = context_.commit >= admission_.barrier;
-  context_.send(peer_, wire::Heartbeat{round, context_.commit, paused,
+void Progress::send_heartbeat(std::uint64_t round, bool isolated) {
+  // Until the barrier commits, this may be a deposed leader that only the wiped broker follows.
+  const bool admitted = context_.commit_index >= admission_.barrier;
+  context_.send(peer_, wire::Heartbeat{round, context_.commit_index, isolated,
                                        admitted ? admission_ : wire::Admission{}});
 }
 
 void Progress::probe_if_stuck() {
-  if (is_silent() || !is_behind_log()) transfer_.reset();
-  if (transfer_ && context_.now - transfer_->sent_at > 3 * context_.config.leader_timeout) {
+  if (is_silent() || !is_behind_log()) snapshot_.reset();
+  if (snapshot_ && context_.now - snapshot_->sent_at > 3 * context_.config.leader_timeout) {
     // An empty part asks how far the follower has got, and costs nothing on a slow link.
-    const auto& [position, state] = transfer_->checkpoint;
-    transfer_->offset = SIZE_MAX;  // So that any answer counts as news.
-    transfer_->sent_at = context_.now;
-    context_.send(peer_, wire::CheckpointPart{position, state.size(), 0, {}});
+    const auto& [position, state] = snapshot_->checkpoint;
+    snapshot_->offset = SIZE_MAX;  // So that any answer counts as news.
+    snapshot_->sent_at = context_.now;
+    context_.send(peer_, wire::InstallSnapshot{position, state.size(), 0, {}});
   }
   if (is_behind_log()) return;
   const bool stuck = std::exchange(synced_at_last_probe_, synced_) == synced_ && synced_ < sent_;
@@ -120,16 +121,16 @@ void Progress::probe_if_stuck() {
 
 void Progress::send_entries() {
   if (is_behind_log()) {
-    if (transfer_ || !is_up()) return;
-    transfer_ = {context_.machine.snapshot()};
-    return send_checkpoint_part();
+    if (snapshot_ || !is_up()) return;
+    snapshot_ = {context_.machine.snapshot()};
+    return send_snapshot_part();
   }
   while (sent_ < context_.log.last().index && !is_silent() &&
          unacked_bytes_ < context_.config.max_unacked_bytes) {
     const storage::Entry* entry = context_.log.fetch(sent_ + 1);
     if (entry == nullptr) return;
     context_.send(peer_,
-                  wire::Append{probe(), context_.commit, entry->position.epoch, entry->data});
+                  wire::Append{probe(), context_.commit_index, entry->position.epoch, entry->data});
     sent_ = sent_ + 1;
     unacked_.push_back({sent_, wire::cost_of(entry->data)});
     unacked_bytes_ += unacked_.back().bytes;

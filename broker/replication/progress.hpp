@@ -18,8 +18,7 @@ class Progress {
 
   /// Has answered within the timeout, and its connection has not closed since.
   bool is_up() const { return connected_ && !is_silent(); }
-  bool is_silent() const { return context_.now - heard_at_ >= patience_.timeout(context_.now); }
-
+  bool is_silent() const { return silence() >= adaptive_timeout_.timeout(context_.now); }
   Duration silence() const { return context_.now - heard_at_; }
 
   /// Its acks arrive, but for too long they have shown no more of what the lane carries.
@@ -28,19 +27,21 @@ class Progress {
   const wire::Health& health() const { return health_; }
 
   /// The leader's log should go back as far as this.
-  Index needed() const { return transfer_ ? transfer_->checkpoint.position.index : sent_; }
+  Index needed() const { return snapshot_ ? snapshot_->checkpoint.position.index : sent_; }
 
-  /// What counts towards a majority. A recovering broker's word does not, except for a survivor.
+  /// Whether its acks count towards a majority. A recovering broker may have forgotten a vote for a
+  /// later leader, and its acks would let this one commit behind that one's back (Leader
+  /// Completeness). A declared survivor has nobody else.
   bool counts() const { return !is_recovering() || context_.survivor(); }
   Index counted_index() const { return counts() ? synced_ : Index{0}; }
   std::uint64_t counted_round() const { return counts() ? round_ : 0; }
 
   void on(const wire::Ack& ack);
   void on(const wire::Mismatch& mismatch);
-  void on(const wire::CheckpointWanted& wanted);
+  void on(const wire::InstallSnapshotReply& wanted);
   void on_lost() { connected_ = false; }
 
-  void send_heartbeat(std::uint64_t round, bool paused);
+  void send_heartbeat(std::uint64_t round, bool isolated);
   void probe_if_stuck();
   void watch_lanes();
   void send_entries();
@@ -52,7 +53,7 @@ class Progress {
   };
 
   /// A checkpoint goes one part at a time.
-  struct Transfer {
+  struct SnapshotTransfer {
     storage::Checkpoint checkpoint;
     std::size_t offset = 0;   // Of the part that is under way.
     std::size_t reached = 0;  // What the follower last said that it has.
@@ -68,7 +69,7 @@ class Progress {
   Duration timeout_of(wire::Lane lane) const;
   void note_movement(const wire::Ack& ack);
   bool is_behind_log() const { return sent_ < context_.log.catalog().base().index; }
-  void send_checkpoint_part();
+  void send_snapshot_part();
   wire::Probe probe() const { return {attempt_, context_.log.catalog().position_at(sent_)}; }
 
   Context& context_;
@@ -83,11 +84,11 @@ class Progress {
   Instant heard_at_;
   std::array<LaneWatch, 2> lanes_;
   std::size_t repeated_acks_ = 0;  // Since `synced_` last rose.
-  Patience patience_ = context_.patience;
+  AdaptiveTimeout adaptive_timeout_ = context_.adaptive_timeout;
   bool connected_ = false;
   wire::Admission admission_{};
   wire::Health health_;
-  std::optional<Transfer> transfer_;
+  std::optional<SnapshotTransfer> snapshot_;
 };
 
 }  // namespace tanist::replication

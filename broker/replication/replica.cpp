@@ -17,22 +17,27 @@ constexpr Duration stall_memory = 1min;
 
 }  // namespace
 
-Replica::Replica(const Config& config, storage::Log& log, Machine& machine, Index applied)
+Replica::Replica(const Config& config, storage::Log& log, StateMachine& machine, Index applied)
     : context_{config, log, machine, Random(config.seed), applied},
       recovery_(context_.random.nonzero()),
-      mender_(context_) {
-  context_.health.whole = false;
+      repairer_(context_) {
+  context_.health.has_full_history = false;
   follower_.emplace(context_, vote_floor_, recovery_);
   if (config.voters.size() > 1) follower_->trust(BrokerId{});  // There may be a leader already.
 }
 
 bool Replica::is_peer(BrokerId broker) const {
-  return broker != context_.config.self && std::ranges::count(context_.config.voters, broker) > 0;
+  return std::ranges::count(context_.peers, broker) > 0;
 }
 
-bool Replica::is_new_enough(Position candidate) const { return candidate >= context_.log.last(); }
+/// Leader Completeness: the majority that committed an entry and the one that elects a leader share
+/// a broker, and that one refuses a candidate whose log ends before its own.
+bool Replica::is_up_to_date(Position candidate) const { return candidate >= context_.log.last(); }
 
-/// A broker that may have forgotten an ack cannot tell by its own log what a candidate lacks (P1).
+/// Leader Completeness again. A broker whose folder was wiped or damaged may have been the only
+/// voter of this majority to hold a committed entry, and its shorter log would now let a candidate
+/// pass that lacks it. It may also have voted in this epoch already, against Election Safety. So it
+/// elects nobody until it is readmitted. One with a lost tail goes by its vote floor.
 bool Replica::may_elect(Position candidate, bool is_survivor) const {
   return is_survivor || (!context_.recovering() && vote_floor_.admits(candidate));
 }
@@ -49,7 +54,7 @@ void Replica::on(const EpochReply& reply) {
 
 void Replica::on_bulk_heard(BrokerId peer) {
   follower_->on_bulk_heard(peer);
-  mender_.on_bulk_heard(peer);
+  repairer_.on_bulk_heard(peer);
 }
 
 void Replica::on_peer_lost(BrokerId peer) {
@@ -58,14 +63,19 @@ void Replica::on_peer_lost(BrokerId peer) {
 }
 
 void Replica::on(BrokerId from, const wire::PeerMessage& message) {
-  if (!is_peer(from) || message.epoch > highest_epoch || mender_.take(from, message.body)) return;
-  // Polls stand outside epochs: neither side gives anything up.
-  if (const auto* poll = std::get_if<wire::Poll>(&message.body)) return answer(from, *poll);
-  if (const auto* reply = std::get_if<wire::PollReply>(&message.body)) {
+  if (!is_peer(from) || message.epoch > highest_epoch || repairer_.handle(from, message.body))
+    return;
+  // A pre-vote changes nobody's epoch, so a broker that is cut off disturbs no leader on return.
+  if (const auto* pre_vote = std::get_if<wire::PreVote>(&message.body))
+    return answer(from, *pre_vote);
+  if (const auto* reply = std::get_if<wire::PreVoteReply>(&message.body)) {
     if (campaign_) campaign_->on(from, message.epoch, *reply);
     return vote_floor_.on(from, *reply);
   }
 
+  // A higher epoch ends every role of the lower one, and messages of a lower epoch are never acted
+  // on. A voter that still took an old leader's entries could help it commit what the new one lacks
+  // (Leader Completeness).
   if (message.epoch > epoch()) {
     campaign_.reset();
     enter_epoch(message.epoch, BrokerId{});
@@ -88,15 +98,15 @@ void Replica::route(BrokerId from, const wire::PeerMessage::Body& body) {
                  [&](const wire::Heartbeat& heartbeat) { to_follower(heartbeat); },
                  [&](const wire::Probe& probe) { to_follower(probe); },
                  [&](const wire::Append& append) { to_follower(append); },
-                 [&](const wire::CheckpointPart& part) { to_follower(part); },
-                 [&](const wire::CheckpointWanted& wanted) { to_leader(wanted); },
+                 [&](const wire::InstallSnapshot& part) { to_follower(part); },
+                 [&](const wire::InstallSnapshotReply& wanted) { to_leader(wanted); },
                  [&](const wire::Ack& ack) { to_leader(ack); },
                  [&](const wire::Mismatch& mismatch) { to_leader(mismatch); },
                  [&](const wire::VoteRequest& request) { answer(from, request); },
                  [&](const wire::VoteReply& reply) {
                    if (campaign_) campaign_->on(from, reply);
                  },
-                 [&](const wire::TakeOver&) {
+                 [&](const wire::TimeoutNow&) {
                    if (!leader_ && context_.log.ballot().vouches_for_log())
                      campaign_.emplace(context_, true);
                  },
@@ -111,25 +121,29 @@ void Replica::enter_epoch(Epoch epoch, BrokerId vote) {
     ballot.vote = vote;
   });
   leader_.reset();
+  // What matched the last leader's log says nothing of the next one's (Log Matching).
   follower_.emplace(context_, vote_floor_, recovery_);
 }
 
-void Replica::answer(BrokerId from, const wire::Poll& poll) {
-  const bool content = follower_->trusts_someone() || (leader_ && leader_->takes_proposals()) ||
-                       (campaign_ && campaign_->is_asking_for_votes());
-  const bool new_enough = is_new_enough(poll.last);
+/// Safety does not rest on a pre-vote. It only keeps a leader that a majority still hears.
+void Replica::answer(BrokerId from, const wire::PreVote& pre_vote) {
+  const bool has_leader = follower_->trusts_someone() || (leader_ && leader_->takes_proposals()) ||
+                          (campaign_ && campaign_->is_asking_for_votes());
+  const bool up_to_date = is_up_to_date(pre_vote.last);
   // A recovering broker is the minority that has lost data. Its log must not hold up a vote floor.
-  const bool willing =
-      !content && (new_enough || context_.recovering()) && may_elect(poll.last, poll.survivor);
-  context_.send(from, wire::PollReply{poll.round, willing});
-  if (!poll.survivor) vote_floor_.on_candidate(poll.last);
-  if (campaign_ && !new_enough) campaign_->poll_again(from);
+  const bool willing = !has_leader && (up_to_date || context_.recovering()) &&
+                       may_elect(pre_vote.last, pre_vote.survivor);
+  context_.send(from, wire::PreVoteReply{pre_vote.round, willing});
+  if (!pre_vote.survivor) vote_floor_.on_candidate(pre_vote.last);
+  if (campaign_ && !up_to_date) campaign_->repeat_pre_vote(from);
 }
 
+/// This is where a vote is granted. A broker has one for each epoch, so two candidates cannot both
+/// have a majority (Election Safety).
 void Replica::answer(BrokerId from, const wire::VoteRequest& request) {
   if (!may_elect(request.last, request.survivor)) return;
   const BrokerId vote = context_.log.ballot().vote;
-  const bool granted = (vote == BrokerId{} || vote == from) && is_new_enough(request.last);
+  const bool granted = (vote == BrokerId{} || vote == from) && is_up_to_date(request.last);
   if (granted) {
     context_.change_ballot([from](storage::Ballot& ballot) { ballot.vote = from; });
     follower_->trust(from);
@@ -139,17 +153,18 @@ void Replica::answer(BrokerId from, const wire::VoteRequest& request) {
 
 bool Replica::yields_to_others() const {
   return context_.stalled_at && context_.now - *context_.stalled_at < stall_memory &&
-         context_.now - content_at_ < yield_timeouts * context_.config.leader_timeout;
+         context_.now - had_leader_at_ < yield_timeouts * context_.config.leader_timeout;
 }
 
 void Replica::advance_campaign() {
-  const bool content = follower_->trusts_someone();
-  if (leader_ || content) content_at_ = context_.now;
+  const bool has_leader = follower_->trusts_someone();
+  if (leader_ || has_leader) had_leader_at_ = context_.now;
+  // A candidate votes for itself, so a broker that may not vote may not stand either.
   if (leader_ || !context_.log.ballot().vouches_for_log()) return;
-  if (campaign_ && (campaign_->is_over() || (content && !campaign_->is_invited()))) {
+  if (campaign_ && (campaign_->is_over() || (has_leader && !campaign_->is_transfer()))) {
     campaign_.reset();
   }
-  if (!campaign_ && !content && !yields_to_others()) campaign_.emplace(context_, false);
+  if (!campaign_ && !has_leader && !yields_to_others()) campaign_.emplace(context_, false);
   if (!campaign_) return;
 
   if (const auto issued = campaign_->issued_epoch()) {
@@ -180,7 +195,7 @@ void Replica::announce_changes() {
 
 void Replica::decide() {
   context_.health = health_;
-  context_.health.whole = mender_.is_whole();
+  context_.health.has_full_history = repairer_.has_full_history();
   vote_floor_.restore_vote();
   advance_campaign();
   if (leader_) leader_->advance_commit();
@@ -188,14 +203,16 @@ void Replica::decide() {
 }
 
 Effects Replica::flush() {
-  mender_.flush();
+  repairer_.flush();
   if (leader_) {
     leader_->flush();
   } else {
     follower_->flush();
   }
 
-  // Every message speaks for the ballot, so none leaves before that is on disk.
+  // No message leaves before the ballot is on disk. After a crash the broker could otherwise vote
+  // twice in one epoch, or ack an older leader after a vote for a newer one (Election Safety,
+  // Leader Completeness).
   Effects effects = std::exchange(context_.out, {});
   if (!context_.log.ballot_is_synced()) {
     std::swap(effects.send, context_.out.send);

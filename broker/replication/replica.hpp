@@ -3,22 +3,28 @@
 #include "broker/replication/campaign.hpp"
 #include "broker/replication/follower.hpp"
 #include "broker/replication/leader.hpp"
-#include "broker/replication/mender.hpp"
+#include "broker/replication/repairer.hpp"
 
 namespace tanist::replication {
 
-/// One broker's part in Raft, with epochs issued by ZooKeeper. It moves between the roles and
-/// routes messages to them. Entries are opaque to it. Borrows `log` and `machine`.
+/// One broker's part in Raft. It moves between the roles and routes messages to them. Entries are
+/// opaque to it. Borrows `log` and `machine`.
+///
+/// An epoch is Raft's term. The comments in this folder name the invariants of docs/replication.md:
+///  - Election Safety: an epoch has at most one leader.
+///  - Log Matching: two logs that hold the same position are the same up to it.
+///  - Leader Completeness: a committed entry is in the log of every later leader.
+///  - Durability: a committed entry has been synced by a majority.
 class Replica {
  public:
   /// `machine` has applied the entries up to `applied`.
-  Replica(const Config& config, storage::Log& log, Machine& machine, Index applied);
+  Replica(const Config& config, storage::Log& log, StateMachine& machine, Index applied);
   Replica(const Replica&) = delete;
   Replica& operator=(const Replica&) = delete;
 
   Epoch epoch() const { return context_.epoch(); }
-  bool is_whole() const { return mender_.is_whole(); }
-  Index commit() const { return context_.commit; }
+  bool has_full_history() const { return repairer_.has_full_history(); }
+  Index commit() const { return context_.commit_index; }
 
   /// Null unless this broker leads. Good until the next event.
   Leader* as_leader() { return leader_ ? &*leader_ : nullptr; }
@@ -30,8 +36,9 @@ class Replica {
   std::optional<BrokerId> leader() const { return leader_ ? context_.config.self : followed(); }
   Index leader_commit() const { return leader_ ? commit() : follower_->leader_commit(); }
 
-  /// Some holes cannot be filled. Perhaps no topic keeps them any more, which a tidying would show.
-  bool take_wish_to_tidy() { return mender_.take_wish_to_tidy(); }
+  /// Some missing entries cannot be repaired. Perhaps no topic keeps them any more, which a
+  /// compaction would show.
+  bool take_compaction_request() { return repairer_.take_compaction_request(); }
 
   void set_time(Instant now) { context_.now = now; }
   void set_health(wire::Health health) { health_ = health; }
@@ -49,10 +56,10 @@ class Replica {
 
  private:
   bool is_peer(BrokerId broker) const;
-  bool is_new_enough(Position candidate) const;
+  bool is_up_to_date(Position candidate) const;
   bool may_elect(Position candidate, bool is_survivor) const;
   void enter_epoch(Epoch epoch, BrokerId vote);
-  void answer(BrokerId from, const wire::Poll& poll);
+  void answer(BrokerId from, const wire::PreVote& pre_vote);
   void answer(BrokerId from, const wire::VoteRequest& request);
   void route(BrokerId from, const wire::PeerMessage::Body& body);
   bool yields_to_others() const;
@@ -63,9 +70,9 @@ class Replica {
   wire::Health health_;
   std::uint64_t recovery_;
   VoteFloor vote_floor_{context_};
-  Instant content_at_{};              // When it last led, or trusted somebody.
+  Instant had_leader_at_{};           // When it last led, or trusted somebody.
   std::optional<Follower> follower_;  // Always there; made anew for each epoch.
-  Mender mender_;
+  Repairer repairer_;
   std::optional<Campaign> campaign_;
   std::optional<Leader> leader_;
   std::optional<BrokerId> announced_leader_;

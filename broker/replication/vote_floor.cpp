@@ -17,7 +17,7 @@ void VoteFloor::lower_to(Position floor) {
   if (context_.log.ballot().lost_tail) floor_ = std::min(floor_.value_or(floor), floor);
 }
 
-void VoteFloor::on_fitted(const wire::Append& append) {
+void VoteFloor::on_accepted(const wire::Append& append) {
   // The leader credits a follower with no more than it has sent it, which ends with this entry.
   // What it had committed on earlier credit is in `commit`, or is of an earlier epoch.
   lower_to({context_.epoch(), std::max(append.commit, append.after.previous.index + 1)});
@@ -29,12 +29,12 @@ void VoteFloor::begin_poll(Position position, bool is_second) {
 
 void VoteFloor::report_wait() {
   poll_->report_at = context_.now + report_interval;
-  for (const BrokerId voter : context_.config.voters) {
-    if (voter == context_.config.self || poll_->agreed.contains(voter)) continue;
+  for (const BrokerId peer : context_.peers) {
+    if (poll_->agreed.contains(peer)) continue;
     context_.out.notices.push_back(fmt::format(
         "cannot vote until broker {} answers, which may have entries that this one has lost; if it "
         "is dead for good, start it with an empty folder",
-        voter));
+        peer));
   }
 }
 
@@ -45,17 +45,18 @@ void VoteFloor::poll() {
     begin_poll(std::max(context_.log.last(), std::exchange(newest_candidate_, {})), false);
   if (context_.now >= poll_->report_at) report_wait();
   // As a survivor, so that peers which cannot vote answer too. No request for votes follows.
-  context_.send_to_peers(wire::Poll{poll_->round, poll_->position, true});
+  context_.send_to_peers(wire::PreVote{poll_->round, poll_->position, true});
 }
 
-void VoteFloor::on(BrokerId from, const wire::PollReply& reply) {
+void VoteFloor::on(BrokerId from, const wire::PreVoteReply& reply) {
   if (!poll_ || reply.round != poll_->round) return;
   if (!reply.willing) return poll_.reset();
   poll_->agreed.insert(from);
   if (poll_->agreed.size() + 1 < context_.config.voters.size()) return;
 
   // One round could miss an entry that is committed between two answers, by a leader that then
-  // loses it in a power cut. After one, any leader that could still count our acks has answered.
+  // loses it in a power cut. After one, any leader that could still count our lost acks has shown
+  // that its log ends no later than the position.
   if (poll_->is_second) return lower_to(std::exchange(poll_, std::nullopt)->position);
   begin_poll(poll_->position, true);
   next_poll_ = context_.now;
@@ -63,6 +64,7 @@ void VoteFloor::on(BrokerId from, const wire::PollReply& reply) {
 
 void VoteFloor::restore_vote() {
   const storage::Log& log = context_.log;
+  // Only synced entries count, or the next power cut would lose them with the doubt already gone.
   if (!floor_ || log.synced() < log.catalog().base().index ||
       log.catalog().position_at(log.synced()) < *floor_) {
     return;

@@ -6,11 +6,11 @@
 
 namespace tanist::replication {
 
-/// Lets a broker with a lost tail vote safely. Raft keeps a committed entry because every majority
-/// has a voter that holds it and refuses candidates which lack it. This broker may have been that
-/// voter, and no longer holds the entry. So it first learns a floor, a position that is at or after
-/// every entry which its forgotten acks can have committed, and refuses candidates below that.
-/// Once its own log has reached the floor, it is an ordinary voter again.
+/// Lets a broker with a lost tail vote safely. Leader Completeness holds because every majority
+/// has a voter that holds a committed entry and refuses candidates which lack it. This broker may
+/// have been that voter, and no longer holds the entry. So it first learns a floor, a position that
+/// is at or after every entry which its forgotten acks can have committed, and refuses candidates
+/// below that. Once its own log has reached the floor, it is an ordinary voter again.
 ///
 /// It learns a floor from a leader's entry or, after a power cut on all brokers, by a poll of every
 /// peer: only a minority loses data, so one of them still has whatever was committed.
@@ -21,8 +21,8 @@ class VoteFloor {
   bool is_unknown() const { return context_.log.ballot().lost_tail && !floor_; }
   bool admits(Position candidate) const;
 
-  /// An entry from the leader has fitted the log.
-  void on_fitted(const wire::Append& append);
+  /// An entry from the leader has been accepted.
+  void on_accepted(const wire::Append& append);
 
   /// The leader has committed `barrier`, which it appended after it heard of this broker's return.
   void on_admitted(Index barrier) { lower_to({context_.epoch(), barrier}); }
@@ -32,7 +32,7 @@ class VoteFloor {
 
   /// Call it while no leader is heard.
   void poll();
-  void on(BrokerId from, const wire::PollReply& reply);
+  void on(BrokerId from, const wire::PreVoteReply& reply);
 
   /// Clears the ballot's `lost_tail`, once that is safe.
   void restore_vote();

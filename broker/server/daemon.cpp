@@ -20,10 +20,10 @@ Error about_folder(const PosixDisk& disk, const Error& error) {
 /// an empty one waits to be given one.
 class Daemon {
  public:
-  Daemon(const Settings& settings, PosixDisk& disk, Identity& identity, Lookout& lookout,
+  Daemon(const Settings& settings, PosixDisk& disk, Identity& identity, Monitor& monitor,
          std::optional<Permissions>& permissions)
       : settings_(settings),
-        lookout_(lookout),
+        monitor_(monitor),
         disk_(disk),
         identity_(identity),
         keyring_(loop_, settings, permissions,
@@ -36,7 +36,7 @@ class Daemon {
 
   Result<> run() {
     loop_.on_stop_signal([this] {
-      watch::Watch::announce_stop();
+      monitoring::Exporter::announce_stop();
       spdlog::info("stopping");
       server_ ? server_->shut_down() : stop({});
     });
@@ -44,14 +44,14 @@ class Daemon {
     TRY(keyring_.open());
     if (identity_.cluster != ClusterId{}) TRY(recover());
     review_descriptors();
-    TRY(listener_.listen(settings_.listen_numeric, gate()));
+    TRY(listener_.listen(settings_.listen_numeric, auth()));
     coordinator_.emplace(settings_.zookeeper, settings_.id(),
                          zk::BrokerRecord{settings_.advertise.endpoint(), identity_.cluster,
                                           identity_.folder, identity_.voters},
                          coordinator_handlers());
     if (recovered_) serve();
     if (!server_) show_wait("waiting for ZooKeeper at " + settings_.zookeeper.text());
-    watch::Watch::announce_start();
+    monitoring::Exporter::announce_start();
     startup_timer_.after(settings_.startup_timeout, [this] { check_started(); });
     review_timer_.after(review_interval, [this] { review(); });
     loop_.run();
@@ -59,13 +59,13 @@ class Daemon {
   }
 
  private:
-  std::optional<transport::Gate> gate() {
+  std::optional<transport::ServerAuth> auth() {
     if (!settings_.credentials) return std::nullopt;
-    return transport::Gate{
+    return transport::ServerAuth{
         settings_.credentials->key, [this](const PublicKey& key, const std::string& host) {
           const bool is_known = keyring_.rights_of(key) != nullptr;
           if (!is_known && server_)
-            server_->complain(
+            server_->log_dropped_connection(
                 fmt::format("the key {} from {} is not in the permissions", key.text(), host));
           return is_known;
         }};
@@ -116,9 +116,9 @@ class Daemon {
   }
 
   void serve() {
-    server_.emplace(Server::Parts{settings_, loop_, disk_, identity_, listener_, *coordinator_,
-                                  keyring_, lookout_},
-                    identity_.cluster, *std::exchange(recovered_, std::nullopt), std::move(state_),
+    server_.emplace(Server::Dependencies{settings_, loop_, disk_, identity_, listener_,
+                                         *coordinator_, keyring_, monitor_},
+                    *std::exchange(recovered_, std::nullopt), std::move(state_),
                     [this](Result<> outcome) { stop(std::move(outcome)); });
   }
 
@@ -141,20 +141,22 @@ class Daemon {
   void on_members(const zk::Members& members) {
     reached_zookeeper_ = true;
     if (!members.cluster) {
-      say(server_ ? spdlog::level::warn : spdlog::level::info,
+      log_if_changed(
+          server_ ? spdlog::level::warn : spdlog::level::info,
           server_ ? fmt::format("ZooKeeper at {} holds no cluster, so this one is registered anew; "
                                 "if it did not lose its data, the address or the chroot is wrong",
                                 settings_.zookeeper.text())
                   : describe_wait(members));
-      if (!server_) show_wait(last_said_);
+      if (!server_) show_wait(last_logged_);
       return;
     }
     if (const Result<> joined = server_ ? Result<>() : join(*members.cluster); !joined) {
       return stop(joined);
     }
     was_member_ = true;
-    const std::string& page = lookout_.address();
-    say(spdlog::level::info,
+    const std::string& page = monitor_.address();
+    log_if_changed(
+        spdlog::level::info,
         fmt::format("broker {} of cluster {} is registered in ZooKeeper, at {}{}", settings_.id(),
                     zk::to_hex(raw(identity_.cluster)), settings_.advertise.endpoint(),
                     page.empty() ? "" : "; its live page is at http://" + page));
@@ -176,9 +178,10 @@ class Daemon {
     reached_zookeeper_ = reached_zookeeper_ || error.code != Errc::unreachable;
     // A broker that is at work carries on, whatever has happened to ZooKeeper.
     if (was_member_) {
-      say(spdlog::level::warn, error.code == Errc::unreachable
-                                   ? "lost ZooKeeper; traffic goes on, but no election can be held"
-                                   : error.message);
+      log_if_changed(spdlog::level::warn,
+                     error.code == Errc::unreachable
+                         ? "lost ZooKeeper; traffic goes on, but no election can be held"
+                         : error.message);
     } else if (error.code == Errc::invalid || error.code == Errc::io) {
       stop(Error{Errc::refused, error.message});
     } else if (error.code == Errc::refused && !server_) {
@@ -186,7 +189,7 @@ class Daemon {
     }
   }
 
-  void show_wait(std::string reason) { lookout_.show_start(identity_.cluster, std::move(reason)); }
+  void show_wait(std::string reason) { monitor_.show_start(identity_.cluster, std::move(reason)); }
 
   void review() {
     review_descriptors();
@@ -223,8 +226,8 @@ class Daemon {
   }
 
   /// Logs how things stand with ZooKeeper, when that changes.
-  void say(spdlog::level::level_enum level, const std::string& text) {
-    if (std::exchange(last_said_, text) != text) spdlog::log(level, "{}", text);
+  void log_if_changed(spdlog::level::level_enum level, const std::string& text) {
+    if (std::exchange(last_logged_, text) != text) spdlog::log(level, "{}", text);
   }
 
   void stop(Result<> outcome) {
@@ -233,14 +236,14 @@ class Daemon {
   }
 
   const Settings& settings_;
-  Lookout& lookout_;
+  Monitor& monitor_;
   PosixDisk& disk_;
   Identity& identity_;
   std::optional<storage::Recovered> recovered_;
   topics::State state_;
   bool reached_zookeeper_ = false;
   bool was_member_ = false;
-  std::string last_said_;
+  std::string last_logged_;
   std::string zookeeper_trouble_;
   std::size_t descriptor_limit_ = 0;
   Result<> outcome_;
@@ -264,7 +267,7 @@ Result<> run_broker(const Settings& settings) {
                 "ulimit -n or LimitNOFILE=",
                 limit);
   }
-  std::optional<Lookout> lookout;  // It goes on answering while the folder is reopened.
+  std::optional<Monitor> monitor;  // It goes on answering while the folder is reopened.
   std::optional<Permissions> permissions;
   std::optional<Identity> identity;  // Of the last opening, as are the two below.
   std::string damage;
@@ -276,11 +279,12 @@ Result<> run_broker(const Settings& settings) {
     auto claimed = claim_folder(*disk, settings.id(), settings.voters());
     if (!claimed) return about_folder(*disk, claimed.error());
     identity = std::move(*claimed);
-    if (!lookout) TRY(lookout.emplace(settings).open());
-    Result<> outcome = Daemon(settings, *disk, *identity, *lookout, permissions).run();
+    if (!monitor) TRY(monitor.emplace(settings).open());
+    Result<> outcome = Daemon(settings, *disk, *identity, *monitor, permissions).run();
     if (outcome || outcome.error().code != Errc::corrupt) return outcome;
-    const bool is_unmended = outcome.error().message == damage && steady_now() - reopened_at < 1min;
-    if (is_unmended) return about_folder(*disk, outcome.error());
+    const bool is_unrepaired =
+        outcome.error().message == damage && steady_now() - reopened_at < 1min;
+    if (is_unrepaired) return about_folder(*disk, outcome.error());
     damage = outcome.error().message;
     reopened_at = steady_now();
     // Recovery knows what to do with damage in the log, so the broker begins again.

@@ -38,7 +38,7 @@ Result<> Keyring::open() {
   Reading first = *read(std::nullopt);
   if (!permissions_) TRY(first.permissions);
   adopt(std::move(first));
-  look();
+  poll();
   return {};
 }
 
@@ -46,16 +46,16 @@ void Keyring::reload() {
   if (settings_.permissions_file.empty())
     return spdlog::info("there are no --permissions to reload");
   last_text_.reset();
-  look();
+  poll();
 }
 
-void Keyring::look() {
+void Keyring::poll() {
   if (std::exchange(is_reading_, true)) return;
   reader_.run([this, known = last_text_] { return read(known); },
               [this](std::optional<Reading> reading) {
                 is_reading_ = false;
                 if (reading) adopt(std::move(*reading));
-                timer_.after(last_text_ ? reread_interval : 0s, [this] { look(); });
+                timer_.after(last_text_ ? reread_interval : 0s, [this] { poll(); });
               });
 }
 

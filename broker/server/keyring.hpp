@@ -1,9 +1,9 @@
 #pragma once
 
 #include "broker/server/disk_thread.hpp"
+#include "broker/server/monitoring/snapshot.hpp"
 #include "broker/server/permissions.hpp"
 #include "broker/server/settings.hpp"
-#include "broker/server/watch/snapshot.hpp"
 
 namespace tanist::server {
 
@@ -21,7 +21,7 @@ class Keyring {
   /// Reads the file now, and logs the outcome even if it is as before.
   void reload();
 
-  const watch::PermissionsState& state() const { return state_; }
+  const monitoring::PermissionsState& state() const { return state_; }
 
   /// Null for a key that is not known. A connection has no key only where the cluster has none.
   node::SharedRights rights_of(const std::optional<PublicKey>& key) const;
@@ -39,13 +39,13 @@ class Keyring {
 
   /// Any thread. Nothing if the text is `known`.
   std::optional<Reading> read(const std::optional<std::string>& known) const;
-  void look();
+  void poll();
   void adopt(Reading reading);
 
   const Settings& settings_;
   transport::Task on_change_;
   std::optional<Permissions>& permissions_;
-  watch::PermissionsState state_;
+  monitoring::PermissionsState state_;
   std::optional<std::string> last_text_;
   bool is_reading_ = false;
   transport::Timer timer_;

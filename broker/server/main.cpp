@@ -109,12 +109,12 @@ Result<HttpSettings> parse_http(std::string_view text) {
   return HttpSettings{*address, false};
 }
 
-void declare_watch_flags(Command& command, Settings& settings) {
+void declare_monitoring_flags(Command& command, Settings& settings) {
   command.value("--http", "HOST:PORT|off",
                 "For metrics and the live page (default 127.0.0.1, on the --listen port + 200)",
                 into(settings.http, parse_http));
   command.value("--log-format", "text|json", "Of the lines on stderr (default text)",
-                into(settings.log_format, watch::parse_log_format));
+                into(settings.log_format, monitoring::parse_log_format));
 }
 
 void declare_security_flags(Command& command, Settings& settings) {
@@ -129,9 +129,9 @@ void declare_security_flags(Command& command, Settings& settings) {
 /// Only here may a look-up wait: nothing runs yet, and a signal ends the process at once.
 Result<> resolve_bound(const Settings& settings, const std::string& flag, const Address& address,
                        Address& numeric) {
-  const Result<Address> found = resolve(address);
+  const auto found = look_up(address.host, Families::ipv4);
   TRY(found);
-  numeric = *found;
+  numeric = {found->front(), address.port};
   if (settings.credentials || settings.insecure || numeric.is_loopback()) return {};
   return fail(Errc::invalid,
               "{} {}:{} is beyond loopback, and open to anyone who reaches it: give --key-file, or "
@@ -192,12 +192,13 @@ Exit run(Settings& settings) {
   raise_descriptor_limit();
   settings.inherited_descriptors = count_open_descriptors();
   keep_spare_memory();
-  watch::start_logging(settings.log_format, settings.id());
+  monitoring::start_logging(settings.log_format, settings.id());
   const Result<> outcome = run_broker(settings);
-  const bool is_json = settings.log_format == watch::LogFormat::json;
+  const bool is_json = settings.log_format == monitoring::LogFormat::json;
   if (!outcome && is_json) spdlog::error("{}", outcome.error().message);
   const Exit exit = outcome ? Exit::done : exit_for(outcome.error());
-  if (!watch::finish_logging()) std::_Exit(static_cast<int>(exit));  // A normal one would flush.
+  if (!monitoring::finish_logging())
+    std::_Exit(static_cast<int>(exit));  // A normal one would flush.
   return outcome || is_json ? exit : report(outcome.error());
 }
 
@@ -212,7 +213,7 @@ int main(int argc, char** argv) {
   tanist::server::add_config_flag(program);
   tanist::server::declare_flags(program, settings);
   tanist::server::declare_disk_flags(program, settings);
-  tanist::server::declare_watch_flags(program, settings);
+  tanist::server::declare_monitoring_flags(program, settings);
   tanist::server::declare_security_flags(program, settings);
   tanist::server::add_offline_commands(program);
   program.on_run([&] { return tanist::server::run(settings); });

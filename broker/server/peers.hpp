@@ -26,13 +26,13 @@ class Peers {
   void flush();
 
  private:
-  struct Line {
-    explicit Line(transport::Loop& loop) : redial(loop) {}
+  struct Link {
+    explicit Link(transport::Loop& loop) : redial(loop) {}
 
     std::string endpoint;
     std::optional<transport::Dialer> dialer;
     transport::Timer redial;
-    int rebuffs = 0;
+    int handshake_failures = 0;
     std::string obstacle;  // The last one that was logged.
   };
   using Key = std::pair<BrokerId, wire::Lane>;
@@ -43,7 +43,7 @@ class Peers {
   transport::Loop& loop_;
   wire::PeerHello hello_;
   std::optional<Credentials> credentials_;
-  std::map<Key, Line> lines_;
+  std::map<Key, Link> links_;
 };
 
 }  // namespace tanist::server

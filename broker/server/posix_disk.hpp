@@ -39,6 +39,7 @@ class PosixDisk final : public storage::Disk {
                  std::span<const std::string_view> parts) override;
   Result<> truncate(const std::string& file, std::size_t size) override;
   Result<> sync(const std::string& file) override;
+  Result<> sync_folder() override;
   Result<> rename(const std::string& from, const std::string& to) override;
   Result<> remove(const std::string& file) override;
 
@@ -55,7 +56,6 @@ class PosixDisk final : public storage::Disk {
 
   Descriptor open_file(const std::string& file, int flags) const;
   Result<OpenFile*> open_for_writing(const std::string& file);
-  Result<> sync_folder();
   Error failure(std::string_view action, const std::string& file) const;
 
   std::filesystem::path folder_;

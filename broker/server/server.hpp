@@ -1,12 +1,12 @@
 #pragma once
 
 #include "broker/server/disk_thread.hpp"
+#include "broker/server/free_space_monitor.hpp"
 #include "broker/server/identity.hpp"
 #include "broker/server/keyring.hpp"
-#include "broker/server/lookout.hpp"
+#include "broker/server/monitor.hpp"
 #include "broker/server/peers.hpp"
 #include "broker/server/posix_disk.hpp"
-#include "broker/server/room_watch.hpp"
 #include "broker/server/settings.hpp"
 #include "coordination/transport/listener.hpp"
 #include "coordination/zookeeper/coordinator.hpp"
@@ -14,10 +14,10 @@
 namespace tanist::server {
 
 /// The shell of a broker that has joined its cluster: it turns sockets, disks, timers and ZooKeeper
-/// into the node's events, and carries out its effects. Loop thread only. Borrows `Parts`.
+/// into the node's events, and carries out its effects. Loop thread only. Borrows its dependencies.
 class Server {
  public:
-  struct Parts {
+  struct Dependencies {
     const Settings& settings;
     transport::Loop& loop;
     PosixDisk& disk;
@@ -25,16 +25,16 @@ class Server {
     transport::Listener& listener;
     zk::Coordinator& coordinator;
     const Keyring& keyring;
-    Lookout& lookout;
+    Monitor& monitor;
   };
 
   /// `on_stopped` is called after `shut_down`, or with the error that ends the broker.
-  Server(const Parts& parts, ClusterId cluster, storage::Recovered recovered, topics::State state,
+  Server(const Dependencies& dependencies, storage::Recovered recovered, topics::State state,
          std::function<void(Result<>)> on_stopped);
 
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
-  ~Server() { parts_.disk.wait_for_descriptors(false); }  // Or its threads might never end.
+  ~Server() { deps_.disk.wait_for_descriptors(false); }  // Or its threads might never end.
 
   void on_heard(ConnectionId connection);
   void on_frame(ConnectionId connection, const wire::Frame& frame);
@@ -43,7 +43,7 @@ class Server {
   void on_permissions();
 
   /// Counts a connection that was dropped, and logs why.
-  void complain(const std::string& reason);
+  void log_dropped_connection(const std::string& reason);
 
   /// Hands the leadership over first, if it has it.
   void shut_down();
@@ -66,8 +66,7 @@ class Server {
   void log(const node::Effects& effects);
   void show();
 
-  Parts parts_;
-  ClusterId cluster_;
+  Dependencies deps_;
   std::function<void(Result<>)> on_stopped_;
   node::Node node_;
   Peers peers_;
@@ -76,15 +75,15 @@ class Server {
   bool will_flush_ = false;
   Instant count_idle_at_{};
   std::optional<Instant> stop_by_;
-  watch::ShellCounts counts_;
+  monitoring::ShellCounts counts_;
   std::optional<std::pair<node::Readiness, bool>> shown_;  // And whether it was stopping.
   transport::Timer ticker_;
   transport::Timer write_retry_;
-  RoomWatch room_;
+  FreeSpaceMonitor free_space_;
   bool had_room_ = true;
-  PosixDisk chore_disk_;
+  PosixDisk task_disk_;
   DiskThread writer_;
-  DiskThread chores_;
+  DiskThread tasks_;
 };
 
 }  // namespace tanist::server

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "broker/node/node.hpp"
-#include "broker/server/watch/log.hpp"
+#include "broker/server/monitoring/log.hpp"
 #include "coordination/base/address.hpp"
 #include "coordination/base/keys.hpp"
 #include "coordination/zookeeper/location.hpp"
@@ -28,7 +28,7 @@ struct Settings {
   std::size_t inherited_descriptors = 0;
 
   HttpSettings http;
-  watch::LogFormat log_format = watch::LogFormat::text;
+  monitoring::LogFormat log_format = monitoring::LogFormat::text;
 
   std::string key_file;
   std::optional<Credentials> credentials;  // What `key_file` holds.

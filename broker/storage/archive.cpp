@@ -14,18 +14,18 @@ auto first_from(const Pack& pack, Index index) {
 
 }  // namespace
 
-void Archive::adopt(std::vector<Pack> packs, const std::vector<Position>& holes) {
-  surveyed_ = true;
+void Archive::adopt(std::vector<Pack> packs, const std::vector<Position>& missing) {
+  is_loaded_ = true;
   packs_ = std::move(packs);
   std::ranges::sort(packs_, {}, &Pack::id);
   suspects_.clear();
-  holes_.clear();
+  missing_.clear();
   const std::set<Index> lost = std::exchange(lost_, {});
-  for (const Position hole : holes) {
-    if (lost.contains(hole.index)) {
-      lost_.insert(hole.index);
+  for (const Position entry : missing) {
+    if (lost.contains(entry.index)) {
+      lost_.insert(entry.index);
     } else {
-      holes_.push_back(hole);
+      missing_.push_back(entry);
     }
   }
 }
@@ -37,23 +37,23 @@ bool Archive::holds(Position position) const {
   });
 }
 
-std::optional<Stretch> Archive::stretch_from(Index index, std::size_t bytes) const {
+std::optional<RecordRange> Archive::range_from(Index index, std::size_t bytes) const {
   for (const Pack& pack : packs_) {
     const auto slot = first_from(pack, index);
     if (slot != pack.slots.end() && slot->position.index == index)
-      return storage::stretch_from(pack, slot, bytes);
+      return storage::range_from(pack, slot, bytes);
   }
   return std::nullopt;
 }
 
-std::optional<Stretch> Archive::next_to_scrub(std::size_t bytes) {
+std::optional<RecordRange> Archive::next_to_scrub(std::size_t bytes) {
   const auto [id, index] = std::exchange(scrub_at_, {});
   for (const Pack& pack : packs_) {
     const auto slot = first_from(pack, pack.id == id ? index : Index{0});
     if (pack.id < id || slot == pack.slots.end()) continue;
-    Stretch stretch = storage::stretch_from(pack, slot, bytes);
-    scrub_at_ = {pack.id, stretch.slots.back().position.index + 1};
-    return stretch;
+    RecordRange range = storage::range_from(pack, slot, bytes);
+    scrub_at_ = {pack.id, range.slots.back().position.index + 1};
+    return range;
   }
   return std::nullopt;
 }
@@ -66,22 +66,28 @@ void Archive::on_damage(const std::string& file, Index index) {
   }
 }
 
-std::vector<Position> Archive::take_holes(std::size_t count) {
+std::vector<Position> Archive::take_missing(std::size_t count) {
   std::vector<Position> taken;
-  for (; !holes_.empty() && taken.size() < count; holes_.pop_back()) {
-    if (!holds(holes_.back())) taken.push_back(holes_.back());
+  for (; !missing_.empty() && taken.size() < count; missing_.pop_back()) {
+    if (!holds(missing_.back())) taken.push_back(missing_.back());
   }
   std::ranges::sort(taken);
   taken.erase(std::unique(taken.begin(), taken.end()), taken.end());
   return taken;
 }
 
-void Archive::return_holes(const std::vector<Position>& holes) {
-  holes_.insert(holes_.begin(), holes.begin(), holes.end());
+void Archive::return_missing(const std::vector<Position>& missing) {
+  missing_.insert(missing_.begin(), missing.begin(), missing.end());
 }
 
-void Archive::give_up(const std::vector<Position>& holes) {
-  for (const Position hole : holes) lost_.insert(hole.index);
+void Archive::on_repaired(Repaired repaired) {
+  is_repairing_ = false;
+  packs_.push_back(std::move(repaired.pack));
+  return_missing(repaired.still_missing);
+}
+
+void Archive::give_up(const std::vector<Position>& missing) {
+  for (const Position entry : missing) lost_.insert(entry.index);
 }
 
 }  // namespace tanist::storage

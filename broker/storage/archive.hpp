@@ -2,47 +2,59 @@
 
 #include <deque>
 
-#include "broker/storage/tidying.hpp"
+#include "broker/storage/task.hpp"
 
 namespace tanist::storage {
 
 /// The packs as the event loop sees them: which kept entries from before the log's base are on this
-/// disk, and which are holes, to be fetched from a peer.
+/// disk, and which are missing, to be fetched from a peer.
 class Archive {
  public:
-  /// False until a tidying has read the packs. Until then nothing is known to be there, or missing.
-  bool is_surveyed() const { return surveyed_; }
-  void adopt(std::vector<Pack> packs, const std::vector<Position>& holes);
-  void add(Pack pack) { packs_.push_back(std::move(pack)); }
+  /// False until a compaction has read the packs. Until then nothing is known to be there, or
+  /// missing.
+  bool is_loaded() const { return is_loaded_; }
+  void adopt(std::vector<Pack> packs, const std::vector<Position>& missing);
 
   bool holds(Position position) const;
 
   /// Nothing if the entry is not held.
-  std::optional<Stretch> stretch_from(Index index, std::size_t bytes) const;
+  std::optional<RecordRange> range_from(Index index, std::size_t bytes) const;
 
   /// Walks through every pack. It gives nothing once at the end, and then begins again.
-  std::optional<Stretch> next_to_scrub(std::size_t bytes);
+  std::optional<RecordRange> next_to_scrub(std::size_t bytes);
 
-  /// The next tidying rewrites its pack, and finds the hole.
+  /// The next compaction rewrites its pack, and finds the entry missing.
   void on_damage(const std::string& file, Index index);
   const std::set<PackId>& suspects() const { return suspects_; }
 
-  bool has_holes() const { return !holes_.empty(); }
+  bool has_missing() const { return !missing_.empty(); }
 
-  /// The newest holes, by index. Whoever takes them fills them, returns them or gives them up.
-  std::vector<Position> take_holes(std::size_t count);
-  void return_holes(const std::vector<Position>& holes);
+  /// The newest missing entries, by index. Whoever takes them repairs them, returns them or gives
+  /// them up.
+  std::vector<Position> take_missing(std::size_t count);
+  void return_missing(const std::vector<Position>& missing);
 
   /// No broker has these any more.
-  void give_up(const std::vector<Position>& holes);
+  void give_up(const std::vector<Position>& missing);
   bool is_lost(Index index) const { return lost_.contains(index); }
 
+  /// Entries that a peer has sent wait here until a task has written them to a pack.
+  void repair(RepairJob job) {
+    repair_ = std::move(job);
+    is_repairing_ = true;
+  }
+  bool is_repairing() const { return is_repairing_; }
+  std::optional<RepairJob> take_repair() { return std::exchange(repair_, std::nullopt); }
+  void on_repaired(Repaired repaired);
+
  private:
-  bool surveyed_ = false;
+  bool is_loaded_ = false;
   std::vector<Pack> packs_;  // By id.
-  std::deque<Position> holes_;
+  std::deque<Position> missing_;
   std::set<PackId> suspects_;
   std::set<Index> lost_;
+  std::optional<RepairJob> repair_;
+  bool is_repairing_ = false;
   std::pair<PackId, Index> scrub_at_{};
 };
 

@@ -32,9 +32,9 @@ Extent Catalog::extent_of(Index index) const {
   CHECK(index > base().index && index <= last_.index);
   const Segment& segment =
       *std::prev(std::ranges::upper_bound(segments_, index, {}, &Segment::first));
-  const std::size_t place = index - segment.first;
-  return {segment.first, place == 0 ? segment_header_bytes : segment.record_ends[place - 1],
-          segment.record_ends[place]};
+  const std::size_t at = index - segment.first;
+  return {segment.first, at == 0 ? segment_header_bytes : segment.record_ends[at - 1],
+          segment.record_ends[at]};
 }
 
 std::vector<Slot> Catalog::slots_of(const Segment& segment) const {

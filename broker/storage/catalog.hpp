@@ -13,7 +13,7 @@ struct Extent {
   std::size_t end;
 };
 
-/// The shape of the log without its data: each entry's epoch, segment and place. The log begins
+/// The shape of the log without its data: each entry's epoch, segment and extent. The log begins
 /// after `base()`; all up to there is committed, and covered by the checkpoint.
 class Catalog {
  public:

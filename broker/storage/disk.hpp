@@ -35,6 +35,9 @@ class Disk {
   /// Makes the file's bytes and its name durable.
   virtual Result<> sync(const std::string& file) = 0;
 
+  /// Makes every file's name durable.
+  virtual Result<> sync_folder() = 0;
+
   /// Both are atomic, and durable when they return.
   virtual Result<> rename(const std::string& from, const std::string& to) = 0;
   virtual Result<> remove(const std::string& file) = 0;

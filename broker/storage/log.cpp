@@ -4,14 +4,13 @@
 
 namespace tanist::storage {
 
-Log::Log(LogConfig config, Ballot ballot, Catalog catalog, Index checkpoint)
+Log::Log(LogConfig config, Ballot ballot, Catalog catalog)
     : config_(config),
       catalog_(std::move(catalog)),
       ballot_(ballot),
       synced_(last().index),
       handed_out_(synced_),
-      cold_(config.cold_cache_bytes),
-      saved_checkpoint_(checkpoint) {}
+      cold_(config.cold_cache_bytes, config.read_ahead_bytes) {}
 
 Index Log::append(Epoch epoch, Bytes data) {
   const auto& segments = catalog_.segments();
@@ -31,13 +30,13 @@ void Log::cut_after(Index kept) {
   must_cut_ = must_cut_ || kept < handed_out_;
   handed_out_ = std::min(handed_out_, kept);
   synced_ = std::min(synced_, kept);
-  cold_.clear();
-  if (chore_ == ChoreKind::read) chore_ = ChoreKind::outdated_read;
+  cold_.cache().clear();
+  if (task_ == TaskKind::read) task_ = TaskKind::outdated_read;
 }
 
 void Log::install(Checkpoint checkpoint) {
   CHECK(can_install());
-  *this = Log(config_, ballot_, Catalog(checkpoint.position), checkpoint.position.index);
+  *this = Log(config_, ballot_, Catalog(checkpoint.position));
   to_install_ = std::move(checkpoint);
   installing_ = true;
 }
@@ -53,8 +52,8 @@ bool Log::has_changes() const {
 
 std::optional<WriteJob> Log::take_write() {
   if (writing_ || !has_changes()) return std::nullopt;
-  // Writes that outrun the tidying would outgrow the budget.
-  if (chore_ == ChoreKind::tidy && !ballot_changed_ &&
+  // Writes that outrun the compaction would outgrow the budget.
+  if (task_ == TaskKind::compaction && !ballot_changed_ &&
       catalog_.bytes() > 2 * config_.budget.log()) {
     return std::nullopt;
   }
@@ -101,150 +100,27 @@ void Log::on_written() {
 
 bool Log::holds(Position position) const {
   return position.index > catalog_.base().index ? catalog_.holds(position)
-                                                : archive_.holds(position);
+                                                : archive().holds(position);
 }
 
 const Entry* Log::fetch(Index index, Reader reader) {
   CHECK(index >= Index{1} && index <= last().index);
   if (index >= first_in_tail()) return &in_tail(index);
-  const Entry* entry = cold_.find(index);
-  if (entry == nullptr) cold_.want(index, reader);
+  const Entry* entry = cold_.cache().find(index);
+  if (entry == nullptr) cold_.cache().want(index, reader);
   return entry;
 }
 
-std::optional<Stretch> Log::stretch_from(Index index, Index end) const {
-  if (index <= catalog_.base().index) return archive_.stretch_from(index, config_.read_ahead_bytes);
-  if (index >= end) return std::nullopt;
-  const Extent first = catalog_.extent_of(index);
-  Stretch stretch{segment_file(first.segment), {}};
-  for (; index < end; index = index + 1) {
-    const Extent extent = catalog_.extent_of(index);
-    const bool fits =
-        extent.segment == first.segment && extent.end - first.start <= config_.read_ahead_bytes;
-    if (!fits && !stretch.slots.empty()) break;
-    stretch.slots.push_back({catalog_.position_at(index), static_cast<std::uint32_t>(extent.start),
-                             static_cast<std::uint32_t>(extent.end - extent.start)});
-  }
-  return stretch;
+void Log::on_task_begun(const Task& task) {
+  CHECK(can_begin_task());
+  task_ = std::holds_alternative<ReadJob>(task)         ? TaskKind::read
+          : std::holds_alternative<CompactionJob>(task) ? TaskKind::compaction
+                                                        : TaskKind::other;
 }
 
-std::optional<ReadJob> Log::next_read(bool may_scrub) {
-  while (const std::optional<Index> index = cold_.take_wanted()) {
-    if (auto stretch = stretch_from(*index, first_in_tail()))
-      return ReadJob{std::move(*stretch), false};
-  }
-  if (!may_scrub) return std::nullopt;
-
-  // The log, then the packs, and round again.
-  std::optional<Stretch> stretch;
-  if (next_scrubbed_) {
-    stretch = stretch_from(std::max(*next_scrubbed_, catalog_.base().index + 1), synced_ + 1);
-    next_scrubbed_ =
-        stretch ? std::optional(stretch->slots.back().position.index + 1) : std::nullopt;
-  } else {
-    stretch = archive_.next_to_scrub(config_.read_ahead_bytes);
-    if (!stretch) next_scrubbed_ = Index{0};
-  }
-  if (!stretch) return std::nullopt;
-  return ReadJob{std::move(*stretch), true};
-}
-
-std::optional<Chore> Log::take_chore(bool may_scrub) {
-  CHECK(can_begin_chore());
-  if (mending_) {
-    chore_ = ChoreKind::mend;
-    return *std::exchange(mending_, std::nullopt);
-  }
-  std::optional<ReadJob> read = next_read(may_scrub);
-  if (!read) return std::nullopt;
-  chore_ = ChoreKind::read;
-  return std::move(*read);
-}
-
-std::size_t Log::retirable_segments(Index applied, Index needed) const {
-  const auto& segments = catalog_.segments();
-  std::size_t bytes = catalog_.bytes();
-  std::size_t count = 0;
-  // Its successor must have begun with a committed entry, so that no cut can reach back into it.
-  for (; count + 1 < segments.size() && segments[count + 1].first <= std::min(applied, synced_);
-       ++count) {
-    const bool useful = count + 2 == segments.size() || segments[count + 1].first > needed + 1;
-    if (useful && bytes <= config_.budget.log()) break;
-    bytes -= segments[count].bytes();
-  }
-  return count;
-}
-
-TidyJob Log::begin_tidying(Checkpoint checkpoint, std::vector<Position> live,
-                           std::size_t segments) {
-  CHECK(can_begin_chore());
-  chore_ = ChoreKind::tidy;
-  saving_checkpoint_ = checkpoint.position.index;
-  TidyJob job{.checkpoint = std::move(checkpoint),
-              .is_saved = saving_checkpoint_ == saved_checkpoint_ && !owes_checkpoint_,
-              .live = std::move(live),
-              .base = catalog_.base().index,
-              .suspects = archive_.suspects(),
-              .pack_bytes = config_.budget.segment(),
-              .target_bytes = config_.budget.packs()};
-  for (const Catalog::Segment& segment : std::span(catalog_.segments()).first(segments)) {
-    job.retiring.push_back({segment.first, catalog_.slots_of(segment)});
-  }
-  return job;
-}
-
-InspectJob Log::begin_inspection() {
-  CHECK(can_begin_chore());
-  chore_ = ChoreKind::inspect;
-  return {};
-}
-
-Result<std::optional<std::string>> Log::on_chore_done(Result<ChoreDone> outcome) {
-  CHECK(chore_);
-  if (std::exchange(chore_, std::nullopt) == ChoreKind::outdated_read) return {std::nullopt};
-  TRY(outcome);
-  ChoreDone& done = *outcome;
-  if (auto* read = std::get_if<WasRead>(&done)) return on_read(std::move(*read));
-  if (auto* mended = std::get_if<Mended>(&done)) {
-    archive_.add(std::move(mended->pack));
-    archive_.return_holes(mended->still_missing);
-    return {std::nullopt};
-  }
-  if (const auto* inspected = std::get_if<Inspected>(&done)) return on_inspected(*inspected);
-  on_tidied(std::get<Tidied>(std::move(done)));
-  return {std::nullopt};
-}
-
-void Log::on_tidied(Tidied tidied) {
-  owes_checkpoint_ = !tidied.is_saved;
-  if (tidied.is_saved) saved_checkpoint_ = saving_checkpoint_;
-  catalog_.drop_through(tidied.base);
-  archive_.adopt(std::move(tidied.packs), tidied.holes);
-  owes_compaction_ = tidied.is_unfinished;
-}
-
-std::optional<std::string> Log::on_inspected(Inspected inspected) {
-  // Memory still has all that either file should hold.
-  const bool checkpoint = !inspected.checkpoint_is_good && saved_checkpoint_ != Index{0};
-  owes_checkpoint_ = owes_checkpoint_ || checkpoint;
-  ballot_changed_ = ballot_changed_ || !inspected.ballot_is_good;
-  if (inspected.ballot_is_good && !checkpoint) return std::nullopt;
-  return fmt::format("the {} is damaged or missing; writing it again",
-                     checkpoint ? "checkpoint" : "ballot");
-}
-
-Result<std::optional<std::string>> Log::on_read(WasRead read) {
-  const Stretch& stretch = read.job.stretch;
-  const std::size_t good = read.entries.size();
-  if (!read.job.is_scrub && good > 0) cold_.add(std::move(read.entries));
-  if (good == stretch.slots.size()) return {std::nullopt};
-
-  const Index damaged = stretch.slots[good].position.index;
-  const std::string what =
-      fmt::format("entry {} in {} is damaged or missing", damaged, stretch.file);
-  if (damaged > catalog_.base().index) return Error{Errc::corrupt, what};
-  archive_.on_damage(stretch.file, damaged);
-  return {what + "; fetching it from another broker"};
+bool Log::on_task_ended() {
+  CHECK(task_);
+  return std::exchange(task_, std::nullopt) != TaskKind::outdated_read;
 }
 
 }  // namespace tanist::storage

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "broker/storage/archive.hpp"
-#include "broker/storage/chore.hpp"
-#include "broker/storage/cold_cache.hpp"
+#include "broker/storage/cold_reader.hpp"
 #include "broker/storage/writing.hpp"
 #include "coordination/base/units.hpp"
 
@@ -26,33 +24,33 @@ struct LogConfig {
   std::size_t padding_bytes = 256_KiB;
 };
 
-/// A data folder as the event loop sees it. It does no I/O: it hands out one write and one chore at
-/// a time, and is told when each is done. Whatever is appended during a write goes into the next,
-/// which is all there is to group commit.
+/// Raft's stable storage, the log and the ballot, as the event loop sees it. It does no I/O: it
+/// hands out one write at a time, and is told when that is synced. Whatever is appended during a
+/// write goes into the next, which is all there is to group commit.
 class Log {
  public:
-  /// All of `catalog` is on disk, as is a checkpoint at `checkpoint`.
-  Log(LogConfig config, Ballot ballot, Catalog catalog, Index checkpoint);
+  /// All of `catalog` is on disk.
+  Log(LogConfig config, Ballot ballot, Catalog catalog);
 
   const Catalog& catalog() const { return catalog_; }
   Position last() const { return catalog_.last(); }
   Index synced() const { return installing_ ? Index{0} : synced_; }
   std::size_t unsynced_bytes() const { return unsynced_bytes_; }
-  std::size_t cached_bytes() const { return tail_bytes_ + cold_.bytes(); }
+  std::size_t cached_bytes() const { return tail_bytes_ + cold_.cache().bytes(); }
   bool is_at_rest() const { return !writing_ && !has_changes(); }
-  bool has_chore() const { return chore_.has_value(); }
+  bool has_task() const { return task_.has_value(); }
 
   Index append(Epoch epoch, Bytes data);
   void cut_after(Index kept);
 
   /// Replaces the log with a checkpoint that it does not reach. No disk work may be under way.
-  bool can_install() const { return is_at_rest() && !chore_ && !installing_; }
+  bool can_install() const { return is_at_rest() && !task_ && !installing_; }
   void install(Checkpoint checkpoint);
 
   /// Whether `fetch` will find it, in the log or in the archive.
   bool holds(Position position) const;
 
-  /// Null if the entry must first be read, or mended: ask again after the next chore. The pointer
+  /// Null if the entry must first be read, or repaired: ask again after the next task. The pointer
   /// is good until the log next changes.
   const Entry* fetch(Index index, Reader reader = Reader::replication);
 
@@ -60,47 +58,39 @@ class Log {
   bool ballot_is_synced() const { return !ballot_changed_ && !writing_ballot_; }
   void set_ballot(const Ballot& ballot);
 
+  void rewrite_ballot() { ballot_changed_ = true; }
+
   std::optional<WriteJob> take_write();
   void on_written();
 
-  Archive& archive() { return archive_; }
-  const Archive& archive() const { return archive_; }
-  void mend(MendJob job) { mending_ = std::move(job); }
-  bool is_mending() const { return mending_ || chore_ == ChoreKind::mend; }
+  /// A compaction has turned the segments up to `base` into packs.
+  void drop_through(Index base) { catalog_.drop_through(base); }
+  Archive& archive() { return cold_.archive(); }
+  const Archive& archive() const { return cold_.archive(); }
 
-  /// How many of the oldest segments could leave the log. The last of those that are applied stays,
-  /// for followers that are a little behind, and so do any after `needed` if there is room.
-  std::size_t retirable_segments(Index applied, Index needed) const;
+  // See `ColdReader`.
+  std::optional<ReadJob> next_read() { return cold_.next_read(catalog_, first_in_tail()); }
+  std::optional<ReadJob> next_scrub() { return cold_.next_scrub(catalog_, synced_ + 1); }
+  Result<Warning> on_read(WasRead read) { return cold_.on_read(catalog_, std::move(read)); }
 
-  /// The disk was too full for the last one, or has damaged it since.
-  bool owes_checkpoint() const { return owes_checkpoint_; }
-  bool owes_compaction() const { return owes_compaction_; }
+  // A task uses the files that a write may change, so the log must know of each.
+  bool can_begin_task() const { return !task_ && !installing_; }
+  void on_task_begun(const Task& task);
 
-  // At most one of these for each `on_chore_done`.
-  bool can_begin_chore() const { return !chore_ && !installing_; }
-  TidyJob begin_tidying(Checkpoint checkpoint, std::vector<Position> live, std::size_t segments);
-  InspectJob begin_inspection();
-  std::optional<Chore> take_chore(bool may_scrub);
-
-  /// Gives a line for the operator if it found damage. Damage in the log itself is an error.
-  Result<std::optional<std::string>> on_chore_done(Result<ChoreDone> outcome);
+  /// False for a read of a log that has been cut since, whose outcome then means nothing.
+  bool on_task_ended();
 
  private:
-  enum class ChoreKind { read, outdated_read, mend, tidy, inspect };
+  enum class TaskKind { read, outdated_read, compaction, other };
 
   bool has_changes() const;
   void pad(Run& last_run);
   Index first_in_tail() const { return last().index + 1 - tail_.size(); }
   const Entry& in_tail(Index index) const { return tail_[index - first_in_tail()]; }
-  std::optional<Stretch> stretch_from(Index index, Index end) const;
-  std::optional<ReadJob> next_read(bool may_scrub);
-  Result<std::optional<std::string>> on_read(WasRead read);
-  void on_tidied(Tidied tidied);
-  std::optional<std::string> on_inspected(Inspected inspected);
 
   LogConfig config_;
   Catalog catalog_;
-  Archive archive_;
+
   Ballot ballot_;
   bool ballot_changed_ = false;
 
@@ -116,15 +106,9 @@ class Log {
   std::deque<Entry> tail_;
   std::size_t tail_bytes_ = 0;
   std::size_t unsynced_bytes_ = 0;
-  ColdCache cold_;
+  ColdReader cold_;
 
-  std::optional<ChoreKind> chore_;
-  std::optional<MendJob> mending_;
-  Index saved_checkpoint_;
-  Index saving_checkpoint_{};
-  bool owes_checkpoint_ = false;
-  bool owes_compaction_ = false;
-  std::optional<Index> next_scrubbed_;  // In the log. Nothing while it is the packs' turn.
+  std::optional<TaskKind> task_;
 };
 
 }  // namespace tanist::storage

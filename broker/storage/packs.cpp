@@ -59,7 +59,8 @@ Result<Pack> scan_pack(Disk& disk, PackId id) {
 
 }  // namespace
 
-Stretch stretch_from(const Pack& pack, std::vector<Slot>::const_iterator first, std::size_t bytes) {
+RecordRange range_from(const Pack& pack, std::vector<Slot>::const_iterator first,
+                       std::size_t bytes) {
   auto end = first + 1;
   while (end != pack.slots.end() && end->start == (end - 1)->start + (end - 1)->size &&
          end->start + end->size - first->start <= bytes) {
@@ -68,14 +69,14 @@ Stretch stretch_from(const Pack& pack, std::vector<Slot>::const_iterator first, 
   return {pack_file(pack.id), {first, end}};
 }
 
-Result<std::vector<Entry>> read_entries(Disk& disk, const Stretch& stretch) {
-  const std::size_t start = stretch.slots.front().start;
-  const std::size_t end = std::size_t{stretch.slots.back().start} + stretch.slots.back().size;
-  const auto bytes = disk.read(stretch.file, start, end - start);
+Result<std::vector<Entry>> read_entries(Disk& disk, const RecordRange& range) {
+  const std::size_t start = range.slots.front().start;
+  const std::size_t end = std::size_t{range.slots.back().start} + range.slots.back().size;
+  const auto bytes = disk.read(range.file, start, end - start);
   if (!bytes && bytes.error().code == Errc::corrupt) return std::vector<Entry>();  // It has gone.
   TRY(bytes);
   std::vector<Entry> entries;
-  for (const Slot& slot : stretch.slots) {
+  for (const Slot& slot : range.slots) {
     auto entry = parse_record(bytes->slice(std::min(slot.start - start, bytes->size())));
     if (!entry || entry->position != slot.position) break;
     entries.push_back(std::move(*entry));
@@ -86,16 +87,16 @@ Result<std::vector<Entry>> read_entries(Disk& disk, const Stretch& stretch) {
 Result<std::vector<Entry>> salvage_entries(Disk& disk, const Pack& pack) {
   std::vector<Entry> entries;
   for (auto first = pack.slots.begin(); first != pack.slots.end();) {
-    const Stretch stretch = stretch_from(pack, first, salvage_read_bytes);
-    const auto read = read_entries(disk, stretch);
+    const RecordRange range = range_from(pack, first, salvage_read_bytes);
+    const auto read = read_entries(disk, range);
     TRY(read);
     entries.insert(entries.end(), read->begin(), read->end());
-    first += std::min(std::ssize(*read) + 1, std::ssize(stretch.slots));  // Past a damaged one.
+    first += std::min(std::ssize(*read) + 1, std::ssize(range.slots));  // Past a damaged one.
   }
   return entries;
 }
 
-Result<PackId> shelve(Disk& disk, Index segment) {
+Result<PackId> archive_segment(Disk& disk, Index segment) {
   auto id = unused_pack_id(disk);
   TRY(id);
   TRY(disk.rename(segment_file(segment), pack_file(*id)));

@@ -12,22 +12,23 @@ struct Pack {
 };
 
 /// Records that lie side by side in one file, a segment or a pack.
-struct Stretch {
+struct RecordRange {
   std::string file;
   std::vector<Slot> slots;
 };
 
 /// `first`, and as many of its neighbours as fit in `bytes`.
-Stretch stretch_from(const Pack& pack, std::vector<Slot>::const_iterator first, std::size_t bytes);
+RecordRange range_from(const Pack& pack, std::vector<Slot>::const_iterator first,
+                       std::size_t bytes);
 
 /// Gives the entries up to the first that is damaged.
-Result<std::vector<Entry>> read_entries(Disk& disk, const Stretch& stretch);
+Result<std::vector<Entry>> read_entries(Disk& disk, const RecordRange& range);
 
 /// Gives every entry that is not damaged.
 Result<std::vector<Entry>> salvage_entries(Disk& disk, const Pack& pack);
 
 /// Renames a segment. The pack has no footer yet.
-Result<PackId> shelve(Disk& disk, Index segment);
+Result<PackId> archive_segment(Disk& disk, Index segment);
 
 /// The footer only saves a scan, so it is not synced, and a full disk is no error.
 Result<> append_footer(Disk& disk, const Pack& pack);

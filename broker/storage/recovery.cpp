@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "broker/storage/findings.hpp"
+#include "broker/storage/folder_scan.hpp"
 #include "broker/storage/packs.hpp"
 #include "broker/storage/writing.hpp"
 
@@ -11,12 +11,12 @@ namespace {
 
 /// Leaves the log as the catalog describes it. The rest becomes packs, where its good batches are
 /// still of use.
-Result<> shelve_damaged_segments(Disk& disk, const Findings& findings) {
-  for (const Index first : findings.segments) {
-    if (!findings.broken || first < *findings.broken) continue;
-    const auto pack = shelve(disk, first);
+Result<> archive_damaged_segments(Disk& disk, const FolderScan& scan) {
+  for (const Index first : scan.segments) {
+    if (!scan.broken || first < *scan.broken) continue;
+    const auto pack = archive_segment(disk, first);
     TRY(pack);
-    const auto& good = findings.catalog.segments();
+    const auto& good = scan.catalog.segments();
     if (good.empty() || good.back().first != first) continue;
     const auto beginning = disk.read(pack_file(*pack), 0, good.back().bytes());
     TRY(beginning);
@@ -51,21 +51,21 @@ Result<> remove_drafts(Disk& disk) {
 }
 
 /// Makes the log and the checkpoint fit each other.
-Result<> repair(Disk& disk, Findings& findings) {
-  if (findings.lacks_beginning()) {
+Result<> repair(Disk& disk, FolderScan& scan) {
+  if (scan.lacks_beginning()) {
     // The batches are still good, and spare us fetching them once a leader has sent its checkpoint.
-    TRY(shelve_segments(disk, Index{UINT64_MAX}));
-    findings.catalog = Catalog(findings.checkpoint.position);
+    TRY(archive_segments(disk, Index{UINT64_MAX}));
+    scan.catalog = Catalog(scan.checkpoint.position);
   }
-  if (findings.checkpoint_is_damaged) TRY(disk.rename(checkpoint_file, "checkpoint.damaged"));
-  TRY(sync_tail(disk, findings.catalog, findings.synced));
-  TRY(perform(WriteJob{.cut = cut_after(findings.catalog, findings.catalog.last().index)}, disk));
-  if (findings.catalog.holds(findings.checkpoint.position)) return {};
+  if (scan.checkpoint_is_damaged) TRY(disk.rename(checkpoint_file, "checkpoint.damaged"));
+  TRY(sync_tail(disk, scan.catalog, scan.synced));
+  TRY(perform(WriteJob{.cut = cut_after(scan.catalog, scan.catalog.last().index)}, disk));
+  if (scan.catalog.holds(scan.checkpoint.position)) return {};
 
   // A checkpoint may be saved before the log has caught up with it.
-  findings.catalog = Catalog(findings.checkpoint.position);
-  TRY(perform(WriteJob{.cut = cut_after(findings.catalog, findings.catalog.last().index)}, disk));
-  return shelve_segments(disk, findings.catalog.last().index);
+  scan.catalog = Catalog(scan.checkpoint.position);
+  TRY(perform(WriteJob{.cut = cut_after(scan.catalog, scan.catalog.last().index)}, disk));
+  return archive_segments(disk, scan.catalog.last().index);
 }
 
 }  // namespace
@@ -75,12 +75,15 @@ Result<> prepare_folder(Disk& disk, bool founder) {
 }
 
 Result<Recovered> recover(Disk& disk, bool has_peers) {
-  auto findings = inspect_folder(disk);
-  TRY(findings);
-  const Position last = findings->catalog.last();
-  Recovered recovered{.ballot = findings->ballot.value_or(Ballot{.epoch = last.epoch})};
+  auto scan = scan_folder(disk);
+  TRY(scan);
+  // The last process may have died between a rename and its sync. A power cut must not take back
+  // the ballot that this one goes by (Election Safety), or turn a pack back into a segment.
+  TRY(disk.sync_folder());
+  const Position last = scan->catalog.last();
+  Recovered recovered{.ballot = scan->ballot.value_or(Ballot{.epoch = last.epoch})};
 
-  if (const std::string damage = findings->damage(); !damage.empty()) {
+  if (const std::string damage = scan->damage(); !damage.empty()) {
     if (!has_peers) {
       return fail(Errc::corrupt,
                   "{}, and there is no other broker to recover from; 'tanistd declare-survivor' "
@@ -91,29 +94,29 @@ Result<Recovered> recover(Disk& disk, bool has_peers) {
     recovered.ballot.recovering = true;
     recovered.ballot.survivor = recovered.ballot.lost_tail = false;
     TRY(replace_file(disk, ballot_file, encode_ballot(recovered.ballot)));
-    TRY(shelve_damaged_segments(disk, *findings));
-  } else if (const std::string doubt = findings->doubt(); !doubt.empty()) {
+    TRY(archive_damaged_segments(disk, *scan));
+  } else if (const std::string doubt = scan->doubt(); !doubt.empty()) {
     recovered.warnings.push_back(doubt);
     // Before the repair removes the evidence. A lone broker or a survivor has nobody to ask.
     if (has_peers && !recovered.ballot.recovering && !recovered.ballot.survivor) {
       recovered.ballot.lost_tail = true;
       TRY(replace_file(disk, ballot_file, encode_ballot(recovered.ballot)));
     }
-  } else if (findings->checkpoint_is_damaged) {
+  } else if (scan->checkpoint_is_damaged) {
     recovered.warnings.emplace_back("the checkpoint is damaged; the log holds all that it did");
   }
 
   TRY(remove_drafts(disk));
-  TRY(repair(disk, *findings));
-  recovered.catalog = std::move(findings->catalog);
-  recovered.checkpoint = std::move(findings->checkpoint);
+  TRY(repair(disk, *scan));
+  recovered.catalog = std::move(scan->catalog);
+  recovered.checkpoint = std::move(scan->checkpoint);
   return recovered;
 }
 
 Result<Recovered> declare_survivor(Disk& disk) {
-  const auto findings = inspect_folder(disk);
-  TRY(findings);
-  if (findings->lacks_beginning()) {
+  const auto scan = scan_folder(disk);
+  TRY(scan);
+  if (scan->lacks_beginning()) {
     return fail(Errc::corrupt,
                 "its checkpoint is damaged or missing, so it cannot be the survivor");
   }

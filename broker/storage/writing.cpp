@@ -66,11 +66,12 @@ Result<> save_checkpoint(Disk& disk, const Checkpoint& checkpoint) {
                       std::array{std::string_view(header), checkpoint.state.view()});
 }
 
-Result<> shelve_segments(Disk& disk, Index last) {
+Result<> archive_segments(Disk& disk, Index last) {
   const auto files = disk.list();
   TRY(files);
   for (const std::string& file : *files) {
-    if (const auto first = first_index_of(file); first && *first <= last) TRY(shelve(disk, *first));
+    if (const auto first = first_index_of(file); first && *first <= last)
+      TRY(archive_segment(disk, *first));
   }
   return {};
 }
@@ -80,7 +81,7 @@ Result<> perform(const WriteJob& job, Disk& disk) {
   if (job.install) {
     TRY(save_checkpoint(disk, *job.install));
     TRY(perform(Cut{job.install->position.index, std::nullopt}, disk));
-    TRY(shelve_segments(disk, job.install->position.index));
+    TRY(archive_segments(disk, job.install->position.index));
   }
   if (job.cut) TRY(perform(*job.cut, disk));
   for (const Run& run : job.runs) TRY(perform(run, disk));

@@ -45,6 +45,6 @@ Result<> save_checkpoint(Disk& disk, const Checkpoint& checkpoint);
 
 /// Turns the segments that begin up to `last` into packs. They may hold the only other copy of a
 /// committed batch, so even a log that has been replaced is not simply deleted.
-Result<> shelve_segments(Disk& disk, Index last);
+Result<> archive_segments(Disk& disk, Index last);
 
 }  // namespace tanist::storage

@@ -49,14 +49,14 @@ struct StoreBatch {
   std::uint32_t count;
   std::uint64_t stored_at;  // Microseconds since 1970, by the leader's clock.
   Bytes batch;
-  std::optional<std::uint32_t> last_key{};  // Its place in the batch.
+  std::optional<std::uint32_t> last_key{};  // Its index in the batch.
   std::optional<wire::Mark> last_mark{};    // Only from a gapless publisher.
 };
 
-/// Keeps the verdict without the payload, so that a retry after a failover gets the same one.
+/// Keeps the answer without the payload, so that a retry after a failover gets the same one.
 struct RefuseBatch {
   BatchTag tag;
-  wire::Ruling ruling;
+  wire::PublishStatus status;
 };
 
 /// A topic lets go of its messages before `first`.
@@ -92,12 +92,12 @@ struct ReadyClaim {
 
 /// Makes the durable subscription if need be, and moves it forward in these topics.
 struct MoveDurable {
-  std::string seat;
-  std::vector<wire::Place> places;
+  std::string durable;  // A `DurableId::key`.
+  std::vector<wire::TopicPosition> positions;
 };
 
 struct DeleteDurable {
-  std::string seat;
+  std::string durable;  // A `DurableId::key`.
 };
 
 using Command = std::variant<OpenClaim, SuspendClaim, ReviveClaim, EndClaim, StoreBatch,

@@ -14,16 +14,16 @@ Offset History::end_of(const Batch& batch) const {
 
 void History::add(std::uint64_t count, Index entry, std::uint64_t stored_at, std::uint64_t bytes) {
   if (!batches().empty()) stored_at = std::max(stored_at, batches().back().stored_at);
-  image_.batches.push_back({span().end, entry, stored_at, image_.total_bytes});
-  image_.span.end = span().end + count;
-  image_.total_bytes += bytes;
+  batches_.push_back({span().end, entry, stored_at, total_bytes_});
+  span_.end = span().end + count;
+  total_bytes_ += bytes;
 }
 
 void History::trim(Offset first) {
-  image_.span.first = std::clamp(first, span().first, span().end);
+  span_.first = std::clamp(first, span().first, span().end);
   while (!batches().empty() && end_of(batches().front()) <= span().first) ++dropped_;
   if (dropped_ <= batches().size() / 4) return;
-  image_.batches = {batches().begin(), batches().end()};
+  batches_ = {batches().begin(), batches().end()};
   dropped_ = 0;
 }
 

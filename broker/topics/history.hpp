@@ -25,34 +25,26 @@ struct Batch {
 /// Where one topic's committed messages are on disk.
 class History {
  public:
-  /// All of it, for a checkpoint.
-  struct Image {
-    Span span;
-    std::uint64_t total_bytes;
-    std::vector<Batch> batches;
-    std::optional<Offset> last_key{};
-  };
-
   History() = default;
-  explicit History(Image image) : image_(std::move(image)) {}
-  Image image() const {
-    return {span(), image_.total_bytes, {batches().begin(), batches().end()}, last_key()};
-  }
+  History(Span span, std::uint64_t total_bytes, std::vector<Batch> batches,
+          std::optional<Offset> last_key)
+      : span_(span), total_bytes_(total_bytes), batches_(std::move(batches)), last_key_(last_key) {}
 
-  Span span() const { return image_.span; }
+  Span span() const { return span_; }
+
+  /// Of all the batches that the topic has had, kept or not.
+  std::uint64_t total_bytes() const { return total_bytes_; }
 
   /// Nothing if it is no longer kept.
   std::optional<Offset> last_key() const {
-    return image_.last_key >= span().first ? image_.last_key : std::nullopt;
+    return last_key_ >= span().first ? last_key_ : std::nullopt;
   }
-  void note_key(Offset key) { image_.last_key = key; }
+  void note_key(Offset key) { last_key_ = key; }
 
   /// The first may begin before the span does.
-  std::span<const Batch> batches() const { return std::span(image_.batches).subspan(dropped_); }
+  std::span<const Batch> batches() const { return std::span(batches_).subspan(dropped_); }
   std::uint64_t bytes() const { return batches().empty() ? 0 : bytes_from(batches().front()); }
-  std::uint64_t bytes_from(const Batch& batch) const {
-    return image_.total_bytes - batch.bytes_before;
-  }
+  std::uint64_t bytes_from(const Batch& batch) const { return total_bytes_ - batch.bytes_before; }
 
   /// `offset` is in the span.
   const Batch& batch_at(Offset offset) const;
@@ -62,7 +54,10 @@ class History {
   void trim(Offset first);
 
  private:
-  Image image_{};
+  Span span_;
+  std::uint64_t total_bytes_ = 0;
+  std::vector<Batch> batches_;
+  std::optional<Offset> last_key_;
   std::size_t dropped_ = 0;  // They stay at the front until moving the rest is worth it.
 };
 

@@ -8,7 +8,7 @@
 namespace tanist::topics {
 
 /// What a listing may tell of, and how many names it may try at one go.
-struct Sight {
+struct ListingFilter {
   std::function<bool(std::string_view pattern)> shows = [](std::string_view) { return true; };
   std::size_t max_looks = SIZE_MAX;
 };
@@ -23,8 +23,8 @@ wire::TopicReport report_topic(const State& state, const std::string& topic,
 /// at is hidden, and there is more: call it again.
 std::optional<wire::TopicsReport> report_topics(const State& state, std::string& after,
                                                 const wire::Retention& defaults,
-                                                const Sight& sight = {});
+                                                const ListingFilter& filter = {});
 std::optional<wire::DurablesReport> report_durables(const State& state, std::string& after,
-                                                    const Sight& sight = {});
+                                                    const ListingFilter& filter = {});
 
 }  // namespace tanist::topics

@@ -62,7 +62,7 @@ std::vector<Trim> plan_trims(const State& state, const Limits& limits, std::size
                              const Ages& ages) {
   std::vector<Keeping> topics;
   for (const auto& [topic, history] : state.histories()) {
-    const wire::Retention retention = state.ledger().retention_of(topic).over(limits.retention);
+    const wire::Retention retention = state.metadata().retention_of(topic).over(limits.retention);
     const std::uint64_t longest = retention.microseconds.value_or(unlimited);
     const Offset first = state.readable_span(topic, limits.retention).first;
     Keeping& keeping = topics.emplace_back(Keeping{topic, history, history.batches()});
@@ -81,7 +81,7 @@ std::vector<Trim> plan_trims(const State& state, const Limits& limits, std::size
     const Offset first =
         batches.empty() ? readable.end : std::max(readable.first, batches.front().first);
     if (first > history.span().first)
-      trims.push_back({topic, state.ledger().generation_of(topic), first});
+      trims.push_back({topic, state.metadata().generation_of(topic), first});
   }
   return trims;
 }

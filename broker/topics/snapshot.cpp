@@ -1,107 +1,146 @@
-// How a `State` is written into a checkpoint. The structs below, with `Claim` and `History::Image`,
-// are the disk format: see docs/disk-format.md.
+// Turns a `State` into a checkpoint's records, and back.
 #include <algorithm>
 
+#include "broker/topics/checkpoint_records.hpp"
 #include "broker/topics/state.hpp"
 #include "coordination/wire/codec.hpp"
 
 namespace tanist::topics {
 namespace {
 
-struct TopicImage {
-  std::string name;
-  Generation generation;
-  wire::Retention retention;
-  std::optional<wire::Mark> last_mark;
-  Index reign;
-  std::vector<wire::Handover> handovers;
-  History::Image history;
-};
+ClaimRecord record_of(const Claim& claim) {
+  const Terms& t = claim.terms;
+  const wire::ClaimTerms terms{key_of(t.target), t.publisher, t.strength, t.kind,
+                               t.lease,          t.deadline,  t.gapless};
+  ClaimRecord record{claim.key.session, claim.key.handle,   terms,
+                     claim.seniority,   claim.live,         claim.is_idle,
+                     claim.is_warming,  claim.next_sequence};
+  for (const CachedAck& ack : claim.acks)
+    record.acks.push_back({ack.sequence, ack.status, ack.first_offset});
+  return record;
+}
 
-struct Acknowledged {
-  std::string topic;
-  Offset next;
-};
+Claim claim_of(const ClaimRecord& record) {
+  Claim claim{{record.session, record.handle},
+              terms_of(record.terms),
+              record.seniority,
+              record.live,
+              record.is_idle,
+              record.is_warming,
+              record.next_sequence};
+  for (const AckRecord& ack : record.acks)
+    claim.acks.push_back({ack.sequence, ack.status, ack.first_offset});
+  return claim;
+}
 
-struct DurableImage {
-  std::string seat;
-  std::vector<Acknowledged> positions;
-};
+TopicRecord record_of(const std::string& name, const Topic& topic, const History& history) {
+  TopicRecord record{name,
+                     topic.generation,
+                     topic.retention,
+                     topic.last_mark,
+                     topic.fencing_token,
+                     topic.handovers,
+                     history.span().first,
+                     history.span().end,
+                     history.total_bytes(),
+                     {},
+                     history.last_key()};
+  record.batches.reserve(history.batches().size());
+  for (const Batch& batch : history.batches())
+    record.batches.push_back({batch.first, batch.entry, batch.stored_at, batch.bytes_before});
+  return record;
+}
 
-struct StateImage {
-  std::vector<Position> epoch_starts;
-  std::vector<Claim> claims;
-  std::vector<TopicImage> topics;
-  std::vector<DurableImage> durables;
-};
+History history_from(TopicRecord record) {
+  std::vector<Batch> batches;
+  batches.reserve(record.batches.size());
+  for (const BatchRecord& batch : std::exchange(record.batches, {}))
+    batches.push_back({batch.first, batch.entry, batch.stored_at, batch.bytes_before});
+  return {{record.first, record.end}, record.total_bytes, std::move(batches), record.last_key};
+}
 
 /// What `State` relies on when it looks things up. A checksum does not vouch for a peer's logic.
-bool is_sound(const History::Image& history, const StateImage& image, Index applied) {
-  const auto& [span, total_bytes, batches, last_key] = history;
-  if (last_key >= span.end) return false;
-  if (batches.empty()) return span.first == span.end;
-  const auto out_of_order = [](const Batch& a, const Batch& b) {
+bool is_sound(const TopicRecord& topic, const std::vector<Position>& epoch_starts, Index applied) {
+  const std::vector<BatchRecord>& batches = topic.batches;
+  if (topic.last_key >= topic.end) return false;
+  if (batches.empty()) return topic.first == topic.end;
+  const auto out_of_order = [](const BatchRecord& a, const BatchRecord& b) {
     return a.first >= b.first || a.entry >= b.entry || a.stored_at > b.stored_at ||
            a.bytes_before > b.bytes_before;
   };
   return std::ranges::adjacent_find(batches, out_of_order) == batches.end() &&
-         batches.front().first <= span.first && span.first < span.end &&
-         batches.back().first < span.end && batches.back().entry <= applied &&
-         batches.back().bytes_before <= total_bytes && !image.epoch_starts.empty() &&
-         image.epoch_starts.front().index <= batches.front().entry;
+         batches.front().first <= topic.first && topic.first < topic.end &&
+         batches.back().first < topic.end && batches.back().entry <= applied &&
+         batches.back().bytes_before <= topic.total_bytes && !epoch_starts.empty() &&
+         epoch_starts.front().index <= batches.front().entry;
 }
 
 }  // namespace
 
 storage::Checkpoint State::snapshot() const {
-  // A topic at a time, rather than a `StateImage`, which would be a second copy of everything.
+  // A record at a time, since a whole `CheckpointRecord` would be a second copy of everything.
   wire::codec::Encoder encoder;
   encoder.write(epoch_starts_);
-  encoder.write(static_cast<std::uint32_t>(ledger_.claims().size()));
-  for (const auto& [key, claim] : ledger_.claims()) encoder.write(claim);
-  encoder.write(static_cast<std::uint32_t>(ledger_.topics().size()));
-  for (const auto& [name, topic] : ledger_.topics()) {
-    encoder.write(TopicImage{name, topic.generation, topic.retention, topic.last_mark, topic.reign,
-                             topic.handovers, history_of(name).image()});
+  encoder.write(static_cast<std::uint32_t>(metadata_.claims().size()));
+  for (const auto& [key, claim] : metadata_.claims()) encoder.write(record_of(claim));
+
+  std::vector<DurableRecord> durables;
+  std::vector<TopicRecord> claimed;
+  for (const auto& [id, durable] : metadata_.durables()) {
+    durables.push_back({id.key()});
+    for (const auto& [topic, next] : durable.positions)
+      durables.back().positions.push_back({topic, next});
+    if (!durable.ranking.empty()) claimed.push_back(record_of(id.key(), Topic{durable}, {}));
   }
-  encoder.write(static_cast<std::uint32_t>(ledger_.durables().size()));
-  for (const auto& [seat, positions] : ledger_.durables()) {
-    DurableImage durable{seat, {}};
-    for (const auto& [topic, next] : positions) durable.positions.push_back({topic, next});
-    encoder.write(durable);
+  encoder.write(static_cast<std::uint32_t>(metadata_.topics().size() + claimed.size()));
+  auto durable = claimed.begin();
+  for (const auto& [name, topic] : metadata_.topics()) {
+    while (durable != claimed.end() && durable->name < name) encoder.write(*durable++);
+    encoder.write(record_of(name, topic, history_of(name)));
   }
+  while (durable != claimed.end()) encoder.write(*durable++);
+  encoder.write(durables);
   return {applied_, encoder.finish().head};
 }
 
 Result<State> State::restore(const storage::Checkpoint& checkpoint) {
   State state;
   if (checkpoint.position == Position{}) return state;
-  auto image = wire::codec::decode<StateImage>({checkpoint.state, {}}, "checkpoint");
-  TRY(image);
+  auto records = wire::codec::decode<CheckpointRecord>({checkpoint.state, {}}, "checkpoint");
+  TRY(records);
   const Error unsound = fail(Errc::corrupt, "a checkpoint that contradicts itself");
-  if (!std::ranges::is_sorted(image->epoch_starts, {}, &Position::index)) return unsound;
+  if (!std::ranges::is_sorted(records->epoch_starts, {}, &Position::index)) return unsound;
 
-  Ledger::Topics topics;
-  for (TopicImage& topic : image->topics) {
-    if (!is_sound(topic.history, *image, checkpoint.position.index)) return unsound;
-    Topic restored{topic.history.span.end, topic.generation, topic.retention,
-                   topic.last_mark,        topic.reign,      std::move(topic.handovers)};
-    if (!topics.emplace(topic.name, std::move(restored)).second) return unsound;
-    if (topic.history.span.end == Offset{0}) continue;
-    const History& history = state.histories_[topic.name] = History(std::move(topic.history));
+  Metadata::Topics topics;
+  Metadata::Durables durables;
+  for (TopicRecord& record : records->topics) {
+    if (!is_sound(record, records->epoch_starts, checkpoint.position.index)) return unsound;
+    const Ownership ownership{record.fencing_token, std::move(record.handovers)};
+    if (const auto id = DurableId::from_key(record.name)) {
+      durables[*id] = {ownership};
+      continue;
+    }
+    const Topic topic{ownership, record.end, record.generation, record.retention, record.last_mark};
+    if (!topics.emplace(record.name, topic).second) return unsound;
+    if (record.end == Offset{0}) continue;
+    History& history = state.histories_[record.name];
+    history = history_from(std::move(record));
     state.usage_ = {state.usage_.bytes + history.bytes(),
                     state.usage_.batches + history.batches().size()};
   }
-  Ledger::Durables durables;
-  for (const DurableImage& durable : image->durables) {
-    auto& positions = durables[durable.seat];
-    for (const auto& [topic, next] : durable.positions) positions[topic] = next;
+  for (const DurableRecord& record : records->durables) {
+    const auto id = DurableId::from_key(record.key);
+    if (!id) return unsound;
+    auto& positions = durables[*id].positions;
+    for (const auto& [topic, next] : record.positions) positions[topic] = next;
   }
-  auto ledger = Ledger::restore(std::move(topics), std::move(image->claims), std::move(durables));
-  TRY(ledger);
-  state.ledger_ = std::move(*ledger);
+  std::vector<Claim> claims;
+  std::ranges::transform(std::exchange(records->claims, {}), std::back_inserter(claims), claim_of);
+  auto metadata = Metadata::restore(std::move(topics), std::move(claims), std::move(durables));
+  TRY(metadata);
+  state.metadata_ = std::move(*metadata);
   state.applied_ = checkpoint.position;
-  state.epoch_starts_ = std::move(image->epoch_starts);
+  state.epoch_starts_ = std::move(records->epoch_starts);
   return state;
 }
 

@@ -22,12 +22,12 @@ Result<Change> State::apply(const storage::Entry& entry) {
 
   auto command = decode_command(entry.data);
   TRY(command);
-  std::optional<std::string> reranked = ledger_.claims_changed_by(*command);
+  std::optional<Target> reranked = metadata_.claims_changed_by(*command);
   if (const auto* deleted = std::get_if<DeleteTopic>(&*command)) {
-    if (const Topic& topic = ledger_.topic_named(deleted->topic); topic.end > Offset{0})
+    if (const Topic& topic = metadata_.topic_named(deleted->topic); topic.end > Offset{0})
       deletions_.add(deleted->topic, {applied(), topic.generation, topic.end});
   }
-  TRY(ledger_.apply(applied(), *command));
+  TRY(metadata_.apply(applied(), *command));
   if (auto* stored = std::get_if<StoreBatch>(&*command)) {
     History& history = histories_[stored->topic];
     history.add(stored->count, applied(), stored->stored_at, entry.data.size());
@@ -43,12 +43,13 @@ Result<Change> State::apply(const storage::Entry& entry) {
   }
   if (const auto* trims = std::get_if<TrimTopics>(&*command)) {
     for (const Trim& one : trims->trims) {
-      if (one.generation == ledger_.generation_of(one.topic)) trim(one.topic, one.first);
+      if (one.generation == metadata_.generation_of(one.topic)) trim(one.topic, one.first);
     }
   }
   return reranked ? Change{Change::Kind::claims, std::move(*reranked)} : Change{};
 }
 
+/// This is where history is trimmed. The disk space comes back at a later compaction.
 void State::trim(const std::string& topic, Offset first) {
   const auto found = histories_.find(topic);
   if (found == histories_.end()) return;
@@ -84,7 +85,7 @@ Span State::readable_span(std::string_view topic, const wire::Retention& default
   const History& history = history_of(topic);
   const Span kept = history.span();
   const auto most =
-      ledger_.retention_of(topic).over(defaults).messages.value_or(wire::Retention::unlimited);
+      metadata_.retention_of(topic).over(defaults).messages.value_or(wire::Retention::unlimited);
   return {std::min(back_from(kept.end, most, kept), history.last_key().value_or(kept.end)),
           kept.end};
 }
@@ -108,7 +109,7 @@ wire::Opening State::opening_of(const std::string& topic, wire::Start start,
   if (start.kind == wire::StartKind::key) offset = history_of(topic).last_key().value_or(kept.end);
 
   // A reader of the history hears of the handovers within it; any other, only of new ones.
-  const Topic& named = ledger_.topic_named(topic);
+  const Topic& named = metadata_.topic_named(topic);
   const bool reads_history =
       offset < kept.end || (start.kind == wire::StartKind::last && start.value > 0);
   Index known{};

@@ -3,16 +3,21 @@
 #include "broker/storage/format.hpp"
 #include "broker/topics/deletions.hpp"
 #include "broker/topics/history.hpp"
-#include "broker/topics/ledger.hpp"
+#include "broker/topics/metadata.hpp"
 
 namespace tanist::topics {
 
 /// What applying one entry did, for those who serve clients.
 struct Change {
   enum class Kind { none, messages, claims } kind = Kind::none;
-  std::string topic;
+  Target target;
   std::uint32_t messages = 0;  // That it stored,
   std::size_t bytes = 0;       // and the size of their batch.
+
+  /// The topic whose claims it changed, or null.
+  const std::string* reranked_topic() const {
+    return kind == Kind::claims ? std::get_if<std::string>(&target) : nullptr;
+  }
 };
 
 /// What the topics keep, together.
@@ -36,7 +41,7 @@ class State {
   Result<Change> apply(const storage::Entry& entry);
 
   Index applied() const { return applied_.index; }
-  const Ledger& ledger() const { return ledger_; }
+  const Metadata& metadata() const { return metadata_; }
   const Histories& histories() const { return histories_; }
   const History& history_of(std::string_view topic) const;
   const Deletions& deletions() const { return deletions_; }
@@ -64,7 +69,7 @@ class State {
 
   Position applied_;
   std::vector<Position> epoch_starts_;
-  Ledger ledger_;
+  Metadata metadata_;
   Histories histories_;  // Of the topics that have had a message.
   Deletions deletions_;
   Usage usage_;

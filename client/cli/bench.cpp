@@ -5,7 +5,6 @@
 #include <fstream>
 #include <list>
 
-#include "client/cli/invocation.hpp"
 #include "client/cli/render.hpp"
 #include "coordination/base/random.hpp"
 #include "coordination/base/text.hpp"

@@ -1,11 +1,11 @@
-#include "client/cli/tables.hpp"
+#include "client/cli/render.hpp"
 #include "coordination/base/names.hpp"
 
 namespace tanist::cli {
 namespace {
 
 Exit list_durables(Invocation& invocation) {
-  std::vector<std::vector<std::string>> rows{{"DURABLE", "TOPIC", "LAG", "SUBSCRIBERS", "HOLDER"}};
+  Table rows{{"DURABLE", "TOPIC", "LAG", "SUBSCRIBERS", "HOLDER"}};
   for (const DurableStatus& one : invocation.client().durables()) {
     if (invocation.flags().json) {
       invocation.print(render({{"durable", one.name},
@@ -34,8 +34,8 @@ void add_durables(Command& program) {
                       .subcommand("delete", "Forget its positions, in every topic", example);
   const auto name = std::make_shared<std::string>();
   erase.text("NAME", "", "As given to 'sub --durable'", *name).required();
-  define(erase, waits_for_cluster, [name](Invocation& invocation) {
-    if (const Result<> valid = check_name("durable", *name); !valid) return report(valid.error());
+  define(erase, waits_for_cluster, [name](Invocation& invocation) -> Result<Exit> {
+    TRY(check_name("durable", *name));
     const bool existed =
         std::ranges::count(invocation.client().durables(), *name, &DurableStatus::name) > 0;
     invocation.client().delete_durable(*name);

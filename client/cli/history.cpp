@@ -1,4 +1,3 @@
-#include "client/cli/invocation.hpp"
 #include "client/cli/render.hpp"
 #include "coordination/base/names.hpp"
 #include "coordination/base/units.hpp"
@@ -12,7 +11,8 @@ struct HistoryFlags {
   Detail detail;
 };
 
-Exit print_history(Invocation& invocation, const std::string& name, const HistoryFlags& flags) {
+Result<Exit> print_history(Invocation& invocation, const std::string& name,
+                           const HistoryFlags& flags) {
   const auto timeout = invocation.flags().timeout_or(ClientOptions{}.timeout);
   std::uint64_t next = 0;
   std::uint64_t end = 0;
@@ -38,21 +38,18 @@ Exit print_history(Invocation& invocation, const std::string& name, const Histor
       next = message->offset() + 1;
       deadline = steady_now() + timeout;
     } else if (next < end && steady_now() >= deadline) {
-      return report(fail(Errc::unreachable, "the history stopped at offset {}: nothing came for {}",
-                         next, format_duration(timeout)));
+      return fail(Errc::unreachable, "the history stopped at offset {}: nothing came for {}", next,
+                  format_duration(timeout));
     }
   }
   return Exit::done;
 }
 
-Exit run(Invocation& invocation, const HistoryFlags& flags) {
-  if (const Result<> checked = check_pattern(flags.topic); !checked) return report(checked.error());
+Result<Exit> run(Invocation& invocation, const HistoryFlags& flags) {
+  TRY(check_pattern(flags.topic));
   if (!has_wildcard(flags.topic)) return print_history(invocation, flags.topic, flags);
   for (const TopicStatus& topic : invocation.client().topics()) {
-    const Exit exit = matches(flags.topic, topic.topic)
-                          ? print_history(invocation, topic.topic, flags)
-                          : Exit::done;
-    if (exit != Exit::done) return exit;
+    if (matches(flags.topic, topic.topic)) TRY(print_history(invocation, topic.topic, flags));
   }
   return Exit::done;
 }
@@ -66,8 +63,7 @@ void add_history(Command& program) {
   command.text("TOPIC", "", "The topic; with + or #, each that matches in turn", flags->topic)
       .required();
   command.number("--last", "Only the last N messages", flags->last, 0, INT64_MAX);
-  const Flag json = define(command, waits_for_cluster,
-                           [flags](Invocation& invocation) { return run(invocation, *flags); });
+  const Flag json = define(command, waits_for_cluster, flags, run);
   declare_detail(command, flags->detail, json);
 }
 

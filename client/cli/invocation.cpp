@@ -62,10 +62,11 @@ void Invocation::abort(const Exception& error) {
   stop_.raise();
 }
 
-Exit Invocation::run(const std::function<Exit(Invocation&)>& command) {
+Exit Invocation::run(const Action& command) {
   Exit exit = Exit::done;
   try {
-    exit = command(*this);
+    const Result<Exit> outcome = command(*this);
+    exit = outcome ? *outcome : report(outcome.error());
   } catch (const Exception& error) {
     if (error.kind() != Exception::Kind::closed || !runs_until_stopped_) abort(error);
   }
@@ -74,8 +75,7 @@ Exit Invocation::run(const std::function<Exit(Invocation&)>& command) {
   return failure_ ? report_exception(*failure_) : exit;
 }
 
-Flag define(Command& command, const std::string& timeout_help,
-            std::function<Exit(Invocation&)> run) {
+Flag define(Command& command, const std::string& timeout_help, Action run) {
   const auto flags = std::make_shared<CommonFlags>();
   command.text("-z,--zookeeper", "HOSTS", "HOST:PORT[,...][/chroot]", flags->zookeeper)
       .from_environment("TANIST_ZOOKEEPER");

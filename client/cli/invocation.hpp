@@ -24,6 +24,11 @@ struct CommonFlags {
   }
 };
 
+class Invocation;
+
+/// What a subcommand does. An error that it returns becomes a line on stderr and an exit code.
+using Action = std::function<Result<Exit>(Invocation&)>;
+
 /// One run of a subcommand: its client, its output, and the ways in which it can be stopped.
 class Invocation {
  public:
@@ -44,7 +49,7 @@ class Invocation {
   void abort(const Exception& error);
 
   /// Runs the command, and turns whatever went wrong into a line and an exit code.
-  Exit run(const std::function<Exit(Invocation&)>& command);
+  Exit run(const Action& command);
 
   const CommonFlags& flags() const { return flags_; }
   StopSignal& stop() { return stop_; }
@@ -75,12 +80,17 @@ class Invocation {
 };
 
 /// Declares the common flags on `command`, and makes `run` its action. Returns `--json`.
-Flag define(Command& command, const std::string& timeout_help,
-            std::function<Exit(Invocation&)> run);
+Flag define(Command& command, const std::string& timeout_help, Action run);
+
+template <class Flags>
+Flag define(Command& command, const std::string& timeout_help, const std::shared_ptr<Flags>& flags,
+            Result<Exit> (*run)(Invocation&, const Flags&)) {
+  return define(command, timeout_help, [=](Invocation& call) { return run(call, *flags); });
+}
 
 inline const std::string waits_for_cluster = "How long to wait for the cluster (default 10s)";
 
-// A file for each.
+// The subcommands. Each has a file, which those that print the same report share.
 void add_bench(Command& program);
 void add_bridge(Command& program);
 void add_durables(Command& program);

@@ -11,7 +11,7 @@ struct KeygenFlags {
   std::string cluster_file;
 };
 
-Result<> make_key(Invocation& invocation, const KeygenFlags& flags) {
+Result<Exit> make_key(Invocation& invocation, const KeygenFlags& flags) {
   std::optional<PublicKey> cluster;
   if (!flags.cluster_file.empty()) {
     const Result<PublicKey> loaded = load_public_key(flags.cluster_file);
@@ -35,7 +35,7 @@ Result<> make_key(Invocation& invocation, const KeygenFlags& flags) {
           : fmt::format("{0}.key is a new cluster's key, for its brokers alone; make each client's "
                         "with --cluster {0}.pub",
                         name));
-  return {};
+  return Exit::done;
 }
 
 }  // namespace
@@ -48,10 +48,7 @@ void add_keygen(Command& program) {
   command.text("NAME", "", "Writes NAME.key and NAME.pub", flags->name).required();
   command.text("--cluster", "FILE", "Make a client's key, for the cluster that has this .pub file",
                flags->cluster_file);
-  define(command, "Not used", [flags](Invocation& invocation) {
-    const Result<> made = make_key(invocation, *flags);
-    return made ? Exit::done : report(made.error());
-  });
+  define(command, "Not used", flags, make_key);
 }
 
 }  // namespace tanist::cli

@@ -10,7 +10,7 @@ struct MirrorFlags {
   Start from;
 };
 
-Exit run(Invocation& invocation, const MirrorFlags& flags) {
+Result<Exit> run(Invocation& invocation, const MirrorFlags& flags) {
   invocation.run_until_stopped();
   RingWriter ring(flags.ring.name, flags.ring.options);
   std::optional<std::uint64_t> too_large;
@@ -33,10 +33,10 @@ Exit run(Invocation& invocation, const MirrorFlags& flags) {
   invocation.stop().wait_until();
   feed.close();
   if (!too_large) return Exit::done;
-  return report(fail(Errc::refused,
-                     "the message at offset {} is larger than {}, the most for this ring; 'tanist "
-                     "ring delete' it, and give a larger --ring-size",
-                     *too_large, format_size(ring.max_message_bytes())));
+  return fail(Errc::refused,
+              "the message at offset {} is larger than {}, the most for this ring; 'tanist "
+              "ring delete' it, and give a larger --ring-size",
+              *too_large, format_size(ring.max_message_bytes()));
 }
 
 }  // namespace
@@ -49,8 +49,7 @@ void add_mirror(Command& program) {
   command.text("TOPIC", "", "The topic; it may have wildcards", flags->topic).required();
   declare_ring_to_write(command, flags->ring).required();
   command.value("--from", "oldest|key|OFFSET", "Start there", into(flags->from, parse_from));
-  define(command, waits_for_cluster,
-         [flags](Invocation& invocation) { return run(invocation, *flags); });
+  define(command, waits_for_cluster, flags, run);
 }
 
 }  // namespace tanist::cli

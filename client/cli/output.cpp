@@ -11,10 +11,10 @@
 namespace tanist::cli {
 namespace {
 
-constexpr std::size_t max_gathered_bytes = 1_MiB;
+constexpr std::size_t max_buffered_bytes = 1_MiB;
 
 /// After a signal, a reader that takes nothing for this long is given up on.
-constexpr int patience_ms = 1000;
+constexpr int stop_timeout_ms = 1000;
 
 /// The most that a write cannot block on, once `poll` has found room.
 std::size_t safe_write_bytes() {
@@ -26,14 +26,14 @@ std::size_t safe_write_bytes() {
 
 void Output::line(std::string_view text, std::string_view ending) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return gathered_.size() < max_gathered_bytes; });
-  if (gathered_.empty()) changed_.notify_all();
-  gathered_.append(text).append(ending);
+  changed_.wait(lock, [this] { return buffer_.size() < max_buffered_bytes; });
+  if (buffer_.empty()) changed_.notify_all();
+  buffer_.append(text).append(ending);
 }
 
 bool Output::drain() {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return gathered_.empty() && !is_writing_; });
+  changed_.wait(lock, [this] { return buffer_.empty() && !is_writing_; });
   return is_writable_;
 }
 
@@ -51,9 +51,9 @@ Result<> Output::finish() {
 void Output::run() {
   std::unique_lock lock(mutex_);
   for (std::string taken;; taken.clear()) {
-    changed_.wait(lock, [this] { return finishing_ || !gathered_.empty(); });
-    if (gathered_.empty()) return;
-    taken.swap(gathered_);
+    changed_.wait(lock, [this] { return finishing_ || !buffer_.empty(); });
+    if (buffer_.empty()) return;
+    taken.swap(buffer_);
     is_writing_ = true;
     changed_.notify_all();
     lock.unlock();
@@ -70,7 +70,7 @@ bool Output::write(std::string_view bytes) {
   static const std::size_t most = safe_write_bytes();
   while (!bytes.empty()) {
     pollfd room{STDOUT_FILENO, POLLOUT, 0};
-    if (::poll(&room, 1, patience_ms) <= 0) {
+    if (::poll(&room, 1, stop_timeout_ms) <= 0) {
       if (stop_.was_signalled()) return false;
       continue;
     }

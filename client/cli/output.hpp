@@ -34,7 +34,7 @@ class Output {
   StopSignal& stop_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::string gathered_;
+  std::string buffer_;
   bool is_writing_ = false;
   bool is_writable_ = true;
   bool finishing_ = false;

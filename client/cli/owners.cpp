@@ -1,13 +1,12 @@
-#include "client/cli/invocation.hpp"
-#include "client/cli/tables.hpp"
+#include "client/cli/render.hpp"
 
 namespace tanist::cli {
 namespace {
 
-Exit run(Invocation& invocation, const std::string& topic) {
+Result<Exit> run(Invocation& invocation, const std::string& topic) {
   const Ownership ownership = invocation.client().owners(topic);
   Json claims = Json::array();
-  std::vector<std::vector<std::string>> rows{{"PUBLISHER", "STRENGTH", "STATE"}};
+  Table rows{{"PUBLISHER", "STRENGTH", "STATE"}};
   for (const ClaimStatus& claim : ownership.claims) {
     claims.push_back(
         {{"publisher", claim.publisher}, {"strength", claim.strength}, {"live", claim.live}});
@@ -35,8 +34,7 @@ void add_owners(Command& program) {
                          "tanist owners sports");
   const auto topic = std::make_shared<std::string>();
   command.text("TOPIC", "", "The topic", *topic).required();
-  define(command, waits_for_cluster,
-         [topic](Invocation& invocation) { return run(invocation, *topic); });
+  define(command, waits_for_cluster, topic, run);
 }
 
 }  // namespace tanist::cli

@@ -19,13 +19,17 @@ struct PubFlags : ClaimFlags {
   bool reads_lines() const { return messages.empty() && files.empty() && !raw; }
 };
 
+/// What is wrong with the mark of a gapless line.
+enum class MarkFault { none, missing, out_of_range };
+
 /// Prints results, and works out the exit code. Called from the client's callbacks.
 class Reporter {
  public:
   Reporter(Invocation& invocation, const PubFlags& flags)
       : invocation_(invocation), flags_(flags) {}
 
-  void on(const Receipt& receipt) {
+  void on(const Receipt& receipt, MarkFault fault = MarkFault::none) {
+    if (receipt.status != Status::rejected) fault = MarkFault::none;
     ++messages_;
     ++counts_.at(static_cast<std::size_t>(receipt.status));
     if (invocation_.flags().json) {
@@ -36,11 +40,12 @@ class Reporter {
                       receipt.offset ? fmt::format(R"(,"offset":{})", *receipt.offset) : ""));
     }
     const bool is_repeat = std::exchange(last_cause_, receipt.cause) == receipt.cause;
-    if (!is_repeat && untold_ > 0)
-      notice(fmt::format("the same goes for the {} after it", std::exchange(untold_, 0)));
-    if (!is_news(receipt, is_repeat)) {
+    if (!is_repeat && repeats_ > 0)
+      notice(fmt::format("the same goes for the {} after it", std::exchange(repeats_, 0)));
+    // Each bad mark is a mistake of its own, which the user has to find.
+    if (fault == MarkFault::none && !deserves_notice(receipt, is_repeat)) {
       const bool failed = receipt.status == Status::rejected || receipt.status == Status::unknown;
-      if (is_repeat && failed) ++untold_;
+      if (is_repeat && failed) ++repeats_;
       return;
     }
     const char* verb = receipt.status == Status::unknown    ? "may or may not be stored"
@@ -48,15 +53,14 @@ class Reporter {
                        : receipt.status == Status::standby  ? "was not needed"
                                                             : "was not stored";
     const bool is_line = flags_.options.gapless && flags_.reads_lines();
-    notice(fmt::format("{} {} {}: {}{}", is_line ? "line" : "message", messages_, verb,
-                       receipt.cause,
-                       receipt.cause.starts_with("it has no mark")
-                           ? "; begin it with an integer from 0 to 2^63 - 1, then a space"
-                           : ""));
+    notice(fmt::format(
+        "{} {} {}: {}{}", is_line ? "line" : "message", messages_, verb, receipt.cause,
+        fault == MarkFault::missing ? "; begin it with an integer from 0 to 2^63 - 1, then a space"
+                                    : ""));
   }
 
   void on(const Shortfall& shortfall) {
-    fell_short_ = true;
+    had_shortfall_ = true;
     notice(fmt::format(
         "the takeover has left a gap: the marks {}before {} were no longer kept (--replay-buffer)",
         shortfall.after ? fmt::format("after {} and ", *shortfall.after) : "", shortfall.before));
@@ -67,30 +71,28 @@ class Reporter {
     }
   }
 
-  Exit exit(bool released) const {
-    const bool forgets = flags_.options.ack == Ack::none;
-    if (forgets && count(Status::sent) < messages_) {
+  Result<Exit> exit(bool released) const {
+    const bool is_unacked = flags_.options.ack == Ack::none;
+    if (is_unacked && count(Status::sent) < messages_) {
       notice(fmt::format("of {} messages, {} were dropped", messages_,
                          messages_ - count(Status::sent)));
     } else if (count(Status::rejected) + count(Status::unknown) > 1) {
       notice(fmt::format("of {} messages, {} were rejected and {} are unknown", messages_,
                          count(Status::rejected), count(Status::unknown)));
     }
-    if (saw(Status::rejected) || fell_short_) return Exit::failed;
+    if (saw(Status::rejected) || had_shortfall_) return Exit::failed;
     if (saw(Status::unknown) || saw(Status::dropped)) return Exit::unreachable;
-    if (!released && !forgets)
-      return report({Errc::unreachable, "the release of the claim was not confirmed"});
+    if (!released && !is_unacked)
+      return fail(Errc::unreachable, "the release of the claim was not confirmed");
     return saw(Status::standby) ? Exit::standby : Exit::done;
   }
 
  private:
-  /// A run of messages with the same trouble gets one line, and its length when it ends. All drops
-  /// get one. But each bad mark is a mistake of its own, which the user has to find.
-  bool is_news(const Receipt& receipt, bool is_repeat) const {
+  /// A run of messages with the same cause gets one line, and its length when it ends. All drops
+  /// get one.
+  bool deserves_notice(const Receipt& receipt, bool is_repeat) const {
     if (receipt.status == Status::dropped) return count(Status::dropped) == 1;
-    const bool is_bad_mark =
-        receipt.cause.starts_with("it has no mark") || receipt.cause.starts_with("its mark");
-    return is_bad_mark || (!is_repeat && !receipt.cause.empty());
+    return !is_repeat && !receipt.cause.empty();
   }
 
   std::uint64_t count(Status status) const { return counts_.at(static_cast<std::size_t>(status)); }
@@ -101,8 +103,8 @@ class Reporter {
   std::uint64_t messages_ = 0;
   std::array<std::uint64_t, 6> counts_{};
   std::string last_cause_;
-  std::uint64_t untold_ = 0;
-  bool fell_short_ = false;
+  std::uint64_t repeats_ = 0;
+  bool had_shortfall_ = false;
 };
 
 /// Takes the mark and its space off the front. Gives nothing, and takes nothing, if there is none.
@@ -135,34 +137,32 @@ Result<> send_all(const StopSignal& stop, const PubFlags& flags,
              : Result<>();
 }
 
-Exit run_on_ring(Invocation& invocation, PubFlags flags) {
+Result<Exit> run_on_ring(Invocation& invocation, PubFlags flags) {
   if (flags.topic) flags.messages.insert(flags.messages.begin(), *flags.topic);  // A ring has none.
   if (flags.topic && (flags.raw || flags.delimiter || !flags.files.empty()))
-    return report({Errc::invalid, "MESSAGE excludes --file, --raw and --delimiter"});
+    return fail(Errc::invalid, "MESSAGE excludes --file, --raw and --delimiter");
   const auto payloads = read_payloads(invocation.stop(), flags);
-  if (!payloads) return report(payloads.error());
+  TRY(payloads);
   RingWriter ring(flags.ring.name, flags.ring.options);
   Reporter reporter(invocation, flags);
   const std::size_t most = std::min(ring.max_message_bytes(), payload_ceiling_bytes);
-  const Result<> read =
-      send_all(invocation.stop(), flags, *payloads, [&](std::string_view payload) {
-        reporter.on(
-            payload.size() <= most
-                ? Receipt{Status::sent, ring.write(payload, flags.each.is_key)}
-                : Receipt{Status::rejected,
-                          {},
-                          fmt::format(
-                              "it is larger than {}, the most for {}", format_size(most),
-                              most == payload_ceiling_bytes ? "pub" : "this ring (--ring-size)")});
-      });
-  return read ? reporter.exit(true) : report(read.error());
+  const std::string too_large =
+      fmt::format("it is larger than {}, the most for {}", format_size(most),
+                  most == payload_ceiling_bytes ? "pub" : "this ring (--ring-size)");
+  const auto send = [&](std::string_view payload) {
+    reporter.on(payload.size() <= most
+                    ? Receipt{Status::sent, ring.write(payload, flags.each.is_key)}
+                    : Receipt{Status::rejected, {}, too_large});
+  };
+  TRY(send_all(invocation.stop(), flags, *payloads, send));
+  return reporter.exit(true);
 }
 
-Exit run(Invocation& invocation, const PubFlags& flags) {
+Result<Exit> run(Invocation& invocation, const PubFlags& flags) {
   if (!flags.ring.name.empty()) return run_on_ring(invocation, flags);
-  if (!flags.topic) return report({Errc::invalid, "TOPIC is required (see --help)"});
+  if (!flags.topic) return fail(Errc::invalid, "TOPIC is required (see --help)");
   const auto payloads = read_payloads(invocation.stop(), flags);
-  if (!payloads) return report(payloads.error());
+  TRY(payloads);
 
   Reporter reporter(invocation, flags);
   RolePrinter roles(invocation, quote(*flags.topic),
@@ -179,16 +179,26 @@ Exit run(Invocation& invocation, const PubFlags& flags) {
   invocation.keep_client_on_stop();
 
   MessageOptions each = flags.each;
+  std::optional<std::uint64_t> last_mark;
   const auto send = [&](std::string_view payload) {
-    if (options.gapless) each.mark = take_mark(payload);
-    publisher.publish_async(payload, each, [&](const Receipt& receipt) { reporter.on(receipt); });
+    MarkFault fault = MarkFault::none;
+    if (options.gapless) {
+      each.mark = take_mark(payload);
+      if (each.mark > last_mark && *each.mark <= INT64_MAX) {
+        last_mark = each.mark;
+      } else {
+        fault = each.mark ? MarkFault::out_of_range : MarkFault::missing;
+      }
+    }
+    publisher.publish_async(
+        payload, each, [&reporter, fault](const Receipt& receipt) { reporter.on(receipt, fault); });
   };
   const Result<> read = send_all(invocation.stop(), flags, *payloads, send);
   const bool was_standby = publisher.role() == Role::standby;
   const bool released = publisher.close();
   if (options.gapless && was_standby)
     notice("leaving as a standby: marks that the owner has not sent are no longer kept here");
-  return read ? reporter.exit(released) : report(read.error());
+  return read ? reporter.exit(released) : read.error();
 }
 
 void declare_input(Command& command, PubFlags& flags) {
@@ -234,8 +244,7 @@ void add_pub(Command& program) {
             1_KiB, 1024_MiB)
       .needs(gapless)
       .excludes(ring);
-  define(command, "How long each message waits for its answer (default 30s)",
-         [flags](Invocation& invocation) { return run(invocation, *flags); });
+  define(command, "How long each message waits for its answer (default 30s)", flags, run);
 }
 
 }  // namespace tanist::cli

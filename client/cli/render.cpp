@@ -18,8 +18,8 @@ std::string to_base64(std::string_view bytes) {
   return text;
 }
 
-std::string_view shown(const Message& message, const Detail& detail) {
-  return message.payload().substr(0, detail.head.value_or(std::string_view::npos));
+std::string_view shown(std::string_view payload, const Detail& detail) {
+  return payload.substr(0, detail.head.value_or(std::string_view::npos));
 }
 
 std::int64_t microseconds_of(std::chrono::system_clock::time_point time) {
@@ -47,7 +47,7 @@ void add_headers(Json& json, const Headers& headers) {
 }
 
 Json with_content(Json json, const Message& message, const Detail& detail) {
-  add_bytes(json, "payload", shown(message, detail));
+  add_bytes(json, "payload", shown(message.payload(), detail));
   add_headers(json, message.headers());
   if (message.is_key()) json["key"] = true;
   if (message.mark()) json["mark"] = *message.mark();
@@ -95,16 +95,33 @@ std::string render(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string render_table(const Table& rows) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const auto& row : rows) {
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], row[column].size());
+    }
+  }
+  std::string table;
+  for (const auto& row : rows) {
+    if (!table.empty()) table += '\n';
+    for (std::size_t column = 0; column + 1 < row.size(); ++column) {
+      table += fmt::format("{:{}}  ", printable(row[column]), widths[column]);
+    }
+    table += printable(row.back());
+  }
+  return table;
+}
+
 void print(Invocation& invocation, const Message& message, const Detail& detail) {
   if (!invocation.flags().json)
-    return invocation.output().line(shown(message, detail), detail.ending());
+    return invocation.output().line(shown(message.payload(), detail), detail.ending());
   invocation.print(render(to_json(message, detail)));
 }
 
 void print(Invocation& invocation, const std::string& ring, const RingMessage& message,
            const Detail& detail) {
-  const std::string_view payload =
-      message.payload.substr(0, detail.head.value_or(std::string_view::npos));
+  const std::string_view payload = shown(message.payload, detail);
   if (!invocation.flags().json) return invocation.output().line(payload, detail.ending());
   Json json{{"event", "message"}, {"topic", ring}, {"offset", message.number}};
   add_bytes(json, "payload", payload);
@@ -185,7 +202,7 @@ std::string render(const Window& window, bool json, const Detail& detail) {
   std::string line;
   for (const Message& message : window) {
     if (&message != &window.front()) line += '\t';
-    append_escaped(line, shown(message, detail));
+    append_escaped(line, shown(message.payload(), detail));
   }
   return line;
 }

@@ -7,12 +7,18 @@
 
 #include "client/cli/invocation.hpp"
 
-// How messages, and news of their topics, look on stdout.
+// How messages, events and tables look on stdout.
 namespace tanist::cli {
 
 using Json = nlohmann::ordered_json;
 
 std::string render(const Json& json);
+
+/// The first row is the heading.
+using Table = std::vector<std::vector<std::string>>;
+
+/// Aligns the columns.
+std::string render_table(const Table& rows);
 
 template <class T>
 Json or_null(const std::optional<T>& value) {
@@ -68,5 +74,13 @@ class RolePrinter {
   std::optional<std::string> topic_;
   std::optional<Role> role_;
 };
+
+/// A role shows that the command is serving, and `ready` must be the first line that it prints.
+inline auto after_ready(Invocation& invocation, RolePrinter roles) {
+  return [&invocation, roles = std::move(roles)](const RoleChange& change) mutable {
+    invocation.say_ready();
+    roles.on(change);
+  };
+}
 
 }  // namespace tanist::cli

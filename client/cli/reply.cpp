@@ -12,15 +12,12 @@ struct ReplyFlags {
   Duration lease = options.lease;
 };
 
-Exit run(Invocation& invocation, const ReplyFlags& flags) {
+Result<Exit> run(Invocation& invocation, const ReplyFlags& flags) {
   invocation.run_until_stopped();
-  RolePrinter roles(invocation, quote(flags.topic), "no request comes here");
   ReplierOptions options = flags.options;
   options.lease = in_milliseconds(flags.lease);
-  options.on_role = [&](const RoleChange& change) {
-    invocation.say_ready();
-    roles.on(change);
-  };
+  options.on_role =
+      after_ready(invocation, {invocation, quote(flags.topic), "no request comes here"});
 
   const Replier replier =
       invocation.client().replier(flags.topic, options, [&](const Message& request) {
@@ -49,8 +46,7 @@ void add_reply(Command& program) {
   command.number("--strength", "The strongest live replier gets the requests (default 0)",
                  flags->options.strength, INT32_MIN, INT32_MAX);
   command.duration("--lease", "Silence after which a standby takes over", flags->lease, 100ms, 30s);
-  const Flag json = define(command, waits_for_cluster,
-                           [flags](Invocation& invocation) { return run(invocation, *flags); });
+  const Flag json = define(command, waits_for_cluster, flags, run);
   declare_detail(command, flags->detail, json);
 }
 

@@ -12,12 +12,12 @@ struct RequestFlags {
   Detail detail;
 };
 
-Exit run(Invocation& invocation, const RequestFlags& flags) {
+Result<Exit> run(Invocation& invocation, const RequestFlags& flags) {
   if (!flags.message && flags.file.empty())
-    return report({Errc::invalid, "MESSAGE or --file is required (see --help)"});
+    return fail(Errc::invalid, "MESSAGE or --file is required (see --help)");
   const Result<std::string> payload =
       flags.message ? *flags.message : read_payload(invocation.stop(), flags.file);
-  if (!payload) return report(payload.error());
+  TRY(payload);
   print_exchange(invocation, "reply", "replier",
                  invocation.client().request(flags.topic, *payload, flags.options), flags.detail);
   return Exit::done;
@@ -35,8 +35,7 @@ void add_request(Command& program) {
   command.text("--file", "F", "Send the whole file instead; - is stdin", flags->file)
       .excludes(message);
   declare_headers(command, flags->options.headers);
-  const Flag json = define(command, "How long to wait for the reply (default 10s)",
-                           [flags](Invocation& invocation) { return run(invocation, *flags); });
+  const Flag json = define(command, "How long to wait for the reply (default 10s)", flags, run);
   declare_detail(command, flags->detail, json);
 }
 

@@ -6,11 +6,11 @@ namespace tanist::cli {
 namespace {
 
 /// A ring cannot wake on a stop, so it is looked at this often.
-constexpr std::chrono::milliseconds look_interval{100};
+constexpr std::chrono::milliseconds poll_interval{100};
 
 struct Opened {
   RingReader reader;
-  bool owes_all;  // It waited for the ring, so whatever precedes its first message was missed.
+  bool expects_first;  // It waited for the ring, and is told if it misses the beginning.
 };
 
 /// Waits for its writer to make it, if need be.
@@ -18,21 +18,20 @@ std::optional<Opened> await_ring(Invocation& invocation, const std::string& name
                                  Instant deadline) {
   for (bool has_waited = false; steady_now() < deadline; has_waited = true) {
     try {
-      const bool owes_all = has_waited && start != RingStart::last_key;
-      return Opened{RingReader(name, owes_all ? RingStart::oldest : start), owes_all};
+      const bool expects_first = has_waited && start != RingStart::last_key;
+      return Opened{RingReader(name, expects_first ? RingStart::oldest : start), expects_first};
     } catch (const Exception& error) {
       if (error.kind() != Exception::Kind::unreachable) throw;
       if (!has_waited) notice(fmt::format("{} yet; waiting for its writer", error.what()));
     }
-    if (invocation.stop().wait_until(std::min(deadline, steady_now() + look_interval))) break;
+    if (invocation.stop().wait_until(std::min(deadline, steady_now() + poll_interval))) break;
   }
   return std::nullopt;
 }
 
 std::optional<RingMessage> next_of(RingReader& reader, Instant deadline) {
   try {
-    return reader.next(std::min(
-        look_interval, std::chrono::ceil<std::chrono::milliseconds>(deadline - steady_now())));
+    return reader.next(std::min(poll_interval, in_milliseconds(deadline - steady_now())));
   } catch (const Exception& error) {
     throw Exception(Exception::Kind::rejected, error.what());  // A removal is no stop of ours.
   }
@@ -54,8 +53,8 @@ Flag declare_ring_to_write(Command& command, RingFlags& flags) {
   return ring;
 }
 
-Exit print_ring(Invocation& invocation, const std::string& name, RingStart start,
-                std::optional<std::uint64_t> count, const Detail& detail) {
+Result<Exit> print_ring(Invocation& invocation, const std::string& name, RingStart start,
+                        std::optional<std::uint64_t> count, const Detail& detail) {
   const Instant deadline = steady_now() + invocation.flags().timeout_or(std::chrono::years(100));
   std::optional<Opened> ring = await_ring(invocation, name, start, deadline);
   if (ring && invocation.flags().json) invocation.print(R"({"event":"subscribed"})");
@@ -63,16 +62,16 @@ Exit print_ring(Invocation& invocation, const std::string& name, RingStart start
   while (ring && printed != count && !invocation.stop().is_raised() && steady_now() < deadline) {
     const std::optional<RingMessage> message = next_of(ring->reader, deadline);
     if (!message) continue;
-    const std::uint64_t missed = printed == 0 && ring->owes_all ? message->number : message->missed;
+    const std::uint64_t missed =
+        printed == 0 && ring->expects_first ? message->number : message->missed;
     if (missed > 0) print(invocation, Gap{name, message->number - missed, message->number});
     print(invocation, name, *message, detail);
     ++printed;
   }
   if (invocation.stop().is_raised() || (ring && printed >= count.value_or(0))) return Exit::done;
-  return report(
-      fail(Errc::unreachable, "{} within {}",
-           ring ? fmt::format("{} of {} arrived", printed, *count) : "the ring was not made",
-           format_duration(invocation.flags().timeout)));
+  return fail(Errc::unreachable, "{} within {}",
+              ring ? fmt::format("{} of {} arrived", printed, *count) : "the ring was not made",
+              format_duration(invocation.flags().timeout));
 }
 
 void add_ring(Command& program) {

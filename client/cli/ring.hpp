@@ -14,7 +14,7 @@ struct RingFlags {
 Flag declare_ring_to_write(Command& command, RingFlags& flags);
 
 /// Prints its messages, up to `count`, until `--timeout` or a stop.
-Exit print_ring(Invocation& invocation, const std::string& name, RingStart start,
-                std::optional<std::uint64_t> count, const Detail& detail);
+Result<Exit> print_ring(Invocation& invocation, const std::string& name, RingStart start,
+                        std::optional<std::uint64_t> count, const Detail& detail);
 
 }  // namespace tanist::cli

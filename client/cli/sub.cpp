@@ -36,11 +36,11 @@ class Printer {
   void open_gate() { gate_.count_down(); }
 
   /// Makes a callback of something that prints.
-  auto in_turn(auto print_it) {
-    return [this, print_it](const auto& news) mutable {
+  auto serialized(auto print_it) {
+    return [this, print_it](const auto& event) mutable {
       gate_.wait();
       const std::lock_guard lock(mutex_);
-      if (printed_ != flags_.count) print_it(news);
+      if (printed_ != flags_.count) print_it(event);
     };
   }
 
@@ -69,14 +69,14 @@ class Printer {
   std::uint64_t printed_ = 0;
 };
 
-Exit run_on_ring(Invocation& invocation, const SubFlags& flags) {
+Result<Exit> run_on_ring(Invocation& invocation, const SubFlags& flags) {
   const Start& start = flags.options.start;
   if (!flags.topics.empty() || flags.history || flags.last || flags.slow || flags.max_lag ||
       flags.durable || flags.owners || flags.options.isolation != Isolation::none ||
       flags.detail.timestamps || std::holds_alternative<From>(start)) {
-    return report(
-        {Errc::invalid,
-         "--ring takes no TOPIC, and only --from oldest|key, --count and the flags for output"});
+    return fail(
+        Errc::invalid,
+        "--ring takes no TOPIC, and only --from oldest|key, --count and the flags for output");
   }
   const RingStart unless_key =
       std::holds_alternative<Oldest>(start) ? RingStart::oldest : RingStart::next;
@@ -85,13 +85,13 @@ Exit run_on_ring(Invocation& invocation, const SubFlags& flags) {
                     flags.count, flags.detail);
 }
 
-Exit run(Invocation& invocation, const SubFlags& flags) {
+Result<Exit> run(Invocation& invocation, const SubFlags& flags) {
   if (!flags.ring.empty()) return run_on_ring(invocation, flags);
-  if (flags.topics.empty()) return report({Errc::invalid, "TOPIC is required (see --help)"});
+  if (flags.topics.empty()) return fail(Errc::invalid, "TOPIC is required (see --help)");
   if (flags.durable && flags.is_stdout_closed)
-    return report({Errc::io, "stdout is closed, so --durable would confirm what nobody gets"});
+    return fail(Errc::io, "stdout is closed, so --durable would confirm what nobody gets");
   Result<SubscribeOptions> options = options_of(flags);
-  if (!options) return report(options.error());
+  TRY(options);
   options->history = flags.history.value_or(1);
   const Instant deadline = steady_now() + invocation.flags().timeout_or(std::chrono::years(100));
   invocation.run_until_stopped();
@@ -99,10 +99,10 @@ Exit run(Invocation& invocation, const SubFlags& flags) {
   Printer printer(invocation, flags, flags.durable || options->slow != Slow::lossless);
   options->manual_gap_ack = true;  // One that is not printed must be told to the next run.
   options->on_deleted =
-      printer.in_turn([&](const std::string& topic) { print_deletion(invocation, topic); });
+      printer.serialized([&](const std::string& topic) { print_deletion(invocation, topic); });
   if (flags.owners)
     options->on_owner =
-        printer.in_turn([&](const OwnerChange& change) { print(invocation, change); });
+        printer.serialized([&](const OwnerChange& change) { print(invocation, change); });
 
   std::vector<Subscription> subscriptions;  // Callbacks use it, so it is closed before it goes.
   const auto close_all = [&] {
@@ -113,13 +113,13 @@ Exit run(Invocation& invocation, const SubFlags& flags) {
       RolePrinter roles(invocation, fmt::format("{} on {}", quote(options->durable), quote(topic)),
                         "nothing comes here");
       options->on_role =
-          printer.in_turn([roles](const RoleChange& change) mutable { roles.on(change); });
-      options->on_gap = printer.in_turn([&, own = subscriptions.size()](const Gap& gap) {
+          printer.serialized([roles](const RoleChange& change) mutable { roles.on(change); });
+      options->on_gap = printer.serialized([&, own = subscriptions.size()](const Gap& gap) {
         if (printer.print_gap(gap)) subscriptions.at(own).ack(gap);
       });
       subscriptions.push_back(invocation.client().subscribe_windows(
           topic, *options,
-          printer.in_turn([&](const Window& window) { printer.print_window(window); })));
+          printer.serialized([&](const Window& window) { printer.print_window(window); })));
     }
   } catch (const Exception&) {
     printer.open_gate();
@@ -132,8 +132,8 @@ Exit run(Invocation& invocation, const SubFlags& flags) {
   const bool stopped = flags.count == 0U || invocation.stop().wait_until(deadline);
   close_all();
   if (stopped || printer.printed() >= flags.count.value_or(0)) return Exit::done;
-  return report(fail(Errc::unreachable, "{} of {} arrived within {}", printer.printed(),
-                     *flags.count, format_duration(invocation.flags().timeout)));
+  return fail(Errc::unreachable, "{} of {} arrived within {}", printer.printed(), *flags.count,
+              format_duration(invocation.flags().timeout));
 }
 
 }  // namespace
@@ -157,8 +157,7 @@ void add_sub(Command& program) {
                  {{"none", Isolation::none},
                   {"thread", Isolation::thread},
                   {"connection", Isolation::connection}});
-  const Flag json = define(command, "Exit after this long in all (default: never)",
-                           [flags](Invocation& invocation) { return run(invocation, *flags); });
+  const Flag json = define(command, "Exit after this long in all (default: never)", flags, run);
   declare_detail(command, flags->detail, json);
 }
 

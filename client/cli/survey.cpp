@@ -1,4 +1,4 @@
-#include "client/cli/tables.hpp"
+#include "client/cli/render.hpp"
 
 namespace tanist::cli {
 namespace {
@@ -23,7 +23,7 @@ Json json_of(const ClientStatus& client) {
           {"answered", client.answered}, {"topics", topics},    {"omitted", client.omitted}};
 }
 
-void add_rows(std::vector<std::vector<std::string>>& rows, const ClientStatus& client) {
+void add_rows(Table& rows, const ClientStatus& client) {
   const auto remark = [&](const std::string& text) {
     rows.push_back({client.name, client.host, text, "-", "-", "-"});
   };
@@ -40,8 +40,7 @@ void add_rows(std::vector<std::vector<std::string>>& rows, const ClientStatus& c
 Exit run_survey(Invocation& invocation) {
   const std::vector<ClientStatus> clients = invocation.client().survey(
       std::min<std::chrono::milliseconds>(invocation.flags().timeout_or(1s), 1min));
-  std::vector<std::vector<std::string>> rows{
-      {"CLIENT", "HOST", "ROLE", "TOPIC", "PROGRESS", "LAG"}};
+  Table rows{{"CLIENT", "HOST", "ROLE", "TOPIC", "PROGRESS", "LAG"}};
   for (const ClientStatus& client : clients) {
     invocation.flags().json ? invocation.print(render(json_of(client))) : add_rows(rows, client);
   }

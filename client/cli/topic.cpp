@@ -1,5 +1,4 @@
-#include "client/cli/invocation.hpp"
-#include "client/cli/tables.hpp"
+#include "client/cli/render.hpp"
 #include "coordination/base/units.hpp"
 
 namespace tanist::cli {
@@ -9,6 +8,50 @@ struct TopicFlags {
   std::string topic;
   Retention retention;
 };
+
+/// Leaves out what is unlimited.
+Retention limits_in(Retention keep) {
+  if (keep.messages == Retention::unlimited) keep.messages.reset();
+  if (keep.bytes == Retention::unlimited) keep.bytes.reset();
+  if (keep.age == Retention::forever) keep.age.reset();
+  return keep;
+}
+
+std::string describe(const Retention& keep) {
+  std::string text;
+  if (keep.messages) text += fmt::format(", last {}", *keep.messages);
+  if (keep.bytes) text += ", " + format_size(*keep.bytes);
+  if (keep.age) text += ", for " + format_duration(*keep.age);
+  return text.empty() ? "all" : text.substr(2);
+}
+
+void print_topics(Invocation& invocation, const std::vector<TopicStatus>& topics) {
+  Table rows{{"TOPIC", "MESSAGES", "BYTES", "KEEPS", "PUBLISHERS", "OWNER"}};
+  for (const TopicStatus& topic : topics) {
+    const std::uint64_t messages = topic.next_offset - topic.first_offset;
+    const Retention keep = limits_in(topic.retention);
+    if (invocation.flags().json) {
+      invocation.print(
+          render({{"topic", topic.topic},
+                  {"messages", messages},
+                  {"bytes", topic.bytes},
+                  {"first_offset", topic.first_offset},
+                  {"next_offset", topic.next_offset},
+                  {"publishers", topic.publishers},
+                  {"shared", topic.shared},
+                  {"owner", or_null(topic.owner)},
+                  {"keep_messages", or_null(keep.messages)},
+                  {"keep_bytes", or_null(keep.bytes)},
+                  {"keep_seconds",
+                   keep.age ? Json(std::chrono::duration<double>(*keep.age).count()) : Json()}}));
+    } else {
+      rows.push_back({topic.topic, std::to_string(messages), std::to_string(topic.bytes),
+                      describe(keep), std::to_string(topic.publishers),
+                      topic.owner.value_or(topic.shared ? "(shared)" : "-")});
+    }
+  }
+  if (rows.size() > 1) invocation.print(render_table(rows));
+}
 
 /// As `parse`, or the word "unlimited" or "default".
 template <class Target, class T>
@@ -37,7 +80,7 @@ void add_set(Command& topic, const std::shared_ptr<TopicFlags>& flags) {
       "--keep-for", "DURATION", "Messages up to this age",
       limit_into(retention.age, parse_duration, Retention::forever, Retention::inherited_age));
   define(command, waits_for_cluster, [flags](Invocation& invocation) {
-    print(invocation, {invocation.client().set_retention(flags->topic, flags->retention)});
+    print_topics(invocation, {invocation.client().set_retention(flags->topic, flags->retention)});
     return Exit::done;
   });
 }
@@ -60,6 +103,14 @@ void add_topic(Command& program) {
   const auto flags = std::make_shared<TopicFlags>();
   add_set(topic, flags);
   add_delete(topic, flags);
+}
+
+void add_topics(Command& program) {
+  Command command = program.subcommand("topics", "List the topics", "tanist topics --json");
+  define(command, waits_for_cluster, [](Invocation& invocation) {
+    print_topics(invocation, invocation.client().topics());
+    return Exit::done;
+  });
 }
 
 }  // namespace tanist::cli

@@ -1,4 +1,4 @@
-// Publishes three scores, and waits for the fate of each.
+// Publishes three scores, and waits for the outcome of each.
 #include <iostream>
 
 #include <tanist/tanist.hpp>

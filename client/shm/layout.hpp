@@ -13,7 +13,7 @@ constexpr std::uint32_t ring_version = 1;
 constexpr std::size_t smallest_capacity = 64_KiB;
 constexpr std::size_t largest_capacity = 16 * 1024_MiB;
 
-/// The header and the bell each begin a section, which is whole pages on any system.
+/// The header and the futex each begin a section, which is whole pages on any system.
 constexpr std::size_t section_bytes = 64_KiB;
 constexpr std::size_t data_start = 2 * section_bytes;
 
@@ -28,8 +28,9 @@ struct Header {
   alignas(128) std::atomic<std::uint64_t> tail;  // A message; all before it may be overwritten.
 };
 
-/// The one word that readers write. It is odd while some reader may be asleep on it.
-using Bell = std::atomic<std::uint32_t>;
+/// The doorbell: a futex, and the one word that readers write. It is odd while some reader may be
+/// asleep on it.
+using Futex = std::atomic<std::uint32_t>;
 
 /// Before each payload. At the head there is one with only its number, the next to be given.
 struct Record {

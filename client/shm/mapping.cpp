@@ -44,7 +44,7 @@ Label label_of(const Descriptor& file) {
   return label;
 }
 
-/// One that has ever held a message and has no magic is damaged, and must not be made anew.
+/// A ring that has ever held a message and has no magic is damaged, and must not be made anew.
 bool is_unmade(const Descriptor& file) {
   std::uint64_t head = 0;
   std::ignore = ::pread(file.get(), &head, sizeof head, offsetof(Header, head));
@@ -106,7 +106,7 @@ void Mapping::allocate(std::size_t capacity_bytes, mode_t mode) const {
   if (::pwrite(file_.get(), &label, sizeof label, 0) < 0) refuse_for_errno("made");
 }
 
-/// It goes last, so that no reader sees half a ring.
+/// The magic number goes last, so that no reader sees half a ring.
 void Mapping::write_magic() const {
   if (::pwrite(file_.get(), &ring_magic, sizeof ring_magic, 0) < 0) refuse_for_errno("made");
 }
@@ -134,10 +134,10 @@ void Mapping::catch_up_with(const Mapping& source) const {
   const std::uint64_t end = head + sizeof(Record::number);
   // Through the file, as the source's writer may be overwriting the oldest bytes.
   for (std::uint64_t position = std::max(tail, header().head.load()); position < end;) {
-    const std::size_t place = position & (capacity_ - 1);
+    const std::size_t offset = position & (capacity_ - 1);
     const ssize_t size =
-        ::pread(source.file_.get(), at(position), std::min(end - position, capacity_ - place),
-                static_cast<off_t>(data_start + place));
+        ::pread(source.file_.get(), at(position), std::min(end - position, capacity_ - offset),
+                static_cast<off_t>(data_start + offset));
     if (size <= 0) refuse_for_errno("copied");
     position += static_cast<std::size_t>(size);
   }
@@ -180,17 +180,18 @@ void Mapping::map(bool writable) {
     memory_ = {static_cast<char*>(room), Unmap{bytes}};
   }
 
-  const auto place = [this](std::size_t where, std::size_t size, std::size_t from, bool may_write) {
+  const auto map_at = [this](std::size_t where, std::size_t size, std::size_t from,
+                             bool may_write) {
     if (::mmap(memory_.get() + where, size, PROT_READ | (may_write ? PROT_WRITE : 0),
                MAP_SHARED | MAP_FIXED | MAP_POPULATE, file_.get(),
                static_cast<off_t>(from)) == MAP_FAILED) {
       refuse_for_errno("mapped");
     }
   };
-  place(0, section_bytes, 0, writable);
-  place(section_bytes, section_bytes, section_bytes, true);
-  place(data_start, capacity_, data_start, writable);
-  place(data_start + capacity_, capacity_, data_start, writable);
+  map_at(0, section_bytes, 0, writable);
+  map_at(section_bytes, section_bytes, section_bytes, true);
+  map_at(data_start, capacity_, data_start, writable);
+  map_at(data_start + capacity_, capacity_, data_start, writable);
 }
 
 void Mapping::Unmap::operator()(char* memory) const { ::munmap(memory, bytes); }
@@ -198,17 +199,17 @@ void Mapping::Unmap::operator()(char* memory) const { ::munmap(memory, bytes); }
 void Mapping::release() const { ::flock(file_.get(), LOCK_UN); }
 
 void Mapping::wake_sleepers() const {
-  ::syscall(SYS_futex, &bell(), FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+  ::syscall(SYS_futex, &futex(), FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
 }
 
 void Mapping::wake_all() const {
-  bell().fetch_add(2);
+  futex().fetch_add(2);
   wake_sleepers();
 }
 
-void Mapping::sleep(std::uint32_t rung, Duration time) const {
+void Mapping::sleep(std::uint32_t expected, Duration time) const {
   const timespec limit{time / 1s, (time % 1s) / 1ns};
-  ::syscall(SYS_futex, &bell(), FUTEX_WAIT, rung, &limit, nullptr, 0);
+  ::syscall(SYS_futex, &futex(), FUTEX_WAIT, expected, &limit, nullptr, 0);
 }
 
 bool Mapping::is_removed() const { return status_of(file_).st_nlink == 0; }

@@ -17,7 +17,7 @@ constexpr Duration removal_check_interval = 100ms;
 /// round is still in one piece. Throws `Exception`.
 class Mapping {
  public:
-  /// With `options`, as the one writer; without, all but the bell is read-only.
+  /// With `options`, as the one writer; without, all but the futex is read-only.
   Mapping(std::string_view name, const RingOptions* options);
 
   /// For the writer of a ring that was removed: makes it anew under its name, with the same
@@ -35,7 +35,7 @@ class Mapping {
 
   const std::string& name() const { return name_; }
   Header& header() const { return *reinterpret_cast<Header*>(memory_.get()); }
-  Bell& bell() const { return *reinterpret_cast<Bell*>(memory_.get() + section_bytes); }
+  Futex& futex() const { return *reinterpret_cast<Futex*>(memory_.get() + section_bytes); }
   char* at(std::uint64_t position) const {
     return memory_.get() + data_start + (position & (capacity_ - 1));
   }
@@ -54,11 +54,11 @@ class Mapping {
 
   void wake_sleepers() const;
 
-  /// Changes the bell first, so it also reaches a reader that is about to sleep, or never does.
+  /// Changes the futex first, so it also reaches a reader that is about to sleep, or never does.
   void wake_all() const;
 
-  /// Returns early if the bell no longer reads `rung`.
-  void sleep(std::uint32_t rung, Duration time) const;
+  /// Returns early if the futex no longer reads `expected`.
+  void sleep(std::uint32_t expected, Duration time) const;
 
   bool is_removed() const;
   bool is_replaced() const;

@@ -40,14 +40,14 @@ class Reader {
   std::optional<RingMessage> next(Duration timeout) {
     if (auto message = read()) return message;
     const Instant deadline = steady_now() + timeout;
-    // The writer may have looked at the bell just before we rang it, with its message still in its
+    // The writer may have looked at the futex just before we set it, with its message still in its
     // store buffer. So the first sleep is short, and later ones only look for a removal.
     Duration nap = 100us;
-    for (rung_ = 0; steady_now() < deadline; nap = give_up_at_ ? 10ms : 1s) {
-      const std::uint32_t now_rung = ring_.bell().fetch_or(1) | 1U;
-      if (std::exchange(rung_, now_rung) != now_rung) nap = 100us;
+    for (slept_on_ = 0; steady_now() < deadline; nap = give_up_at_ ? 10ms : 1s) {
+      const std::uint32_t value = ring_.futex().fetch_or(1) | 1U;
+      if (std::exchange(slept_on_, value) != value) nap = 100us;
       if (auto message = read()) return message;
-      ring_.sleep(rung_, std::clamp(deadline - steady_now(), 0us, nap));
+      ring_.sleep(slept_on_, std::clamp(deadline - steady_now(), 0us, nap));
       if (auto message = read()) return message;
       if (auto message = read_if_removed()) return message;
     }
@@ -84,20 +84,20 @@ class Reader {
     return std::nullopt;
   }
 
-  /// A writer changes the bell when it leaves a removed ring, so an idle one costs no system call.
+  /// A writer changes the futex when it leaves a removed ring, so an idle one costs no system call.
   bool may_be_replaced() {
-    const std::uint32_t bell = ring_.bell().load(std::memory_order_acquire);
-    if (bell == checked_bell_ || steady_now() < next_check_) return false;
-    checked_bell_ = bell;
+    const std::uint32_t futex = ring_.futex().load(std::memory_order_acquire);
+    if (futex == checked_futex_ || steady_now() < next_check_) return false;
+    checked_futex_ = futex;
     next_check_ = steady_now() + removal_check_interval;
     return true;
   }
 
-  /// A replacement has the same messages at the same positions, so the reader keeps its place, and
-  /// counts what it missed as in any ring. One that does not fit that place is another ring.
+  /// A replacement has the same messages at the same positions, so the reader keeps its position
+  /// and counts what it missed as usual. A file in which that position is invalid is another ring.
   [[gnu::noinline]] bool follow_replacement() {
     if (!ring_.is_replaced()) return false;
-    checked_bell_.reset();  // This bell rings no more, so a try that fails must come again.
+    checked_futex_.reset();  // This futex changes no more, so a try that fails must come again.
     try {
       Mapping next(ring_.name(), nullptr);
       const std::uint64_t head = next.header().head;
@@ -106,7 +106,7 @@ class Reader {
       if (next.capacity() != ring_.capacity() || head < position_ || !continues) return false;
       ring_ = std::move(next);
       next_check_ = {};
-      rung_ = 0;
+      slept_on_ = 0;
       give_up_at_.reset();
       return true;
     } catch (const Exception& error) {
@@ -161,8 +161,8 @@ class Reader {
   std::uint64_t expected_ = 0;
   bool was_overrun_ = false;
   std::vector<std::uint64_t> buffer_;
-  std::uint32_t rung_ = 0;  // The bell, as it was at the last sleep.
-  std::optional<std::uint32_t> checked_bell_;
+  std::uint32_t slept_on_ = 0;  // The futex, as it was at the last sleep.
+  std::optional<std::uint32_t> checked_futex_;
   Instant next_check_{};
   std::optional<Instant> give_up_at_;
 };

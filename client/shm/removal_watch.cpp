@@ -34,7 +34,7 @@ void RemovalWatch::replace() {
   // From here on the writer waits for the mutex after its next message. So the copy races with
   // that one at most, which overwrites only the oldest.
   was_removed_ = true;
-  ring_.bell().fetch_or(1);
+  ring_.futex().fetch_or(1);
   try {
     Mapping next = ring_.make_replacement();
     if (replacement_) replacement_->mark_replaced();

@@ -12,7 +12,7 @@ namespace tanist::shm {
 
 /// Makes a writer's ring anew when its file is removed. It has a thread, so that the writer pays
 /// nothing for it, and an idle ring comes back too. It calls on the writer as a sleeping reader
-/// does, by the bell. Only the writer's thread may call it. Borrows `ring`.
+/// does, by the futex. Only the writer's thread may call it. Borrows `ring`.
 class RemovalWatch {
  public:
   explicit RemovalWatch(Mapping& ring);
@@ -23,7 +23,8 @@ class RemovalWatch {
   ~RemovalWatch();
 
   /// Moves the ring to its replacement, if it has one. Call it between two messages, and each time
-  /// after making the bell even. Throws `rejected` if the ring was removed and cannot be made anew.
+  /// after making the futex even. Throws `rejected` if the ring was removed and cannot be made
+  /// anew.
   void switch_if_removed() {
     if (was_removed_) switch_over();
   }

@@ -22,7 +22,7 @@ class Writer {
       mark(position);
     }
     ring_.header().last_key = last_key;
-    ring_.wake_all();  // The last writer may have died between a message and its bell.
+    ring_.wake_all();  // The last writer may have died between a message and its wake-up.
     watch_.emplace(ring_);
   }
 
@@ -64,7 +64,7 @@ class Writer {
 
     // With no fence, which would wait for the readers' caches. `Reader::next` makes up for it.
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (ring_.bell().load(std::memory_order_relaxed) % 2 == 1) answer_bell();
+    if (ring_.futex().load(std::memory_order_relaxed) % 2 == 1) wake_sleepers();
     return record.number;
   }
 
@@ -74,8 +74,8 @@ class Writer {
       throw Exception(*ended_);
   }
 
-  [[gnu::noinline]] void answer_bell() {
-    ring_.bell().fetch_add(1);
+  [[gnu::noinline]] void wake_sleepers() {
+    ring_.futex().fetch_add(1);
     ring_.wake_sleepers();
     try {
       watch_->switch_if_removed();

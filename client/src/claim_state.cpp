@@ -11,7 +11,7 @@ void ClaimState::open(Outbox::Options options, bool waits) {
   Lock lock = runtime_->lock();
   runtime_->throw_if_closed();
   id_ = core().claim(std::move(options));
-  runtime_->line().attach(id_, shared_from_this());
+  runtime_->connection().attach(id_, shared_from_this());
   if (!waits) return;
   is_opening_ = true;
   changed_.wait_until(lock, runtime_->deadline(), [this] { return role_ || ended_ || closing_; });
@@ -23,7 +23,7 @@ void ClaimState::open(Outbox::Options options, bool waits) {
   runtime_->throw_if_closed();
   begin_close();
   finish_work(lock);
-  throw runtime_->timed_out(runtime_->line(), runtime_->timeout());
+  throw runtime_->timed_out(runtime_->connection(), runtime_->timeout());
 }
 
 Role ClaimState::role() {
@@ -65,10 +65,8 @@ void ClaimState::on(Event::What event) {
   if (changed == nullptr || given_up_) return;
   role_ = changed->owns ? Role::owner : Role::standby;
   if (!on_role_) return;
-  runtime_->dispatcher().post_news(
-      id_, [self = shared_from_this(), change = RoleChange{*role_, std::move(changed->owner)}] {
-        self->runtime_->dispatcher().call(self->on_role_, change);
-      });
+  runtime_->dispatcher().post_notification(id_, shared_from_this(), on_role_,
+                                           RoleChange{*role_, changed->owner});
 }
 
 }  // namespace tanist::client

@@ -26,8 +26,8 @@ class ClaimState : public Handle, public std::enable_shared_from_this<ClaimState
   void open(Outbox::Options options, bool waits);
 
   // With the lock held.
-  Core& core() { return runtime_->line().core(); }
-  void flush_soon() { runtime_->line().flush_soon(); }
+  Core& core() { return runtime_->connection().core(); }
+  void flush_soon() { runtime_->connection().flush_soon(); }
 
   const std::shared_ptr<Runtime> runtime_;
   HandleId id_{};

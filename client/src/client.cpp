@@ -133,7 +133,7 @@ std::vector<DurableStatus> Client::durables() {
   for (wire::AskDurables question;;) {
     auto page = ask_for<wire::DurablesReport>(state_of(runtime_), question);
     if (page.durables.empty()) return durables;
-    question.after = page.durables.back().seat.name();
+    question = {page.durables.back().id.key()};
     for (wire::DurableReport& durable : page.durables)
       durables.push_back(status_of(std::move(durable)));
   }

@@ -5,7 +5,6 @@
 #include <condition_variable>
 #include <cstdio>
 #include <deque>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -13,62 +12,26 @@
 namespace tanist::client {
 namespace {
 
-constexpr std::size_t max_waiting_news = 1024;
-
-/// The queue that this thread runs, if any.
-thread_local const void* own_queue = nullptr;
-
-/// Notes that this thread is about to wait for a queue. Callbacks on different threads may wait for
-/// each other, and the one that would close the circle must go on instead.
-class Wait {
- public:
-  explicit Wait(const void* queue) {
-    if (own_queue == nullptr) return;
-    const std::lock_guard lock(mutex());
-    for (auto next = queue; next != nullptr && is_safe_;
-         next = waits().contains(next) ? waits().at(next) : nullptr) {
-      is_safe_ = next != own_queue;
-    }
-    if (is_safe_) waits()[own_queue] = queue;
-  }
-  Wait(const Wait&) = delete;
-  Wait& operator=(const Wait&) = delete;
-  ~Wait() {
-    if (own_queue == nullptr) return;
-    const std::lock_guard lock(mutex());
-    waits().erase(own_queue);
-  }
-
-  bool is_safe() const { return is_safe_; }
-
- private:
-  static std::mutex& mutex() {
-    static std::mutex shared;
-    return shared;
-  }
-  static std::map<const void*, const void*>& waits() {
-    static std::map<const void*, const void*> shared;
-    return shared;
-  }
-
-  bool is_safe_ = true;
-};
+constexpr std::size_t max_waiting_notifications = 1024;
 
 }  // namespace
 
 struct Dispatcher::Queue {
+  /// The queue that this thread runs, if any.
+  static inline thread_local Queue* current = nullptr;
+
   struct Label {
     HandleId owner;
     std::uint64_t number;
   };
   struct Item {
     Label label;
-    bool is_news;
+    bool is_notification;
     Task task;
   };
 
   void run() {
-    own_queue = this;
+    current = this;
     std::unique_lock lock(mutex);
     for (;;) {
       posted.wait(lock, [this] { return stopping || !items.empty(); });
@@ -76,7 +39,7 @@ struct Dispatcher::Queue {
       Item item = std::move(items.front());
       items.pop_front();
       has_items.store(!items.empty(), std::memory_order_relaxed);
-      waiting_news -= item.is_news ? 1 : 0;
+      waiting_notifications -= item.is_notification ? 1 : 0;
       running = item.label;
       lock.unlock();
       std::exchange(item.task, nullptr)();
@@ -84,6 +47,29 @@ struct Dispatcher::Queue {
       running.reset();
       finished.notify_all();
     }
+  }
+
+  /// Calls `wait`, which blocks on this queue's thread, unless that would deadlock. Says whether it
+  /// did.
+  ///
+  /// `close()` promises that the handle's handler has returned, and a program may then free what
+  /// the handler uses. So a callback that closes a handle of another thread has to wait like any
+  /// caller. But two handlers may close each other, and then the second to try must not wait.
+  bool wait_unless_cyclic(const auto& wait) {
+    if (current == nullptr) {
+      wait();
+      return true;
+    }
+    std::unique_lock lock(waits_mutex);
+    for (const Queue* next = this; next != nullptr; next = next->waits_for) {
+      if (next == current) return false;
+    }
+    current->waits_for = this;
+    lock.unlock();
+    wait();
+    lock.lock();
+    current->waits_for = nullptr;
+    return true;
   }
 
   void report(const Exception& error) const noexcept {
@@ -103,8 +89,11 @@ struct Dispatcher::Queue {
   std::atomic<bool> has_items = false;  // A hint, for reading without the lock.
   std::optional<Label> running;
   std::uint64_t next_number = 0;
-  std::size_t waiting_news = 0;
+  std::size_t waiting_notifications = 0;
   bool stopping = false;
+
+  static inline std::mutex waits_mutex;  // Guards every queue's `waits_for`.
+  const Queue* waits_for = nullptr;      // The queue on which this one's thread is blocked.
 };
 
 Dispatcher::Dispatcher(std::function<void(const Exception&)> on_error)
@@ -115,28 +104,30 @@ Dispatcher::Dispatcher(std::function<void(const Exception&)> on_error)
 }
 
 void Dispatcher::post(HandleId owner, Task task) { push(owner, std::move(task), false); }
-void Dispatcher::post_news(HandleId owner, Task task) { push(owner, std::move(task), true); }
 
 void Dispatcher::post_error(const Exception& error) {
-  post_news(HandleId{}, [queue = queue_.get(), error] { queue->report(error); });
+  push(
+      HandleId{}, [queue = queue_.get(), error] { queue->report(error); }, true);
 }
 
-void Dispatcher::push(HandleId owner, Task task, bool is_news) {
+void Dispatcher::push(HandleId owner, Task task, bool is_notification) {
   Queue& queue = *queue_;
   std::unique_lock lock(queue.mutex);
-  if (is_news && queue.waiting_news == max_waiting_news) {
-    queue.items.erase(std::ranges::find(queue.items, true, &Queue::Item::is_news));
-  } else if (is_news) {
-    ++queue.waiting_news;
+  if (is_notification && queue.waiting_notifications == max_waiting_notifications) {
+    queue.items.erase(std::ranges::find(queue.items, true, &Queue::Item::is_notification));
+  } else if (is_notification) {
+    ++queue.waiting_notifications;
   }
-  queue.items.push_back({{owner, queue.next_number++}, is_news, std::move(task)});
+  queue.items.push_back({{owner, queue.next_number++}, is_notification, std::move(task)});
   queue.has_items.store(true, std::memory_order_relaxed);
   lock.unlock();  // Or the thread would wake only to wait for it.
   queue.posted.notify_one();
 }
 
-bool Dispatcher::is_in_callback() { return own_queue != nullptr; }
-bool Dispatcher::is_wanted() const { return queue_->has_items.load(std::memory_order_relaxed); }
+bool Dispatcher::is_in_callback() { return Queue::current != nullptr; }
+bool Dispatcher::has_waiting_task() const {
+  return queue_->has_items.load(std::memory_order_relaxed);
+}
 
 std::string describe_current_exception() {
   try {
@@ -161,16 +152,15 @@ void Dispatcher::wait_for(HandleId owner, bool discard) {
   };
   if (discard) {
     std::erase_if(queue.items, [&](const auto& item) {
-      queue.waiting_news -= item.is_news && is_due(item.label) ? 1U : 0U;
+      queue.waiting_notifications -= item.is_notification && is_due(item.label) ? 1U : 0U;
       return is_due(item.label);
     });
   }
-  const Wait wait(&queue);
-  if (!wait.is_safe()) return;
-  queue.finished.wait(lock, [&] {
+  const auto is_done = [&] {
     return !(queue.running && is_due(*queue.running)) &&
            std::ranges::none_of(queue.items, is_due, &Queue::Item::label);
-  });
+  };
+  queue.wait_unless_cyclic([&] { queue.finished.wait(lock, is_done); });
 }
 
 void Dispatcher::stop() {
@@ -180,8 +170,7 @@ void Dispatcher::stop() {
     queue_->stopping = true;
   }
   queue_->posted.notify_one();
-  const Wait wait(queue_.get());
-  wait.is_safe() ? thread_.join() : thread_.detach();
+  if (!queue_->wait_unless_cyclic([this] { thread_.join(); })) thread_.detach();
 }
 
 }  // namespace tanist::client

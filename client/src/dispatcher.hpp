@@ -26,8 +26,14 @@ class Dispatcher {
   /// For receipts and messages, which publishers' limits and subscriptions' credit bound.
   void post(HandleId owner, Task task);
 
-  /// For news that nothing else bounds. Beyond 1,024 waiting, the oldest is dropped.
-  void post_news(HandleId owner, Task task);
+  /// Calls `callback(value)`, for an event that nothing else bounds, such as a change of role.
+  /// Beyond 1,024 waiting, the oldest is dropped. `holder` keeps the callback and this dispatcher
+  /// alive.
+  void post_notification(HandleId owner, const auto& holder, const auto& callback,
+                         const auto& value) {
+    push(
+        owner, [this, holder, &callback, value] { call(callback, value); }, true);
+  }
   void post_error(const Exception& error);
 
   /// Calls the application, and reports what it throws instead of passing it on. Says whether it
@@ -49,10 +55,11 @@ class Dispatcher {
   static bool is_in_callback();
 
   /// Whether a task waits behind the one that is running.
-  bool is_wanted() const;
+  bool has_waiting_task() const;
 
   /// Waits for what `owner` has posted so far; with `discard`, only for what is already running.
-  /// It does not wait on the dispatcher's own thread, or on one that the dispatcher is waiting for.
+  /// It returns at once on the dispatcher's own thread, and on one that the dispatcher is waiting
+  /// for.
   void wait_for(HandleId owner, bool discard = false);
 
   /// Runs what is left, and ends the thread.
@@ -60,7 +67,7 @@ class Dispatcher {
 
  private:
   struct Queue;
-  void push(HandleId owner, Task task, bool is_news);
+  void push(HandleId owner, Task task, bool is_notification);
   void report_current_exception();
 
   std::shared_ptr<Queue> queue_;  // The thread shares it: a callback may destroy the client.

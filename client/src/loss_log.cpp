@@ -18,8 +18,8 @@ void LossLog::warn(std::string line, Instant now) {
     period_ends_ = now + period;
   }
   if (printed_ == lines_per_period) {
-    ++withheld_;
-    last_withheld_ = std::move(line);
+    ++suppressed_;
+    last_suppressed_ = std::move(line);
     return;
   }
   if (++printed_ == lines_per_period) line += "; more within this minute are only counted";
@@ -27,9 +27,9 @@ void LossLog::warn(std::string line, Instant now) {
 }
 
 void LossLog::flush() {
-  if (withheld_ == 0) return;
-  std::fprintf(stderr, "tanist: and %zu more; the last: %s\n", std::exchange(withheld_, 0),
-               last_withheld_.c_str());
+  if (suppressed_ == 0) return;
+  std::fprintf(stderr, "tanist: and %zu more; the last: %s\n", std::exchange(suppressed_, 0),
+               last_suppressed_.c_str());
 }
 
 }  // namespace tanist::client

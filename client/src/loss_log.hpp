@@ -17,8 +17,8 @@ class LossLog {
  private:
   Instant period_ends_{};
   std::size_t printed_ = 0;
-  std::size_t withheld_ = 0;
-  std::string last_withheld_;
+  std::size_t suppressed_ = 0;
+  std::string last_suppressed_;
 };
 
 }  // namespace tanist::client

@@ -98,9 +98,9 @@ bool MessageStream::advance() {
   return false;
 }
 
-std::optional<wire::Place> MessageStream::place() const {
+std::optional<wire::TopicPosition> MessageStream::position() const {
   if (!origin_) return std::nullopt;
-  return wire::Place{origin_->topic, origin_->generation, std::max(next_, from_)};
+  return wire::TopicPosition{origin_->topic, origin_->generation, std::max(next_, from_)};
 }
 
 }  // namespace client

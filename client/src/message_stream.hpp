@@ -27,7 +27,7 @@ class Outgoing {
 class AckSink {
  public:
   virtual ~AckSink() = default;
-  virtual void acknowledge(const wire::Place& place) = 0;
+  virtual void acknowledge(const wire::TopicPosition& position) = 0;
 };
 
 /// What the messages of one batch share, and keep alive.
@@ -59,7 +59,7 @@ class MessageStream {
   const Window& window() const { return *window_; }
 
   /// After the last message that it has moved to. Nothing before the first batch.
-  std::optional<wire::Place> place() const;
+  std::optional<wire::TopicPosition> position() const;
 
  private:
   struct TopicWindow {

@@ -9,26 +9,27 @@ PublisherState::PublisherState(std::shared_ptr<Runtime> runtime, PublisherOption
     : ClaimState(std::move(runtime), options.on_role), options_(std::move(options)) {}
 
 void PublisherState::open(std::string_view topic) {
-  if (options_.gapless && forgets()) {
+  if (options_.gapless && is_fire_and_forget()) {
     throw Exception(Exception::Kind::invalid, "a publisher that drops messages cannot be gapless");
   }
   topic_ = topic;
   using enum wire::ClaimKind;
   const Duration deadline =
       options_.deadline ? std::max<Duration>(bounded(*options_.deadline), 1us) : 0us;
-  ClaimState::open({{topic_, options_.name, options_.strength, options_.shared ? shared : exclusive,
-                     bounded(options_.lease), deadline, options_.gapless},
-                    bounded(options_.timeout),
-                    forgets() ? std::optional(options_.max_unanswered_bytes) : std::nullopt,
-                    options_.replay_bytes},
-                   /*waits=*/!forgets());
+  ClaimState::open(
+      {{topic_, options_.name, options_.strength, options_.shared ? shared : exclusive,
+        bounded(options_.lease), deadline, options_.gapless},
+       bounded(options_.timeout),
+       is_fire_and_forget() ? std::optional(options_.max_unanswered_bytes) : std::nullopt,
+       options_.replay_bytes},
+      /*waits=*/!is_fire_and_forget());
 }
 
 bool PublisherState::has_room() {
   if (closing_ || ended_) return true;
   // A callback cannot wait for other callbacks to run.
   const std::size_t due = runtime_->dispatcher().is_this_thread() ? 0 : callbacks_due_;
-  if (forgets())
+  if (is_fire_and_forget())
     return due + waiters_.size() < 2 * max_unsettled_messages;  // The core sheds at half of it.
   return core().unsettled_bytes(id_) <= options_.max_unanswered_bytes &&
          waiters_.size() + due < max_unsettled_messages;
@@ -59,9 +60,9 @@ Receipt PublisherState::publish(std::string_view payload, const MessageOptions& 
   Lock lock = runtime_->lock();
   std::optional<Receipt> receipt = admit(lock);
   if (receipt) return *receipt;
-  if (!forgets()) waiters_.push_back({published_, &receipt, nullptr});
+  if (!is_fire_and_forget()) waiters_.push_back({published_, &receipt, nullptr});
   add(outgoing.message());
-  if (forgets()) return {.status = Status::sent};
+  if (is_fire_and_forget()) return {.status = Status::sent};
   changed_.wait(lock, [&] { return receipt.has_value(); });
   return *receipt;
 }
@@ -105,29 +106,33 @@ void PublisherState::finish_work(Lock& lock) {
   const auto is_settled = [this] {
     return settled_ == published_ && core().unsettled_bytes(id_) == 0;
   };
-  if (forgets() && !changed_.wait_until(lock, linger_until_, is_settled)) {
-    core().give_up(id_, runtime_->timed_out(runtime_->line(), bounded(options_.linger)).what());
+  if (is_fire_and_forget() && !changed_.wait_until(lock, linger_until_, is_settled)) {
+    core().give_up(id_,
+                   runtime_->timed_out(runtime_->connection(), bounded(options_.linger)).what());
     flush_soon();
   }
   changed_.wait(lock, is_settled);
 }
 
 void PublisherState::await_release(Lock& lock, Instant deadline) {
-  ClaimState::await_release(lock, forgets() ? std::min(deadline, linger_until_) : deadline);
+  ClaimState::await_release(lock,
+                            is_fire_and_forget() ? std::min(deadline, linger_until_) : deadline);
 }
 
 void PublisherState::on(Event::What event) {
   if (auto* settled = std::get_if<Settled>(&event)) settle(std::move(*settled));
-  if (const auto* shortfall = std::get_if<FellShort>(&event)) report(*shortfall);
+  if (const auto* shortfall = std::get_if<ReplayShortfall>(&event)) report(*shortfall);
   if (const auto* ended = std::get_if<Ended>(&event)) {
-    // Messages that came between the core's ending of the claim and this news of it.
-    settle(
-        {published_ - settled_, Fate::rejected, {}, ended->error.value_or(closed_error()).message});
+    // Messages that came between the core's ending of the claim and this event.
+    settle({published_ - settled_,
+            PublishOutcome::rejected,
+            {},
+            ended->error.value_or(closed_error()).message});
   }
   ClaimState::on(std::move(event));
 }
 
-void PublisherState::report(const FellShort& shortfall) {
+void PublisherState::report(const ReplayShortfall& shortfall) {
   Dispatcher& dispatcher = runtime_->dispatcher();
   if (given_up_) return;
   if (!options_.on_shortfall) {
@@ -135,31 +140,31 @@ void PublisherState::report(const FellShort& shortfall) {
         fail(Errc::refused, "the takeover of {} has left a gap before mark {} (replay_bytes)",
              quote(topic_), shortfall.before)));
   }
-  dispatcher.post_news(id_, [self = self(), news = Shortfall{shortfall.after, shortfall.before}] {
-    self->runtime_->dispatcher().call(self->options_.on_shortfall, news);
-  });
+  dispatcher.post_notification(id_, self(), options_.on_shortfall,
+                               Shortfall{shortfall.after, shortfall.before});
 }
 
-Receipt PublisherState::receipt_of(const Settled& settled, std::uint64_t place) const {
-  switch (settled.fate) {
-    case Fate::committed:
-      return forgets() ? Receipt{Status::sent}
-                       : Receipt{Status::committed, raw(settled.first_offset) + place};
-    case Fate::standby:
+Receipt PublisherState::receipt_of(const Settled& settled, std::uint64_t index) const {
+  switch (settled.outcome) {
+    case PublishOutcome::committed:
+      return is_fire_and_forget() ? Receipt{Status::sent}
+                                  : Receipt{Status::committed, raw(settled.first_offset) + index};
+    case PublishOutcome::standby:
       return {.status = Status::standby, .cause = settled.cause};
-    case Fate::rejected:
+    case PublishOutcome::rejected:
       return {.status = Status::rejected, .cause = settled.cause};
-    case Fate::dropped:
+    case PublishOutcome::dropped:
       return {.status = Status::dropped, .cause = settled.cause};
     default:
-      return forgets() ? Receipt{Status::sent}
-                       : Receipt{.status = Status::unknown, .cause = settled.cause};
+      return is_fire_and_forget() ? Receipt{Status::sent}
+                                  : Receipt{.status = Status::unknown, .cause = settled.cause};
   }
 }
 
 void PublisherState::settle(Settled settled) {
   const std::uint64_t first = std::exchange(settled_, settled_ + settled.count);
-  if (settled.fate != Fate::committed && settled.fate != Fate::unknown) unstored_ += settled.count;
+  if (settled.outcome != PublishOutcome::committed && settled.outcome != PublishOutcome::unknown)
+    unstored_ += settled.count;
   std::vector<Waiter> callbacks;
   callbacks.reserve(std::min<std::size_t>(settled.count, waiters_.size()));
   for (; !waiters_.empty() && waiters_.front().number < settled_; waiters_.pop_front()) {

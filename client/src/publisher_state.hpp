@@ -6,7 +6,7 @@
 
 namespace tanist::client {
 
-/// Matches the core's verdicts, which come by the batch, to callers and callbacks.
+/// Matches the core's outcomes, which come by the batch, to callers and callbacks.
 class PublisherState final : public ClaimState {
  public:
   PublisherState(std::shared_ptr<Runtime> runtime, PublisherOptions options);
@@ -25,14 +25,14 @@ class PublisherState final : public ClaimState {
   void await_release(Lock& lock, Instant deadline) override;
 
  private:
-  /// Someone who wants the fate of message `number`: a blocked caller, or a callback.
+  /// Someone who wants the outcome of message `number`: a blocked caller, or a callback.
   struct Waiter {
     std::uint64_t number;
     std::optional<Receipt>* slot;
     std::function<void(Receipt)> callback;
   };
 
-  bool forgets() const { return options_.ack == Ack::none; }
+  bool is_fire_and_forget() const { return options_.ack == Ack::none; }
   std::shared_ptr<PublisherState> self() {
     return std::static_pointer_cast<PublisherState>(shared_from_this());
   }
@@ -43,8 +43,8 @@ class PublisherState final : public ClaimState {
   std::optional<Receipt> admit(Lock& lock);
   void add(const wire::BatchedMessage& message);
   void settle(Settled settled);
-  Receipt receipt_of(const Settled& settled, std::uint64_t place) const;
-  void report(const FellShort& shortfall);
+  Receipt receipt_of(const Settled& settled, std::uint64_t index) const;
+  void report(const ReplayShortfall& shortfall);
 
   const PublisherOptions options_;
   std::string topic_;

@@ -24,18 +24,18 @@ template <class Answer>
 Answer await_answer(Runtime& runtime, Duration timeout, const std::string& silent,
                     const auto& begin) {
   const auto waiting = std::make_shared<Waiting<Answer>>();
-  Line& line = runtime.line();
+  Connection& connection = runtime.connection();
   Lock lock = runtime.lock();
   runtime.throw_if_closed();
-  const HandleId id = begin(line.core());
-  line.attach(id, waiting);
+  const HandleId id = begin(connection.core());
+  connection.attach(id, waiting);
   waiting->changed.wait_until(lock, steady_now() + timeout,
                               [&] { return waiting->answer || waiting->error; });
   if (waiting->answer) return std::move(*waiting->answer);
   if (waiting->error) throw to_exception(*waiting->error);
-  line.core().close(id);
-  line.flush_soon();
-  if (!line.core().finder().is_connected()) throw runtime.timed_out(line, timeout);
+  connection.core().close(id);
+  connection.flush_soon();
+  if (!connection.core().discovery().is_connected()) throw runtime.timed_out(connection, timeout);
   throw to_exception(
       fail(Errc::unreachable, "{} has not answered (waited {})", silent, format_duration(timeout)));
 }

@@ -22,7 +22,7 @@ namespace client {
 ReplierState::ReplierState(std::shared_ptr<Runtime> runtime, RoleHandler on_role, Handler handler)
     : ClaimState(std::move(runtime), std::move(on_role)),
       handler_(std::move(handler)),
-      worker_(runtime_->another_dispatcher()) {}
+      worker_(runtime_->new_dispatcher()) {}
 
 void ReplierState::open(wire::ClaimTerms terms) {
   topic_ = terms.topic;

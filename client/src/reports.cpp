@@ -71,7 +71,7 @@ TopicStatus status_of(wire::TopicReport topic) {
 }
 
 DurableStatus status_of(wire::DurableReport durable) {
-  return {std::move(durable.seat.durable), std::move(durable.seat.pattern),
+  return {std::move(durable.id.name), std::move(durable.id.pattern),
           unless_empty(std::move(durable.holder)), durable.live_claims, durable.lag};
 }
 

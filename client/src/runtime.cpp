@@ -38,8 +38,8 @@ Runtime::Runtime(zk::Location zookeeper, ClientOptions options)
       timeout_(bounded(options.timeout)),
       on_connection_(std::move(options.on_connection)),
       dispatcher_(std::move(options.on_error)),
-      main_(std::make_shared<Line>(*this)),
-      lines_{main_} {}
+      main_(std::make_shared<Connection>(*this)),
+      connections_{main_} {}
 
 void Runtime::start() {
   watch_.emplace(zookeeper_, [this](const Result<zk::LeaderRecord>& leader) {
@@ -56,18 +56,18 @@ void Runtime::on_leader(const Result<zk::LeaderRecord>& leader) {
                    : leader.error();
   if (leader) cluster_key_ = leader->key;
   Lock guard = lock();
-  const auto lines = lines_;
+  const auto connections = connections_;
   guard.unlock();
-  for (const auto& line : lines) line->on_leader(*leader_);
+  for (const auto& connection : connections) connection->on_leader(*leader_);
 }
 
-std::string Runtime::explain(transport::Rebuff rebuff) const {
+std::string Runtime::explain(transport::HandshakeFailure handshake_failure) const {
   if (!credentials_) {
     return cluster_key_.empty()
                ? ""
                : "this cluster needs a key: name the client's key file (--key-file, or key_file)";
   }
-  if (rebuff == transport::Rebuff::unknown_key) {
+  if (handshake_failure == transport::HandshakeFailure::unknown_key) {
     return fmt::format("the key {} is not in the cluster's permissions",
                        credentials_->key.public_key().text());
   }
@@ -78,13 +78,13 @@ std::string Runtime::explain(transport::Rebuff rebuff) const {
              : "this client's key file was made for another cluster";
 }
 
-std::unique_ptr<Dispatcher> Runtime::another_dispatcher() {
+std::unique_ptr<Dispatcher> Runtime::new_dispatcher() {
   return std::make_unique<Dispatcher>(
       [this](const Exception& error) { dispatcher_.post_error(error); });
 }
 
-std::shared_ptr<Line> Runtime::another_line() {
-  if (lines_.size() > max_own_connections) {
+std::shared_ptr<Connection> Runtime::new_connection() {
+  if (connections_.size() > max_own_connections) {
     throw to_exception(
         fail(Errc::refused,
              "this client has its limit of {} subscriptions with a connection of their own",
@@ -95,49 +95,48 @@ std::shared_ptr<Line> Runtime::another_line() {
     throw to_exception(fail(Errc::busy, "cannot open a connection for the subscription: {}",
                             free.error().message));
   }
-  auto line = *lines_.insert(std::make_shared<Line>(*this)).first;
-  loop_.post([this, line] {
-    line->start();
-    if (leader_) line->on_leader(*leader_);
+  auto connection = *connections_.insert(std::make_shared<Connection>(*this)).first;
+  loop_.post([this, connection] {
+    connection->start();
+    if (leader_) connection->on_leader(*leader_);
   });
-  return line;
+  return connection;
 }
 
-void Runtime::on_idle(Line& line) {
+void Runtime::on_idle(Connection& connection) {
   changed_.notify_all();
-  if (&line == main_.get()) return;
-  loop_.post([this, idle = line.shared_from_this()] {
+  if (&connection == main_.get()) return;
+  loop_.post([this, idle = connection.shared_from_this()] {
     idle->stop();
     const Lock guard = lock();
-    lines_.erase(idle);
+    connections_.erase(idle);
   });
 }
 
-void Runtime::on_connection(const Line& line, const ConnectionChanged& change) {
-  if (!on_connection_ || closing_ || &line != main_.get()) return;
-  const ConnectionChange news{change.connected, raw(change.epoch), raw(change.leader),
-                              change.endpoint};
-  dispatcher_.post_news(HandleId{}, [self = shared_from_this(), news] {
-    self->dispatcher_.call(self->on_connection_, news);
-  });
+void Runtime::on_connection(const Connection& connection, const ConnectionChanged& change) {
+  if (!on_connection_ || closing_ || &connection != main_.get()) return;
+  const ConnectionChange event{change.connected, raw(change.epoch), raw(change.leader),
+                               change.endpoint};
+  dispatcher_.post_notification(HandleId{}, shared_from_this(), on_connection_, event);
 }
 
 void Runtime::throw_if_closed() const {
   if (closing_) throw to_exception(closed_error());
 }
 
-Exception Runtime::timed_out(Line& line, Duration waited) const {
+Exception Runtime::timed_out(Connection& connection, Duration waited) const {
   const auto because = [&](const std::string& cause) {
     return Exception(Exception::Kind::unreachable,
                      fmt::format("{} (waited {})", cause, format_duration(waited)));
   };
-  const Finder& finder = line.core().finder();
-  if (finder.is_connected()) return because("the leader has not answered");
-  if (!line.obstacle().empty()) return because("cannot reach the leader at " + line.obstacle());
-  if (!finder.trouble().empty())
+  const LeaderDiscovery& discovery = connection.core().discovery();
+  if (discovery.is_connected()) return because("the leader has not answered");
+  if (!connection.dial_error().empty())
+    return because("cannot reach the leader at " + connection.dial_error());
+  if (!discovery.last_error().empty())
     return because(
         "cannot reach a leader, which needs a majority of the brokers that can vote; last tried " +
-        finder.trouble());
+        discovery.last_error());
   if (closing_ || !watch_->is_connected()) {
     const std::string trouble = closing_ ? "" : watch_->trouble();
     return because(fmt::format("cannot reach ZooKeeper at {}{}", zookeeper_.text(),
@@ -153,25 +152,26 @@ void Runtime::close() {
     if (!Dispatcher::is_in_callback()) changed_.wait(lock, [this] { return closed_; });
     return;
   }
-  const auto lines = lines_;
+  const auto connections = connections_;
   std::vector<std::shared_ptr<Handle>> handles;
-  for (const auto& line : lines) {
-    for (const auto& [id, handle] : line->handles()) handles.push_back(handle);
+  for (const auto& connection : connections) {
+    for (const auto& [id, handle] : connection->handles()) handles.push_back(handle);
   }
   for (const auto& handle : handles) handle->begin_close();
   for (const auto& handle : handles) handle->finish_work(lock);
   const Instant release_by = deadline();
   for (const auto& handle : handles) handle->await_release(lock, release_by);
-  for (const auto& line : lines) {
-    line->core().fail_all(closed_error());
-    line->flush_soon();
+  for (const auto& connection : connections) {
+    connection->core().fail_all(closed_error());
+    connection->flush_soon();
   }
-  for (const auto& line : lines) changed_.wait(lock, [&] { return line->handles().empty(); });
+  for (const auto& connection : connections)
+    changed_.wait(lock, [&] { return connection->handles().empty(); });
   lock.unlock();
 
   loop_.stop();
   thread_.join();
-  for (const auto& line : lines) line->stop();
+  for (const auto& connection : connections) connection->stop();
   watch_.reset();
   dispatcher_.stop();
 

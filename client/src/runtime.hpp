@@ -2,17 +2,17 @@
 
 #include <tanist/client.hpp>
 
+#include "client/src/connection.hpp"
 #include "client/src/dispatcher.hpp"
-#include "client/src/line.hpp"
 #include "coordination/zookeeper/leader_watch.hpp"
 
 namespace tanist::client {
 
 /// What a client's handles share: one mutex, a thread for the sockets, one for callbacks, the watch
-/// on ZooKeeper, and the main line to the leader.
+/// on ZooKeeper, and the main connection to the leader.
 class Runtime : public std::enable_shared_from_this<Runtime> {
  public:
-  /// The loop's, the main line's, and ZooKeeper's socket and pipe.
+  /// The loop's, the main connection's, and ZooKeeper's socket and pipe.
   static constexpr std::size_t descriptors =
       transport::Loop::descriptors + transport::Socket::descriptors_per_dealer + 3;
 
@@ -28,22 +28,23 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   const std::optional<Credentials>& credentials() const { return credentials_; }
   Duration timeout() const { return timeout_; }
   Instant deadline() const { return steady_now() + timeout_; }
-  Line& line() { return *main_; }
+  Connection& connection() { return *main_; }
 
   /// A thread for one handle. What its callbacks throw still goes to the client's own.
-  std::unique_ptr<Dispatcher> another_dispatcher();
+  std::unique_ptr<Dispatcher> new_dispatcher();
 
-  /// Loop thread. Why the cluster will not have this client; empty if a rebuff may be mere chance.
-  std::string explain(transport::Rebuff rebuff) const;
+  /// Loop thread. Why the cluster will not have this client; empty if a failed handshake may be
+  /// mere chance.
+  std::string explain(transport::HandshakeFailure handshake_failure) const;
 
   // With the lock held.
   void throw_if_closed() const;
-  Exception timed_out(Line& line, Duration waited) const;
+  Exception timed_out(Connection& connection, Duration waited) const;
 
-  /// For one handle, to be attached at once. The line ends with that.
-  std::shared_ptr<Line> another_line();
-  void on_idle(Line& line);
-  void on_connection(const Line& line, const ConnectionChanged& change);
+  /// For one handle, to be attached at once. The connection ends with that.
+  std::shared_ptr<Connection> new_connection();
+  void on_idle(Connection& connection);
+  void on_connection(const Connection& connection, const ConnectionChanged& change);
 
   /// Once started, it must be closed before the last reference goes. Both without the lock.
   void start();
@@ -61,8 +62,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   transport::Loop loop_;
 
   std::mutex mutex_;
-  const std::shared_ptr<Line> main_;
-  std::set<std::shared_ptr<Line>> lines_;
+  const std::shared_ptr<Connection> main_;
+  std::set<std::shared_ptr<Connection>> connections_;
   std::condition_variable changed_;
   bool closing_ = false;
   bool closed_ = false;

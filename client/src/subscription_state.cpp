@@ -45,13 +45,11 @@ Result<Inbox::Options> options_of(std::string_view pattern, const SubscribeOptio
     return fail(Errc::invalid, "a subscription with a history window cannot be {}",
                 latest ? "'latest'" : "durable");
   }
-  if (!options.durable.empty()) {
-    TRY(wire::check_terms({wire::Seat{options.durable, std::string(pattern)}.name(), "any", 0,
-                           wire::ClaimKind::durable, bounded(options.lease)}));
-  }
-  return Inbox::Options{{std::string(pattern), start_of(options), latest,
-                         options.on_owner != nullptr, options.durable},
-                        options.buffer_bytes,
+  const wire::Interest interest{std::string(pattern), start_of(options), latest,
+                                options.on_owner != nullptr, options.durable};
+  if (!options.durable.empty())
+    TRY(wire::check_terms(durable_claim(interest, "any", bounded(options.lease)).terms));
+  return Inbox::Options{interest, options.buffer_bytes,
                         options.slow == Slow::fail ? std::optional(options.max_lag) : std::nullopt};
 }
 
@@ -86,15 +84,16 @@ SubscriptionState::SubscriptionState(std::shared_ptr<Runtime> runtime, Subscribe
 
 void SubscriptionState::open(std::string_view pattern) {
   Inbox::Options wanted = value_of(options_of(pattern, options_));
-  if (options_.isolation != Isolation::none) own_dispatcher_ = runtime_->another_dispatcher();
+  if (options_.isolation != Isolation::none) own_dispatcher_ = runtime_->new_dispatcher();
 
   Lock lock = runtime_->lock();
   runtime_->throw_if_closed();
-  line_ = options_.isolation == Isolation::connection ? runtime_->another_line()
-                                                      : runtime_->line().shared_from_this();
-  id_ = line_->core().subscribe(std::move(wanted), runtime_->identity().name,
-                                bounded(options_.lease));
-  line_->attach(id_, shared_from_this());
+  connection_ = options_.isolation == Isolation::connection
+                    ? runtime_->new_connection()
+                    : runtime_->connection().shared_from_this();
+  id_ = connection_->core().subscribe(std::move(wanted), runtime_->identity().name,
+                                      bounded(options_.lease));
+  connection_->attach(id_, shared_from_this());
   changed_.wait_until(lock, runtime_->deadline(),
                       [this] { return started_ || has_ended_ || closed_; });
   if (started_) return;
@@ -103,7 +102,7 @@ void SubscriptionState::open(std::string_view pattern) {
   runtime_->throw_if_closed();
   stop_delivering();
   finish_work(lock);
-  throw runtime_->timed_out(*line_, runtime_->timeout());
+  throw runtime_->timed_out(*connection_, runtime_->timeout());
 }
 
 void SubscriptionState::on(Event::What event) {
@@ -111,7 +110,7 @@ void SubscriptionState::on(Event::What event) {
   if (const auto* started = std::get_if<Started>(&event)) started_ = *started;
   if (std::holds_alternative<Readable>(event) && handler_ && !has_turn_) schedule_turn();
   if (std::holds_alternative<Readable>(event) || std::holds_alternative<Ended>(event))
-    tell_readable();
+    notify_readable();
   if (const auto* ended = std::get_if<Ended>(&event)) {
     has_ended_ = true;
     is_released_ = !ended->error;
@@ -120,13 +119,11 @@ void SubscriptionState::on(Event::What event) {
   const auto* changed = std::get_if<RoleChanged>(&event);
   if (changed != nullptr) role_ = changed->owns ? Role::owner : Role::standby;
   if (changed == nullptr || !options_.on_role || closed_) return;
-  dispatcher().post_news(id_,
-                         [self = shared_from_this(), change = RoleChange{role_, changed->owner}] {
-                           self->dispatcher().call(self->options_.on_role, change);
-                         });
+  dispatcher().post_notification(id_, shared_from_this(), options_.on_role,
+                                 RoleChange{role_, changed->owner});
 }
 
-void SubscriptionState::tell_readable() {
+void SubscriptionState::notify_readable() {
   if (!options_.on_readable || closed_ || readable_is_due_.exchange(true)) return;
   dispatcher().post(id_, [self = shared_from_this()] {
     self->readable_is_due_ = false;
@@ -139,8 +136,8 @@ void SubscriptionState::fail(const Exception& error) {
   failure_ = error;
   if (handler_ && started_) runtime_->dispatcher().post_error(error);
   stop_delivering();
-  line_->core().close(id_);
-  line_->flush_soon();
+  connection_->core().close(id_);
+  connection_->flush_soon();
 }
 
 void SubscriptionState::fail_in_callback(std::string_view where) {
@@ -159,9 +156,9 @@ void SubscriptionState::take_turn() {
     const bool is_used_up = work_through_batch(began);
     Lock lock = runtime_->lock();
     if (closed_) return;
-    note_handled(stream_.place());
+    note_handled(stream_.position());
     if (!is_used_up) return schedule_turn();
-    has_turn_ = absorb_next(lock);
+    has_turn_ = process_next(lock);
     if (!has_turn_) return;
   }
 }
@@ -174,9 +171,9 @@ bool SubscriptionState::work_through_batch(Instant began) {
       const Lock lock = runtime_->lock();
       if (!returned) fail_in_callback("the message for which its handler threw");
       // A closing client rejects what the handler publishes, so its return proves nothing then.
-      if (returned && !is_client_closing_) note_handled(stream_.place());
+      if (returned && !is_client_closing_) note_handled(stream_.position());
     }
-    if (thread.is_wanted() && steady_now() - began >= longest_turn) return false;
+    if (thread.has_waiting_task() && steady_now() - began >= longest_turn) return false;
   }
   return true;
 }
@@ -186,13 +183,13 @@ void SubscriptionState::pull(std::chrono::milliseconds timeout, const Handler& t
   std::optional<Instant> deadline;  // Most calls find a message at hand, and need no clock.
   Lock lock = runtime_->lock();
   ++pulls_;
-  if (!closed_ && is_puller()) note_handled(stream_.place());
+  if (!closed_ && is_puller()) note_handled(stream_.position());
   while (!closed_) {
     if (stream_.advance()) {
       puller_ = this_thread_serial();
       return take(stream_.window());
     }
-    if (absorb_next(lock)) continue;
+    if (process_next(lock)) continue;
     if (!deadline) deadline = steady_now() + bounded(timeout);
     if (steady_now() >= *deadline) return;
     changed_.wait_until(lock, *deadline);
@@ -202,23 +199,23 @@ void SubscriptionState::pull(std::chrono::milliseconds timeout, const Handler& t
 
 bool SubscriptionState::is_puller() const { return puller_ == this_thread_serial(); }
 
-void SubscriptionState::note_handled(const std::optional<wire::Place>& place) {
-  if (!place) return;
-  line_->core().note_progress(id_, *place);
-  if (acks_by_itself()) line_->core().acknowledge(id_, *place);
-  line_->flush_soon();
+void SubscriptionState::note_handled(const std::optional<wire::TopicPosition>& position) {
+  if (!position) return;
+  connection_->core().note_progress(id_, *position);
+  if (acks_by_itself()) connection_->core().acknowledge(id_, *position);
+  connection_->flush_soon();
 }
 
-void SubscriptionState::acknowledge(const wire::Place& place) {
+void SubscriptionState::acknowledge(const wire::TopicPosition& position) {
   const Lock lock = runtime_->lock();
-  line_->core().acknowledge(id_, place);
-  line_->flush_soon();
+  connection_->core().acknowledge(id_, position);
+  connection_->flush_soon();
 }
 
 void SubscriptionState::acknowledge_gap(const Gap& gap) {
   const Lock lock = runtime_->lock();
-  line_->core().acknowledge_gap(id_, gap.topic, Offset{gap.to});
-  line_->flush_soon();
+  connection_->core().acknowledge_gap(id_, gap.topic, Offset{gap.to});
+  connection_->flush_soon();
 }
 
 /// A loop may have been left in the middle of a message, so closing after one acknowledges nothing.
@@ -226,14 +223,14 @@ void SubscriptionState::acknowledge_gap(const Gap& gap) {
 void SubscriptionState::acknowledge_only_pull() {
   const Lock lock = runtime_->lock();
   const bool has_thrown = std::uncaught_exceptions() > 0 || std::current_exception();
-  if (!closed_ && pulls_ == 1 && is_puller() && !has_thrown) note_handled(stream_.place());
+  if (!closed_ && pulls_ == 1 && is_puller() && !has_thrown) note_handled(stream_.position());
 }
 
-template <class Callback, class News>
-bool SubscriptionState::tell(Lock& lock, const Callback& callback, const News& news) {
+template <class Callback, class Value>
+bool SubscriptionState::notify(Lock& lock, const Callback& callback, const Value& value) {
   if (!callback) return true;
   lock.unlock();
-  const bool returned = dispatcher().call(callback, news);
+  const bool returned = dispatcher().call(callback, value);
   lock.lock();
   return returned;
 }
@@ -248,51 +245,51 @@ void SubscriptionState::warn(Lock& lock, std::string loss) {
   lock.lock();
 }
 
-bool SubscriptionState::tell_gap(Lock& lock, const Gap& gap) {
-  const bool returned = tell(lock, options_.on_gap, gap);
+bool SubscriptionState::notify_gap(Lock& lock, const Gap& gap) {
+  const bool returned = notify(lock, options_.on_gap, gap);
   if (!options_.on_gap || !returned) warn(lock, "a subscription has missed " + describe(gap));
   if (!returned && !options_.durable.empty()) fail_in_callback("the gap for which on_gap threw");
   return returned;
 }
 
-bool SubscriptionState::absorb_next(Lock& lock) {
-  std::optional<Item> item = line_->core().take(id_);
-  line_->flush_soon();
+bool SubscriptionState::process_next(Lock& lock) {
+  std::optional<Item> item = connection_->core().take(id_);
+  connection_->flush_soon();
   if (!item) return false;
 
   if (const auto* delivered = std::get_if<Delivered>(&item->what)) {
     const Gap gap{item->topic, raw(delivered->missed_from), raw(delivered->from)};
     stream_.load(std::move(*item),
                  options_.durable.empty() ? std::weak_ptr<AckSink>() : weak_from_this());
-    if (gap.from < gap.to) tell_gap(lock, gap);  // Only with `latest`, which has no windows.
+    if (gap.from < gap.to) notify_gap(lock, gap);  // Only with `latest`, which has no windows.
   } else if (const auto* missed = std::get_if<Missed>(&item->what)) {
-    absorb_gap(lock, *item, *missed);
+    process_gap(lock, *item, *missed);
   } else if (auto* handover = std::get_if<wire::Handover>(&item->what)) {
-    tell(lock, options_.on_owner, change_of(item->topic, std::move(*handover)));
+    notify(lock, options_.on_owner, change_of(item->topic, std::move(*handover)));
   } else {
-    absorb_deletion(lock, item->topic);
+    process_deletion(lock, item->topic);
   }
   return true;
 }
 
-void SubscriptionState::absorb_gap(Lock& lock, const Item& item, const Missed& missed) {
+void SubscriptionState::process_gap(Lock& lock, const Item& item, const Missed& missed) {
   const std::optional<Missed> unseen = stream_.restart_window(item.topic);
   const Gap gap{item.topic, raw(unseen.value_or(missed).from), raw(missed.to)};
-  const bool is_told = tell_gap(lock, gap);
+  const bool is_told = notify_gap(lock, gap);
   if (missed.is_final)
     return fail({Exception::Kind::lagging, explain_failure(gap, missed.is_lag, options_)});
-  line_->core().note_progress(id_, {item.topic, item.generation, missed.to});
+  connection_->core().note_progress(id_, {item.topic, item.generation, missed.to});
   if (is_told && !options_.manual_gap_ack)
-    line_->core().acknowledge_gap(id_, item.topic, missed.to);
-  line_->flush_soon();
+    connection_->core().acknowledge_gap(id_, item.topic, missed.to);
+  connection_->flush_soon();
 }
 
-void SubscriptionState::absorb_deletion(Lock& lock, const std::string& topic) {
+void SubscriptionState::process_deletion(Lock& lock, const std::string& topic) {
   if (const std::optional<Missed> unseen = stream_.restart_window(topic))
-    tell_gap(lock, {topic, raw(unseen->from), raw(unseen->to)});
+    notify_gap(lock, {topic, raw(unseen->from), raw(unseen->to)});
   if (!options_.on_deleted)
     warn(lock, quote(topic) + " was deleted under a subscription, which goes on at offset 0");
-  tell(lock, options_.on_deleted, topic);
+  notify(lock, options_.on_deleted, topic);
 }
 
 bool SubscriptionState::is_open() {
@@ -320,8 +317,8 @@ void SubscriptionState::finish_work(Lock& lock) {
     }
     lock.lock();
   }
-  line_->core().close(id_);
-  line_->flush_soon();
+  connection_->core().close(id_);
+  connection_->flush_soon();
 }
 
 void SubscriptionState::await_release(Lock& lock, Instant deadline) {

@@ -34,7 +34,7 @@ class SubscriptionState final : public Handle,
   void acknowledge_only_pull();
   void acknowledge_gap(const Gap& gap);
 
-  void acknowledge(const wire::Place& place) override;
+  void acknowledge(const wire::TopicPosition& position) override;
   void on(Event::What event) override;
   void begin_close() override;
   void finish_work(Lock& lock) override;
@@ -49,33 +49,33 @@ class SubscriptionState final : public Handle,
 
   void take_turn();
 
-  /// Calls the handler until the batch is used up, which it says, or another handler is due.
+  /// Calls the handler until the batch is used up (true), or another handler is due (false).
   bool work_through_batch(Instant began);
 
   // With the lock held.
   void schedule_turn();
-  void tell_readable();
-  void note_handled(const std::optional<wire::Place>& place);
+  void notify_readable();
+  void note_handled(const std::optional<wire::TopicPosition>& position);
   void fail(const Exception& error);
   void fail_in_callback(std::string_view where);
   void stop_delivering();
 
   /// Loads the core's next item, and tells the application of it, for which it lets go of the lock.
-  bool absorb_next(Lock& lock);
-  void absorb_gap(Lock& lock, const Item& item, const Missed& missed);
-  void absorb_deletion(Lock& lock, const std::string& topic);
+  bool process_next(Lock& lock);
+  void process_gap(Lock& lock, const Item& item, const Missed& missed);
+  void process_deletion(Lock& lock, const std::string& topic);
 
   /// Each says whether the callback, if there is one, returned.
-  template <class Callback, class News>
-  bool tell(Lock& lock, const Callback& callback, const News& news);
-  bool tell_gap(Lock& lock, const Gap& gap);
+  template <class Callback, class Value>
+  bool notify(Lock& lock, const Callback& callback, const Value& value);
+  bool notify_gap(Lock& lock, const Gap& gap);
   void warn(Lock& lock, std::string loss);
 
   const std::shared_ptr<Runtime> runtime_;
   const SubscribeOptions options_;
   const Handler handler_;
   std::unique_ptr<Dispatcher> own_dispatcher_;
-  std::shared_ptr<Line> line_;
+  std::shared_ptr<Connection> connection_;
   HandleId id_{};
 
   std::condition_variable changed_;

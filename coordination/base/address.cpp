@@ -69,10 +69,4 @@ Result<std::vector<std::string>> look_up(const std::string& host, Families famil
   return addresses;
 }
 
-Result<Address> resolve(const Address& address) {
-  const auto found = look_up(address.host, Families::ipv4);
-  TRY(found);
-  return Address{found->front(), address.port};
-}
-
 }  // namespace tanist

@@ -39,7 +39,4 @@ enum class Families { ipv4, any };
 /// whatever has other work to do uses a `Resolver`.
 Result<std::vector<std::string>> look_up(const std::string& host, Families families);
 
-/// The same address with its host as four numbers. It may wait for the name service.
-Result<Address> resolve(const Address& address);
-
 }  // namespace tanist

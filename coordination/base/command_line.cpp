@@ -89,16 +89,13 @@ struct Command::Parse {
   std::map<const CLI::App*, Settings> settings;
 };
 
-Program::Program(const std::shared_ptr<Parse>& parse) : Command(parse, &parse->root) {}
+Command::Command() : parse_(std::make_shared<Parse>()), app_(&parse_->root) {}
 
-Program::Program(const std::string& name, const std::string& about, const std::string& example)
-    : Program([&] {
-        auto parse = std::make_shared<Parse>();
-        parse->root.name(name)->description(about)->footer(footer(example));
-        parse->root.require_subcommand(0, 1)->formatter(std::make_shared<HelpFormatter>());
-        parse->root.set_version_flag("--version", name + " " TANIST_VERSION);
-        return parse;
-      }()) {}
+Program::Program(const std::string& name, const std::string& about, const std::string& example) {
+  app_->name(name)->description(about)->footer(footer(example));
+  app_->require_subcommand(0, 1)->formatter(std::make_shared<HelpFormatter>());
+  app_->set_version_flag("--version", name + " " TANIST_VERSION);
+}
 
 Command Command::subcommand(const std::string& name, const std::string& about,
                             const std::string& example) {

@@ -107,12 +107,13 @@ class Command {
   /// What to do if this is the command that the user chose.
   void on_run(std::function<Exit()> action);
 
- protected:
+ private:
+  friend class Program;
   struct Parse;
+
+  Command();
   Command(std::shared_ptr<Parse> parse, CLI::App* app) : parse_(std::move(parse)), app_(app) {}
   Exit parse_and_run(int argc, char** argv);
-
- private:
   void remember(const CLI::Option& option, Setting setting);
   Flag integer(const std::string& name, const std::string& help, std::int64_t low,
                std::int64_t high, const std::function<void(std::int64_t)>& store);
@@ -138,9 +139,6 @@ class Program : public Command {
 
   /// Returns the process's exit code.
   int run(int argc, char** argv) { return static_cast<int>(parse_and_run(argc, argv)); }
-
- private:
-  explicit Program(const std::shared_ptr<Parse>& parse);
 };
 
 }  // namespace tanist

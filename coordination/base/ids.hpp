@@ -7,13 +7,13 @@
 
 namespace tanist {
 
-enum class Epoch : std::uint64_t {};     // One leadership. Issued by ZooKeeper, from 1.
-enum class Index : std::uint64_t {};     // An entry's place in the cluster's log, from 1.
-enum class Offset : std::uint64_t {};    // A message's place in its topic, from 0.
-enum class Sequence : std::uint64_t {};  // A batch's place among its publisher's, from 0.
+enum class Epoch : std::uint64_t {};     // Raft's term. Issued by ZooKeeper, from 1.
+enum class Index : std::uint64_t {};     // An entry's number in the cluster's log, from 1.
+enum class Offset : std::uint64_t {};    // A message's number in its topic, from 0.
+enum class Sequence : std::uint64_t {};  // A batch's number among its publisher's, from 0.
 
-/// Tells a topic from an earlier one of its name: the entry that holds its offset 0, or 0 before
-/// that.
+/// Tells a topic from a deleted one of the same name. It is the index of the entry that holds the
+/// topic's offset 0, or 0 while there is no such entry.
 enum class Generation : std::uint64_t {};
 
 enum class BrokerId : std::uint32_t {};      // From 1; 0 is nobody.

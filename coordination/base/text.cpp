@@ -2,6 +2,7 @@
 
 #include <system_error>
 
+#include <boost/algorithm/string/split.hpp>
 #include <boost/locale/utf.hpp>
 #include <fmt/core.h>
 
@@ -18,14 +19,12 @@ utf::code_point take_character(std::string_view& text) {
   return character;
 }
 
-bool is_valid(utf::code_point character) { return utf::is_valid_codepoint(character); }
-
 bool is_visible(utf::code_point character) {
   const bool control = character < 0x20 || (character >= 0x7f && character < 0xa0);
   // These break a line, or turn the rest of it round.
   const bool reorders =
       (character >= 0x2028 && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
-  return is_valid(character) && !control && !reorders;
+  return utf::is_valid_codepoint(character) && !control && !reorders;
 }
 
 bool all_characters(std::string_view text, bool (*test)(utf::code_point)) {
@@ -37,7 +36,7 @@ bool all_characters(std::string_view text, bool (*test)(utf::code_point)) {
 
 }  // namespace
 
-bool is_utf8(std::string_view text) { return all_characters(text, is_valid); }
+bool is_utf8(std::string_view text) { return all_characters(text, utf::is_valid_codepoint); }
 
 bool is_printable(std::string_view text) { return all_characters(text, is_visible); }
 
@@ -64,12 +63,8 @@ std::string quote(std::string_view text) {
 
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> parts;
-  for (;;) {
-    const std::size_t end = text.find(separator);
-    parts.emplace_back(text.substr(0, end));
-    if (end == std::string_view::npos) return parts;
-    text.remove_prefix(end + 1);
-  }
+  boost::split(parts, text, [separator](char character) { return character == separator; });
+  return parts;
 }
 
 std::string system_message(int error_number) {

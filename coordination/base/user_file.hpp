@@ -19,11 +19,11 @@ Result<std::string> read_user_file(const std::string& path, Privacy privacy = Pr
 /// Never replaces a file, and syncs the new one. Its errors do name it.
 Result<> create_user_file(const std::string& path, std::string_view text, Privacy privacy);
 
-/// The same outcome, with `place` before its error.
+/// Returns `result`, with `context` put before its error message.
 template <class T>
-Result<T> within(std::string_view place, Result<T> result) {
+Result<T> within(std::string_view context, Result<T> result) {
   if (result) return result;
-  return fail(result.error().code, "{}: {}", place, result.error().message);
+  return fail(result.error().code, "{}: {}", context, result.error().message);
 }
 
 }  // namespace tanist

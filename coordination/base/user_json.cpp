@@ -28,12 +28,14 @@ std::size_t edit_distance(std::string_view typed, std::string_view known) {
 }
 
 /// A key that only lacks a part, as "timeout" does, is nearer to the whole than to any short one.
-std::pair<bool, std::size_t> remoteness(std::string_view typed, std::string_view known) {
+std::pair<bool, std::size_t> suggestion_rank(std::string_view typed, std::string_view known) {
   const std::size_t distance = edit_distance(typed, known);
   return {distance > 2 && known.find(typed) == std::string_view::npos, distance};
 }
 
-/// The library's words, without its error number and without the text that it last read.
+/// The library gives the line and the cause only as part of `what()`, which also quotes the input.
+/// That quote may be a secret key, so it is cut off. A trailing comma gets a hint, as it is the
+/// commonest mistake, and the library blames the bracket after it.
 std::string describe(const UserJson::exception& error) {
   std::string_view words = error.what();
   words.remove_prefix(words.find("] ") + 2);
@@ -79,7 +81,7 @@ Result<> check_keys(const UserJson& object, const std::vector<std::string>& know
     const std::string& key = member.key();
     if (std::ranges::count(known, key) > 0) continue;
     const auto nearest = std::ranges::min_element(
-        known, {}, [&](const std::string& candidate) { return remoteness(key, candidate); });
+        known, {}, [&](const std::string& candidate) { return suggestion_rank(key, candidate); });
     return fail(Errc::invalid, "unknown key {}; the nearest valid one is {}", quote(key),
                 quote(*nearest));
   }

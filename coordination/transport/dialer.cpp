@@ -7,12 +7,12 @@ namespace tanist::transport {
 class Dialer::Impl : public std::enable_shared_from_this<Impl> {
  public:
   Impl(Loop& loop, Handlers handlers, const std::optional<Credentials>& credentials,
-       Duration patience)
+       Duration timeout)
       : loop_(loop),
         handlers_(std::move(handlers)),
         credentials_(credentials),
         timer_(loop),
-        patience_(patience) {}
+        time_left_(timeout) {}
 
   // It dials the address that the name had last, so that no failover waits for the name service.
   void dial(const std::string& endpoint) {
@@ -75,7 +75,7 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
     heard_ = true;
     host_.reset();
     obstacle_.reset();
-    patience_ = longest_silence;
+    time_left_ = longest_silence;
     channel_.receive(std::move(packet));
     std::vector<wire::Frame> frames;
     auto next = channel_.next_frame();
@@ -88,20 +88,20 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
   }
 
   void on_disconnect() {
-    const std::optional<Rebuff> rebuff = socket_->rebuff();
-    if (!rebuff || !handlers_.on_rebuffed)
+    const std::optional<HandshakeFailure> handshake_failure = socket_->handshake_failure();
+    if (!handshake_failure || !handlers_.on_handshake_failed)
       return close(heard_ ? "the connection closed" : "nothing answers");
     const auto self = shared_from_this();
     abandon();
     obstacle_.reset();
-    if (!std::exchange(closed_, true)) handlers_.on_rebuffed(*rebuff);
+    if (!std::exchange(closed_, true)) handlers_.on_handshake_failed(*handshake_failure);
   }
 
   // Counts intervals rather than time, so a stall of our own counts as one.
   void watch_silence() {
-    if (patience_ <= Duration::zero())
+    if (time_left_ <= Duration::zero())
       return close(obstacle_ ? obstacle_->message : "it has gone silent");
-    patience_ -= keep_alive_interval;
+    time_left_ -= keep_alive_interval;
     timer_.after(keep_alive_interval, [this] { watch_silence(); });
   }
 
@@ -120,7 +120,7 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
   Handlers handlers_;
   std::optional<Credentials> credentials_;
   Timer timer_;
-  Duration patience_;  // What is left of it.
+  Duration time_left_;  // Until it counts as silent.
   Address address_;
   std::optional<HostWatch> host_;  // Until the other side is heard.
   std::string dialed_host_;
@@ -132,8 +132,8 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
 };
 
 Dialer::Dialer(Loop& loop, const std::string& endpoint, Handlers handlers,
-               const std::optional<Credentials>& credentials, Duration patience)
-    : impl_(std::make_shared<Impl>(loop, std::move(handlers), credentials, patience)) {
+               const std::optional<Credentials>& credentials, Duration timeout)
+    : impl_(std::make_shared<Impl>(loop, std::move(handlers), credentials, timeout)) {
   impl_->dial(endpoint);
 }
 

@@ -13,12 +13,13 @@ class Dialer {
   struct Handlers {
     std::function<void(std::span<const wire::Frame>)> on_frames;  // All that one packet completes.
     std::function<void(const std::string& reason)> on_closed;
-    std::function<void(Rebuff)> on_rebuffed{};  // If set, it is called in place of `on_closed`.
+    std::function<void(HandshakeFailure)>
+        on_handshake_failed{};  // If set, it is called in place of `on_closed`.
   };
 
-  /// `patience` is for the first packet, which a listener that is busy with handshakes sends late.
+  /// `timeout` is for the first packet, which a listener that is busy with handshakes sends late.
   Dialer(Loop& loop, const std::string& endpoint, Handlers handlers,
-         const std::optional<Credentials>& credentials = {}, Duration patience = longest_silence);
+         const std::optional<Credentials>& credentials = {}, Duration timeout = longest_silence);
   ~Dialer();
 
   /// Frames leave at `flush`, or once the connection is made.

@@ -19,7 +19,7 @@ Listener::Listener(Loop& loop, Limits limits, Handlers handlers)
       keep_alive_timer_(loop),
       probe_timer_(loop) {}
 
-Result<> Listener::listen(const Address& address, std::optional<Gate> gate) {
+Result<> Listener::listen(const Address& address, std::optional<ServerAuth> auth) {
   TRY(accepted_.open(address.port));
   auto socket = Socket::listen(
       loop_, address,
@@ -30,7 +30,7 @@ Result<> Listener::listen(const Address& address, std::optional<Gate> gate) {
              if (!std::exchange(probe_is_due_, true)) probe_after_disconnect(first_probe_delay);
            },
        .on_socket = [this](int descriptor, bool is_open) { on_socket(descriptor, is_open); }},
-      std::move(gate));
+      std::move(auth));
   TRY(socket);
   socket_.emplace(std::move(*socket));
   keep_alive();
@@ -84,7 +84,7 @@ std::vector<ConnectionId> Listener::connections() const {
 
 void Listener::on_packet(const std::string& route, Bytes packet) {
   const auto known = by_route_.find(route);
-  if (known == by_route_.end()) return greet(route, packet);
+  if (known == by_route_.end()) return on_preamble(route, packet);
 
   const ConnectionId connection = known->second;
   if (key_of(connection) != socket_->sender())
@@ -117,7 +117,7 @@ void Listener::read_frames(ConnectionId connection) {
   }
 }
 
-void Listener::greet(const std::string& route, const Bytes& packet) {
+void Listener::on_preamble(const std::string& route, const Bytes& packet) {
   const std::optional<std::uint16_t> version = wire::preamble_version(packet.view());
   if (!version) return;
 

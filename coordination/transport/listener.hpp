@@ -48,7 +48,7 @@ class Listener {
   Listener& operator=(const Listener&) = delete;
 
   /// On a numeric address.
-  Result<> listen(const Address& address, std::optional<Gate> gate = {});
+  Result<> listen(const Address& address, std::optional<ServerAuth> auth = {});
 
   /// For an open connection that has said hello. Peers do not count against the limit of clients.
   Result<> admit_client(ConnectionId connection);
@@ -63,7 +63,7 @@ class Listener {
   std::size_t count_connections() const { return channels_.size(); }
   std::size_t partial_bytes() const { return partial_bytes_; }
 
-  /// Of an open connection. Nothing without a gate.
+  /// Of an open connection. Nothing on a cluster without keys.
   const std::optional<PublicKey>& key_of(ConnectionId connection) const {
     return channels_.at(connection).key();
   }
@@ -88,7 +88,7 @@ class Listener {
   Error too_many_clients() const;
   void read_frames(ConnectionId connection);
   void account(ConnectionId connection);
-  void greet(const std::string& route, const Bytes& packet);
+  void on_preamble(const std::string& route, const Bytes& packet);
   void probe_all();
   void probe_after_disconnect(Duration delay);
   void keep_alive();

@@ -29,14 +29,14 @@ constexpr std::size_t zmq_receive_buffer_bytes = 8_KiB;
 /// CURVE adds 33 bytes to a message, and they count against its limit.
 constexpr std::int64_t max_zmq_message_bytes = wire::max_packet_bytes + 33;
 
-/// TCP tries ever more rarely, so a new connection finds a mended link sooner than an old one.
+/// TCP tries ever more rarely, so a new connection finds a repaired link sooner than an old one.
 constexpr int connect_timeout_ms = 2000;
 
 zmq::const_buffer to_buffer(const KeyBytes& key) { return {key.data(), key.size()}; }
 
 /// Answers a request of ZeroMQ's authentication protocol, ZAP (ZeroMQ RFC 27). The user id that it
 /// gives is attached to every message of that connection, and a peer cannot override it.
-void answer_zap(zmq::socket_t& socket, const Gate& gate) {
+void answer_zap(zmq::socket_t& socket, const ServerAuth& auth) {
   enum Part { version, request_id, domain, host, routing_id, mechanism, client_key };
   std::vector<zmq::message_t> request;
   if (!zmq::recv_multipart(socket, std::back_inserter(request), zmq::recv_flags::dontwait)) return;
@@ -44,7 +44,7 @@ void answer_zap(zmq::socket_t& socket, const Gate& gate) {
   CHECK(request.size() > client_key && request[client_key].size() == key.bytes.size());
   std::memcpy(key.bytes.data(), request[client_key].data(), key.bytes.size());
 
-  const bool admitted = gate.admits(key, request[host].to_string());
+  const bool admitted = auth.admits(key, request[host].to_string());
   zmq::multipart_t reply;
   for (const std::string& part : std::initializer_list<std::string>{
            "1.0", request[request_id].to_string(), admitted ? "200" : "400", "", key.text(), ""}) {
@@ -108,10 +108,11 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
 
     static std::atomic<std::uint64_t> monitors = 0;
     const std::string address = fmt::format("inproc://monitor-{}", ++monitors);
-    const int rebuffs = ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
-                        ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL;
-    const int events =
-        ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CLOSED | (routed_ ? ZMQ_EVENT_ACCEPTED : rebuffs);
+    const int handshake_failures = ZMQ_EVENT_HANDSHAKE_FAILED_AUTH |
+                                   ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
+                                   ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL;
+    const int events = ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CLOSED |
+                       (routed_ ? ZMQ_EVENT_ACCEPTED : handshake_failures);
     if (zmq_socket_monitor(data_.socket.handle(), address.c_str(), events) != 0)
       throw zmq::error_t();
     monitor_.socket.set(zmq::sockopt::rcvhwm, 0);  // A full monitor would block ZeroMQ's thread.
@@ -128,28 +129,28 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
   void close() { closed_ = true; }
   const std::optional<PublicKey>& sender() const { return sender_; }
   int source() const { return source_; }
-  std::optional<Rebuff> rebuff() const { return rebuff_; }
+  std::optional<HandshakeFailure> handshake_failure() const { return handshake_failure_; }
 
-  void guard(Gate gate) {
+  void guard(ServerAuth auth) {
     zap_.emplace(loop_, zmq::socket_type::rep).socket.bind("inproc://zeromq.zap.01");
     socket().set(zmq::sockopt::curve_server, true);
-    socket().set(zmq::sockopt::curve_secretkey, to_buffer(gate.key.bytes()));
-    gate_ = std::move(gate);
+    socket().set(zmq::sockopt::curve_secretkey, to_buffer(auth.key.bytes()));
+    auth_ = std::move(auth);
   }
 
   bool send(const std::string& route, Bytes packet) {
     // The descriptor is edge-triggered, and a send can swallow the edge of a packet that came in.
-    look_soon();
+    poll_soon();
     if (routed_ && !send_part(zmq::message_t(route), zmq::send_flags::sndmore)) return false;
     return send_part(to_message(std::move(packet)), zmq::send_flags::none);
   }
 
-  void look_soon() {
-    if (std::exchange(will_look_, true)) return;
+  void poll_soon() {
+    if (std::exchange(will_poll_, true)) return;
     boost::asio::post(loop_.impl().io, [weak = weak_from_this()] {
       if (const auto self = weak.lock()) {
-        self->will_look_ = false;
-        self->look();
+        self->will_poll_ = false;
+        self->poll();
       }
     });
   }
@@ -165,12 +166,12 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
     }
   }
 
-  void look() {
+  void poll() {
     try {
       read();
     } catch (const zmq::error_t& error) {
       if (error.num() != EINTR) throw;
-      look_soon();
+      poll_soon();
     }
   }
 
@@ -186,7 +187,7 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
       more = data_.is_readable();
     }
     if ((routed_ || !more) && std::exchange(disconnected_, false)) handlers_.on_disconnect();
-    if (more) look_soon();
+    if (more) poll_soon();
     wait(data_);
   }
 
@@ -199,7 +200,7 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
         return wait(monitor_);
       }
     }
-    look_soon();
+    poll_soon();
   }
 
   void on_event(const zmq::message_t& part) {
@@ -212,17 +213,18 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
     } else if (event == ZMQ_EVENT_DISCONNECTED || event == ZMQ_EVENT_CLOSED) {
       disconnected_ = true;
       handlers_.on_socket(descriptor, false);
-    } else if (!rebuff_) {
-      rebuff_ = event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH ? Rebuff::unknown_key : Rebuff::handshake;
+    } else if (!handshake_failure_) {
+      handshake_failure_ = event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH ? HandshakeFailure::unknown_key
+                                                                    : HandshakeFailure::handshake;
     }
   }
 
   void read_zap() {
     for (int turn = 0; turn < packets_per_turn; ++turn) {
       if (!zap_->is_readable()) return wait(*zap_);
-      answer_zap(zap_->socket, *gate_);
+      answer_zap(zap_->socket, *auth_);
     }
-    look_soon();
+    poll_soon();
   }
 
   /// Says whether that was a route, which its packet follows at once.
@@ -236,7 +238,7 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
       route_ = part.to_string();
     } else {
       if (routed_) source_ = zmq_msg_get(part.handle(), ZMQ_SRCFD);
-      if (gate_) sender_ = sender_of(part);
+      if (auth_) sender_ = sender_of(part);
       handlers_.on_packet(route_, to_bytes(std::move(part)));
     }
     return is_route;
@@ -248,7 +250,7 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
                                [weak = weak_from_this(), &watched](boost::system::error_code) {
                                  if (const auto self = weak.lock()) {
                                    watched.waiting = false;
-                                   self->look();
+                                   self->poll();
                                  }
                                });
   }
@@ -257,31 +259,31 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
   bool routed_;
   Handlers handlers_;
   Watched monitor_;
-  std::optional<Gate> gate_;
+  std::optional<ServerAuth> auth_;
   std::optional<Watched> zap_;
   Watched data_;
   std::optional<PublicKey> sender_;
-  std::optional<Rebuff> rebuff_;
+  std::optional<HandshakeFailure> handshake_failure_;
   std::string route_;
   int source_ = -1;
   bool within_message_ = false;
   bool disconnected_ = false;
-  bool will_look_ = false;
+  bool will_poll_ = false;
   bool closed_ = false;
 };
 
 Result<Socket> Socket::listen(Loop& loop, const Address& address, Handlers handlers,
-                              std::optional<Gate> gate) {
+                              std::optional<ServerAuth> auth) {
   try {
     auto impl = std::make_shared<Impl>(loop, zmq::socket_type::router, std::move(handlers));
-    if (gate) impl->guard(std::move(*gate));
+    if (auth) impl->guard(std::move(*auth));
     impl->socket().set(zmq::sockopt::router_mandatory, true);
     // The only way to be rid of a reader that has stopped, and of what is queued for it.
     impl->socket().set(zmq::sockopt::tcp_maxrt, 60'000);
     impl->socket().set(zmq::sockopt::backlog, 4096);
     TRY(check_free_descriptors(1));  // Without one to list the interfaces, ZeroMQ aborts.
     impl->socket().bind(address.endpoint());
-    impl->look_soon();
+    impl->poll_soon();
     return Socket(std::move(impl));
   } catch (const std::exception& error) {
     return fail(Errc::io, "cannot listen on {}: {}", address.endpoint(), error.what());
@@ -305,7 +307,7 @@ Result<Socket> Socket::connect(Loop& loop, const Address& address, Handlers hand
     // ZeroMQ would say nothing if it had no descriptor for the TCP socket.
     TRY(check_free_descriptors(1));
     impl->socket().connect(address.endpoint());
-    impl->look_soon();
+    impl->poll_soon();
     return Socket(std::move(impl));
   } catch (const zmq::error_t& error) {
     return Error{Errc::io, describe_system_error(error.num())};
@@ -320,7 +322,9 @@ Socket::~Socket() {
 
 const std::optional<PublicKey>& Socket::sender() const { return impl_->sender(); }
 int Socket::source() const { return impl_->source(); }
-std::optional<Rebuff> Socket::rebuff() const { return impl_->rebuff(); }
+std::optional<HandshakeFailure> Socket::handshake_failure() const {
+  return impl_->handshake_failure();
+}
 
 bool Socket::send(const std::string& route, Bytes packet) {
   return impl_->send(route, std::move(packet));

@@ -11,13 +11,13 @@
 namespace tanist::transport {
 
 /// Makes a listener encrypt, and let in only some keys. A loop can have one.
-struct Gate {
+struct ServerAuth {
   SecretKey key;
   std::function<bool(const PublicKey& key, const std::string& host)> admits;
 };
 
 /// Why a connection that was made came to nothing.
-enum class Rebuff {
+enum class HandshakeFailure {
   handshake,    // The other side has another cluster's key or none, or it ended just then.
   unknown_key,  // It does not admit ours.
 };
@@ -40,7 +40,7 @@ class Socket {
   /// Here and in `connect` the address is numeric, since ZeroMQ would look a name up on the thread
   /// that carries every connection's packets.
   static Result<Socket> listen(Loop& loop, const Address& address, Handlers handlers,
-                               std::optional<Gate> gate = {});
+                               std::optional<ServerAuth> auth = {});
 
   /// Connects once and never again, so that a DEALER is one stream, as a TCP connection is.
   /// Packets sent before it has connected wait for that.
@@ -54,14 +54,14 @@ class Socket {
   /// is gone.
   bool send(const std::string& route, Bytes packet);
 
-  /// Behind a gate, who sent the last packet.
+  /// With keys, who sent the last packet.
   const std::optional<PublicKey>& sender() const;
 
   /// On a ROUTER, the descriptor that the last packet came by. It may since have been used again.
   int source() const;
 
   /// Of a DEALER, after `on_disconnect`.
-  std::optional<Rebuff> rebuff() const;
+  std::optional<HandshakeFailure> handshake_failure() const;
 
  private:
   class Impl;

@@ -6,20 +6,20 @@
 namespace tanist::wire {
 
 Refusal refusal_of(HandleId handle, const Error& error) {
-  if (error.code == Errc::forbidden) return {handle, error.message, Ground::forbidden};
-  return {handle, error.message, error.code == Errc::busy ? Ground::busy : Ground::other};
+  if (error.code == Errc::forbidden) return {handle, error.message, RefusalCode::forbidden};
+  return {handle, error.message, error.code == Errc::busy ? RefusalCode::busy : RefusalCode::other};
 }
 
-Error too_many_places() {
+Error too_many_positions() {
   return fail(Errc::refused,
               "the subscription matches too many topics: their names, with {} bytes more for each, "
               "take over {}",
               bytes_of_opening(""), format_size(max_list_bytes));
 }
 
-Errc code_of(Ground ground) {
-  if (ground == Ground::forbidden) return Errc::forbidden;
-  return ground == Ground::busy ? Errc::busy : Errc::refused;
+Errc code_of(RefusalCode code) {
+  if (code == RefusalCode::forbidden) return Errc::forbidden;
+  return code == RefusalCode::busy ? Errc::busy : Errc::refused;
 }
 
 Bytes body_of(const Reply& reply) {

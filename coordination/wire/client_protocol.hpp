@@ -7,7 +7,7 @@
 // alternatives, is the wire format: any change, even an addition, raises `wire_version`.
 namespace tanist::wire {
 
-/// A publisher has at most this many batches unanswered, so a broker keeps no more verdicts.
+/// A publisher has at most this many batches unanswered, so a broker keeps no more acks.
 constexpr std::uint64_t max_awaited_batches = 256;
 
 /// The most that a broker lets one connection have under way, in each direction.
@@ -19,10 +19,11 @@ constexpr std::size_t receipt_interval_bytes = 128_KiB;
 /// What a frame costs against a window or a credit: its body, and a little for the bookkeeping.
 inline std::size_t cost_of(const Bytes& body) { return body.size() + 256; }
 
-/// A list of one subscription's places goes in one frame, or one log entry, and must fit into it.
+/// A list of one subscription's positions goes in one frame, or one log entry, and must fit into
+/// it.
 constexpr std::size_t max_list_bytes = message_ceiling_bytes;
 inline std::size_t bytes_of_opening(std::string_view topic) { return topic.size() + 44; }
-Error too_many_places();
+Error too_many_positions();
 
 // ---- From a client.
 
@@ -66,8 +67,8 @@ struct Publish {
   Bytes batch;
 
   // For gapless takeover.
-  Index reign{};       // In which its sender was the owner when it made the batch; else 0.
-  Mark oldest_kept{};  // Its sender could go on from here.
+  Index fencing_token{};  // From `ClaimStatus`, if its sender was the owner when it made the batch.
+  Mark oldest_kept{};     // Its sender could go on from here.
 };
 
 struct Release {
@@ -80,7 +81,7 @@ struct Interest {
   Start start{};
   bool latest = false;
   bool handovers = false;
-  std::string durable{};  // If set, the subscription's handle is also that of a claim on its seat.
+  std::string durable{};  // If set, the subscription's handle is also that of a claim on it.
 };
 
 struct Subscribe {
@@ -88,7 +89,7 @@ struct Subscribe {
   Interest interest;
   std::int64_t credit_bytes;
   /// Set on resuming. Any other topic that matches was made since, and begins at 0.
-  std::optional<std::vector<Place>> places{};
+  std::optional<std::vector<TopicPosition>> positions{};
 };
 
 struct Credit {
@@ -105,10 +106,10 @@ struct Query {
   Question question;
 };
 
-/// A durable subscriber is done with all before these places. It has one of these under way.
+/// A durable subscriber is done with all before these positions. It has one of these under way.
 struct Acknowledge {
   HandleId subscription;
-  std::vector<Place> places;
+  std::vector<TopicPosition> positions;
 };
 
 /// Names a request of the application's, on any leader.
@@ -136,15 +137,15 @@ struct Return {
   Bytes batch;
 };
 
-/// Answers a RollCall.
-struct Present {
+/// Answers a SurveyRequest.
+struct SurveyResponse {
   std::uint64_t survey;
   std::vector<Activity> activities;
   std::uint64_t omitted;
 };
 
 using Request = std::variant<Hello, PeerHello, Ping, Claim, Publish, Release, Subscribe, Credit,
-                             Unsubscribe, Query, Acknowledge, Call, Cancel, Return, Present>;
+                             Unsubscribe, Query, Acknowledge, Call, Cancel, Return, SurveyResponse>;
 
 // ---- To a client.
 
@@ -168,12 +169,12 @@ struct PublishWindow {
 };
 
 /// Grants a claim, and comes again whenever its topic changes hands.
-struct Standing {
+struct ClaimStatus {
   HandleId publisher;
   bool owns;
   std::string owner;  // The owner's name; empty if nobody is, or the topic is shared.
   std::int32_t strength = 0;
-  Index reign{};  // The entry of the topic's last handover.
+  Index fencing_token{};  // The entry of the topic's last handover.
   std::optional<Mark> last_mark{};
 };
 
@@ -182,23 +183,23 @@ struct ClaimEnded {
   HandleId publisher;
 };
 
-enum class Ruling : std::uint8_t { committed, standby, too_large, no_room };
-constexpr Ruling last_of(Ruling) { return Ruling::no_room; }
+enum class PublishStatus : std::uint8_t { committed, standby, too_large, no_room };
+constexpr PublishStatus last_of(PublishStatus) { return PublishStatus::no_room; }
 
-struct Verdict {
+struct PublishAck {
   HandleId publisher;
   Sequence sequence;
-  Ruling ruling;
+  PublishStatus status;
   Offset first_offset;
 };
 
 struct Opening {
-  Place place;  // Where deliveries begin: `start`, less the lead-in.
+  TopicPosition position;  // Where deliveries begin: `start`, less the lead-in.
   Offset start;
   Offset end;  // The topic's next offset.
 };
 
-/// Comes again whenever a durable subscriber gains its seat. While it stands by, it has no
+/// Comes again whenever a durable subscriber becomes the owner. While it stands by, it has no
 /// openings.
 struct Subscribed {
   HandleId subscription;
@@ -266,31 +267,31 @@ struct Returned {
   Bytes batch{};
 };
 
-struct RollCall {
+struct SurveyRequest {
   std::uint64_t survey;
 };
 
-enum class Ground : std::uint8_t { other, forbidden, busy };
-constexpr Ground last_of(Ground) { return Ground::busy; }
+enum class RefusalCode : std::uint8_t { other, forbidden, busy };
+constexpr RefusalCode last_of(RefusalCode) { return RefusalCode::busy; }
 
 /// Refuses a claim, a subscription, a call or a query; with handle 0, the whole session.
 struct Refusal {
   HandleId handle;
   std::string reason;
-  Ground ground;
+  RefusalCode code;
 };
 
 Refusal refusal_of(HandleId handle, const Error& error);
-Errc code_of(Ground ground);
+Errc code_of(RefusalCode code);
 
 struct Answer {
   HandleId query;
   Report report;
 };
 
-using Reply = std::variant<Welcome, Redirect, PublishWindow, Standing, ClaimEnded, Verdict,
+using Reply = std::variant<Welcome, Redirect, PublishWindow, ClaimStatus, ClaimEnded, PublishAck,
                            Subscribed, Deliver, Refusal, Answer, Skip, TopicDeleted, DeliverPart,
-                           OwnerChanged, Acknowledged, Called, Returned, RollCall>;
+                           OwnerChanged, Acknowledged, Called, Returned, SurveyRequest>;
 
 /// Empty in all but deliveries.
 Bytes body_of(const Reply& reply);

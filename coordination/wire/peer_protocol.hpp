@@ -9,13 +9,13 @@
 namespace tanist::wire {
 
 /// "Would you vote for me?" It changes nothing, so one broker with a bad link deposes nobody.
-struct Poll {
+struct PreVote {
   std::uint64_t round;
   Position last;
   bool survivor;  // Declared so by an operator: even recovering brokers may elect it.
 };
 
-struct PollReply {
+struct PreVoteReply {
   std::uint64_t round;
   bool willing;
 };
@@ -38,7 +38,7 @@ struct Admission {
 struct Heartbeat {
   std::uint64_t round;
   Index commit;
-  bool paused;  // The leader cannot commit, so followers may replace it.
+  bool isolated;  // The leader cannot commit, so followers may replace it.
   Admission admission;
 };
 
@@ -48,6 +48,7 @@ struct Probe {
   Position previous;
 };
 
+/// Raft's AppendEntries, with one entry.
 struct Append {
   Probe after;
   Index commit;
@@ -56,7 +57,7 @@ struct Append {
 };
 
 struct Health {
-  bool whole = true;  // It has every batch that topics keep.
+  bool has_full_history = true;  // It has every batch that topics keep.
   bool has_room = true;
   bool disk_responds = true;
   bool has_zookeeper = true;
@@ -75,18 +76,18 @@ struct Mismatch {
   Position hint;  // The last entry that could still be common.
 };
 
-/// The leader asks a follower to stand for election now.
-struct TakeOver {};
+/// Leadership transfer: the leader asks a follower to stand for election now.
+struct TimeoutNow {};
 
-/// For a follower that needs entries which have left the leader's log.
-struct CheckpointPart {
+/// One part of a checkpoint, for a follower that needs entries which have left the leader's log.
+struct InstallSnapshot {
   Position position;
   std::uint64_t total_bytes;
   std::uint64_t offset;
   Bytes data;
 };
 
-struct CheckpointWanted {
+struct InstallSnapshotReply {
   Position position;
   std::uint64_t offset;
 };
@@ -109,9 +110,9 @@ struct FetchEnd {
 };
 
 struct PeerMessage {
-  using Body =
-      std::variant<Poll, PollReply, VoteRequest, VoteReply, Heartbeat, Probe, Append, Ack, Mismatch,
-                   TakeOver, CheckpointPart, CheckpointWanted, Fetch, Fetched, FetchEnd>;
+  using Body = std::variant<PreVote, PreVoteReply, VoteRequest, VoteReply, Heartbeat, Probe, Append,
+                            Ack, Mismatch, TimeoutNow, InstallSnapshot, InstallSnapshotReply, Fetch,
+                            Fetched, FetchEnd>;
   Epoch epoch;  // The sender's.
   Body body;
 };

@@ -44,7 +44,7 @@ struct AskSetStrength {
   std::int32_t strength;
 };
 struct AskDurables {
-  std::string after;  // A seat.
+  std::string after;  // A `DurableId::key`.
 };
 struct AskDeleteDurable {
   std::string name;
@@ -103,13 +103,13 @@ struct TopicsReport {
 struct Done {};
 
 struct DurableReport {
-  Seat seat;
+  DurableId id;
   std::string holder;
   std::uint64_t live_claims;
   std::uint64_t lag;
 };
 struct DurablesReport {
-  std::vector<DurableReport> durables;  // One page, by seat. Empty past the last.
+  std::vector<DurableReport> durables;  // One page, by id. Empty past the last.
 };
 
 enum class Duty : std::uint8_t { publisher, subscriber, replier };

@@ -14,17 +14,17 @@ Result<> check_range(std::string_view what, Duration value, Duration low, Durati
 
 Result<> check_claimed(const ClaimTerms& terms) {
   if (terms.kind != ClaimKind::durable) return check_topic_name(terms.topic);
-  const Seat seat = Seat::named(terms.topic).value_or(Seat{});
-  TRY(check_name("durable", seat.durable));
-  return check_pattern(seat.pattern);
+  const DurableId durable = DurableId::from_key(terms.topic).value_or(DurableId{});
+  TRY(check_name("durable", durable.name));
+  return check_pattern(durable.pattern);
 }
 
 }  // namespace
 
-std::optional<Seat> Seat::named(std::string_view name) {
-  const std::size_t tab = name.rfind('\t');
-  if (!name.starts_with('#') || tab == std::string_view::npos) return std::nullopt;
-  return Seat{std::string(name.substr(1, tab - 1)), std::string(name.substr(tab + 1))};
+std::optional<DurableId> DurableId::from_key(std::string_view key) {
+  const std::size_t tab = key.rfind('\t');
+  if (!key.starts_with('#') || tab == std::string_view::npos) return std::nullopt;
+  return DurableId{std::string(key.substr(1, tab - 1)), std::string(key.substr(tab + 1))};
 }
 
 Result<> check_terms(const ClaimTerms& terms) {

@@ -24,7 +24,7 @@ enum class ClaimKind : std::uint8_t { exclusive, shared, replier, durable };
 constexpr ClaimKind last_of(ClaimKind) { return ClaimKind::durable; }
 
 struct ClaimTerms {
-  std::string topic;  // For a durable subscriber, its seat.
+  std::string topic;  // For a durable subscriber, a `DurableId::key`.
   std::string publisher;
   std::int32_t strength;
   ClaimKind kind;
@@ -37,14 +37,16 @@ struct ClaimTerms {
 
 Result<> check_terms(const ClaimTerms& terms);
 
-/// What the subscribers of one durable name and pattern claim, in place of a topic. It begins with
-/// `#`, which no topic does.
-struct Seat {
-  std::string durable;
+/// Names a durable subscription. One name with two patterns is two subscriptions.
+struct DurableId {
+  std::string name;
   std::string pattern;
 
-  std::string name() const { return "#" + durable + "\t" + pattern; }
-  static std::optional<Seat> named(std::string_view name);
+  /// How frames and files spell it where they have room for only a topic's name. No topic begins
+  /// with `#`, and no name holds a tab, so keys sort as their ids do.
+  std::string key() const { return "#" + name + "\t" + pattern; }
+  static std::optional<DurableId> from_key(std::string_view key);
+  auto operator<=>(const DurableId&) const = default;
 };
 
 /// Why a topic changed hands. The first three are of the new owner, and the others of the old.
@@ -81,7 +83,7 @@ struct Start {
 };
 
 /// Where a subscriber is in one topic.
-struct Place {
+struct TopicPosition {
   std::string topic;
   Generation generation{};  // That the offset belongs to; 0 if not known.
   Offset next{};

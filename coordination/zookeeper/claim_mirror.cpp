@@ -38,7 +38,7 @@ Result<> ClaimMirror::update(const ClaimsByTopic& topics, bool complete) {
   if (complete) {
     wanted_.emplace();
     heap_bytes_ = 0;
-    distrust();
+    invalidate();
   }
   if (!wanted_) return {};
   bool all_fit = true;
@@ -75,7 +75,7 @@ Result<bool> ClaimMirror::advance(Session& session, std::int32_t fence) {
   if (!wanted_) return false;
   const Result<> outcome = listed_ ? write_batch(session, fence) : list_topics(session);
   if (outcome) return !dirty_.empty();
-  distrust();
+  invalidate();
   return outcome.error();
 }
 

@@ -25,7 +25,7 @@ class ClaimMirror {
   Result<> update(const ClaimsByTopic& topics, bool complete);
 
   /// Forgets what ZooKeeper holds, so that everything is read and compared again.
-  void distrust() { listed_ = false; }
+  void invalidate() { listed_ = false; }
 
   /// Writes one batch, if the `leader` znode still has `fence` as its version. Returns whether
   /// more is to do.

@@ -22,54 +22,54 @@ Coordinator::Coordinator(Location location, BrokerId id, const BrokerRecord& sel
                          Handlers handlers)
     : handlers_(std::move(handlers)),
       membership_(id, self),
-      worker_(std::move(location), [this](const Worker::Turn& turn) { return step(turn); }) {}
+      worker_(std::move(location), std::bind_front(&Coordinator::step, this)) {}
 
 void Coordinator::request_epoch(std::optional<IssuedEpoch> next, EpochHandler handler) {
   const std::lock_guard lock(mutex_);
-  wishes_.next_epoch = next;
-  wishes_.on_epoch = std::move(handler);
+  requests_.next_epoch = next;
+  requests_.on_epoch = std::move(handler);
   worker_.wake();
 }
 
 void Coordinator::set_leadership(std::optional<LeaderRecord> leadership) {
   const std::lock_guard lock(mutex_);
-  wishes_.leadership = std::move(leadership);
-  wishes_.leadership_changed = true;
-  wishes_.claims.clear();
-  wishes_.claims_complete = false;
+  requests_.leadership = std::move(leadership);
+  requests_.leadership_changed = true;
+  requests_.claims.clear();
+  requests_.claims_complete = false;
   worker_.wake();
 }
 
 void Coordinator::mirror_claims(ClaimsByTopic topics, bool complete) {
   const std::lock_guard lock(mutex_);
-  if (!complete) topics.merge(wishes_.claims);
-  wishes_.claims = std::move(topics);
-  wishes_.claims_complete = wishes_.claims_complete || complete;
+  if (!complete) topics.merge(requests_.claims);
+  requests_.claims = std::move(topics);
+  requests_.claims_complete = requests_.claims_complete || complete;
   worker_.wake();
 }
 
-Result<> Coordinator::step(const Worker::Turn& turn) {
-  Wishes wishes = [this] {
+Result<> Coordinator::step(Session& session, bool changed) {
+  Requests requests = [this] {
     const std::lock_guard lock(mutex_);
-    return std::exchange(wishes_, {});
+    return std::exchange(requests_, {});
   }();
-  if (wishes.leadership_changed) {
-    leadership_ = wishes.leadership;
+  if (requests.leadership_changed) {
+    leadership_ = requests.leadership;
     mirror_ = {};
   }
-  if (const Result<> all = mirror_.update(wishes.claims, wishes.claims_complete); !all)
+  if (const Result<> all = mirror_.update(requests.claims, requests.claims_complete); !all)
     handlers_.on_trouble(all.error());
 
-  const Result<> membership = turn.changed ? check_membership(turn.session) : Result<>();
-  if (wishes.on_epoch && !is_member_) {
-    wishes.on_epoch(fail(Errc::unreachable, "not registered in ZooKeeper"));
-  } else if (wishes.on_epoch) {
-    wishes.on_epoch(wishes.next_epoch ? take_epoch(turn.session, *wishes.next_epoch)
-                                      : read_epoch(turn.session));
+  const Result<> membership = changed ? check_membership(session) : Result<>();
+  if (requests.on_epoch && !is_member_) {
+    requests.on_epoch(fail(Errc::unreachable, "not registered in ZooKeeper"));
+  } else if (requests.on_epoch) {
+    requests.on_epoch(requests.next_epoch ? take_epoch(session, *requests.next_epoch)
+                                          : read_epoch(session));
   }
-  if (!is_member_) mirror_.distrust();
+  if (!is_member_) mirror_.invalidate();
   TRY(membership);
-  return is_member_ ? lead(turn.session, turn.changed || wishes.leadership_changed) : Result<>();
+  return is_member_ ? lead(session, changed || requests.leadership_changed) : Result<>();
 }
 
 Result<> Coordinator::check_membership(Session& session) {
@@ -88,8 +88,8 @@ Result<> Coordinator::lead(Session& session, bool recheck) {
   if (recheck) TRY(announce(session));
   if (!fence_) return {};
   // Only a leader, or one broker that was given a key could lock a running cluster out.
-  if (recheck) protector_.begin(root_path);
-  const Result<bool> more_to_protect = protector_.advance(session);
+  if (recheck) acl_updater_.begin(root_path);
+  const Result<bool> more_to_protect = acl_updater_.advance(session);
   TRY(more_to_protect);
   const Result<bool> more = mirror_.advance(session, *fence_);
   TRY(more);
@@ -107,7 +107,7 @@ Result<> Coordinator::announce(Session& session) {
     fence_ = stored->znode->version;
     return {};
   }
-  mirror_.distrust();
+  mirror_.invalidate();
   // Our own watch fires on this write, and the next step finds the znode ours.
   return session.write(stored->replaced_by(leader_path, *leadership_));
 }

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "coordination/zookeeper/acl_updater.hpp"
 #include "coordination/zookeeper/claim_mirror.hpp"
 #include "coordination/zookeeper/membership.hpp"
-#include "coordination/zookeeper/protector.hpp"
 #include "coordination/zookeeper/worker.hpp"
 
 namespace tanist::zk {
@@ -39,7 +39,7 @@ class Coordinator {
 
  private:
   /// What the broker has asked for since the last step.
-  struct Wishes {
+  struct Requests {
     std::optional<IssuedEpoch> next_epoch;
     EpochHandler on_epoch;
     std::optional<LeaderRecord> leadership;
@@ -48,20 +48,20 @@ class Coordinator {
     bool claims_complete = false;
   };
 
-  Result<> step(const Worker::Turn& turn);
+  Result<> step(Session& session, bool changed);
   Result<> check_membership(Session& session);
   Result<> lead(Session& session, bool recheck);
   Result<> announce(Session& session);
 
   Handlers handlers_;
   std::mutex mutex_;
-  Wishes wishes_;  // Under `mutex_`. All else belongs to the worker's thread.
+  Requests requests_;  // Under `mutex_`. All else belongs to the worker's thread.
 
   Membership membership_;
   bool is_member_ = false;
   std::optional<LeaderRecord> leadership_;
   std::optional<std::int32_t> fence_;  // The version of the `leader` znode, while it is ours.
-  Protector protector_;
+  AclUpdater acl_updater_;
   ClaimMirror mirror_;
   Worker worker_;  // Last: its thread uses the rest.
 };

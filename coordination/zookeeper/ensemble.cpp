@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
 #include "coordination/base/text.hpp"
 
 namespace tanist::zk {
@@ -40,7 +42,7 @@ std::vector<Address> Ensemble::addresses() const {
   return addresses;
 }
 
-void Ensemble::tend(bool connected) {
+void Ensemble::poll(bool connected) {
   if (connected) {
     probe_.reset();
     probe_at_.reset();
@@ -90,9 +92,7 @@ std::string Ensemble::trouble() const {
                      " closes each connection at once, as ZooKeeper does when it has too many from "
                      "this address (maxClientCnxns in zoo.cfg, 60 by default)");
   }
-  std::string text;
-  for (const std::string& cause : causes) text += (text.empty() ? "" : "; ") + cause;
-  return text;
+  return fmt::to_string(fmt::join(causes, "; "));
 }
 
 }  // namespace tanist::zk

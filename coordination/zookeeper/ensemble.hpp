@@ -23,7 +23,7 @@ class Ensemble {
 
   /// Call it often. While there is no connection, it looks the names up again and probes the
   /// servers.
-  void tend(bool connected);
+  void poll(bool connected);
 
   /// Any thread. What stands in the way, as far as is known; it may be only one name of several.
   std::string trouble() const;

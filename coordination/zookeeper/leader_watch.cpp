@@ -6,8 +6,8 @@ namespace tanist::zk {
 
 LeaderWatch::LeaderWatch(Location location, std::function<void(Result<LeaderRecord>)> report)
     : worker_(std::move(location),
-              [report = std::move(report)](const Worker::Turn& turn) -> Result<> {
-                const auto leader = load<LeaderRecord>(turn.session, leader_path, Watch::yes);
+              [report = std::move(report)](Session& session, bool /*changed*/) -> Result<> {
+                const auto leader = load<LeaderRecord>(session, leader_path, Watch::yes);
                 if (!leader && leader.error().code == Errc::unreachable) return leader.error();
                 if (!leader) {
                   report(Error{Errc::refused, leader.error().message});

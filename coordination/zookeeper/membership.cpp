@@ -1,14 +1,14 @@
 #include "coordination/zookeeper/membership.hpp"
 
+#include <fmt/ranges.h>
+
 #include "coordination/base/random.hpp"
 #include "coordination/base/text.hpp"
 
 namespace tanist::zk {
 
 std::string format_voters(const std::vector<BrokerId>& voters) {
-  std::string text;
-  for (const BrokerId voter : voters) text += fmt::format("{}{}", text.empty() ? "" : ",", voter);
-  return text;
+  return fmt::to_string(fmt::join(voters, ","));
 }
 
 Result<Members> Membership::reconcile(Session& session) {
@@ -19,7 +19,7 @@ Result<Members> Membership::reconcile(Session& session) {
     TRY(check_belongs(*members.cluster));
     self_.cluster = members.cluster->id;
   }
-  TRY(enrol(session));
+  TRY(register_self(session));
 
   for (const BrokerId voter : self_.voters) {
     const auto broker = load<BrokerRecord>(session, broker_path(voter), Watch::yes);
@@ -50,7 +50,7 @@ Result<> Membership::check_belongs(const ClusterRecord& cluster) const {
   return {};
 }
 
-Result<> Membership::enrol(Session& session) {
+Result<> Membership::register_self(Session& session) {
   const std::string path = broker_path(id_);
   const auto stored = load<BrokerRecord>(session, path, Watch::yes);
   TRY(stored);

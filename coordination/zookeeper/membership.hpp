@@ -24,7 +24,7 @@ class Membership {
 
  private:
   Result<> check_belongs(const ClusterRecord& cluster) const;
-  Result<> enrol(Session& session);
+  Result<> register_self(Session& session);
   bool is_leftover(const BrokerRecord& record);
   std::optional<ClusterRecord> record_to_create(const Members& members) const;
 

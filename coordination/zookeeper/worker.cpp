@@ -54,7 +54,7 @@ std::string Worker::trouble() const {
 }
 
 void Worker::diagnose(const Session& session) {
-  ensemble_.tend(connected_);
+  ensemble_.poll(connected_);
   // The library does not say so when it has no descriptor for its socket.
   const Result<> free = connected_ ? Result<>() : check_free_descriptors(1);
   const std::lock_guard lock(mutex_);
@@ -62,7 +62,7 @@ void Worker::diagnose(const Session& session) {
 }
 
 void Worker::run() {
-  ensemble_.tend(false);
+  ensemble_.poll(false);
   for (bool running = true; running;) {
     const std::vector<Address> servers = ensemble_.addresses();
     Session session(with_servers(location_, servers), [this] { signal(true); });
@@ -87,7 +87,7 @@ bool Worker::serve(Session& session, const std::vector<Address>& servers) {
 
     if (connected_.exchange(session.is_connected())) connected_at = steady_now();
     diagnose(session);
-    failed = !step_({session, changed});
+    failed = !step_(session, changed);
     const bool is_hopeless =
         !connected_ && !session.is_connected() &&
         (steady_now() - connected_at > longest_reconnect || ensemble_.addresses() != servers);

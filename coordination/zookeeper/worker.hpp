@@ -13,13 +13,9 @@ namespace tanist::zk {
 /// compares the znodes with what it wants, so it does not matter why it runs or how the last ended.
 class Worker {
  public:
-  struct Turn {
-    Session& session;  // Perhaps not connected, and then every call fails at once.
-    bool changed;      // A watch has fired, the session has changed, or the last step failed.
-  };
-
-  /// A step that fails runs again shortly.
-  using Step = std::function<Result<>(const Turn&)>;
+  /// `session` may not be connected, and then every call fails at once. `changed` says that a watch
+  /// has fired, the session has changed, or the last step failed. A failed step runs again shortly.
+  using Step = std::function<Result<>(Session& session, bool changed)>;
 
   Worker(Location location, Step step);
   ~Worker();

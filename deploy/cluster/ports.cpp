@@ -36,9 +36,9 @@ Result<Descriptor> hold_port(int port) {
 
 Descriptor connect_to(int port) {
   Descriptor socket = new_socket();
-  const timeval patience{.tv_sec = 0, .tv_usec = 500'000};
-  ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-  ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  const timeval timeout{.tv_sec = 0, .tv_usec = 500'000};
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
   return at_port(::connect, socket, port) ? std::move(socket) : Descriptor();
 }
 

@@ -19,13 +19,13 @@ namespace {
 
 constexpr Duration signal_timeout = 30s;
 
-struct Vitals {
+struct ProcStat {
   char state;
   bool has_one_thread;
-  std::string birth;  // The boot, and the clock tick within it.
+  std::string start_time;  // The boot, and the clock tick within it.
 };
 
-std::optional<Vitals> vitals_of(pid_t pid) {
+std::optional<ProcStat> read_proc_stat(pid_t pid) {
   static const std::string boot = split(read_file("/proc/sys/kernel/random/boot_id"), '\n').front();
   // See proc(5). The name, in brackets, may hold anything; the fields after it count from 3.
   const std::string stat = read_file(fmt::format("/proc/{}/stat", pid));
@@ -33,7 +33,7 @@ std::optional<Vitals> vitals_of(pid_t pid) {
   if (name_end == std::string::npos) return std::nullopt;
   const std::vector<std::string> fields = split(stat.substr(name_end + 2), ' ');
   const auto field = [&](std::size_t number) { return fields.at(number - 3); };
-  return Vitals{field(3).front(), field(20) == "1", boot + "/" + field(22)};
+  return ProcStat{field(3).front(), field(20) == "1", boot + "/" + field(22)};
 }
 
 Descriptor open_for_appending(const fs::path& file) {
@@ -41,8 +41,8 @@ Descriptor open_for_appending(const fs::path& file) {
 }
 
 /// Runs between fork and exec, where only async-signal-safe calls may be made.
-[[noreturn]] void become(const Launch& launch, char* const* arguments,
-                         const std::array<int, 3>& streams, pid_t parent) {
+[[noreturn]] void exec_child(const Launch& launch, char* const* arguments,
+                             const std::array<int, 3>& streams, pid_t parent) {
   ::setsid();  // Ctrl-C reaches only the launcher, which then stops things in order.
   if (!launch.detached && (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != parent))
     ::_exit(127);
@@ -82,15 +82,15 @@ Result<Process> Process::launch(const Launch& launch) {
   if (pid < 0) return failure(launch.command.front());
   if (pid == 0) {
     const int input = launch.input >= 0 ? launch.input : nothing.get();
-    become(launch, arguments.data(), {input, output.get(), errors.get()}, parent);
+    exec_child(launch, arguments.data(), {input, output.get(), errors.get()}, parent);
   }
-  return Process(pid, vitals_of(pid).value_or(Vitals{}).birth);
+  return Process(pid, read_proc_stat(pid).value_or(ProcStat{}).start_time);
 }
 
 std::optional<Process> Process::load(const fs::path& file) {
   pid_t pid = 0;
-  std::string birth;
-  if (std::ifstream(file) >> pid >> birth && pid > 1) return Process(pid, birth);
+  std::string start_time;
+  if (std::ifstream(file) >> pid >> start_time && pid > 1) return Process(pid, start_time);
   return std::nullopt;
 }
 
@@ -104,19 +104,20 @@ std::optional<Process> Process::find(const std::vector<std::string>& arguments) 
         command.end())
       continue;
     const auto pid = static_cast<pid_t>(*number);
-    if (const std::optional<Vitals> vitals = vitals_of(pid)) return Process(pid, vitals->birth);
+    if (const std::optional<ProcStat> proc = read_proc_stat(pid))
+      return Process(pid, proc->start_time);
   }
   return std::nullopt;
 }
 
 Result<> Process::save(const fs::path& file) const {
-  return write_file(file, fmt::format("{}\n{}\n", pid_, birth_));
+  return write_file(file, fmt::format("{}\n{}\n", pid_, start_time_));
 }
 
 bool Process::is_running() {
-  const std::optional<Vitals> vitals = vitals_of(pid_);
-  if (!vitals || vitals->birth != birth_) return false;
-  if ((vitals->state != 'Z' && vitals->state != 'X') || !vitals->has_one_thread) return true;
+  const std::optional<ProcStat> proc = read_proc_stat(pid_);
+  if (!proc || proc->start_time != start_time_) return false;
+  if ((proc->state != 'Z' && proc->state != 'X') || !proc->has_one_thread) return true;
   if (int status = 0; ::waitpid(pid_, &status, 0) == pid_) {
     exit_code_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   }
@@ -124,8 +125,8 @@ bool Process::is_running() {
 }
 
 bool Process::is_paused() const {
-  const std::optional<Vitals> vitals = vitals_of(pid_);
-  return vitals && vitals->birth == birth_ && vitals->state == 'T';
+  const std::optional<ProcStat> proc = read_proc_stat(pid_);
+  return proc && proc->start_time == start_time_ && proc->state == 'T';
 }
 
 void Process::signal(int number) {

@@ -50,10 +50,10 @@ class Process {
   std::optional<int> exit_code() const { return exit_code_; }
 
  private:
-  Process(pid_t pid, std::string birth) : pid_(pid), birth_(std::move(birth)) {}
+  Process(pid_t pid, std::string start_time) : pid_(pid), start_time_(std::move(start_time)) {}
 
   pid_t pid_;
-  std::string birth_;
+  std::string start_time_;
   std::optional<int> exit_code_;
 };
 

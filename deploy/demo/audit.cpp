@@ -2,7 +2,7 @@
 
 namespace tanist::deploy {
 
-Audit audit(const std::map<std::string, std::vector<Told>>& told,
+Audit audit(const std::map<std::string, std::vector<PublishResult>>& told,
             const std::vector<Delivery>& deliveries) {
   Audit result;
   std::map<std::string, std::map<std::uint64_t, std::uint64_t>>

@@ -23,7 +23,7 @@ struct Delivery {
 };
 
 /// What a publisher was told of one message.
-struct Told {
+struct PublishResult {
   std::string status;
   std::uint64_t offset = 0;
 };
@@ -38,8 +38,8 @@ struct Audit {
   bool is_clean() const { return lost + repeated + reordered + leaked == 0; }
 };
 
-/// Holds what one subscriber got, from offset 0, against what each publisher was told, in order.
-Audit audit(const std::map<std::string, std::vector<Told>>& told,
+/// Compares what one subscriber got, from offset 0, with what each publisher was told, in order.
+Audit audit(const std::map<std::string, std::vector<PublishResult>>& told,
             const std::vector<Delivery>& deliveries);
 
 }  // namespace tanist::deploy

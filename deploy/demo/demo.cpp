@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <csignal>
 
-#include "deploy/demo/cast.hpp"
+#include "deploy/demo/clients.hpp"
 
 namespace tanist::deploy {
 namespace {
 
 const std::string topic = "prices";
-constexpr Duration patience = 15s;
+constexpr Duration step_timeout = 15s;
 
 /// Time for the audience to read, and for messages to flow. Nothing depends on it.
 constexpr Duration beat = 600ms;
@@ -49,7 +49,7 @@ class Demo {
 
  private:
   Result<> await(const std::string& what, const std::function<bool()>& condition) const {
-    const bool in_time = wait_until([&] { return stop_.is_raised() || condition(); }, patience);
+    const bool in_time = wait_until([&] { return stop_.is_raised() || condition(); }, step_timeout);
     if (stop_.is_raised()) return fail(Errc::closed, "interrupted");
     return in_time ? Result<>()
                    : fail(Errc::refused, "a promise was broken: waited in vain for {}", what);
@@ -62,7 +62,7 @@ class Demo {
     const Instant struck = steady_now();
     std::optional<Delivery> first;
     TRY(await("the feed to go on",
-              [&] { return (first = witness_->first_after(struck, "standby")).has_value(); }));
+              [&] { return (first = recorder_->first_after(struck, "standby")).has_value(); }));
     return first->received_at - began;
   }
 
@@ -83,13 +83,13 @@ class Demo {
   Result<> start_publishers() {
     say("\n2. Two publishers each send 1,000 prices a second to the topic '{}':", topic);
     say("   'primary' with strength 10, and 'standby' with strength 1.");
-    witness_.emplace(cluster_, topic);
+    recorder_.emplace(cluster_, topic);
     primary_.emplace(sandbox_, topic, "primary", 10);
     TRY(await("the primary's claim", [&] { return primary_->has_claimed(); }));
     standby_.emplace(sandbox_, topic, "standby", 1);
     TRY(await("the standby's answers", [&] { return standby_->results().size() >= 500; }));
 
-    const std::vector<Delivery> seen = witness_->deliveries();
+    const std::vector<Delivery> seen = recorder_->deliveries();
     const auto from_standby = std::ranges::count(seen, "standby", &Delivery::publisher);
     say("   A subscriber has got {} from the primary, and {} from the standby.",
         std::ssize(seen) - from_standby, from_standby);
@@ -103,7 +103,7 @@ class Demo {
     TRY(gap);
     takeover_ = *gap;
     say("   After {} the standby owns the topic. The subscriber sees:", in_ms(takeover_));
-    const std::vector<Delivery> seen = witness_->deliveries();
+    const std::vector<Delivery> seen = recorder_->deliveries();
     const auto handover = std::ranges::find(seen, "standby", &Delivery::publisher);
     if (handover != seen.begin()) show(*std::prev(handover));
     show(*handover);
@@ -148,12 +148,12 @@ class Demo {
     say("\n6. The standby closes. A late subscriber asks for the topic's history.");
     standby_->stop_feeding();
     TRY(await("the standby to close", [&] { return !standby_->child().process().is_running(); }));
-    const Witness late(cluster_, topic);
+    const Recorder late(cluster_, topic);
     TRY(await("the history",
-              [&] { return std::min(late.count(), witness_->count()) >= late.live_offset(); }));
+              [&] { return std::min(late.count(), recorder_->count()) >= late.live_offset(); }));
 
     const std::vector<Delivery> history = late.deliveries();
-    if (!std::ranges::equal(history, witness_->deliveries(), &Delivery::is_same_message)) {
+    if (!std::ranges::equal(history, recorder_->deliveries(), &Delivery::is_same_message)) {
       return fail(Errc::refused, "a promise was broken: two subscribers saw different messages");
     }
     say("   It gets the same {} messages as the first subscriber, from both publishers:",
@@ -168,11 +168,11 @@ class Demo {
     say("\n7. In step 3, what the standby sent before it took over was refused. Now both "
         "publishers");
     say("   have one numbered feed, with --gapless. Kill the primary and the leader at once.");
-    const Witness witness(cluster_, "ticks");
+    const Recorder recorder(cluster_, "ticks");
     const Instant feed_began = steady_now();
-    Feeder primary(sandbox_, "ticks", "primary", 10, feed_began);
-    TRY(await("the primary's ticks", [&] { return witness.count() > 0; }));
-    Feeder standby(sandbox_, "ticks", "standby", 1, feed_began);
+    CountingPublisher primary(sandbox_, "ticks", "primary", 10, feed_began);
+    TRY(await("the primary's ticks", [&] { return recorder.count() > 0; }));
+    CountingPublisher standby(sandbox_, "ticks", "standby", 1, feed_began);
     TRY(await("the standby's answers", [&] { return standby.results().size() >= 500; }));
 
     const Result<int> leader = cluster_.leader();
@@ -181,9 +181,9 @@ class Demo {
     TRY(cluster_.kill({broker(*leader)}));
     const Instant struck = steady_now();
     TRY(await("the ticks to go on",
-              [&] { return witness.first_after(struck + beat, "standby").has_value(); }));
+              [&] { return recorder.first_after(struck + beat, "standby").has_value(); }));
 
-    const std::vector<Delivery> seen = witness.deliveries();
+    const std::vector<Delivery> seen = recorder.deliveries();
     const auto handover = std::ranges::find(seen, "standby", &Delivery::publisher);
     say("   The subscriber sees:");
     show(*std::prev(handover));
@@ -201,12 +201,12 @@ class Demo {
 
   Result<> conclude() const {
     const Audit found = audit({{"primary", primary_->results()}, {"standby", standby_->results()}},
-                              witness_->deliveries());
+                              recorder_->deliveries());
     say("\nMeasured at the subscriber:");
     say("   takeover time, owner killed    {}", in_ms(takeover_));
     say("   failover time, leader killed   {}", median_of(after_kill_));
     say("   failover time, leader frozen   {}", median_of(after_freeze_));
-    say("   messages delivered             {}", witness_->count());
+    say("   messages delivered             {}", recorder_->count());
     say("   messages acknowledged          {} (a killed publisher misses its last answers)",
         found.committed);
     say("   messages lost                  {}", found.lost);
@@ -220,9 +220,9 @@ class Demo {
   const StopSignal& stop_;
   Sandbox sandbox_;
   LocalCluster& cluster_ = sandbox_.cluster();
-  std::optional<Witness> witness_;
-  std::optional<Feeder> primary_;
-  std::optional<Feeder> standby_;
+  std::optional<Recorder> recorder_;
+  std::optional<CountingPublisher> primary_;
+  std::optional<CountingPublisher> standby_;
   Duration takeover_{};
   std::vector<Duration> after_kill_;
   std::vector<Duration> after_freeze_;

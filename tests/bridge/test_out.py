@@ -127,7 +127,7 @@ def test_a_durable_standby_resumes_at_what_was_not_confirmed(bridge, peer, tanis
     wait_until(lambda: standby.roles() == ["standby", "owner"])
 
 
-def test_a_bridge_that_lost_its_seat_forgets_what_it_held(bridge, peer, tanist, wait_until, topic,
+def test_a_bridge_that_lost_its_turn_forgets_what_it_held(bridge, peer, tanist, wait_until, topic,
                                                           new_endpoint):
     first, second = new_endpoint(), new_endpoint()
     name = topic.replace("/", "-")

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "coordination/base/names.hpp"
-#include "deploy/demo/cast.hpp"
+#include "deploy/demo/clients.hpp"
 #include "tests/chaos/workload.hpp"
 
 namespace tanist::deploy {
@@ -124,9 +124,9 @@ class DurableGroup : public Workload {
     Topics topics;
     for (const TopicStatus& status : client_.topics()) {
       if (!matches(pattern_, status.topic)) continue;
-      const Witness witness(context_.sandbox.cluster(), status.topic);
-      wait_until([&] { return witness.count() >= witness.live_offset(); }, patience);
-      topics[status.topic] = {witness.deliveries(), std::vector<int>(witness.live_offset())};
+      const Recorder recorder(context_.sandbox.cluster(), status.topic);
+      wait_until([&] { return recorder.count() >= recorder.live_offset(); }, patience);
+      topics[status.topic] = {recorder.deliveries(), std::vector<int>(recorder.live_offset())};
     }
     return topics;
   }

@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <list>
 
-#include "deploy/demo/cast.hpp"
+#include "deploy/demo/clients.hpp"
 #include "tests/chaos/workload.hpp"
 
 namespace tanist::deploy {
 namespace {
 
-using Results = std::map<std::string, std::vector<Told>>;  // By publisher.
+using Results = std::map<std::string, std::vector<PublishResult>>;  // By publisher.
 
 /// Each number follows the one before, and each commit is where its publisher was told.
 Audit audit_gapless(const Results& told, const std::vector<Delivery>& deliveries) {
@@ -20,7 +20,7 @@ Audit audit_gapless(const Results& told, const std::vector<Delivery>& deliveries
     if (deliveries[at].offset != at) ++found.reordered;
   }
   for (const auto& [publisher, results] : told) {
-    for (const Told& result : results) {
+    for (const PublishResult& result : results) {
       if (result.status != "committed") continue;
       ++found.committed;
       if (result.offset >= deliveries.size() || deliveries[result.offset].publisher != publisher)
@@ -39,7 +39,7 @@ class Feed : public Workload {
 
   Result<> start() override {
     for (int made = 0; made < 2; ++made) {
-      witnesses_.emplace_back(context_.sandbox.cluster(), topic_);
+      recorders_.emplace_back(context_.sandbox.cluster(), topic_);
       TRY(add_feeder());
     }
     return {};
@@ -59,8 +59,8 @@ class Feed : public Workload {
   }
 
   Result<> await_progress() override {
-    const Witness& witness = witnesses_.front();
-    if (wait_until([&, before = witness.count()] { return witness.count() > before + 100; },
+    const Recorder& recorder = recorders_.front();
+    if (wait_until([&, before = recorder.count()] { return recorder.count() > before + 100; },
                    patience))
       return {};
     return fail(Errc::refused, "no progress: {} has stopped", topic_);
@@ -73,11 +73,11 @@ class Feed : public Workload {
       if (!feeder.child().wait(patience)) return fail(Errc::refused, "{} does not close", name);
       told[name] = feeder.results();
     }
-    const Witness& late = witnesses_.emplace_back(context_.sandbox.cluster(), topic_);
-    for (const Witness& witness : witnesses_) {
-      wait_until([&] { return std::min(witness.count(), late.count()) >= late.live_offset(); },
+    const Recorder& late = recorders_.emplace_back(context_.sandbox.cluster(), topic_);
+    for (const Recorder& recorder : recorders_) {
+      wait_until([&] { return std::min(recorder.count(), late.count()) >= late.live_offset(); },
                  patience);
-      if (!std::ranges::equal(witness.deliveries(), late.deliveries(),
+      if (!std::ranges::equal(recorder.deliveries(), late.deliveries(),
                               &Delivery::is_same_message)) {
         return fail(Errc::refused, "two subscribers of {} saw different messages", topic_);
       }
@@ -96,7 +96,7 @@ class Feed : public Workload {
   Result<> add_feeder() {
     const std::string name = fmt::format("{}-{}", topic_, feeders_.size());
     const auto strength = static_cast<int>(context_.random.below(3));
-    Feeder& feeder =
+    CountingPublisher& feeder =
         feeders_.try_emplace(name, context_.sandbox, topic_, name, strength, began_).first->second;
     if (!wait_until([&] { return feeder.has_claimed(); }, patience))
       return fail(Errc::refused, "{} got no claim: {}", name, feeder.child().errors());
@@ -107,7 +107,7 @@ class Feed : public Workload {
   /// A newcomer cannot fill in what came before it, so a takeover until then may leave a gap.
   Result<> await_number(std::uint64_t number) {
     const auto has_come = [&] {
-      const std::vector<Delivery> seen = witnesses_.front().deliveries();
+      const std::vector<Delivery> seen = recorders_.front().deliveries();
       return !seen.empty() && seen.back().number >= number;
     };
     if (wait_until(has_come, patience)) return {};
@@ -117,8 +117,8 @@ class Feed : public Workload {
   const Context& context_;
   const std::string topic_;
   const std::optional<Instant> began_;
-  std::list<Witness> witnesses_;
-  std::map<std::string, Feeder> feeders_;
+  std::list<Recorder> recorders_;
+  std::map<std::string, CountingPublisher> feeders_;
 };
 
 }  // namespace

@@ -89,7 +89,7 @@ TEST_F(SmallDisks, AQuietTopicOutlivesTenBudgetsOfTrafficAndEveryBrokersReplacem
   for (const Member member : cluster.brokers()) EXPECT_EQ(offline("verify", member).errors, "");
 }
 
-TEST_F(SmallDisks, AFlippedBitInAPackIsFoundOfflineAndMendedFromAPeer) {
+TEST_F(SmallDisks, AFlippedBitInAPackIsFoundOfflineAndRepairedFromAPeer) {
   churn(budget);
   const Member victim = follower();
   must(cluster.await_ready());
@@ -100,7 +100,7 @@ TEST_F(SmallDisks, AFlippedBitInAPackIsFoundOfflineAndMendedFromAPeer) {
   EXPECT_TRUE(fails_with(offline("verify", victim), 1, "1 kept batch(es) are damaged"));
 
   must(cluster.up());
-  await("the mended copy", [&] {
+  await("the repaired copy", [&] {
     return std::ranges::any_of(fs::directory_iterator(cluster.folder(victim)),
                                [](const auto& file) {
                                  return file.path().extension() == ".pack" &&
@@ -160,7 +160,7 @@ TEST_F(SmallDisks, FilesThatACleanerRemovesFromARunningBrokerComeBack) {
   EXPECT_EQ(offline("verify", victim).errors, "");
 }
 
-TEST_F(SmallDisks, DamageThatReopeningTheFolderDoesNotMendStopsTheBroker) {
+TEST_F(SmallDisks, DamageThatReopeningTheFolderDoesNotRepairStopsTheBroker) {
   const Member victim = follower();
   must(cluster.kill({victim}));
   fs::create_symlink("nowhere", cluster.folder(victim) / "00000000000000000009.pack");

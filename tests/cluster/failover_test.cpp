@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "deploy/demo/cast.hpp"
+#include "deploy/demo/clients.hpp"
 #include "tests/cluster/fixture.hpp"
 
 namespace tanist::deploy {
@@ -14,14 +14,14 @@ class UnderTraffic : public ClusterTest {
 
   void SetUp() override {
     ClusterTest::SetUp();
-    witness.emplace(cluster, "feed");
+    recorder.emplace(cluster, "feed");
     feeder.emplace(sandbox, "feed", "feeder", 0);
     await_traffic();
   }
 
   void await_traffic() {
     const Instant now = steady_now();
-    await("traffic", [&] { return witness->first_after(now, "feeder").has_value(); });
+    await("traffic", [&] { return recorder->first_after(now, "feeder").has_value(); });
   }
 
   void replace_leader() {
@@ -36,20 +36,20 @@ class UnderTraffic : public ClusterTest {
     await_traffic();
     feeder->stop_feeding();
     ASSERT_EQ(feeder->child().wait(patience), 0) << feeder->child().errors();
-    const std::vector<Told> told = feeder->results();
-    await("the last delivery", [&] { return witness->count() >= told.size(); });
-    const Audit found = audit({{"feeder", told}}, witness->deliveries());
+    const std::vector<PublishResult> told = feeder->results();
+    await("the last delivery", [&] { return recorder->count() >= told.size(); });
+    const Audit found = audit({{"feeder", told}}, recorder->deliveries());
     EXPECT_EQ(found.committed, told.size());
     EXPECT_TRUE(found.is_clean());
 
-    const Witness late(cluster, "feed");
+    const Recorder late(cluster, "feed");
     await("the history", [&] { return late.count() >= told.size(); });
     EXPECT_TRUE(
-        std::ranges::equal(late.deliveries(), witness->deliveries(), &Delivery::is_same_message));
+        std::ranges::equal(late.deliveries(), recorder->deliveries(), &Delivery::is_same_message));
   }
 
-  std::optional<Witness> witness;
-  std::optional<Feeder> feeder;
+  std::optional<Recorder> recorder;
+  std::optional<CountingPublisher> feeder;
 };
 
 TEST_F(UnderTraffic, TenKilledLeadersLoseNothing) {
@@ -123,7 +123,7 @@ TEST_F(UnderTraffic, GoesOnWhileZooKeeperStopsForLongerThanEverySession) {
   }
   // Messages come at 1,000 a second, and a session lasts four.
   await("a session's worth of traffic",
-        [&, until = witness->count() + 4000] { return witness->count() > until; });
+        [&, until = recorder->count() + 4000] { return recorder->count() > until; });
   must(cluster.resume(cluster.zookeepers()));
   replace_leader();
   expect_every_message_once();

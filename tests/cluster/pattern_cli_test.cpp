@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "deploy/demo/cast.hpp"
+#include "deploy/demo/clients.hpp"
 #include "tests/cluster/fixture.hpp"
 
 namespace tanist::deploy {
@@ -80,17 +80,17 @@ TEST_F(PatternCli, AReaderFromTheOldestHearsOfTheOwnerThatCameBeforeAnyMessage) 
 }
 
 TEST_F(PatternCli, AGaplessFeedHasEveryNumberOnceWhateverBefallsItsOwner) {
-  const Witness witness(cluster, "feed");
+  const Recorder recorder(cluster, "feed");
   const auto await_from = [&](const std::string& name) {
     await(name + "'s numbers",
-          [&, now = steady_now()] { return witness.first_after(now, name).has_value(); });
+          [&, now = steady_now()] { return recorder.first_after(now, name).has_value(); });
   };
   const Instant began = steady_now();
-  std::optional<Feeder> primary(std::in_place, sandbox, "feed", "primary", 10, began);
+  std::optional<CountingPublisher> primary(std::in_place, sandbox, "feed", "primary", 10, began);
   await_from("primary");
-  Feeder behind(sandbox, "feed", "behind", 1, began + 200ms);
+  CountingPublisher behind(sandbox, "feed", "behind", 1, began + 200ms);
   await("the standby to overlap",
-        [&] { return !behind.results().empty() && witness.count() > 1000; });
+        [&] { return !behind.results().empty() && recorder.count() > 1000; });
 
   must(primary->child().process().pause());
   await_from("behind");
@@ -103,7 +103,7 @@ TEST_F(PatternCli, AGaplessFeedHasEveryNumberOnceWhateverBefallsItsOwner) {
                   began);  // It lacks what the other has yet to send.
   await_from("primary");
 
-  const std::vector<Delivery> seen = witness.deliveries();
+  const std::vector<Delivery> seen = recorder.deliveries();
   for (const Delivery& one : seen) ASSERT_EQ(one.number, seen.front().number + one.offset);
 }
 

@@ -217,7 +217,7 @@ TEST_F(Keys, AnotherKeyCannotTakeOverASessionEvenAfterAFailover) {
         wire::Hello{cluster_id(), SessionId{7}, ++attempt, {"c", "h", 1}}));
     const wire::Claim claim{handle, resume, terms};
     if (name == "thief") return !client.ask<wire::ClaimEnded>(claim).has_value();
-    return client.ask<wire::Standing>(claim).value().owns;
+    return client.ask<wire::ClaimStatus>(claim).value().owns;
   };
   ASSERT_TRUE(resumes_claim("owner", false));
   EXPECT_FALSE(resumes_claim("thief", true));

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "coordination/zookeeper/acl_updater.hpp"
 #include "coordination/zookeeper/claim_mirror.hpp"
-#include "coordination/zookeeper/protector.hpp"
 #include "tests/cluster/fixture.hpp"
 
 namespace tanist::deploy {
@@ -164,10 +164,10 @@ TEST_F(Znodes, ALargeTreeIsProtectedInManyShortSteps) {
   zk::Session keyed(location, [] {});
   await("ZooKeeper", [&] { return keyed.is_connected(); });
 
-  zk::Protector protector;
-  protector.begin(zk::root_path);
+  zk::AclUpdater updater;
+  updater.begin(zk::root_path);
   int steps = 1;
-  while (*protector.advance(keyed)) ++steps;
+  while (*updater.advance(keyed)) ++steps;
   EXPECT_GT(steps, 3);
   for (const auto& [topic, claims] : topics) {
     const std::string path =

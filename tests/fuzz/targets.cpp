@@ -63,10 +63,10 @@ void checkpoint(std::string_view bytes) {
   if (!state) return;
   CHECK(state->kept_entries().size() == state->usage().batches);
   std::string topic_before;
-  std::string seat_before;
+  std::string durable_before;
   const auto page = report_topics(*state, topic_before, {});
   for (const auto& topic : page->topics) report_owners(*state, topic.topic);
-  report_durables(*state, seat_before);
+  report_durables(*state, durable_before);
   const topics::TrimTopics trims{plan_trims(*state, {}, 1_KiB, {})};
   CHECK(state->apply({{Epoch{1}, Index{101}}, encode(topics::Command(trims))}));
   CHECK(topics::State::restore(state->snapshot()));

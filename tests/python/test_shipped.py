@@ -1,13 +1,19 @@
-"""What users are given: the example, the manual's snippets, the types and the wheel."""
+"""What users are given: the example, the manual's snippets, the package's source and the wheel."""
 
+import ast
+import graphlib
+import inspect
 import os
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import FunctionType
 
 import pytest
+
+import tanist
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 SNIPPETS = {f"{page}-{number}": snippet for page in ("README.md", "docs/python.md")
@@ -53,3 +59,27 @@ def test_a_wheel_installs_and_publishes(cluster, topic, tmp_path):
     script = (f"import tanist; client = tanist.Client({cluster.zookeeper!r}); "
               f"print(client.publisher({topic!r}).publish('m').status)")
     assert run(sys.executable, "-c", script, env=clean, cwd=site).stdout == "committed\n"
+
+
+def siblings_imported_by(path):
+    """Also those that it imports inside a function, or only for type checking."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            yield from [node.module] if node.module else (alias.name for alias in node.names)
+
+
+def test_no_files_import_each_other_in_a_circle():
+    package = REPOSITORY / "client/python/tanist"
+    imports = {path.stem: set(siblings_imported_by(path))
+               for path in [*package.glob("*.py"), *package.glob("*.pyi")]}
+    assert "_publisher" in imports["_client"]
+    graphlib.TopologicalSorter(imports).prepare()  # Raises CycleError, which names the files.
+
+
+def test_every_public_name_has_a_docstring():
+    for name in tanist.__all__:
+        public = getattr(tanist, name)
+        assert public.__doc__ and not public.__doc__.startswith(f"{name}("), name
+        for member, value in inspect.getmembers(public):
+            if not member.startswith("_") and isinstance(value, (property, FunctionType)):
+                assert value.__doc__, f"{name}.{member}"

@@ -8,7 +8,7 @@
 namespace tanist::sim {
 namespace {
 
-/// A topic or a seat.
+/// A topic, or the key of a durable subscription.
 bool is_junk(const std::string& name) { return name.find(Checker::junk) != std::string::npos; }
 
 }  // namespace
@@ -63,16 +63,16 @@ void Checker::follow(const topics::Command& command, Position position) {
                  },
                  [&](const topics::ReadyClaim& ready) { claims_.at(ready.key).is_warming = false; },
                  [&](const topics::MoveDurable& move) {
-                   for (const wire::Place& place : move.places) {
-                     const Reading reading{move.seat, place.topic, place.generation};
-                     require(place.next <= handled_[reading] || is_junk(place.topic),
-                             "a durable position in {} passes what was handled", place.topic);
-                     acknowledged_[reading] = place.next;
+                   for (const wire::TopicPosition& position : move.positions) {
+                     const Reading reading{move.durable, position.topic, position.generation};
+                     require(position.next <= handled_[reading] || is_junk(position.topic),
+                             "a durable position in {} passes what was handled", position.topic);
+                     acknowledged_[reading] = position.next;
                    }
                  },
                  [&](const topics::DeleteDurable& erase) {
                    std::erase_if(acknowledged_, [&](const auto& one) {
-                     return std::get<0>(one.first) == erase.seat;
+                     return std::get<0>(one.first) == erase.durable;
                    });
                  },
                  [&](const topics::DeleteTopic& erase) {
@@ -92,17 +92,17 @@ void Checker::follow(const topics::Command& command, Position position) {
 
 void Checker::follow_sequence(const topics::BatchTag& tag) {
   require(std::exchange(claims_.at(tag.key).last_sequence, tag.sequence) < tag.sequence,
-          "P2: batch {} of a publisher is judged after a later one", tag.sequence);
+          "P2: batch {} of a publisher is validated after a later one", tag.sequence);
 }
 
 void Checker::follow_refusal(const topics::RefuseBatch& batch, Position position) {
   follow_sequence(batch.tag);
   Claim& claim = claims_.at(batch.tag.key);
-  claim.was_rejected |= batch.ruling != wire::Ruling::standby;
-  if (batch.ruling == wire::Ruling::standby) {
+  claim.was_rejected |= batch.status != wire::PublishStatus::standby;
+  if (batch.status == wire::PublishStatus::standby) {
     require(claim.terms.gapless || !owns(batch.tag.key) || is_junk(claim.terms.topic),
             "P4: entry {} refuses the owner", position.index);
-  } else if (batch.ruling == wire::Ruling::no_room) {
+  } else if (batch.status == wire::PublishStatus::no_room) {
     require(made_on_full_disk_.contains(position),
             "P2: entry {} rejects a batch for want of room, and no disk was full", position.index);
     ++full_disk_refusals_;
@@ -150,10 +150,10 @@ void Checker::on_handover(const std::string& topic, const wire::Handover& handov
           handover.entry);
 }
 
-void Checker::on_handled(const std::string& seat, const wire::Place& from, Offset to) {
-  Offset& handled = handled_[{seat, from.topic, from.generation}];
-  require(from.next <= handled, "no holder of a durable seat has had offset {} of {}", handled,
-          from.topic);
+void Checker::on_handled(const std::string& durable, const wire::TopicPosition& from, Offset to) {
+  Offset& handled = handled_[{durable, from.topic, from.generation}];
+  require(from.next <= handled, "no holder of a durable subscription has had offset {} of {}",
+          handled, from.topic);
   handled = std::max(handled, to);
 }
 
@@ -192,14 +192,14 @@ std::vector<std::string> Checker::kept_messages(const std::string& topic) {
   return {kept.messages.begin() + static_cast<std::ptrdiff_t>(kept.first), kept.messages.end()};
 }
 
-void Checker::on_missed(const wire::Place& to) {
+void Checker::on_missed(const wire::TopicPosition& to) {
   const auto deletion = deletions_.find(to.generation);
   require(to.next <= topics_[to.topic].highest_trim ||
               (deletion != deletions_.end() && to.next <= deletion->second.end),
           "P1: {} lost messages before {} that it should keep", to.topic, to.next);
 }
 
-void Checker::on_deleted(const wire::Place& reached) {
+void Checker::on_deleted(const wire::TopicPosition& reached) {
   require(topics_[reached.topic].was_deleted, "P5: a subscriber is told that {} was deleted",
           reached.topic);
   if (reached.generation == Generation{}) return;
@@ -238,10 +238,10 @@ void Checker::on_published(const std::string& payload, const std::string& publis
 }
 
 void Checker::on_settled(const std::string& topic, const std::string& payload,
-                         const client::Settled& settled, std::uint64_t place) {
-  if (settled.fate == client::Fate::committed)
-    return void(on_delivered(topic, payload, settled.first_offset + place));
-  if (settled.fate == client::Fate::unknown) return;
+                         const client::Settled& settled, std::uint64_t position) {
+  if (settled.outcome == client::PublishOutcome::committed)
+    return void(on_delivered(topic, payload, settled.first_offset + position));
+  if (settled.outcome == client::PublishOutcome::unknown) return;
   const auto blames = [&](std::string_view cause) {
     return settled.cause.find(cause) != std::string::npos;
   };

@@ -19,7 +19,7 @@ void require(bool holds, fmt::format_string<Args...> format, Args&&... args) {
 }
 
 /// Sees all that every process does, and throws as soon as a promise is broken. It follows the
-/// committed log with a model of its own, so it does not take the ledger's word.
+/// committed log with a model of its own, so it does not take the metadata's word.
 class Checker {
  public:
   /// A rogue client keeps to topics that begin so. Its own messages and claims are promised
@@ -42,17 +42,17 @@ class Checker {
 
   // From clients. Every payload is different.
   void on_published(const std::string& payload, const std::string& publisher, bool gapless);
-  /// `place` is the message's among those that are settled together.
+  /// `position` is the message's among those that are settled together.
   void on_settled(const std::string& topic, const std::string& payload,
-                  const client::Settled& settled, std::uint64_t place);
+                  const client::Settled& settled, std::uint64_t position);
 
   /// Gives the entry that holds the message.
   Index on_delivered(const std::string& topic, const std::string& payload, Offset offset);
   void accept_loss(const std::string& topic, Offset to) { topics_[topic].highest_trim = to; }
-  void on_missed(const wire::Place& to);
+  void on_missed(const wire::TopicPosition& to);
 
   /// `reached` is as far as the subscriber has had messages or gaps, if its generation is set.
-  void on_deleted(const wire::Place& reached);
+  void on_deleted(const wire::TopicPosition& reached);
   void on_handover(const std::string& topic, const wire::Handover& handover);
 
   /// A request reaches a replier, or its caller is told that it cannot have: never both.
@@ -61,10 +61,10 @@ class Checker {
             "{} was handled, and had no replier", payload);
   }
 
-  /// Some holder of the seat has handled these offsets, or been told that they are gone.
-  void on_handled(const std::string& seat, const wire::Place& from, Offset to);
-  Offset acknowledged(const std::string& seat, const std::string& topic) {
-    return acknowledged_[{seat, topic, generation_of(topic)}];
+  /// Some subscriber of the durable has handled these offsets, or been told that they are gone.
+  void on_handled(const std::string& durable, const wire::TopicPosition& from, Offset to);
+  Offset acknowledged(const std::string& durable, const std::string& topic) {
+    return acknowledged_[{durable, topic, generation_of(topic)}];
   }
   std::optional<wire::Mark> last_mark(const std::string& topic) { return topics_[topic].last_mark; }
 
@@ -122,7 +122,7 @@ class Checker {
   void follow_owners(Index index);
   bool owns(topics::ClaimKey key) const;
 
-  using Reading = std::tuple<std::string, std::string, Generation>;  // Seat, and topic.
+  using Reading = std::tuple<std::string, std::string, Generation>;  // Durable, and topic.
 
   std::map<Epoch, BrokerId> leaders_;
   std::map<Position, Bytes> written_;

@@ -6,7 +6,7 @@
 namespace tanist::sim {
 namespace {
 
-using client::Fate;
+using client::PublishOutcome;
 using testing::ElementsAre;
 using testing::IsEmpty;
 
@@ -15,11 +15,12 @@ class Durability : public testing::Test {
  protected:
   static constexpr std::size_t budget = 256_KiB;
 
-  void SetUp() override { ASSERT_EQ(cluster.publish(quiet, "rare"), Fate::committed); }
+  void SetUp() override { ASSERT_EQ(cluster.publish(quiet, "rare"), PublishOutcome::committed); }
 
   void churn(std::size_t bytes) {
     for (std::size_t sent = 0; sent < bytes; sent += 1_KiB) {
-      ASSERT_EQ(cluster.publish(busy, fmt::format("{:<1024}", ++churned)), Fate::committed);
+      ASSERT_EQ(cluster.publish(busy, fmt::format("{:<1024}", ++churned)),
+                PublishOutcome::committed);
     }
   }
 
@@ -140,7 +141,7 @@ TEST_F(Durability, AFlippedBitInTheLogIsNeverDeliveredAndCostsTheVoteUntilRepair
   expect_history_on(leader);
 }
 
-TEST_F(Durability, AFlippedBitInAPackIsMendedInPlaceWithoutAnElection) {
+TEST_F(Durability, AFlippedBitInAPackIsRepairedInPlaceWithoutAnElection) {
   churn(budget);
   SimBroker& leader = cluster.leader();
   const auto [file, bit] = find_rare(leader);
@@ -175,7 +176,7 @@ TEST_F(Durability, ARunningBrokerRewritesABallotOrACheckpointThatHasRotted) {
 
 TEST_F(Durability, ABatchThatIsDamagedOnEveryBrokerIsAnExactGap) {
   churn(budget);
-  ASSERT_EQ(cluster.publish(quiet, "later"), Fate::committed);
+  ASSERT_EQ(cluster.publish(quiet, "later"), PublishOutcome::committed);
   cluster.world().checker.accept_loss("quiet", Offset{1});
   for (SimBroker& broker : cluster.brokers()) {
     const auto [file, bit] = find_rare(broker);
@@ -187,7 +188,7 @@ TEST_F(Durability, ABatchThatIsDamagedOnEveryBrokerIsAnExactGap) {
 TEST_F(Durability, TheScrubReachesEveryPackWithoutAnyReader) {
   for (int round = 0; round < 12; ++round) {
     churn(budget / 8);
-    ASSERT_EQ(cluster.publish(quiet, fmt::format("also {}", round)), Fate::committed);
+    ASSERT_EQ(cluster.publish(quiet, fmt::format("also {}", round)), PublishOutcome::committed);
   }
   cluster.run_for(5s);
   SimBroker& rotten = *cluster.followers()[0];
@@ -223,10 +224,10 @@ TEST_F(Durability, WithTwoOfThreeWipedNoEmptyClusterFormsUntilTheSurvivorIsDecla
 TEST_F(Durability, FullDisksRejectUntilThereIsRoom) {
   for (SimBroker& broker : cluster.brokers()) broker.set_room(false);
   cluster.run_for(100ms);
-  EXPECT_EQ(cluster.publish(quiet, "no room"), Fate::rejected);
+  EXPECT_EQ(cluster.publish(quiet, "no room"), PublishOutcome::rejected);
   cluster.heal();
   cluster.run_for(100ms);
-  EXPECT_EQ(cluster.publish(quiet, "room"), Fate::committed);
+  EXPECT_EQ(cluster.publish(quiet, "room"), PublishOutcome::committed);
 }
 
 TEST_F(Durability, WritesThatFailForLackOfRoomCommitNothingAndResume) {
@@ -234,15 +235,15 @@ TEST_F(Durability, WritesThatFailForLackOfRoomCommitNothingAndResume) {
   const std::string beyond_the_padding(600, 'w');
   quiet.client.publish(quiet.id, beyond_the_padding);
   cluster.run_for(5s);
-  EXPECT_FALSE(quiet.state().fates.contains(beyond_the_padding));
+  EXPECT_FALSE(quiet.state().outcomes.contains(beyond_the_padding));
   cluster.heal();
-  EXPECT_EQ(cluster.await_fate(quiet, beyond_the_padding), Fate::committed);
+  EXPECT_EQ(cluster.await_outcome(quiet, beyond_the_padding), PublishOutcome::committed);
 }
 
 TEST_F(Durability, WhatAFailedSyncDroppedIsWrittenAgainBeforeItCounts) {
   cluster.run_until_stable();
   for (SimBroker& broker : cluster.brokers()) broker.disk().fail_next_sync(true);
-  ASSERT_EQ(cluster.publish(quiet, "after the failure"), Fate::committed);
+  ASSERT_EQ(cluster.publish(quiet, "after the failure"), PublishOutcome::committed);
   EXPECT_GT(cluster.world().checker.epochs_led(), 1U) << "the leader has stopped";
   for (SimBroker& broker : cluster.brokers()) broker.cut_power();
   cluster.heal();
@@ -252,16 +253,16 @@ TEST_F(Durability, WhatAFailedSyncDroppedIsWrittenAgainBeforeItCounts) {
 TEST_F(Durability, ALeaderWhoseDiskStallsHandsOverWhileTrafficGoesOn) {
   SimBroker& stalled = cluster.leader();
   stalled.stall_disk(true);
-  EXPECT_EQ(cluster.publish(quiet, "without the leader's disk"), Fate::committed);
+  EXPECT_EQ(cluster.publish(quiet, "without the leader's disk"), PublishOutcome::committed);
   cluster.run_until("the handover", [&] { return !stalled.led_epoch(); });
-  EXPECT_EQ(cluster.publish(quiet, "after"), Fate::committed);
+  EXPECT_EQ(cluster.publish(quiet, "after"), PublishOutcome::committed);
 }
 
 TEST_F(Durability, ALeaderHandsOverOnlyIfItAloneHasLostZooKeeper) {
   SimBroker& first = cluster.leader();
   cluster.world().weather.zookeeper_is_up = false;
   cluster.run_for(30s);
-  EXPECT_EQ(cluster.publish(quiet, "meanwhile"), Fate::committed);
+  EXPECT_EQ(cluster.publish(quiet, "meanwhile"), PublishOutcome::committed);
   cluster.heal();
   cluster.run_for(15s);
   EXPECT_TRUE(first.can_serve());

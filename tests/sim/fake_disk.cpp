@@ -111,6 +111,10 @@ Result<> FakeDisk::sync(const std::string& file) {
   }
   const auto name = synced_names_.find(file);
   if (name != synced_names_.end() && name->second == names_.at(file)) return {};
+  return sync_folder();
+}
+
+Result<> FakeDisk::sync_folder() {
   TRY(operate());
   sync_names();
   return {};
@@ -120,9 +124,7 @@ Result<> FakeDisk::rename(const std::string& from, const std::string& to) {
   TRY(operate());
   if (!names_.contains(from)) return missing(from);
   change_name({to, names_.at(from)});
-  TRY(operate());
-  sync_names();
-  return {};
+  return sync_folder();
 }
 
 Result<> FakeDisk::remove(const std::string& file) { return rename(file, ""); }

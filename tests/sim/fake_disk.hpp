@@ -19,6 +19,7 @@ class FakeDisk final : public storage::Disk {
                  std::span<const std::string_view> parts) override;
   Result<> truncate(const std::string& file, std::size_t size) override;
   Result<> sync(const std::string& file) override;
+  Result<> sync_folder() override;
   Result<> rename(const std::string& from, const std::string& to) override;
   Result<> remove(const std::string& file) override;
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "broker/replication/context.hpp"
-#include "client/src/core/finder.hpp"
+#include "client/src/core/leader_discovery.hpp"
 
 namespace tanist::sim {
 

@@ -21,7 +21,7 @@ void Faults::strike() {
       {"cut a broker's power", &Faults::cut_power},
       {"cut all power", &Faults::cut_all_power},
       {"freeze a broker", &Faults::freeze_broker},
-      {"hand over", &Faults::hand_over},
+      {"hand over", &Faults::transfer_leadership},
       {"step a clock", &Faults::step_clock},
       {"wipe a broker", &Faults::wipe_broker},
       {"damage a file", &Faults::damage_file},
@@ -55,7 +55,7 @@ bool Faults::spare_a_majority() {
     world_.trace("broker {} is not spared", broker.id());
     if (chance(80)) break_lines(broker);
     if (chance(15)) broker.stall_disk(true);
-    if (chance(15)) broker.stall_chores(true);
+    if (chance(15)) broker.stall_tasks(true);
     if (chance(10)) broker.set_room(false);
     if (chance(10)) world_.cuts.insert({broker.host(), zookeeper_host});
   }
@@ -112,7 +112,7 @@ void Faults::freeze_broker() {
   later([&broker] { broker.thaw(); });
 }
 
-void Faults::hand_over() { victim().hand_over(); }
+void Faults::transfer_leadership() { victim().transfer_leadership(); }
 
 void Faults::step_clock() { victim().step_clock(chance(50) ? 1h : -1h); }
 
@@ -176,7 +176,7 @@ void Faults::damage_second_broker() {
   SimBroker& second = *sound[0];
   const SimBroker& third = *sound[1];
   const std::vector<std::string> packs = files_of(second, ".pack");
-  if (packs.empty() || !third.is_whole()) return;
+  if (packs.empty() || !third.has_full_history()) return;
   const std::string& pack = any_of(packs);
   const auto slots = load_pack(second.disk(), *storage::pack_id_of(pack))->pack.slots;
   if (slots.empty() || slots.back().position.index > std::min(third.applied(), third.synced()))
@@ -198,7 +198,7 @@ void Faults::fail_sync() { victim().disk().fail_next_sync(true); }
 
 void Faults::stall_disk() {
   SimBroker& broker = victim();
-  const auto stall = chance(70) ? &SimBroker::stall_disk : &SimBroker::stall_chores;
+  const auto stall = chance(70) ? &SimBroker::stall_disk : &SimBroker::stall_tasks;
   (broker.*stall)(true);
   later([&broker, stall] { (broker.*stall)(false); });
 }

@@ -6,7 +6,7 @@
 
 namespace tanist::sim {
 
-/// What a random run does to brokers, disks, links and ZooKeeper. Each fault mends itself after a
+/// What a random run does to brokers, disks, links and ZooKeeper. Each fault repairs itself after a
 /// while, and data is lost on no more brokers than the promises allow. Borrows `cluster`.
 class Faults {
  public:
@@ -39,7 +39,7 @@ class Faults {
   void cut_power();
   void cut_all_power();
   void freeze_broker();
-  void hand_over();
+  void transfer_leadership();
   void step_clock();
 
   SimBroker* loser_of_data();

@@ -6,7 +6,7 @@
 namespace tanist::sim {
 namespace {
 
-using client::Fate;
+using client::PublishOutcome;
 using testing::ElementsAre;
 using testing::IsEmpty;
 
@@ -14,7 +14,7 @@ using testing::IsEmpty;
 class PartialFailure : public testing::Test {
  protected:
   void SetUp() override {
-    ASSERT_EQ(cluster.publish(owner, "first"), Fate::committed);
+    ASSERT_EQ(cluster.publish(owner, "first"), PublishOutcome::committed);
     cluster.run_until_stable();
   }
 
@@ -33,14 +33,14 @@ class PartialFailure : public testing::Test {
 
 TEST_F(PartialFailure, ALeaderWhoseLargeEntriesNeverArriveIsReplaced) {
   spoil(wire::Lane::bulk, {1400, true});
-  EXPECT_EQ(cluster.publish(owner, std::string(5000, 'x')), Fate::committed);
+  EXPECT_EQ(cluster.publish(owner, std::string(5000, 'x')), PublishOutcome::committed);
   EXPECT_FALSE(first.led_epoch());
   EXPECT_EQ(elections(), 2U);
 }
 
 TEST_F(PartialFailure, ALeaderWhoseEntriesAlwaysBreakOffHalfWayIsReplaced) {
   spoil(wire::Lane::bulk, {1_MiB, false});
-  EXPECT_EQ(cluster.publish(owner, std::string(2_MiB, 'x')), Fate::committed);
+  EXPECT_EQ(cluster.publish(owner, std::string(2_MiB, 'x')), PublishOutcome::committed);
   EXPECT_FALSE(first.led_epoch());
 }
 
@@ -55,12 +55,12 @@ TEST_F(PartialFailure, ALeaderWhoseEntriesArriveWithoutItsHeartbeatsIsReplaced) 
 TEST_F(PartialFailure, ALeaderWithAStalledDiskThatReachesOnlyOneFollowerIsReplaced) {
   first.stall_disk(true);
   cluster.cut(first.host(), followers[0]->host());
-  EXPECT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  EXPECT_EQ(cluster.publish(owner, "second"), PublishOutcome::committed);
 }
 
 TEST_F(PartialFailure, AJammedLineToOneFollowerIsDialledAnewWithoutAnElection) {
   cluster.world().jammed_lines.insert({first.host(), followers[0]->host(), wire::Lane::bulk});
-  EXPECT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  EXPECT_EQ(cluster.publish(owner, "second"), PublishOutcome::committed);
   cluster.run_until_stable();
   EXPECT_EQ(elections(), 1U);
 }
@@ -71,7 +71,7 @@ TEST_F(PartialFailure, StalledDisksOnAMajorityCauseNoElection) {
   cluster.run_for(10s);
   EXPECT_TRUE(first.can_serve());
   cluster.heal();
-  EXPECT_EQ(cluster.await_fate(owner, "second"), Fate::committed);
+  EXPECT_EQ(cluster.await_outcome(owner, "second"), PublishOutcome::committed);
   EXPECT_EQ(elections(), 1U);
 }
 
@@ -83,7 +83,7 @@ TEST_F(PartialFailure, AVerySlowDiskThatAMajorityNeedsMeansSlowServiceAndNoElect
     owner.client.publish(owner.id, payload);
     cluster.run_for(3s);
     followers[1]->stall_disk(false);
-    EXPECT_EQ(cluster.await_fate(owner, payload), Fate::committed);
+    EXPECT_EQ(cluster.await_outcome(owner, payload), PublishOutcome::committed);
   }
   EXPECT_EQ(first.led_epoch(), Epoch{1});
 }
@@ -93,17 +93,18 @@ TEST_F(PartialFailure, FollowersThatStallMakeAFeedWaitAndRejectNothing) {
   for (int sent = 0; sent < 700; ++sent, cluster.run_for(1ms))
     owner.client.publish(owner.id, fmt::format("{}", sent));
   cluster.heal();
-  cluster.await_fate(owner, "699");
-  EXPECT_THAT(owner.state().fates, testing::Each(testing::Pair(testing::_, Fate::committed)));
+  cluster.await_outcome(owner, "699");
+  EXPECT_THAT(owner.state().outcomes,
+              testing::Each(testing::Pair(testing::_, PublishOutcome::committed)));
 }
 
 TEST_F(PartialFailure, AFullFollowerCausesRejectionsOnlyOnceTheOtherHasBeenGoneForLong) {
   followers[0]->set_room(false);
   followers[1]->freeze();
   cluster.run_for(1s);
-  EXPECT_EQ(cluster.publish(owner, "in a passing stall"), Fate::committed);
+  EXPECT_EQ(cluster.publish(owner, "in a passing stall"), PublishOutcome::committed);
   cluster.run_for(3s);
-  EXPECT_EQ(cluster.publish(owner, "later"), Fate::rejected);
+  EXPECT_EQ(cluster.publish(owner, "later"), PublishOutcome::rejected);
 }
 
 TEST_F(PartialFailure, TheLargestMessageWithTheLongestNamesFitsEveryFrame) {
@@ -112,7 +113,7 @@ TEST_F(PartialFailure, TheLargestMessageWithTheLongestNamesFitsEveryFrame) {
                     .max_delivery_bytes = wire::max_window_bytes}};
   const std::string name(max_name_bytes, 'n');
   const std::string payload(wire::message_ceiling_bytes, 'x');
-  EXPECT_EQ(large.publish(large.claim(terms(name, name)), payload), Fate::committed);
+  EXPECT_EQ(large.publish(large.claim(terms(name, name)), payload), PublishOutcome::committed);
   EXPECT_TRUE(large.read_all(name) == std::vector{payload});
 }
 
@@ -123,8 +124,8 @@ TEST_F(PartialFailure, ATooLargeMessageThatWaitsForTheLeaderTakesNoOtherWithIt) 
   const std::string large(2_KiB, 'x');
   for (const std::string& payload : {std::string("before"), large, std::string("after")})
     client.publish(early.id, payload);
-  EXPECT_EQ(strict.await_fate(early, large), Fate::rejected);
-  strict.await_fate(early, "after");
+  EXPECT_EQ(strict.await_outcome(early, large), PublishOutcome::rejected);
+  strict.await_outcome(early, "after");
   EXPECT_THAT(strict.read_all("t"), ElementsAre("before", "after"));
 }
 
@@ -132,7 +133,7 @@ TEST_F(PartialFailure, AnEpochZnodeAtTheHighestNumberStopsNoElection) {
   FakeZooKeeper& zookeeper = cluster.world().zookeeper;
   zookeeper.serve({1, Epoch{UINT64_MAX}, zookeeper.serve({}).version});
   first.kill();
-  EXPECT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  EXPECT_EQ(cluster.publish(owner, "second"), PublishOutcome::committed);
   EXPECT_EQ(cluster.leader().led_epoch(), Epoch{2});
 }
 
@@ -152,7 +153,7 @@ TEST_F(LostTail, RotBehindAStaleMarkHelpsNoStaleBrokerToWin) {
   SimBroker& rotten = *followers[1];
   stale.kill();
   const Index mark = rotten.synced();
-  ASSERT_EQ(cluster.publish(owner, "needle"), Fate::committed);
+  ASSERT_EQ(cluster.publish(owner, "needle"), PublishOutcome::committed);
   first.kill();
   rotten.kill();
   const std::string segment = storage::segment_file(Index{1});
@@ -172,7 +173,7 @@ TEST_F(LostTail, RotBehindAStaleMarkHelpsNoStaleBrokerToWin) {
 TEST_F(LostTail, OnEveryBrokerAtOnceNeedsNoOperator) {
   for (SimBroker& broker : cluster.brokers()) tear_tail(broker);
   cluster.heal();
-  EXPECT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  EXPECT_EQ(cluster.publish(owner, "second"), PublishOutcome::committed);
   cluster.run_until_stable();
 }
 
@@ -189,7 +190,7 @@ TEST_F(LostTail, IsMadeGoodByAnIdleLeaderWhileTheThirdBrokerIsDown) {
   followers[1]->start();
   ASSERT_FALSE(followers[1]->can_vote());
   cluster.run_until("its vote", [&] { return followers[1]->can_vote(); });
-  EXPECT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  EXPECT_EQ(cluster.publish(owner, "second"), PublishOutcome::committed);
 }
 
 TEST_F(LostTail, IsMadeGoodByACheckpointThatNoEntryFollows) {
@@ -244,7 +245,7 @@ TEST_F(SteppedClock, ABrokerThatWasCutOffGoesByTheStoredTimes) {
   cluster.run_until_stable();
   followers[1]->kill();
   cluster.run_for(1s);
-  first.hand_over();
+  first.transfer_leadership();
   cluster.run_for(11s);
   ASSERT_TRUE(away.can_serve());
   EXPECT_THAT(cluster.read_all("t"), IsEmpty());

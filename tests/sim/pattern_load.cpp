@@ -68,9 +68,9 @@ bool PatternLoad::is_done(SimClient& client) {
       if (subscription.has_failed || !matches(interest.pattern, topic)) continue;
       const Offset reached =
           interest.durable.empty()
-              ? subscription.places[topic]
-              : world_.checker.acknowledged(wire::Seat{interest.durable, interest.pattern}.name(),
-                                            topic);
+              ? subscription.positions[topic]
+              : world_.checker.acknowledged(
+                    wire::DurableId{interest.durable, interest.pattern}.key(), topic);
       if (!subscription.next || reached != Offset{world_.checker.messages(topic).size()})
         return false;
     }

@@ -5,7 +5,7 @@
 namespace tanist::sim {
 namespace {
 
-using client::Fate;
+using client::PublishOutcome;
 using testing::ElementsAre;
 using testing::Field;
 using testing::IsEmpty;
@@ -23,7 +23,8 @@ class Patterns : public testing::Test {
 
   void fill(const SimCluster::Speaker& speaker, int count) {
     for (int made = 0; made < count; ++made)
-      ASSERT_EQ(cluster.publish(speaker, fmt::format("m{}", messages++)), Fate::committed);
+      ASSERT_EQ(cluster.publish(speaker, fmt::format("m{}", messages++)),
+                PublishOutcome::committed);
   }
 
   template <class Report>
@@ -248,7 +249,7 @@ TEST_F(Patterns, ASlowViewerOfLatestSeesFreshFramesTheSkippedRangesAndAQuietTopi
     if (frame == 200) cluster.leader().kill();
     fill(camera, 1);
     if (viewer.received.size() > seen && viewer.received.back() != "opened") {
-      EXPECT_GE(viewer.places["camera"], Offset(frame)) << "the newest or the one before";
+      EXPECT_GE(viewer.positions["camera"], Offset(frame)) << "the newest or the one before";
     }
   }
   cluster.run_for(1s);

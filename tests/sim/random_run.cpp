@@ -162,7 +162,7 @@ class RandomRun {
         require(world_.scheduler.now() < deadline,
                 "no progress: a healthy majority does not serve");
         const std::string payload = fmt::format("{:<{}}", ++messages_, has_committed ? 1 : size);
-        has_committed |= cluster_.publish(probe, payload) == client::Fate::committed;
+        has_committed |= cluster_.publish(probe, payload) == client::PublishOutcome::committed;
         cluster_.run_for(100ms);
       }
       client.kill();
@@ -191,7 +191,7 @@ class RandomRun {
                        [this] { return clients_are_done(); });
     patterns_.require_progress();
     require(cluster_.publish(cluster_.claim(terms("last", "last")), "the end") ==
-                client::Fate::committed,
+                client::PublishOutcome::committed,
             "no progress: the last message was not committed");
     for (SimClient& client : cluster_.clients()) client.kill();
     cluster_.run_until_stable();

@@ -17,7 +17,7 @@ constexpr HandleId other{4};
 
 const std::string junk(Checker::junk);
 const std::string long_topic = junk + std::string(max_name_bytes - junk.size(), 'x');
-const std::string seat = wire::Seat{"rogue", long_topic}.name();
+const std::string durable_key = wire::DurableId{"rogue", long_topic}.key();
 
 wire::Claim claim_of(HandleId handle, const std::string& topic, wire::ClaimKind kind) {
   return {handle, false, {topic, "rogue", 0, kind, 1s}, from_oldest};
@@ -35,7 +35,7 @@ void RogueClient::work() {
   if (!is_welcome_) return;
   if (sequence_ == 0) {
     send(claim_of(publisher, long_topic, wire::ClaimKind::exclusive));
-    send(claim_of(durable, seat, wire::ClaimKind::durable));
+    send(claim_of(durable, durable_key, wire::ClaimKind::durable));
     send(claim_of(replier, junk + "rpc", wire::ClaimKind::replier));
     send(publish());
   }
@@ -79,8 +79,8 @@ wire::Request RogueClient::publish() {
 }
 
 wire::Request RogueClient::any_request() {
-  const wire::Place end{long_topic, world_.checker.generation_of(long_topic),
-                        Offset{world_.checker.messages(long_topic).size()}};
+  const wire::TopicPosition end{long_topic, world_.checker.generation_of(long_topic),
+                                Offset{world_.checker.messages(long_topic).size()}};
   const Bytes batch = wire::batch_of_one({"nonsense"});
   const HandleId handle{1 + below(6)};
   const wire::Interest interest{junk + "#", from_oldest, below(2) == 0, true};
@@ -101,7 +101,7 @@ wire::Request RogueClient::any_request() {
       wire::Call{HandleId{below(100)}, junk + "rpc", batch},
       wire::Cancel{last_call_.call},
       wire::Return{last_call_, junk + "rpc", false, batch},
-      wire::Present{1 + below(3), {{long_topic, wire::Duty::subscriber, "rogue", 0, 0}}, 0}};
+      wire::SurveyResponse{1 + below(3), {{long_topic, wire::Duty::subscriber, "rogue", 0, 0}}, 0}};
   return any_of(requests);
 }
 
@@ -114,7 +114,7 @@ wire::Question RogueClient::any_question() {
       wire::AskSetRetention{long_topic, {10, 1_KiB, 100'000}},
       wire::AskDelete{long_topic, world_.checker.generation_of(long_topic)},
       wire::AskSetStrength{HandleId{below(2)}, long_topic, "rogue", 1},
-      wire::AskDurables{seat},
+      wire::AskDurables{durable_key},
       wire::AskDeleteDurable{"rogue"},
       wire::AskSurvey{100ms}};
   return any_of(questions);
@@ -129,11 +129,11 @@ void RogueClient::fill_frame(wire::Request& request) {
     --full_frames_;
   };
   std::visit(Overloaded{
-                 [&](wire::Acknowledge& acknowledge) { repeat(acknowledge.places); },
+                 [&](wire::Acknowledge& acknowledge) { repeat(acknowledge.positions); },
                  [&](wire::Subscribe& subscribe) {
-                   subscribe.places ? repeat(*subscribe.places) : void();
+                   subscribe.positions ? repeat(*subscribe.positions) : void();
                  },
-                 [&](wire::Present& present) { repeat(present.activities); },
+                 [&](wire::SurveyResponse& response) { repeat(response.activities); },
                  [](auto&) {},
              },
              request);
@@ -145,7 +145,7 @@ void RogueClient::distort(T& value) {
       0, 1, 2, 7, INT32_MAX, INT64_MAX, INT64_MAX + 1ULL, UINT64_MAX - 1, UINT64_MAX};
   static const std::array<std::string, 9> texts{"",           junk + "a",   junk + "#",
                                                 junk + "+/b", long_topic,   long_topic + "x",
-                                                seat,         "#\t" + junk, junk + "\xff"};
+                                                durable_key,  "#\t" + junk, junk + "\xff"};
 
   if constexpr (wire::codec::Struct<T>) {
     boost::pfr::for_each_field(value, [this](auto& field) { this->distort(field); });

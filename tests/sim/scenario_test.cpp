@@ -6,7 +6,7 @@
 namespace tanist::sim {
 namespace {
 
-using client::Fate;
+using client::PublishOutcome;
 using testing::ElementsAre;
 
 class Seeds : public testing::TestWithParam<std::uint64_t> {};
@@ -43,7 +43,7 @@ TEST(LoneBroker, AnnouncesNoEpochThatItCouldForget) {
   lone.kill();
   cluster.world().zookeeper = {};
   cluster.heal();
-  EXPECT_EQ(cluster.publish(owner, "after"), Fate::committed);
+  EXPECT_EQ(cluster.publish(owner, "after"), PublishOutcome::committed);
 }
 
 class LargeMessages : public testing::Test {
@@ -55,7 +55,7 @@ class LargeMessages : public testing::Test {
 TEST_F(LargeMessages, TheLargestCrossesASlowLinkWithNoTakeoverAndNoElection) {
   const auto standby = cluster.claim(terms("t", "standby"));
   cluster.world().weather.per_full_packet = 210ms;  // 10 Mbit/s, so 13 s for each hop.
-  EXPECT_EQ(cluster.publish(owner, std::string(16_MiB, 'x')), Fate::committed);
+  EXPECT_EQ(cluster.publish(owner, std::string(16_MiB, 'x')), PublishOutcome::committed);
   EXPECT_EQ(standby.state().role_changes, 1);
   EXPECT_EQ(cluster.world().checker.epochs_led(), 1U);
 }
@@ -68,7 +68,7 @@ TEST_F(LargeMessages, AReaderThatStopsHoldsOneWindowAndOthersKeepTheirPace) {
   cluster.run_until("both subscriptions", [&] { return stuck.next && flowing.next; });
   frozen.freeze();
   for (const char filler : {'a', 'b'}) {
-    ASSERT_EQ(cluster.publish(owner, std::string(10_MiB, filler)), Fate::committed);
+    ASSERT_EQ(cluster.publish(owner, std::string(10_MiB, filler)), PublishOutcome::committed);
     cluster.run_until("the delivery", [&] { return flowing.next == Offset(filler - 'a' + 1); });
   }
   EXPECT_LE(cluster.world().delivered_bytes[frozen.host()], wire::max_window_bytes);
@@ -95,7 +95,7 @@ TEST_F(LargeMessages, OneThatIsHalfDeliveredArrivesAlthoughRetentionOvertakesIt)
 class Scenario : public testing::Test {
  protected:
   void SetUp() override {
-    ASSERT_EQ(cluster.publish(owner, "first"), Fate::committed);
+    ASSERT_EQ(cluster.publish(owner, "first"), PublishOutcome::committed);
     cluster.run_until_stable();
   }
 
@@ -108,7 +108,7 @@ class Scenario : public testing::Test {
 using Failover = Scenario;
 
 TEST_F(Failover, CommittedMessagesSurviveAPowerCutOnEveryBroker) {
-  ASSERT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  ASSERT_EQ(cluster.publish(owner, "second"), PublishOutcome::committed);
   for (SimBroker& broker : cluster.brokers()) broker.cut_power();
   cluster.heal();
   EXPECT_THAT(cluster.read_all("t"), ElementsAre("first", "second"));
@@ -120,13 +120,13 @@ TEST_F(Failover, NothingIsCommittedOrDeliveredWithoutAMajority) {
   for (SimBroker* follower : cluster.followers()) follower->kill();
   owner.client.publish(owner.id, "second");
   cluster.run_for(5s);
-  EXPECT_FALSE(owner.state().fates.contains("second"));
+  EXPECT_FALSE(owner.state().outcomes.contains("second"));
   EXPECT_THAT(feed.received, ElementsAre("first"));
   cluster.heal();
-  EXPECT_EQ(cluster.await_fate(owner, "second"), Fate::committed);
+  EXPECT_EQ(cluster.await_outcome(owner, "second"), PublishOutcome::committed);
 }
 
-TEST_F(Failover, ALeaderThatDiesBetweenCommitAndAnswerLeavesOneCopyAndTheFirstVerdict) {
+TEST_F(Failover, ALeaderThatDiesBetweenCommitAndAnswerLeavesOneCopyAndTheFirstAck) {
   const auto standby = cluster.claim(terms("t", "standby"));
   SimBroker& leader = cluster.leader();
   for (const auto& speaker : {owner, standby})
@@ -139,10 +139,10 @@ TEST_F(Failover, ALeaderThatDiesBetweenCommitAndAnswerLeavesOneCopyAndTheFirstVe
   standby.client.freeze();
   leader.kill();
 
-  EXPECT_EQ(cluster.await_fate(owner, "second"), Fate::committed);
+  EXPECT_EQ(cluster.await_outcome(owner, "second"), PublishOutcome::committed);
   cluster.run_until("the release", [&] { return owner.state().ended; });
   standby.client.thaw();
-  EXPECT_EQ(cluster.await_fate(standby, "refused"), Fate::standby)
+  EXPECT_EQ(cluster.await_outcome(standby, "refused"), PublishOutcome::standby)
       << "although it is the owner by now";
   EXPECT_THAT(cluster.read_all("t"), ElementsAre("first", "second"));
 }
@@ -154,7 +154,7 @@ TEST_F(Failover, AThawedLeaderCommitsAndServesNothingStale) {
   old_leader.freeze();
   cluster.cut(reader.host(), zookeeper_host);
   for (SimBroker& broker : cluster.brokers()) cluster.cut(broker.host(), old_leader.host());
-  ASSERT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  ASSERT_EQ(cluster.publish(owner, "second"), PublishOutcome::committed);
 
   const auto& feed = reader.subscriptions().at(reader.subscribe("t", from_new));
   old_leader.thaw();
@@ -166,12 +166,12 @@ TEST_F(Failover, LogsConvergeWhenTheOnlyOtherCopyCrashesAndReturns) {
   SimBroker& a = cluster.leader();
   const auto others = cluster.followers();
   cluster.isolate(others[1]->host());
-  ASSERT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  ASSERT_EQ(cluster.publish(owner, "second"), PublishOutcome::committed);
   others[0]->cut_power();
   a.freeze();
   cluster.world().cuts.clear();
   others[0]->start();
-  ASSERT_EQ(cluster.publish(owner, "third"), Fate::committed);
+  ASSERT_EQ(cluster.publish(owner, "third"), PublishOutcome::committed);
   cluster.heal();
   cluster.run_until_stable();
   EXPECT_THAT(cluster.read_all("t"), ElementsAre("first", "second", "third"));
@@ -185,7 +185,7 @@ TEST_F(Failover, TwoInQuickSuccessionLoseNothing) {
   SimBroker& second = cluster.leader();
   first.start();
   second.cut_power();
-  EXPECT_EQ(cluster.await_fate(owner, "third"), Fate::committed);
+  EXPECT_EQ(cluster.await_outcome(owner, "third"), PublishOutcome::committed);
   EXPECT_THAT(cluster.read_all("t"), ElementsAre("first", "second", "third"));
 }
 
@@ -197,7 +197,7 @@ TEST_F(Failover, OneFollowerCutFromTheLeaderCausesNoElection) {
   EXPECT_EQ(elections(), 1U);
 }
 
-TEST_F(Failover, LateHeartbeatsBuyPatienceAndACalmLinkEndsIt) {
+TEST_F(Failover, LateHeartbeatsLengthenTheTimeoutUntilTheLinkIsCalm) {
   SimBroker& leader = cluster.leader();
   for (const Duration silence : {150ms, 400ms, 1500ms}) {
     for (SimBroker* follower : cluster.followers()) cluster.cut(leader.host(), follower->host());
@@ -216,20 +216,20 @@ TEST_F(Failover, ALeaderThatCanSpeakButNotHearIsReplaced) {
   const Host deaf = cluster.leader().host();
   for (SimBroker* follower : cluster.followers())
     cluster.world().cuts.insert({follower->host(), deaf});
-  EXPECT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  EXPECT_EQ(cluster.publish(owner, "second"), PublishOutcome::committed);
 }
 
 TEST_F(Failover, AnElectionGoesOnAfterZooKeeperAppliesAWriteAndLosesTheReply) {
   cluster.world().zookeeper.lose_reply_to_next_write();
   cluster.leader().kill();
-  EXPECT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  EXPECT_EQ(cluster.publish(owner, "second"), PublishOutcome::committed);
   EXPECT_GT(cluster.leader().led_epoch(), Epoch{2}) << "epoch 2 was issued to nobody";
 }
 
 TEST_F(Failover, AnEmptyZooKeeperIssuesNoEpochTwice) {
   cluster.world().zookeeper = {};
   cluster.leader().kill();
-  EXPECT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  EXPECT_EQ(cluster.publish(owner, "second"), PublishOutcome::committed);
   EXPECT_EQ(elections(), 2U);
 }
 
@@ -237,7 +237,7 @@ TEST_F(Failover, AWipedBrokerHelpsNoStaleBrokerToWin) {
   SimBroker& leader = cluster.leader();
   const auto others = cluster.followers();
   others[1]->kill();
-  ASSERT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  ASSERT_EQ(cluster.publish(owner, "second"), PublishOutcome::committed);
   leader.kill();
   others[0]->kill();
   others[0]->wipe();
@@ -255,7 +255,7 @@ TEST_F(Failover, AStallOfTheWholeMachineDeposesNobody) {
   for (SimClient& client : cluster.clients()) client.freeze();
   cluster.run_for(2s);
   cluster.heal();
-  EXPECT_EQ(cluster.publish(standby, "second"), Fate::standby);
+  EXPECT_EQ(cluster.publish(standby, "second"), PublishOutcome::standby);
   EXPECT_EQ(elections(), 1U);
 }
 
@@ -265,16 +265,16 @@ TEST_F(Ownership, AStandbyThatReconnectsFirstTakesNothingFromTheOwner) {
   const auto standby = cluster.claim(terms("t", "standby"));
   owner.client.freeze();
   cluster.leader().kill();
-  EXPECT_EQ(cluster.publish(standby, "too early"), Fate::standby);
+  EXPECT_EQ(cluster.publish(standby, "too early"), PublishOutcome::standby);
   owner.client.thaw();
-  EXPECT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  EXPECT_EQ(cluster.publish(owner, "second"), PublishOutcome::committed);
 }
 
 TEST_F(Ownership, AnOwnerThatHangsUpBeforeItsWelcomeArrivesKeepsTheTopic) {
   const auto standby = cluster.claim(terms("t", "standby"));
   owner.client.freeze();
   cluster.leader().kill();
-  EXPECT_EQ(cluster.publish(standby, "too early"), Fate::standby);
+  EXPECT_EQ(cluster.publish(standby, "too early"), PublishOutcome::standby);
   cluster.world().cuts.emplace(cluster.leader().host(), owner.client.host());
   owner.client.thaw();
   for (int tries = 0; tries < 8; ++tries) {
@@ -282,7 +282,7 @@ TEST_F(Ownership, AnOwnerThatHangsUpBeforeItsWelcomeArrivesKeepsTheTopic) {
     owner.client.lose_connection();
   }
   cluster.heal();
-  EXPECT_EQ(cluster.publish(owner, "second"), Fate::committed);
+  EXPECT_EQ(cluster.publish(owner, "second"), PublishOutcome::committed);
   EXPECT_EQ(standby.state().role_changes, 1);
 }
 
@@ -292,10 +292,10 @@ TEST_F(Ownership, AnOwnerThatIsCutOffLosesTheTopicWithinItsLeaseAndKeepsItsRank)
   cluster.run_for(700ms);
   EXPECT_EQ(standby.state().owns, false);
   cluster.run_for(330ms);
-  EXPECT_EQ(cluster.publish(standby, "second"), Fate::committed);
+  EXPECT_EQ(cluster.publish(standby, "second"), PublishOutcome::committed);
   cluster.heal();
-  EXPECT_EQ(cluster.publish(owner, "third"), Fate::committed);
-  EXPECT_EQ(cluster.publish(standby, "refused"), Fate::standby);
+  EXPECT_EQ(cluster.publish(owner, "third"), PublishOutcome::committed);
+  EXPECT_EQ(cluster.publish(standby, "refused"), PublishOutcome::standby);
 }
 
 TEST_F(Ownership, APublisherWhoseSessionExpiredClaimsAgainAtTheBack) {
@@ -304,8 +304,8 @@ TEST_F(Ownership, APublisherWhoseSessionExpiredClaimsAgainAtTheBack) {
   cluster.run_for(61s);
   owner.client.thaw();
   cluster.run_for(100ms);
-  EXPECT_EQ(cluster.publish(owner, "refused"), Fate::standby);
-  EXPECT_EQ(cluster.publish(standby, "second"), Fate::committed);
+  EXPECT_EQ(cluster.publish(owner, "refused"), PublishOutcome::standby);
+  EXPECT_EQ(cluster.publish(standby, "second"), PublishOutcome::committed);
 }
 
 TEST_F(Ownership, AThousandClaimsThatGoAtOnceCostAThousandAnswersAtMost) {

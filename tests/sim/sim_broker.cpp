@@ -55,7 +55,7 @@ void SimBroker::start() {
 
 void SimBroker::heal() {
   has_room_ = true;
-  disk_stalled_ = chores_stalled_ = false;
+  disk_stalled_ = tasks_stalled_ = false;
   disk_.set_full(false);
   disk_.fail_next_sync(false);
   thaw();
@@ -67,14 +67,14 @@ void SimBroker::stop() {
     disk_.fail_after(world_.scheduler.random().below(14));
     std::ignore = perform(*writing_, disk_);
   }
-  if (chore_ && !chore_done_) {
+  if (task_ && !task_done_) {
     disk_.fail_after(world_.scheduler.random().below(24));
-    std::ignore = perform(*chore_, disk_);
+    std::ignore = perform(*task_, disk_);
   }
   writing_.reset();
   written_.reset();
-  chore_.reset();
-  chore_done_.reset();
+  task_.reset();
+  task_done_.reset();
   acks_.clear();
   disk_.fail_after(std::nullopt);
   connections_.clear();
@@ -123,8 +123,8 @@ bool SimBroker::can_vote() {
   return ballot && ballot->vouches_for_log();
 }
 
-void SimBroker::hand_over() {
-  if (is_awake()) node().hand_over();
+void SimBroker::transfer_leadership() {
+  if (is_awake()) node().transfer_leadership();
 }
 
 node::Node& SimBroker::node() {
@@ -201,8 +201,9 @@ void SimBroker::check(const node::Effects& effects) {
     checked_ = checked_ + 1;
     checker.on_applied(node_->log().catalog().position_at(checked_));
   }
-  const auto* tidying = effects.chore ? std::get_if<storage::TidyJob>(&*effects.chore) : nullptr;
-  if (tidying != nullptr) checker.on_checkpoint(tidying->checkpoint);
+  const auto* compaction =
+      effects.task ? std::get_if<storage::CompactionJob>(&*effects.task) : nullptr;
+  if (compaction != nullptr) checker.on_checkpoint(compaction->checkpoint);
 }
 
 void SimBroker::send(const replication::PeerSend& send) {
@@ -255,18 +256,18 @@ void SimBroker::use_disk(node::Effects& effects) {
     writing_ = std::move(effects.write);
     life_->after(world_.delay(world_.weather.slowest_disk), [this] { write(); });
   }
-  if (effects.chore) {
-    chore_ = std::move(effects.chore);
-    life_->after(world_.delay(world_.weather.slowest_disk), [this] { do_chore(); });
+  if (effects.task) {
+    task_ = std::move(effects.task);
+    life_->after(world_.delay(world_.weather.slowest_disk), [this] { do_task(); });
   }
 }
 
 void SimBroker::write() {
   if (disk_stalled_) return life_->after(20ms, [this] { write(); });
   if (!written_) {
-    if (chore_ && !chore_done_ && !chores_stalled_) {
+    if (task_ && !task_done_ && !tasks_stalled_) {
       disk_.interrupt_after(world_.scheduler.random().below(12),
-                            [this] { chore_done_ = perform(*chore_, disk_); });
+                            [this] { task_done_ = perform(*task_, disk_); });
     }
     written_ = perform(*writing_, disk_);
     disk_.interrupt_after(0, nullptr);
@@ -278,18 +279,18 @@ void SimBroker::write() {
   written ? node().on_written() : restart(written.error());
 }
 
-void SimBroker::do_chore() {
-  if (disk_stalled_ || chores_stalled_) return life_->after(20ms, [this] { do_chore(); });
-  if (!chore_done_) {
+void SimBroker::do_task() {
+  if (disk_stalled_ || tasks_stalled_) return life_->after(20ms, [this] { do_task(); });
+  if (!task_done_) {
     if (writing_ && !written_) {
       disk_.interrupt_after(world_.scheduler.random().below(24),
                             [this] { written_ = perform(*writing_, disk_); });
     }
-    chore_done_ = perform(std::move(*chore_), disk_);
+    task_done_ = perform(std::move(*task_), disk_);
     disk_.interrupt_after(0, nullptr);
   }
-  chore_.reset();
-  node().on_chore_done(*std::exchange(chore_done_, std::nullopt));
+  task_.reset();
+  node().on_task_done(*std::exchange(task_done_, std::nullopt));
 }
 
 void SimBroker::use_zookeeper(const replication::EpochRequest& request) {

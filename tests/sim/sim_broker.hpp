@@ -21,7 +21,7 @@ class SimBroker {
   bool can_vote();
   bool can_serve() { return node_ && node_->can_serve(); }
   std::optional<Epoch> led_epoch() { return node_ ? node_->led_epoch() : std::nullopt; }
-  bool is_whole() const { return node_ && node_->is_whole(); }
+  bool has_full_history() const { return node_ && node_->has_full_history(); }
   Index log_base() const { return node_ ? node_->log().catalog().base().index : Index{0}; }
   Index synced() const { return node_ ? node_->log().synced() : Index{0}; }
   Index applied() const { return node_ ? node_->state().applied() : Index{0}; }
@@ -40,11 +40,11 @@ class SimBroker {
   void set_room(bool has_room) { has_room_ = has_room; }
   void stall_disk(bool stalled) { disk_stalled_ = stalled; }
 
-  void stall_chores(bool stalled) { chores_stalled_ = stalled; }
+  void stall_tasks(bool stalled) { tasks_stalled_ = stalled; }
   void step_clock(Duration step) { wall_offset_ += step; }
   void freeze() { life_ ? life_->freeze() : void(); }
   void thaw() { life_ ? life_->thaw() : void(); }
-  void hand_over();
+  void transfer_leadership();
 
   /// Ends the faults of its process and its disk, and starts it.
   void heal();
@@ -75,7 +75,7 @@ class SimBroker {
   void send(const replication::PeerSend& send);
   void check(const node::Effects& effects);
   void write();
-  void do_chore();
+  void do_task();
   void use_disk(node::Effects& effects);
   void use_zookeeper(const replication::EpochRequest& request);
   void close(ConnectionId connection);
@@ -85,7 +85,7 @@ class SimBroker {
   FakeDisk disk_;
   bool has_room_ = true;
   bool disk_stalled_ = false;
-  bool chores_stalled_ = false;
+  bool tasks_stalled_ = false;
   Duration wall_offset_ = 24h;
   std::map<std::pair<BrokerId, wire::Lane>, Pipe> lanes_;
 
@@ -94,9 +94,9 @@ class SimBroker {
   std::optional<node::Node> node_;
   std::map<ConnectionId, std::shared_ptr<Connection>> connections_;
   std::optional<storage::WriteJob> writing_;
-  std::optional<storage::Chore> chore_;
+  std::optional<storage::Task> task_;
   std::optional<Result<>> written_;  // A job may be done in the middle of the other thread's.
-  std::optional<Result<storage::ChoreDone>> chore_done_;
+  std::optional<Result<storage::TaskResult>> task_done_;
   std::map<BrokerId, LastAck> acks_;
   bool told_of_room_ = true;
   bool knows_of_room_ = true;  // What it is told holds from the next flush.

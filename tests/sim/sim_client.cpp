@@ -101,7 +101,7 @@ void SimClient::flush() {
   if (effects.redial && !effects.redial->empty()) {
     connection_ = std::make_shared<Connection>(
         Connection{ConnectionId{++world_.connections}, this, world_.brokers.at(*effects.redial)});
-    gives_up_at_ = world_.scheduler.now() + client::Finder::most_patience;
+    gives_up_at_ = world_.scheduler.now() + client::LeaderDiscovery::max_dial_timeout;
     connection_->broker->accept(connection_);
   }
   for (const wire::Request& request : effects.send)
@@ -137,13 +137,14 @@ void SimClient::on(HandleId handle, const client::Event::What& event) {
                    ++publishers_.at(handle).role_changes;
                  },
                  [&](const client::Settled& settled) { on(handle, settled); },
-                 [&](const client::FellShort& shortfall) {
+                 [&](const client::ReplayShortfall& shortfall) {
                    publishers_.at(handle).shortfalls.push_back(shortfall);
                  },
                  [&](const client::Started& started) {
                    Subscription& subscription = subscriptions_.at(handle);
-                   subscription.next = subscription.places[subscription.options.interest.pattern] =
-                       started.start;
+                   subscription.next =
+                       subscription.positions[subscription.options.interest.pattern] =
+                           started.start;
                  },
                  [&](const client::Readable&) {
                    if (!subscriptions_.at(handle).is_reading) read_later(handle);
@@ -167,11 +168,11 @@ void SimClient::on(HandleId handle, const client::Event::What& event) {
 
 void SimClient::on(HandleId handle, const client::Settled& settled) {
   Publisher& publisher = publishers_.at(handle);
-  for (std::uint64_t place = 0; place < settled.count; ++place) {
+  for (std::uint64_t position = 0; position < settled.count; ++position) {
     require(!publisher.unsettled.empty(), "P2: a message is settled twice");
     const std::string& payload = publisher.unsettled.front();
-    world_.checker.on_settled(publisher.terms.topic, payload, settled, place);
-    publisher.fates[payload] = settled.fate;
+    world_.checker.on_settled(publisher.terms.topic, payload, settled, position);
+    publisher.outcomes[payload] = settled.outcome;
     publisher.unsettled.pop_front();
   }
 }
@@ -251,14 +252,14 @@ void SimClient::read(HandleId handle, const client::Item& item) {
             const bool is_alone = subscription.options.interest.durable.empty();
             const Generation known = std::exchange(subscription.generations[item.topic], {});
             world_.checker.on_deleted(
-                {item.topic, is_alone ? known : Generation{}, subscription.places[item.topic]});
+                {item.topic, is_alone ? known : Generation{}, subscription.positions[item.topic]});
             ++subscription.deletions;
-            subscription.next = subscription.places[item.topic] = Offset{0};
+            subscription.next = subscription.positions[item.topic] = Offset{0};
           },
           [&](const wire::Handover& handover) {
             const wire::Interest& interest = subscription.options.interest;
             require(interest.latest || !interest.durable.empty() ||
-                        handover.at <= subscription.places[item.topic],
+                        handover.at <= subscription.positions[item.topic],
                     "a handover at {} is out of turn", handover.at);
             world_.checker.on_handover(item.topic, subscription.handovers.emplace_back(handover));
           },
@@ -269,12 +270,12 @@ void SimClient::read(HandleId handle, const client::Item& item) {
 void SimClient::move_on(HandleId handle, const client::Item& item, Offset from, Offset to) {
   Subscription& subscription = subscriptions_.at(handle);
   const wire::Interest& interest = subscription.options.interest;
-  Offset& next = subscription.places[item.topic];
+  Offset& next = subscription.positions[item.topic];
   if (interest.durable.empty()) {
     require(next == from, "P3: offset {} of {} comes out of turn", from, item.topic);
   } else {
     require(next <= from, "offset {} of {} comes again to one subscriber", from, item.topic);
-    world_.checker.on_handled(wire::Seat{interest.durable, interest.pattern}.name(),
+    world_.checker.on_handled(wire::DurableId{interest.durable, interest.pattern}.key(),
                               {item.topic, item.generation, from}, to);
   }
   subscription.next = next = to;

@@ -13,18 +13,18 @@ class SimClient final : public ClientEnd {
   struct Publisher {
     wire::ClaimTerms terms;
     std::deque<std::string> unsettled{};
-    std::map<std::string, client::Fate> fates{};
+    std::map<std::string, client::PublishOutcome> outcomes{};
     std::optional<bool> owns{};
     int role_changes = 0;
     bool ended = false;
-    std::vector<client::FellShort> shortfalls{};
+    std::vector<client::ReplayShortfall> shortfalls{};
     std::set<std::string> requests{};  // That it has handled, if it is a replier.
   };
 
   struct Subscription {
     client::Inbox::Options options;
-    std::optional<Offset> next{};            // In the topic that it has last heard of,
-    std::map<std::string, Offset> places{};  // and in each.
+    std::optional<Offset> next{};               // In the topic that it has last heard of,
+    std::map<std::string, Offset> positions{};  // and in each.
     std::map<std::string, Generation> generations{};
     Index last_entry{};  // That holds a message which it has got.
     std::vector<std::string> received{};

@@ -78,7 +78,7 @@ void SimCluster::run_until_stable() {
   const Index committed = std::ranges::max_element(brokers_, {}, &SimBroker::applied)->applied();
   run_until("every broker to catch up", [&] {
     return std::ranges::all_of(brokers_, [&](SimBroker& broker) {
-      return broker.applied() >= std::max(committed, Index{1}) && broker.is_whole() &&
+      return broker.applied() >= std::max(committed, Index{1}) && broker.has_full_history() &&
              broker.can_vote();
     });
   });
@@ -92,14 +92,15 @@ SimCluster::Speaker SimCluster::claim(const wire::ClaimTerms& terms) {
   return speaker;
 }
 
-client::Fate SimCluster::publish(const Speaker& speaker, const std::string& payload) {
+client::PublishOutcome SimCluster::publish(const Speaker& speaker, const std::string& payload) {
   speaker.client.publish(speaker.id, payload);
-  return await_fate(speaker, payload);
+  return await_outcome(speaker, payload);
 }
 
-client::Fate SimCluster::await_fate(const Speaker& speaker, const std::string& payload) {
-  run_until("a verdict", [&] { return speaker.state().fates.contains(payload); });
-  return speaker.state().fates.at(payload);
+client::PublishOutcome SimCluster::await_outcome(const Speaker& speaker,
+                                                 const std::string& payload) {
+  run_until("an outcome", [&] { return speaker.state().outcomes.contains(payload); });
+  return speaker.state().outcomes.at(payload);
 }
 
 void SimCluster::ask(const wire::Question& question) {

@@ -50,8 +50,8 @@ class SimCluster {
     const SimClient::Publisher& state() const { return client.publishers().at(id); }
   };
   Speaker claim(const wire::ClaimTerms& terms);
-  client::Fate publish(const Speaker& speaker, const std::string& payload);
-  client::Fate await_fate(const Speaker& speaker, const std::string& payload);
+  client::PublishOutcome publish(const Speaker& speaker, const std::string& payload);
+  client::PublishOutcome await_outcome(const Speaker& speaker, const std::string& payload);
 
   void ask(const wire::Question& question);
 

@@ -25,7 +25,7 @@ class ClientCore : public testing::Test {
     connect(Epoch{1});
     publisher = core.claim({{"t", "p", 0, wire::ClaimKind::exclusive, 1s}, 1s});
     flush();
-    reply(wire::Standing{publisher, true, "p"});
+    reply(wire::ClaimStatus{publisher, true, "p"});
   }
 
   void flush() {
@@ -70,10 +70,10 @@ class ClientCore : public testing::Test {
     return now - began;
   }
 
-  std::vector<Fate> fates() const {
-    std::vector<Fate> all;
+  std::vector<PublishOutcome> outcomes() const {
+    std::vector<PublishOutcome> all;
     for (const Settled& settled : all_of_type<Settled>(events))
-      all.insert(all.end(), settled.count, settled.fate);
+      all.insert(all.end(), settled.count, settled.outcome);
     return all;
   }
 
@@ -88,8 +88,21 @@ class ClientCore : public testing::Test {
 TEST_F(ClientCore, ALoneMessageLeavesAtOnceAndABurstGathers) {
   for (int made = 0; made < 100; ++made) publish("m");
   EXPECT_EQ(all_of_type<wire::Publish>(sent).size(), 3U);
-  reply(wire::Verdict{publisher, Sequence{0}, wire::Ruling::committed, Offset{0}});
+  reply(wire::PublishAck{publisher, Sequence{0}, wire::PublishStatus::committed, Offset{0}});
   EXPECT_EQ(wire::check_batch(all_of_type<wire::Publish>(sent).at(3).batch.view())->count, 97U);
+}
+
+TEST(NewClientCore, AMessageThatWasPublishedBeforeTheLimitWasKnownTravelsAlone) {
+  Core core{SessionId{1}, {}};
+  const HandleId publisher = core.claim({{"t", "p", 0, wire::ClaimKind::exclusive, 1s}, 1s});
+  core.publish(publisher, {std::string(2 * wire::message_floor_bytes, 'x')});
+  core.on_leader({ClusterId{1}, Epoch{1}, "a"});
+  core.flush();
+  core.on_reply(wire::Welcome{Epoch{1}, BrokerId{1}, wire::message_floor_bytes, {"a"}});
+  core.publish(publisher, {"small"});
+  core.flush();
+  core.on_reply(wire::ClaimStatus{publisher, true, "p"});
+  EXPECT_EQ(all_of_type<wire::Publish>(core.flush().send).size(), 2U);
 }
 
 TEST_F(ClientCore, OnALongLinkAFeedDoesNotWaitForAnswers) {
@@ -102,19 +115,19 @@ TEST_F(ClientCore, OnALongLinkAFeedDoesNotWaitForAnswers) {
 
 TEST_F(ClientCore, AFloodOverManyTopicsGathersToo) {
   std::vector<HandleId> publishers;
-  while (publishers.size() < 2 * Uplink::max_batches) {
+  while (publishers.size() < 2 * SendWindow::max_batches) {
     publishers.push_back(core.claim({{"t", "p", 0, wire::ClaimKind::shared, 1s}, 1s}));
     flush();
-    reply(wire::Standing{publishers.back(), true, ""});
+    reply(wire::ClaimStatus{publishers.back(), true, ""});
   }
   for (int round = 0; round < 10; ++round) {
     for (const HandleId next : publishers) core.publish(next, {"m", WallTime(round * 10ms)});
     flush();
   }
-  EXPECT_EQ(all_of_type<wire::Publish>(sent).size(), Uplink::max_batches);
-  reply(wire::Verdict{publishers[0], Sequence{0}, wire::Ruling::committed, Offset{0}});
+  EXPECT_EQ(all_of_type<wire::Publish>(sent).size(), SendWindow::max_batches);
+  reply(wire::PublishAck{publishers[0], Sequence{0}, wire::PublishStatus::committed, Offset{0}});
   const wire::Publish next = all_of_type<wire::Publish>(sent).back();
-  EXPECT_EQ(next.publisher, publishers[Uplink::max_batches]);
+  EXPECT_EQ(next.publisher, publishers[SendWindow::max_batches]);
   EXPECT_EQ(wire::check_batch(next.batch.view())->count, 10U);
 
   // However long the answers take, no message waits for more than a tick.
@@ -136,7 +149,8 @@ TEST_F(ClientCore, BatchesGrowOnlyWhileTheLinkProvesQuick) {
       const auto* batch = std::get_if<wire::Publish>(&request);
       if (batch == nullptr) continue;
       largest = std::max(largest, batch->batch.size());
-      reply(wire::Verdict{publisher, batch->sequence, wire::Ruling::committed, Offset{0}});
+      reply(
+          wire::PublishAck{publisher, batch->sequence, wire::PublishStatus::committed, Offset{0}});
     }
     return largest / 1_KiB;
   };
@@ -150,11 +164,11 @@ TEST_F(ClientCore, BatchesGrowOnlyWhileTheLinkProvesQuick) {
 TEST_F(ClientCore, ARetryKeepsItsSequenceNumber) {
   publish("first");
   publish("second");
-  reply(wire::Verdict{publisher, Sequence{0}, wire::Ruling::committed, Offset{0}});
+  reply(wire::PublishAck{publisher, Sequence{0}, wire::PublishStatus::committed, Offset{0}});
   sent.clear();
   connect(Epoch{2});
   EXPECT_TRUE(all_of_type<wire::Claim>(sent).at(0).resume);
-  reply(wire::Standing{publisher, true, "p"});
+  reply(wire::ClaimStatus{publisher, true, "p"});
   ASSERT_EQ(all_of_type<wire::Publish>(sent).size(), 1U);
   EXPECT_EQ(all_of_type<wire::Publish>(sent)[0].sequence, Sequence{1});
 }
@@ -163,18 +177,19 @@ TEST_F(ClientCore, AnOversizedMessageIsRejectedInItsTurn) {
   publish("first");
   publish(std::string(101, 'x'));
   publish("third");
-  reply(wire::Verdict{publisher, Sequence{0}, wire::Ruling::committed, Offset{0}});
-  reply(wire::Verdict{publisher, Sequence{1}, wire::Ruling::standby, Offset{0}});
-  EXPECT_THAT(fates(), ElementsAre(Fate::committed, Fate::rejected, Fate::standby));
+  reply(wire::PublishAck{publisher, Sequence{0}, wire::PublishStatus::committed, Offset{0}});
+  reply(wire::PublishAck{publisher, Sequence{1}, wire::PublishStatus::standby, Offset{0}});
+  EXPECT_THAT(outcomes(), ElementsAre(PublishOutcome::committed, PublishOutcome::rejected,
+                                      PublishOutcome::standby));
 }
 
 TEST_F(ClientCore, AMessageTimesOutOnceAndNeverEarly) {
   publish("slow");
   pass(1s);
-  EXPECT_THAT(fates(), ElementsAre());
+  EXPECT_THAT(outcomes(), ElementsAre());
   pass(20ms);
-  reply(wire::Verdict{publisher, Sequence{0}, wire::Ruling::committed, Offset{0}});
-  EXPECT_THAT(fates(), ElementsAre(Fate::unknown));
+  reply(wire::PublishAck{publisher, Sequence{0}, wire::PublishStatus::committed, Offset{0}});
+  EXPECT_THAT(outcomes(), ElementsAre(PublishOutcome::unknown));
 }
 
 TEST_F(ClientCore, WhenTheClaimIsGoneSentBatchesAreNotSentAgain) {
@@ -182,8 +197,8 @@ TEST_F(ClientCore, WhenTheClaimIsGoneSentBatchesAreNotSentAgain) {
   sent.clear();
   reply(wire::ClaimEnded{publisher});
   EXPECT_FALSE(all_of_type<wire::Claim>(sent).at(0).resume);
-  reply(wire::Standing{publisher, false, "other"});
-  EXPECT_THAT(fates(), ElementsAre(Fate::unknown));
+  reply(wire::ClaimStatus{publisher, false, "other"});
+  EXPECT_THAT(outcomes(), ElementsAre(PublishOutcome::unknown));
   EXPECT_TRUE(all_of_type<wire::Publish>(sent).empty());
 }
 
@@ -196,7 +211,7 @@ TEST_F(ClientCore, WhatASubscriberMissesIsAnExactRange) {
   const Missed missed = std::get<Missed>(core.take(feed).value().what);
   EXPECT_EQ(std::pair(missed.from, missed.to), std::pair(Offset{3}, Offset{9}));
   connect(Epoch{2});
-  EXPECT_EQ(all_of_type<wire::Subscribe>(sent).back().places->at(0).next, Offset{10});
+  EXPECT_EQ(all_of_type<wire::Subscribe>(sent).back().positions->at(0).next, Offset{10});
 }
 
 TEST_F(ClientCore, FireAndForgetDropsTheOldestAndHoldsNoMoreThanItsLimit) {
@@ -207,14 +222,14 @@ TEST_F(ClientCore, FireAndForgetDropsTheOldestAndHoldsNoMoreThanItsLimit) {
     publish(std::string(100, 'x'));
     ASSERT_LE(core.unsettled_bytes(publisher), 200_KiB);
   }
-  EXPECT_THAT(fates(),
-              testing::AllOf(testing::Each(Fate::dropped), testing::SizeIs(testing::Gt(8000))));
+  EXPECT_THAT(outcomes(), testing::AllOf(testing::Each(PublishOutcome::dropped),
+                                         testing::SizeIs(testing::Gt(8000))));
 }
 
 TEST_F(ClientCore, ADeposedLeadersWelcomeIsTurnedDown) {
   core.on_leader({ClusterId{1}, Epoch{5}, "b"});
   reply(wire::Welcome{Epoch{4}, BrokerId{2}, 100, {}});
-  EXPECT_FALSE(core.finder().is_connected());
+  EXPECT_FALSE(core.discovery().is_connected());
 }
 
 TEST_F(ClientCore, ALeaderThatHasOnlyPausedGetsEveryOtherTry) {
@@ -275,7 +290,7 @@ class InboxTest : public testing::Test {
 
   void open(wire::Interest interest, std::optional<std::uint64_t> max_lag = {}) {
     inbox.emplace(id, Inbox::Options{std::move(interest), 1_MiB, max_lag}, out);
-    inbox->announce();
+    inbox->send_subscribe();
     resume_at(first, 0);
   }
 
@@ -313,7 +328,7 @@ class InboxTest : public testing::Test {
   std::uint64_t position() {
     for (int round = 0; round < 2; ++round) EXPECT_TRUE(inbox->on(wire::Acknowledged{id}));
     const auto sent = all_of_type<wire::Acknowledge>(out.send);
-    return sent.empty() ? 0 : raw(sent.back().places.at(0).next);
+    return sent.empty() ? 0 : raw(sent.back().positions.at(0).next);
   }
 
   Effects out;
@@ -436,7 +451,7 @@ TEST(LineSplitter, AnOverlongLineStaysOverlongWithoutBeingHeld) {
 }
 
 TEST(Audit, FindsEachKindOfBrokenPromise) {
-  const std::map<std::string, std::vector<deploy::Told>> told{
+  const std::map<std::string, std::vector<deploy::PublishResult>> told{
       {"a", {{"committed", 0}, {"standby"}, {"committed", 1}, {"unknown"}}}};
   const auto audit = [&](const std::vector<std::uint64_t>& numbers) {
     std::vector<deploy::Delivery> deliveries;

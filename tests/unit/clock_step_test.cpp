@@ -9,7 +9,7 @@ class ClockStep : public testing::Test {
  protected:
   ClockStep() {
     outbox.send_next();
-    outbox.on(wire::Standing{.publisher = HandleId{1}, .owns = true});
+    outbox.on(wire::ClaimStatus{.publisher = HandleId{1}, .owns = true});
   }
 
   void publish(WallTime at) {
@@ -34,8 +34,8 @@ class ClockStep : public testing::Test {
   const WallTime noon{12h};
   Instant now{};
   Effects effects;
-  Uplink uplink{.now = now, .out = effects};
-  Outbox outbox{HandleId{1}, {.terms = {.topic = "t", .publisher = "p", .lease = 1s}}, uplink};
+  SendWindow window{.now = now, .out = effects};
+  Outbox outbox{HandleId{1}, {.terms = {.topic = "t", .publisher = "p", .lease = 1s}}, window};
 };
 
 TEST_F(ClockStep, BackKeepsEachMessagesTimeAndHoldsNoneUp) {

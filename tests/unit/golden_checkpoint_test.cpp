@@ -13,7 +13,7 @@ class GoldenCheckpoint : public testing::Test {
   const std::string bytes =
       // The first entry of each epoch.
       "02000000 0200000000000000 0100000000000000  0300000000000000 4000000000000000"
-      // Two claims, which tell three flags apart. The first has two verdicts.
+      // Two claims, which tell three flags apart. The first has two acks.
       "02000000"
       "1100000000000000 1200000000000000" +
       claim_terms_bytes +
@@ -42,64 +42,92 @@ class GoldenCheckpoint : public testing::Test {
       topics::State::restore({.position = applied, .state = Bytes(bytes_of(bytes))});
 };
 
-TEST_F(GoldenCheckpoint, GivesTheClaimsAndTheirVerdicts) {
+TEST_F(GoldenCheckpoint, GivesTheClaimsAndTheirAcks) {
   const std::vector<topics::Claim> expected{
       {.key = {.session = SessionId{0x11}, .handle = HandleId{0x12}},
-       .terms = claim_terms,
+       .terms = topics::terms_of(claim_terms),
        .seniority = Index{0x13},
        .live = true,
        .is_idle = false,
        .is_warming = false,
        .next_sequence = Sequence{0x16},
-       .verdicts = {{.sequence = Sequence{0x14},
-                     .ruling = wire::Ruling::committed,
-                     .first_offset = Offset{0x24}},
-                    {.sequence = Sequence{0x15},
-                     .ruling = wire::Ruling::no_room,
-                     .first_offset = Offset{0x25}}}},
+       .acks = {{.sequence = Sequence{0x14},
+                 .status = wire::PublishStatus::committed,
+                 .first_offset = Offset{0x24}},
+                {.sequence = Sequence{0x15},
+                 .status = wire::PublishStatus::no_room,
+                 .first_offset = Offset{0x25}}}},
       {.key = {.session = SessionId{0x17}, .handle = HandleId{0x18}},
-       .terms = claim_terms,
+       .terms = topics::terms_of(claim_terms),
        .seniority = Index{0x19},
        .live = false,
        .is_idle = true,
        .is_warming = false,
        .next_sequence = Sequence{0x1a}}};
   std::vector<topics::Claim> claims;
-  for (const auto& [key, claim] : state->ledger().claims()) claims.push_back(claim);
+  for (const auto& [key, claim] : state->metadata().claims()) claims.push_back(claim);
   EXPECT_EQ(fields_of(claims), fields_of(expected));
 }
 
 TEST_F(GoldenCheckpoint, GivesTheTopicsAndTheirHandovers) {
-  EXPECT_EQ(state->ledger().topics().size(), 2U);
-  const topics::Topic& topic = state->ledger().topic_named("px");
+  EXPECT_EQ(state->metadata().topics().size(), 2U);
+  const topics::Topic& topic = state->metadata().topic_named("px");
   EXPECT_EQ(topic.end, Offset{0x28});
   EXPECT_EQ(topic.generation, Generation{0x31});
   EXPECT_EQ(fields_of(topic.retention), fields_of(retention));
   EXPECT_EQ(topic.last_mark, 0x32U);
-  EXPECT_EQ(topic.reign, Index{0x33});
+  EXPECT_EQ(topic.fencing_token, Index{0x33});
   EXPECT_EQ(fields_of(topic.handovers), fields_of(std::vector{handover}));
-  EXPECT_EQ(fields_of(state->ledger().retention_of("qy")),
+  EXPECT_EQ(fields_of(state->metadata().retention_of("qy")),
             fields_of(wire::Retention{.bytes = 0x34}));
 }
 
 TEST_F(GoldenCheckpoint, GivesTheHistoriesAndTheEpochsOfTheirEntries) {
-  const topics::History::Image expected{
-      .span = {.first = Offset{0x21}, .end = Offset{0x28}},
-      .total_bytes = 0x70,
-      .batches =
-          {{.first = Offset{0x20}, .entry = Index{0x3e}, .stored_at = 0x51, .bytes_before = 0x61},
-           {.first = Offset{0x24}, .entry = Index{0x42}, .stored_at = 0x52, .bytes_before = 0x62}},
-      .last_key = Offset{0x22}};
-  EXPECT_EQ(fields_of(state->history_of("px").image()), fields_of(expected));
+  const topics::History& history = state->history_of("px");
+  EXPECT_EQ(fields_of(history.span()),
+            fields_of(topics::Span{.first = Offset{0x21}, .end = Offset{0x28}}));
+  EXPECT_EQ(history.total_bytes(), 0x70U);
+  EXPECT_EQ(
+      fields_of(history.batches()),
+      fields_of(std::vector<topics::Batch>{
+          {.first = Offset{0x20}, .entry = Index{0x3e}, .stored_at = 0x51, .bytes_before = 0x61},
+          {.first = Offset{0x24}, .entry = Index{0x42}, .stored_at = 0x52, .bytes_before = 0x62}}));
+  EXPECT_EQ(history.last_key(), Offset{0x22});
   EXPECT_EQ(fields_of(state->kept_entries()),
             fields_of(std::vector<Position>{{.epoch = Epoch{2}, .index = Index{0x3e}},
                                             {.epoch = Epoch{3}, .index = Index{0x42}}}));
 }
 
 TEST_F(GoldenCheckpoint, GivesTheDurableSubscriptions) {
-  EXPECT_EQ(state->ledger().durables().size(), 2U);
-  EXPECT_EQ(state->ledger().acknowledged("#job\t#", "px"), Offset{0x23});
-  EXPECT_TRUE(state->ledger().durables().contains("#new\tqy"));
+  EXPECT_EQ(state->metadata().durables().size(), 2U);
+  EXPECT_EQ(state->metadata().acknowledged({"job", "#"}, "px"), Offset{0x23});
+  EXPECT_TRUE(state->metadata().durables().contains({"new", "qy"}));
+}
+
+TEST(GoldenCheckpointOfADurable, ListsItAmongTheTopicsByItsKeyWhileItHasAClaim) {
+  const topics::ClaimKey key{SessionId{0x11}, HandleId{0x12}};
+  topics::State state;
+  for (const topics::Command& command : std::vector<topics::Command>{
+           topics::SetRetention{"!", {.messages = 1}}, topics::SetRetention{"a", {.messages = 1}},
+           topics::MoveDurable{"#d\tt", {}},
+           topics::OpenClaim{key, {"#d\tt", "s", 0, wire::ClaimKind::durable, 1s}}}) {
+    ASSERT_TRUE(state.apply({{Epoch{1}, state.applied() + 1}, encode(command)}));
+  }
+  const std::string no_history = "0000000000000000 0000000000000000 0000000000000000 00000000 00";
+  const std::string only_a_limit =
+      "0000000000000000 01 0100000000000000 00 00 00 0000000000000000 00000000" + no_history;
+  const std::string bytes =
+      "01000000 0100000000000000 0100000000000000"
+      "01000000 1100000000000000 1200000000000000"
+      "04000000'#d\tt' 01000000's' 00000000 03 40420f0000000000 0000000000000000 00"
+      "0400000000000000 01 00 00 0000000000000000 00000000"
+      "03000000 01000000'!'" +
+      only_a_limit +
+      "04000000'#d\tt' 0000000000000000 00 00 00 00 0400000000000000"
+      "01000000 0400000000000000 0000000000000000 01000000's' 00000000 00" +
+      no_history + "01000000'a'" + only_a_limit + "01000000 04000000'#d\tt' 00000000";
+  expect_bytes(state.snapshot().state.view(), bytes);
+  expect_bytes(topics::State::restore(state.snapshot())->snapshot().state.view(), bytes);
 }
 
 TEST_F(GoldenCheckpoint, IsSavedAsTheSameBytes) {

@@ -31,7 +31,7 @@ TEST(GoldenCommands, EveryCommandHasItsBytes) {
            "02000000'px' 03000000'ann' 1500000000000000 16000000 1700000000000000"
            "01 18000000 01 1900000000000000" +
            body_bytes},
-      {RefuseBatch{.tag = tag, .ruling = wire::Ruling::too_large},
+      {RefuseBatch{.tag = tag, .status = wire::PublishStatus::too_large},
        "22000000 05" + tag_bytes + "02"},
       {TrimTopics{
            .trims = {{.topic = "px", .generation = Generation{0x11}, .first = Offset{0x12}}}},
@@ -41,9 +41,9 @@ TEST(GoldenCommands, EveryCommandHasItsBytes) {
       {DeleteTopic{.topic = "px"}, "07000000 08 02000000'px'"},
       {SetStrength{.key = key, .strength = -3}, "15000000 09" + key_bytes + "fdffffff"},
       {ReadyClaim{.key = key}, "11000000 0a" + key_bytes},
-      {MoveDurable{.seat = "#job\ta/+", .places = {place}},
-       "2f000000 0b 08000000'#job\ta/+' 01000000" + place_bytes},
-      {DeleteDurable{.seat = "#job\ta/+"}, "0d000000 0c 08000000'#job\ta/+'"},
+      {MoveDurable{.durable = "#job\ta/+", .positions = {topic_position}},
+       "2f000000 0b 08000000'#job\ta/+' 01000000" + topic_position_bytes},
+      {DeleteDurable{.durable = "#job\ta/+"}, "0d000000 0c 08000000'#job\ta/+'"},
   };
   for (const auto& sample : samples) {
     SCOPED_TRACE(sample.bytes);

@@ -20,9 +20,9 @@ inline const std::string claim_terms_bytes =
 inline const wire::Start start{.kind = wire::StartKind::key, .value = 0x84, .lead_in = 0x85};
 inline const std::string start_bytes = " 02 8400000000000000 8500000000000000 ";
 
-inline const wire::Place place{
+inline const wire::TopicPosition topic_position{
     .topic = "qy", .generation = Generation{0x86}, .next = Offset{0x87}, .handover = Index{0x88}};
-inline const std::string place_bytes =
+inline const std::string topic_position_bytes =
     " 02000000'qy' 8600000000000000 8700000000000000 8800000000000000 ";
 
 inline const wire::Handover handover{.entry = Index{0x89},

@@ -22,7 +22,7 @@ class GoldenRing : public testing::Test {
         {0, "'TANISTRG' 01000000 10000000"},
         {128, "5000010000000000 1900010000000000"},  // The head, and the last key plus 1.
         {256, "0040000000000000"},                   // The tail.
-        {64_KiB, "02000000"},                        // The bell, which a new writer rings.
+        {64_KiB, "02000000"},                        // The futex, to which a new writer adds 2.
         {128_KiB,
          "0400000000000000 06000000 00000000 'Lakers' 0000"
          "0500000000000000 09000000 01000000 'key frame' 00000000000000"

@@ -69,9 +69,10 @@ void expect_numbered(std::initializer_list<Enum> values) {
 
 TEST(GoldenWire, EveryValueOfEveryEnumHasItsByte) {
   expect_numbered({Lane::control, Lane::bulk});
-  expect_numbered({Ruling::committed, Ruling::standby, Ruling::too_large, Ruling::no_room});
+  expect_numbered({PublishStatus::committed, PublishStatus::standby, PublishStatus::too_large,
+                   PublishStatus::no_room});
   expect_numbered({Outcome::answered, Outcome::failed, Outcome::abandoned, Outcome::no_replier});
-  expect_numbered({Ground::other, Ground::forbidden, Ground::busy});
+  expect_numbered({RefusalCode::other, RefusalCode::forbidden, RefusalCode::busy});
   expect_numbered(
       {BrokerRole::leader, BrokerRole::follower, BrokerRole::recovering, BrokerRole::down});
   expect_numbered({Duty::publisher, Duty::subscriber, Duty::replier});
@@ -83,10 +84,10 @@ TEST(GoldenWire, EveryValueOfEveryEnumHasItsByte) {
   expect_numbered({StartKind::last, StartKind::offset, StartKind::key});
 }
 
-TEST(GoldenWire, ASeatHasItsName) {
-  const Seat seat{.durable = "job", .pattern = "a/+"};
-  expect_bytes(seat.name(), "'#job' 09 'a/+'");
-  EXPECT_EQ(fields_of(Seat::named(bytes_of("'#job' 09 'a/+'"))), fields_of(seat));
+TEST(GoldenWire, ADurableHasItsKey) {
+  const DurableId durable{.name = "job", .pattern = "a/+"};
+  expect_bytes(durable.key(), "'#job' 09 'a/+'");
+  EXPECT_EQ(fields_of(DurableId::from_key(bytes_of("'#job' 09 'a/+'"))), fields_of(durable));
 }
 
 TEST(GoldenWire, BothEndsCountWindowsAndFramesAlike) {

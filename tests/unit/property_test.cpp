@@ -1,8 +1,8 @@
 #include <rapidcheck.h>
 
-#include "broker/topics/judge.hpp"
 #include "broker/topics/reports.hpp"
 #include "broker/topics/retention.hpp"
+#include "broker/topics/validate.hpp"
 #include "coordination/wire/batch.hpp"
 #include "coordination/wire/peer_protocol.hpp"
 #include "tests/matchers.hpp"
@@ -54,22 +54,22 @@ std::optional<topics::Command> command_for(const topics::State& state, std::uint
   const auto pick = [&number](std::uint32_t bound) {
     return std::exchange(number, number / bound) % bound;
   };
-  const Ledger& ledger = state.ledger();
+  const Metadata& metadata = state.metadata();
   const ClaimKey key{SessionId{pick(2)}, HandleId{pick(3)}};
   const std::string topic(1, static_cast<char>('a' + pick(2)));
-  const Claim* claim = ledger.find(key);
+  const Claim* claim = metadata.find(key);
   if (claim == nullptr) {
     const auto open =
-        judge_claim(ledger, {}, key,
-                    {topic, "p", static_cast<int>(pick(3)),
-                     pick(4) == 0 ? wire::ClaimKind::shared : wire::ClaimKind::exclusive, 1s});
+        validate_claim(metadata, {}, key,
+                       {topic, "p", static_cast<int>(pick(3)),
+                        pick(4) == 0 ? wire::ClaimKind::shared : wire::ClaimKind::exclusive, 1s});
     return open ? std::optional<Command>(*open) : std::nullopt;
   }
   switch (pick(14)) {
     case 0:
       return EndClaim{key, Cause::closed};
     case 1:
-      return claim->live ? SuspendClaim{key, Cause::silent} : judge_revival(ledger, *claim);
+      return claim->live ? SuspendClaim{key, Cause::silent} : validate_revival(metadata, *claim);
     case 2:
       return SetRetention{topic, {.messages = pick(9)}};
     case 3:
@@ -79,15 +79,16 @@ std::optional<topics::Command> command_for(const topics::State& state, std::uint
     case 5:
       return SetStrength{key, static_cast<int>(pick(3))};
     case 6:
-      return MoveDurable{"#d\t#", {{topic, ledger.generation_of(topic), ledger.end_of(topic)}}};
+      return MoveDurable{"#d\t#", {{topic, metadata.generation_of(topic), metadata.end_of(topic)}}};
     default:
       break;
   }
   wire::BatchBuilder batch;
   for (std::uint32_t left = 1 + pick(3); left > 0; --left)
     batch.add({.payload = "m", .is_key = pick(4) == 0});
-  return *judge_batch(ledger, {}, *claim,
-                      {key.handle, claim->next_sequence, claim->next_sequence, batch.finish()}, {});
+  return *validate_batch(metadata, {}, *claim,
+                         {key.handle, claim->next_sequence, claim->next_sequence, batch.finish()},
+                         {});
 }
 
 TEST(Property, AStateRestoredAtEveryStepEndsAsOneThatNeverWas) {
@@ -105,10 +106,10 @@ TEST(Property, AStateRestoredAtEveryStepEndsAsOneThatNeverWas) {
       const bool same = straight.snapshot().state == restored.snapshot().state &&
                         straight.kept_entries() == restored.kept_entries();
       RC_ASSERT(same && straight.usage().disk_bytes() == restored.usage().disk_bytes());
-      for (const auto& [name, topic] : straight.ledger().topics()) {
+      for (const auto& [name, topic] : straight.metadata().topics()) {
         RC_ASSERT(raw(topic.end) == raw(straight.history_of(name).span().end));
         const auto claims = report_owners(restored, name).claims;
-        RC_ASSERT(topic.ranking == restored.ledger().topics().at(name).ranking);
+        RC_ASSERT(topic.ranking == restored.metadata().topics().at(name).ranking);
         RC_ASSERT(topic.is_shared() || std::ranges::count(claims, true, &wire::ClaimReport::owns) ==
                                            (topic.live_claims > 0 ? 1 : 0));
       }

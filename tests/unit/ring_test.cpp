@@ -53,7 +53,7 @@ class Ring : public testing::Test {
         deploy::wait_until([&] { return deploy::read_file(file).starts_with("TANISTRG"); }, 1min));
   }
 
-  std::uint32_t bell() const {
+  std::uint32_t futex() const {
     return static_cast<unsigned char>(deploy::read_file(file).at(shm::section_bytes));
   }
 
@@ -156,15 +156,15 @@ TEST_F(Ring, ASleeperIsWokenAndOneThatWasKilledCostsOneWakeUp) {
   RingReader doomed(name);
   const pid_t sleeper = ::fork();
   if (sleeper == 0) ::_exit(doomed.next(1h) ? 1 : 2);
-  deploy::wait_until([&] { return bell() % 2 == 1; }, 1min);
+  deploy::wait_until([&] { return futex() % 2 == 1; }, 1min);
   ::kill(sleeper, SIGKILL);
   ::waitpid(sleeper, nullptr, 0);
   for (int made = 0; made < 5; ++made) writer.write("m");
-  EXPECT_EQ(bell(), 4U) << "2 for the writer's start, 1 for the sleeper, and 1 for waking it";
+  EXPECT_EQ(futex(), 4U) << "2 for the writer's start, 1 for the sleeper, and 1 for waking it";
 
   RingReader reader(name);
   const std::jthread waker([&] {
-    deploy::wait_until([&] { return bell() % 2 == 1; }, 1min);
+    deploy::wait_until([&] { return futex() % 2 == 1; }, 1min);
     writer.write("wake up");
   });
   EXPECT_EQ(reader.next(1h).value().payload, "wake up");

@@ -27,8 +27,7 @@ constexpr LogConfig tiny{.budget = {3600},
 
 Log open_log(Disk& disk) {
   auto recovered = recover(disk, true);
-  return {tiny, recovered->ballot, std::move(recovered->catalog),
-          recovered->checkpoint.position.index};
+  return {tiny, recovered->ballot, std::move(recovered->catalog)};
 }
 
 void sync(Log& log, Disk& disk) {
@@ -44,7 +43,7 @@ void fill(Log& log, Disk& disk, Epoch epoch, std::string_view letters) {
 std::string read_all(Log& log, Disk& disk) {
   std::string letters;
   for (Index index{1}; index <= log.last().index; index = index + 1) {
-    if (log.fetch(index) == nullptr && !log.on_chore_done(perform(*log.take_chore(false), disk)))
+    if (log.fetch(index) == nullptr && !log.on_read(*perform(*log.next_read(), disk)))
       return letters + "!";
     letters += log.fetch(index)->data.view().front();
   }
@@ -151,6 +150,21 @@ TEST_F(Storage, APowerCutAtAnyStepOfAWriteKeepsWhatWasSyncedAndTheVote) {
   }
 }
 
+TEST_F(Storage, AVoteThatAKilledBrokerFindsAtItsNextStartSurvivesAPowerCut) {
+  log->set_ballot({Epoch{2}, BrokerId{3}});
+  const auto job = log->take_write();
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    sim::FakeDisk killed = disk;
+    Random random(seed);
+    killed.fail_after(seed % 10);
+    std::ignore = perform(*job, killed);
+    killed.fail_after(std::nullopt);
+    const Ballot found = open_log(killed).ballot();
+    killed.cut_power(random);
+    EXPECT_EQ(open_log(killed).ballot(), found) << seed;
+  }
+}
+
 TEST_F(Storage, ATornTailIsCutAndReportedAtAnyByte) {
   log->append(Epoch{1}, Bytes("unsynced"));
   const std::size_t synced_size = disk.size_of(last_segment);
@@ -233,7 +247,7 @@ TEST(Padding, SmallWritesGoOverZerosThatNoRestartTakesForDamage) {
   ASSERT_OK(prepare_folder(disk, true));
   LogConfig config = tiny;
   config.padding_bytes = 1_KiB;
-  Log log(config, {}, Catalog(Position{}), {});
+  Log log(config, {}, Catalog(Position{}));
   std::string letters;
   for (const char letter : std::string_view("abcdefgh")) {
     fill(log, disk, Epoch{1}, {&letter, 1});
@@ -274,21 +288,21 @@ TEST_F(Storage, DamageThatACheckpointCoversIsNoTornTailAndSparesTheEntriesAfterI
   disk.flip_bit(last_segment, std::size_t{60} * 8);
   EXPECT_ERROR(recover(disk, false), "the log is damaged");
   ASSERT_OK(declare_survivor(disk));
-  const auto tidied = perform(TidyJob{.checkpoint = {log->last(), {}},
-                                      .is_saved = true,
-                                      .live = {{Epoch{1}, Index{4}}, {Epoch{1}, Index{5}}},
-                                      .base = Index{5},
-                                      .pack_bytes = 100},
-                              disk);
-  EXPECT_THAT(tidied->holes, ElementsAre(Position{Epoch{1}, Index{4}}));
+  const auto compacted = perform(CompactionJob{.checkpoint = {log->last(), {}},
+                                               .is_saved = true,
+                                               .live = {{Epoch{1}, Index{4}}, {Epoch{1}, Index{5}}},
+                                               .base = Index{5},
+                                               .pack_bytes = 100},
+                                 disk);
+  EXPECT_THAT(compacted->missing, ElementsAre(Position{Epoch{1}, Index{4}}));
 }
 
 TEST_F(Storage, AFullDiskGetsBackTheRoomOfDeadPacksEvenIfNoCheckpointFits) {
-  ASSERT_OK(shelve(disk, Index{1}));
+  ASSERT_OK(archive_segment(disk, Index{1}));
   disk.set_full(true);
-  const auto tidied =
-      perform(TidyJob{.checkpoint = {log->last(), Bytes("state")}, .base = Index{3}}, disk);
-  EXPECT_FALSE(tidied->is_saved);
+  const auto compacted =
+      perform(CompactionJob{.checkpoint = {log->last(), Bytes("state")}, .base = Index{3}}, disk);
+  EXPECT_FALSE(compacted->is_saved);
   EXPECT_THAT(*disk.list(), ElementsAre(last_segment, ballot_file, synced_file));
 }
 

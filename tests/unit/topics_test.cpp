@@ -1,7 +1,7 @@
-#include "broker/delivery/feeds.hpp"
-#include "broker/topics/judge.hpp"
+#include "broker/delivery/subscriptions.hpp"
 #include "broker/topics/reports.hpp"
 #include "broker/topics/retention.hpp"
+#include "broker/topics/validate.hpp"
 #include "coordination/wire/batch.hpp"
 #include "tests/matchers.hpp"
 
@@ -10,9 +10,9 @@ namespace {
 
 using testing::ElementsAre;
 using testing::IsEmpty;
-using wire::Ruling;
+using wire::PublishStatus;
 
-/// A leader with no followers and no delay: each command is committed as it is judged.
+/// A leader with no followers and no delay: each command is committed as it is validated.
 class Topics : public testing::Test {
  protected:
   void commit(const Command& command) {
@@ -22,27 +22,28 @@ class Topics : public testing::Test {
   Result<ClaimKey> open(const std::string& name, int strength = 0, bool shared = false,
                         const std::string& topic = "t") {
     const ClaimKey key{SessionId{1}, HandleId{++handles}};
-    const auto command = judge_claim(
-        ledger, limits, key,
+    const auto command = validate_claim(
+        metadata, limits, key,
         {topic, name, strength, shared ? wire::ClaimKind::shared : wire::ClaimKind::exclusive, 1s});
     TRY(command);
     commit(*command);
     return key;
   }
 
-  Result<std::optional<Command>> judge(ClaimKey key, std::uint64_t sequence, std::uint64_t awaited,
-                                       std::size_t size = 1) {
+  Result<std::optional<Command>> validate(ClaimKey key, std::uint64_t sequence,
+                                          std::uint64_t awaited, std::size_t size = 1) {
     wire::BatchBuilder batch;
     batch.add({std::string(size, 'x')});
     batch.add({"y"});
-    return judge_batch(ledger, limits, *ledger.find(key),
-                       {key.handle, Sequence{sequence}, Sequence{awaited}, batch.finish()}, {now});
+    return validate_batch(metadata, limits, *metadata.find(key),
+                          {key.handle, Sequence{sequence}, Sequence{awaited}, batch.finish()},
+                          {now});
   }
 
-  Ruling publish(ClaimKey key, std::size_t size = 1) {
-    const std::uint64_t next = raw(ledger.find(key)->next_sequence);
-    commit(**judge(key, next, next, size));
-    return ledger.find(key)->verdicts.back().ruling;
+  PublishStatus publish(ClaimKey key, std::size_t size = 1) {
+    const std::uint64_t next = raw(metadata.find(key)->next_sequence);
+    commit(**validate(key, next, next, size));
+    return metadata.find(key)->acks.back().status;
   }
 
   std::vector<std::string> ranking() const {
@@ -51,9 +52,9 @@ class Topics : public testing::Test {
     return names;
   }
 
-  storage::Log log{{}, {}, {}, {}};
+  storage::Log log{{}, {}, {}};
   State state;
-  const Ledger& ledger = state.ledger();
+  const Metadata& metadata = state.metadata();
   Limits limits;
   WallTime now{1h};
   std::uint64_t handles = 0;
@@ -71,16 +72,16 @@ TEST_F(Topics, ASuspendedClaimKeepsItsRank) {
   const ClaimKey a = *open("a");
   const ClaimKey b = *open("b");
   commit(SuspendClaim{a, Cause::silent});
-  EXPECT_EQ(publish(b), Ruling::committed);
-  commit(judge_revival(ledger, *ledger.find(a)));
-  EXPECT_EQ(publish(b), Ruling::standby);
-  EXPECT_EQ(publish(a), Ruling::committed);
-  EXPECT_EQ(ledger.end_of("t"), Offset{4});
+  EXPECT_EQ(publish(b), PublishStatus::committed);
+  commit(validate_revival(metadata, *metadata.find(a)));
+  EXPECT_EQ(publish(b), PublishStatus::standby);
+  EXPECT_EQ(publish(a), PublishStatus::committed);
+  EXPECT_EQ(metadata.end_of("t"), Offset{4});
 }
 
 TEST_F(Topics, AStandbysPayloadNeverReachesTheLog) {
   ASSERT_OK(open("a"));
-  EXPECT_EQ(publish(*open("b"), 10'000), Ruling::standby);
+  EXPECT_EQ(publish(*open("b"), 10'000), PublishStatus::standby);
   EXPECT_LT(log.fetch(log.last().index)->data.size(), 64U);
 }
 
@@ -89,29 +90,29 @@ TEST_F(Topics, SharedAndExclusiveClaimsDoNotMixWhetherNewOrRevived) {
   EXPECT_ERROR(open("one", 0, true), "is exclusive while 'alone' publishes on it");
   commit(SuspendClaim{alone, Cause::disconnected});
   const ClaimKey one = *open("one", 0, true);
-  EXPECT_EQ(publish(*open("two", 9, true)), Ruling::committed);
-  EXPECT_EQ(publish(one), Ruling::committed);
-  commit(judge_revival(ledger, *ledger.find(alone)));
+  EXPECT_EQ(publish(*open("two", 9, true)), PublishStatus::committed);
+  EXPECT_EQ(publish(one), PublishStatus::committed);
+  commit(validate_revival(metadata, *metadata.find(alone)));
   EXPECT_THAT(ranking(), ElementsAre("two", "one"));
 }
 
-TEST_F(Topics, VerdictsAreKeptFromTheLowestAwaitedBatch) {
+TEST_F(Topics, AcksAreKeptFromTheLowestAwaitedBatch) {
   const ClaimKey a = *open("a");
-  commit(**judge(a, 0, 0));
-  commit(**judge(a, 1, 0));
-  EXPECT_FALSE(*judge(a, 0, 0)) << "a retry writes nothing";
-  EXPECT_EQ(ledger.find(a)->verdicts.size(), 2U);
-  EXPECT_ERROR(judge(a, 3, 2), "out of sequence");
-  commit(**judge(a, 3, 3));
-  EXPECT_EQ(ledger.find(a)->verdicts.size(), 1U);
+  commit(**validate(a, 0, 0));
+  commit(**validate(a, 1, 0));
+  EXPECT_FALSE(*validate(a, 0, 0)) << "a retry writes nothing";
+  EXPECT_EQ(metadata.find(a)->acks.size(), 2U);
+  EXPECT_ERROR(validate(a, 3, 2), "out of sequence");
+  commit(**validate(a, 3, 3));
+  EXPECT_EQ(metadata.find(a)->acks.size(), 1U);
 }
 
 TEST_F(Topics, LimitsAreNamedWhenTheyRefuse) {
   limits = {.max_message_bytes = 100, .max_name_bytes = 8, .max_topics = 1, .max_claims = 2};
   EXPECT_ERROR(open("a", 0, false, "nine/byte"), "--max-name");
   const ClaimKey a = *open("a");
-  EXPECT_EQ(publish(a, 100), Ruling::committed);
-  EXPECT_EQ(publish(a, 101), Ruling::too_large);
+  EXPECT_EQ(publish(a, 100), PublishStatus::committed);
+  EXPECT_EQ(publish(a, 101), PublishStatus::too_large);
   EXPECT_ERROR(open("b", 0, false, "another"), "--max-topics");
   ASSERT_OK(open("b"));
   EXPECT_ERROR(open("c"), "--max-claims");
@@ -121,10 +122,10 @@ TEST_F(Topics, DurablePositionsHaveALimit) {
   limits.max_topics = 1;
   publish(*open("p"));
   const auto claim = [&](int number) {
-    const wire::Seat seat{std::to_string(number), "t"};
+    const wire::DurableId durable{std::to_string(number), "t"};
     auto open =
-        judge_claim(ledger, limits, {}, {seat.name(), "s", 0, wire::ClaimKind::durable, 1s});
-    if (open) commit(MoveDurable{seat.name(), {{"t", ledger.generation_of("t"), Offset{1}}}});
+        validate_claim(metadata, limits, {}, {durable.key(), "s", 0, wire::ClaimKind::durable, 1s});
+    if (open) commit(MoveDurable{durable.key(), {{"t", metadata.generation_of("t"), Offset{1}}}});
     return open;
   };
   for (int number = 0; number < 10; ++number) ASSERT_OK(claim(number));
@@ -220,7 +221,7 @@ TEST(BatchAges, AreNeverTooHighAndNearlyExactAfterAYearOfSamples) {
 
 TEST_F(Topics, ASequenceCannotWrapRound) {
   const ClaimKey key = *open("a");
-  EXPECT_ERROR(judge(key, UINT64_MAX, UINT64_MAX), "out of sequence");
+  EXPECT_ERROR(validate(key, UINT64_MAX, UINT64_MAX), "out of sequence");
 }
 
 TEST_F(Topics, ClaimsHaveALimitForOneTopicAndForTheCluster) {
@@ -234,9 +235,10 @@ TEST_F(Topics, ClaimsHaveALimitForOneTopicAndForTheCluster) {
 
 TEST_F(Topics, AnAcknowledgementMovesEachTopicOnce) {
   publish(*open("a"));
-  const Claim holder{.terms = {.topic = wire::Seat{"d", "#"}.name()}};
-  const std::vector<wire::Place> places(1000, {"t", ledger.generation_of("t"), Offset{1}});
-  EXPECT_EQ(judge_acknowledgement(ledger, limits, holder, places).places.size(), 1U);
+  const DurableId durable{"d", "#"};
+  const std::vector<wire::TopicPosition> positions(1000,
+                                                   {"t", metadata.generation_of("t"), Offset{1}});
+  EXPECT_EQ(validate_acknowledgement(metadata, limits, durable, positions).positions.size(), 1U);
 }
 
 class Delivery : public Topics {
@@ -244,7 +246,7 @@ class Delivery : public Topics {
   /// The first offset of each batch that is delivered now.
   std::vector<std::uint64_t> pump() {
     sent.clear();
-    feeds.pump();
+    subscriptions.pump();
     std::vector<std::uint64_t> offsets;
     offsets.reserve(sent.size());
     for (const auto& send : sent)
@@ -253,26 +255,27 @@ class Delivery : public Topics {
   }
 
   wire::Opening subscribe(wire::Start start, std::int64_t credit = 1_MiB) {
-    feeds.subscribe(connection, SessionId{2}, {HandleId{1}, {"t", start}, credit});
+    subscriptions.subscribe(connection, SessionId{2}, {HandleId{1}, {"t", start}, credit});
     return std::get<wire::Subscribed>(sent.back().reply).openings.at(0);
   }
 
   void fill(int batches, std::size_t size = 1) {
     for (int made = 0; made < batches; ++made) publish(owner, size);
-    feeds.on_change("t");
+    subscriptions.on_change("t");
   }
 
   const ClaimKey owner = *open("owner");
   const ConnectionId connection{1};
   std::vector<delivery::ClientSend> sent;
-  delivery::Feeds feeds{state, log, limits, sent};
+  delivery::Counts counts;
+  delivery::Subscriptions subscriptions{state, log, limits, counts, sent};
 };
 
 TEST_F(Delivery, AStartInTheHistoryJoinsTheLiveStream) {
   fill(3);
   const wire::Opening subscribed = subscribe({wire::StartKind::last, 1, 2});
   EXPECT_EQ(subscribed.start, Offset{5});
-  EXPECT_EQ(subscribed.place.next, Offset{3});
+  EXPECT_EQ(subscribed.position.next, Offset{3});
   EXPECT_THAT(pump(), ElementsAre(2, 4));
   fill(1);
   EXPECT_THAT(pump(), ElementsAre(6));
@@ -290,7 +293,7 @@ TEST_F(Delivery, AClientsWildcardsFollowOnlySoManyTopics) {
   limits.max_topics = limits.max_subscriptions = 3;
   for (const char* topic : {"a", "b"}) publish(*open("p", 0, false, topic));
   for (std::uint64_t handle = 1; handle <= 3; ++handle)
-    feeds.subscribe(connection, SessionId{2}, {HandleId{handle}, {"#"}, 1_MiB});
+    subscriptions.subscribe(connection, SessionId{2}, {HandleId{handle}, {"#"}, 1_MiB});
   EXPECT_TRUE(std::holds_alternative<wire::Subscribed>(sent.back().reply));
   fill(1);
   EXPECT_THAT(std::get<wire::Refusal>(sent.back().reply).reason,
@@ -299,26 +302,26 @@ TEST_F(Delivery, AClientsWildcardsFollowOnlySoManyTopics) {
 
 TEST_F(Delivery, ASubscriptionIsRefusedBeforeItsPlacesOutgrowAFrame) {
   limits.max_topics = 1'000'000;
-  std::vector<wire::Place> places;
+  std::vector<wire::TopicPosition> positions;
   for (std::size_t bytes = 0; bytes <= wire::max_list_bytes;) {
-    places.push_back({fmt::format("{:0255}", places.size())});
-    bytes += wire::bytes_of_opening(places.back().topic);
+    positions.push_back({fmt::format("{:0255}", positions.size())});
+    bytes += wire::bytes_of_opening(positions.back().topic);
   }
-  feeds.subscribe(connection, SessionId{2}, {HandleId{1}, {"#"}, 1_MiB, places});
+  subscriptions.subscribe(connection, SessionId{2}, {HandleId{1}, {"#"}, 1_MiB, positions});
   EXPECT_THAT(std::get<wire::Refusal>(sent.back().reply).reason,
               testing::HasSubstr("too many topics"));
-  places.pop_back();
-  feeds.subscribe(connection, SessionId{2}, {HandleId{1}, {"#"}, 1_MiB, places});
-  EXPECT_EQ(std::get<wire::Subscribed>(sent.back().reply).openings.size(), places.size());
+  positions.pop_back();
+  subscriptions.subscribe(connection, SessionId{2}, {HandleId{1}, {"#"}, 1_MiB, positions});
+  EXPECT_EQ(std::get<wire::Subscribed>(sent.back().reply).openings.size(), positions.size());
   EXPECT_LE(wire::encode(sent.back().reply).head.size(), wire::max_frame_bytes);
 }
 
 TEST_F(Delivery, TheLimitByCountIsExactForAReaderFromAnOffsetBeforeTheTrim) {
   commit(SetRetention{"t", {.messages = 3}});
   fill(5);
-  commit(TrimTopics{{{"t", ledger.generation_of("t"), Offset{4}}}});
+  commit(TrimTopics{{{"t", metadata.generation_of("t"), Offset{4}}}});
   subscribe({wire::StartKind::offset, 2, 0});
-  feeds.pump();
+  subscriptions.pump();
   EXPECT_EQ(std::get<wire::Skip>(sent.at(1).reply).to, Offset{7});
   EXPECT_EQ(std::get<wire::Deliver>(sent.at(2).reply).first_offset, Offset{6});
 }
@@ -333,13 +336,13 @@ TEST_F(Delivery, TheLimitByCountSparesALiveReader) {
 TEST_F(Delivery, AWildcardThatIsBehindKeepsTheOrderOfCommits) {
   const ClaimKey quiet = *open("p", 0, false, "quiet");
   publish(quiet);
-  feeds.subscribe(connection, SessionId{2}, {HandleId{1}, {"#"}, 0});
+  subscriptions.subscribe(connection, SessionId{2}, {HandleId{1}, {"#"}, 0});
   fill(2);
   publish(quiet);
-  feeds.on_change("quiet");
+  subscriptions.on_change("quiet");
   sent.clear();
-  feeds.on_credit(connection, {HandleId{1}, 1_MiB});
-  feeds.pump();
+  subscriptions.on_credit(connection, {HandleId{1}, 1_MiB});
+  subscriptions.pump();
   std::vector<std::string> topics;
   topics.reserve(sent.size());
   for (const auto& send : sent) topics.push_back(std::get<wire::Deliver>(send.reply).topic);
@@ -353,7 +356,7 @@ TEST_F(Delivery, EveryDeletionFirstTellsTheRangeThatWasNotDelivered) {
     commit(DeleteTopic{"t"});
   }
   fill(1);
-  feeds.pump();
+  subscriptions.pump();
   ASSERT_EQ(sent.size(), 6U);
   EXPECT_EQ(std::get<wire::Skip>(sent[1].reply).to, Offset{2});
   EXPECT_TRUE(std::holds_alternative<wire::TopicDeleted>(sent[2].reply));
@@ -365,13 +368,14 @@ TEST_F(Delivery, EveryDeletionFirstTellsTheRangeThatWasNotDelivered) {
 TEST_F(Delivery, AReaderThatResumesIsToldOfDeletionsSinceItBeganAndOfNoOthers) {
   fill(3);
   commit(DeleteTopic{"t"});
-  const wire::Place place = subscribe({wire::StartKind::last, 0, 0}).place;
-  feeds.drop(connection);
+  const wire::TopicPosition position = subscribe({wire::StartKind::last, 0, 0}).position;
+  subscriptions.drop(connection);
   fill(1);
   commit(DeleteTopic{"t"});
   sent.clear();
-  feeds.subscribe(connection, SessionId{2}, {HandleId{1}, {"t"}, 1_MiB, std::vector{place}});
-  feeds.pump();
+  subscriptions.subscribe(connection, SessionId{2},
+                          {HandleId{1}, {"t"}, 1_MiB, std::vector{position}});
+  subscriptions.pump();
   ASSERT_EQ(sent.size(), 3U);
   EXPECT_EQ(std::get<wire::Skip>(sent[1].reply).to, Offset{2});
 }
@@ -381,7 +385,7 @@ TEST_F(Delivery, NothingIsSentWithoutCredit) {
   fill(3);
   EXPECT_THAT(pump(), ElementsAre(0));
   EXPECT_THAT(pump(), IsEmpty());
-  feeds.on_credit(connection, {HandleId{1}, UINT64_MAX});
+  subscriptions.on_credit(connection, {HandleId{1}, UINT64_MAX});
   EXPECT_THAT(pump(), ElementsAre(2, 4));
 }
 
@@ -390,8 +394,20 @@ TEST_F(Delivery, AConnectionThatDoesNotReadHoldsOneWindowAtMost) {
   fill(10, 1_MiB);
   EXPECT_EQ(pump().size(), 4U);
   EXPECT_THAT(pump(), IsEmpty());
-  feeds.on_received(connection, 1_MiB);
+  subscriptions.on_received(connection, 1_MiB);
   EXPECT_EQ(pump().size(), 1U);
+}
+
+TEST_F(Topics, AStoredClaimWhoseTermsDoNotSuitItsTargetIsCorrupt) {
+  const std::string durable = DurableId{"d", "t"}.key();
+  for (const wire::ClaimTerms& terms :
+       {wire::ClaimTerms{durable, "p", 0, wire::ClaimKind::exclusive, 1s},
+        wire::ClaimTerms{"t", "p", 0, wire::ClaimKind::durable, 1s},
+        wire::ClaimTerms{durable, "p", 0, wire::ClaimKind::durable, 1s, 1s}}) {
+    const Result<> applied = Metadata().apply(Index{1}, OpenClaim{{}, terms});
+    ASSERT_FALSE(applied);
+    EXPECT_THAT(applied.error().message, testing::HasSubstr("do not suit"));
+  }
 }
 
 }  // namespace

@@ -12,91 +12,129 @@ namespace client {
 class Runtime;
 }
 
+/// Tells `ClientOptions::on_connection` that the client has found or lost the leading broker.
 struct ConnectionChange {
-  bool connected = false;
-  std::uint64_t epoch = 0;
-  std::uint32_t leader = 0;  // The broker that was found, or lost.
-  std::string endpoint{};
+  bool connected = false;    ///< True if the leader was found, and false if it was lost.
+  std::uint64_t epoch = 0;   ///< The number of that leader's term of office.
+  std::uint32_t leader = 0;  ///< The id of the broker that was found or lost.
+  std::string endpoint{};    ///< That broker's address, as `tcp://HOST:PORT`.
 };
 
+/// The settings of a `Client`.
 struct ClientOptions {
-  /// A label for surveys and repliers. By default, the host's name and the process id.
+  /// A label that surveys show, and the default name of the client's publishers and repliers. By
+  /// default it is the host's name and the process id.
   std::string name{};
 
-  /// How long a call waits for the cluster. A message has its publisher's timeout instead.
+  /// How long a call waits for the cluster. A published message has `PublisherOptions::timeout`
+  /// instead.
   std::chrono::milliseconds timeout{10'000};
 
+  /// Called whenever the client finds or loses the leader. The client reconnects by itself.
   std::function<void(const ConnectionChange&)> on_connection{};
 
-  /// Gets the errors that no call can throw: a callback that threw, or a handle that has failed
-  /// for good in the background. By default they are printed on stderr.
+  /// Called with the errors that no call can throw: one of the application's callbacks threw
+  /// (`Exception::Kind::callback`), or a publisher, a replier or a subscription with a handler has
+  /// failed for good in the background. By default these errors are printed on stderr.
   std::function<void(const Exception&)> on_error{};
 
-  /// For a cluster that has keys: the client's .key file, from `tanist keygen`. By default
-  /// $TANIST_KEY_FILE; "" is none.
+  /// The path of the client's `.key` file from `tanist keygen`, for a cluster that has keys. By
+  /// default it is `$TANIST_KEY_FILE`. An empty string means no key.
   std::optional<std::string> key_file{};
 };
 
-/// A connection to a cluster, which follows its leader through failovers. Any thread may call it.
-/// Callbacks run in turn on one thread of the client's, so a slow one delays the others, but never
-/// the heartbeats. A callback may call the client. Calls that fail throw `Exception`.
+/// A connection to a cluster, which follows the leader through failovers.
+///
+/// Any thread may call a client. Callbacks run in turn on one thread that the client owns, so a
+/// slow callback delays the others, but never the heartbeats. A replier's handler, and the
+/// callbacks of a subscription with an `Isolation`, have threads of their own. A callback may call
+/// the client. Calls that fail throw `Exception`.
 class Client {
  public:
-  /// `zookeeper` is `HOST:PORT[,...][/chroot]`. It connects in the background.
+  /// Returns at once, and connects in the background. `zookeeper` is the address of the cluster's
+  /// ZooKeeper, as `HOST:PORT[,...][/chroot]`.
   explicit Client(std::string_view zookeeper, ClientOptions options = {});
+
+  /// Takes the connection over from another object, which can then only be closed, assigned to or
+  /// destroyed.
   Client(Client&&) noexcept = default;
+
+  /// Closes this object's connection, and takes over the other's.
   Client& operator=(Client&& other) noexcept;
+
+  /// Calls `close()`.
   ~Client();
 
-  /// Returns once the claim is committed, so publishers opened in turn rank in that order. With
-  /// `Ack::none` it returns at once.
+  /// Opens a publisher, which claims the topic. The call returns once the claim is committed, so
+  /// publishers of equal strength rank in the order in which they were opened. With `Ack::none` it
+  /// returns at once.
   [[nodiscard]] Publisher publisher(std::string_view topic, PublisherOptions options = {});
 
-  /// Once any of these returns, no later message is missed. The first form is for pulling. In
-  /// `topic`, a level may be `+` for any one, and the last may be `#` for any number.
+  /// Opens a subscription from which the application pulls messages with `Subscription::next`. Once
+  /// the call has returned, no later message is missed. In `topic`, a level may be `+`, which
+  /// matches any one level, and the last level may be `#`, which matches any number.
   [[nodiscard]] Subscription subscribe(std::string_view topic, SubscribeOptions options = {});
+
+  /// Opens a subscription as the other overload does, but calls `handler` with each message.
   [[nodiscard]] Subscription subscribe(std::string_view topic, SubscribeOptions options,
                                        std::function<void(const Message&)> handler);
+
+  /// Opens a subscription that calls `handler` for each message with a window: the topic's last
+  /// `SubscribeOptions::history` messages, up to and including that one.
   [[nodiscard]] Subscription subscribe_windows(std::string_view topic, SubscribeOptions options,
                                                std::function<void(const Window&)> handler);
 
-  /// Waits until the topic's replier has handled the request, and returns its reply. Throws
-  /// `rejected` if there is no replier, `failed` if its handler threw or its reply is too large,
-  /// and `unreachable` if the request may have been handled and no reply has come. One replier
-  /// handles it once; if that one dies, so may its standby.
+  /// Sends a request to the topic's replier, and waits for the reply. A replier handles a request
+  /// once, but if it dies, its standby may handle the request again.
+  ///
+  /// Throws `rejected` if there is no replier, `failed` if its handler threw or its reply is too
+  /// large, and `unreachable` if the request may have been handled and no reply has come.
   Message request(std::string_view topic, std::string_view payload,
                   const RequestOptions& options = {});
 
-  /// Returns once the claim is committed. What `handler` throws goes to the one who asked.
+  /// Opens a replier, which answers the topic's requests with what `handler` returns. The call
+  /// returns once the replier's claim is committed. If `handler` throws, the request fails with the
+  /// exception's message.
   [[nodiscard]] Replier replier(std::string_view topic, ReplierOptions options,
                                 std::function<Reply(const Message&)> handler);
 
+  /// Asks which broker leads, and what state each broker is in.
   ClusterStatus status();
+
+  /// Asks who owns a topic, and who stands by. An unknown topic has no claims.
   Ownership owners(std::string_view topic);
+
+  /// Lists the topics, and what each of them keeps.
   std::vector<TopicStatus> topics();
 
+  /// Lists the durable subscriptions, whether or not they have a subscriber.
   std::vector<DurableStatus> durables();
 
-  /// Asks every other connected client what it is doing. Returns when all have answered, or after
-  /// `time`, which is at most a minute. A subscription with its own connection counts as a client.
+  /// Asks every other connected client what it is doing. The call returns when all have answered,
+  /// or after `time`, which is at most a minute. A subscription with its own connection counts as a
+  /// client.
   std::vector<ClientStatus> survey(std::chrono::milliseconds time = std::chrono::seconds(1));
 
-  /// As `Publisher::set_strength`, for every claim of that name on the topic.
+  /// Does what `Publisher::set_strength` does, for every publisher of that name on the topic.
   void set_strength(std::string_view topic, std::string_view publisher, std::int32_t strength);
 
-  /// Forgets its positions, in every topic. Throws `rejected` while it has a live subscriber.
+  /// Makes the cluster forget a durable subscription's positions, in every topic. Throws `rejected`
+  /// while the subscription has a live subscriber.
   void delete_durable(std::string_view name);
 
-  /// Changes the limits that are set in `changes`, and leaves the others.
+  /// Changes those of the topic's limits that are set in `changes`, leaves the others, and returns
+  /// the topic's new status.
   TopicStatus set_retention(std::string_view topic, const Retention& changes);
 
-  /// Deletes its history and its settings. Its publishers and subscribers go on, from offset 0.
+  /// Deletes a topic's history and its limits. Its publishers and subscribers go on, from offset 0.
   void delete_topic(std::string_view topic);
 
-  /// Has the leader hand over to another broker, and returns once that one serves.
+  /// Has the leader hand over to another broker, and returns once that one serves. Throws
+  /// `rejected` if no other broker took over.
   ClusterStatus step_down();
 
-  /// Closes every publisher and subscription, and wakes any call that is waiting.
+  /// Closes every publisher, subscription and replier of this client, and wakes any call that is
+  /// waiting.
   void close();
 
  private:

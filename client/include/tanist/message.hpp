@@ -16,44 +16,60 @@ struct Origin;
 class MessageStream;
 }  // namespace client
 
-/// Names and values are any bytes. They keep their order, and a name may repeat.
+/// The names and values that accompany a payload. Both may hold any bytes. Headers keep their
+/// order, and a name may repeat.
 using Headers = std::vector<std::pair<std::string, std::string>>;
 
 /// What a message may have besides its payload.
 struct MessageOptions {
+  /// The headers that subscribers get with the payload.
   Headers headers{};
 
-  /// A subscriber can start at the last of these, and retention by count keeps it.
+  /// Makes this a key message. A subscriber can start at a topic's last key message, and retention
+  /// by count keeps that message and all after it.
   bool is_key = false;
 
-  /// Its place in a feed that several publishers have, such as a sequence number or a time: at most
-  /// 2^63 - 1. A gapless publisher needs it, and it must rise.
+  /// The message's number in a feed that several publishers have, such as a sequence number or a
+  /// time. It is at most 2^63 - 1. A gapless publisher must give every message a higher mark than
+  /// the one before.
   std::optional<std::uint64_t> mark{};
 };
 
-/// One delivered message, request or reply. A copy is cheap, and keeps its views valid on any
-/// thread.
+/// One delivered message, request or reply. Copying it is cheap. The views that it returns stay
+/// valid, on any thread, for as long as a copy exists.
 class Message {
  public:
+  /// Returns the bytes that were sent.
   std::string_view payload() const { return payload_; }
+
+  /// Returns the topic's full name, even if the subscription has wildcards.
   std::string_view topic() const;
+
+  /// Returns the name of the publisher or, for a request or a reply, of its sender.
   std::string_view publisher() const;
 
+  /// Returns a copy of all the headers, in the order in which they were given.
   Headers headers() const;
 
-  /// The value of the first header of that name.
+  /// Returns the value of the first header of that name, if there is one.
   std::optional<std::string_view> header(std::string_view name) const;
+
+  /// Returns whether it was sent with `MessageOptions::is_key`.
   bool is_key() const { return is_key_; }
+
+  /// Returns its `MessageOptions::mark`, if it was given one.
   std::optional<std::uint64_t> mark() const { return mark_; }
 
-  /// Its place in the topic. Offsets count from 0, without holes. Requests and replies have 0.
+  /// Returns its position in the topic. Offsets count from 0, and none is skipped. Requests and
+  /// replies have 0.
   std::uint64_t offset() const { return offset_; }
 
-  /// By the publisher's clock, to the microsecond.
+  /// Returns when it was sent, by the publisher's clock and to the microsecond.
   std::chrono::system_clock::time_point sent_at() const { return sent_at_; }
 
-  /// Moves a durable subscription past this message, and all before it in its topic. It does not
-  /// wait, and does nothing for any other message, or once the subscription is closed.
+  /// Acknowledges the message: a durable subscription moves past it, and past all before it in its
+  /// topic. The call does not wait. It does nothing if the subscription is not durable, or is
+  /// closed.
   void ack() const;
 
  private:

@@ -11,42 +11,66 @@ namespace client {
 class ReplierState;
 }
 
+/// The settings of one `Client::request`.
 struct RequestOptions {
+  /// The headers that the replier gets with the payload.
   Headers headers{};
 
-  /// By default, the client's.
+  /// How long to wait for the reply. By default it is `ClientOptions::timeout`.
   std::optional<std::chrono::milliseconds> timeout{};
 };
 
-/// What a replier's handler returns. A string will do.
+/// What a replier's handler returns. A string converts to it.
 struct Reply {
+  /// Makes a reply from a payload and, optionally, headers.
   Reply(std::string bytes, Headers fields = {})
       : payload(std::move(bytes)), headers(std::move(fields)) {}
+
+  /// Makes a reply from a copy of `bytes`.
   Reply(std::string_view bytes) : payload(bytes) {}
+
+  /// Makes a reply from a copy of `text`, up to its null character.
   Reply(const char* text) : payload(text) {}
 
-  std::string payload;
-  Headers headers;
+  std::string payload;  ///< The bytes that the sender of the request gets.
+  Headers headers;      ///< The headers that come with them.
 };
 
-/// As for a publisher: the strongest live replier gets every request, and the others stand by.
+/// The settings of a `Replier`. Repliers rank as publishers do.
 struct ReplierOptions {
+  /// A label for senders and operators. By default it is the client's name.
   std::string name{};
+
+  /// The strongest live replier gets every request, and the others stand by. Among equals, the
+  /// earliest gets them.
   std::int32_t strength = 0;
+
+  /// A standby takes over once this process has been silent for so long: 100 ms to 30 s.
   std::chrono::milliseconds lease{1000};
+
+  /// Called with the first role, and whenever the role or the owner changes.
   std::function<void(const RoleChange&)> on_role{};
 };
 
-/// Answers a topic's requests, one at a time, on a thread of its own. Any thread may call it.
+/// Answers a topic's requests, one at a time, on a thread of its own. `Client::replier` opens one.
+/// Any thread may call it.
 class Replier {
  public:
+  /// Takes the claim over from another object, which can then only be closed, assigned to or
+  /// destroyed.
   Replier(Replier&&) noexcept = default;
+
+  /// Closes this object's claim, and takes over the other's.
   Replier& operator=(Replier&& other) noexcept;
+
+  /// Calls `close()`.
   ~Replier();
 
-  /// As last heard from the cluster.
+  /// Returns whether it gets the requests or stands by, as last heard from the cluster.
   Role role() const;
 
+  /// Changes the claim's strength, and returns once that is committed. The claim keeps its
+  /// seniority.
   void set_strength(std::int32_t strength);
 
   /// Finishes the request in hand, and leaves the others to a standby. Returns whether the cluster

@@ -10,92 +10,130 @@
 
 namespace tanist {
 
-enum class BrokerRole { leader, follower, recovering, down };
+/// What a broker does in its cluster.
+enum class BrokerRole {
+  leader,      ///< It serves the clients.
+  follower,    ///< It copies the leader's log, and can vote.
+  recovering,  ///< It is still copying data that it lacks.
+  down,        ///< The leader does not hear from it.
+};
+
+/// Returns the enumerator's name, such as "follower".
 const char* to_string(BrokerRole role);
 
+/// One broker, as the leader sees it.
 struct BrokerStatus {
-  std::uint32_t id = 0;
-  BrokerRole role = BrokerRole::down;
-  std::uint64_t lag = 0;  // Committed log entries that it has not confirmed to this leader.
-  std::string endpoint{};
+  std::uint32_t id = 0;                ///< The broker's `--id`.
+  BrokerRole role = BrokerRole::down;  ///< What it does now.
+  std::uint64_t lag = 0;   ///< Committed log entries that it has not confirmed to this leader.
+  std::string endpoint{};  ///< Its address, as `tcp://HOST:PORT`.
 };
 
+/// What `Client::status` returns.
 struct ClusterStatus {
-  std::uint64_t epoch = 0;
-  std::uint32_t leader = 0;
-  std::vector<BrokerStatus> brokers{};
+  std::uint64_t epoch = 0;   ///< The number of the leader's term. Each election raises it.
+  std::uint32_t leader = 0;  ///< The leader's id.
+  std::vector<BrokerStatus> brokers{};  ///< Every broker, the leader included.
 };
 
+/// The claim of one publisher or replier on a topic.
 struct ClaimStatus {
-  std::string publisher{};
-  std::int32_t strength = 0;
-  bool shared = false;
-  bool live = false;  // If not, it is suspended, and keeps its rank.
-  Role role = Role::standby;
+  std::string publisher{};    ///< The name of the publisher or replier.
+  std::int32_t strength = 0;  ///< Its strength. A higher one ranks first.
+  bool shared = false;        ///< Whether it asked for `PublisherOptions::shared`.
+  bool live = false;          ///< If false, the claim is suspended, and keeps its rank.
+  Role role = Role::standby;  ///< It is `owner` if its messages get through.
 };
 
+/// What `Client::owners` returns.
 struct Ownership {
-  std::optional<std::string> owner{};  // Nothing if no claim is live, or the topic is shared.
-  std::vector<ClaimStatus> claims{};   // Best first.
+  /// The owner's name. There is none if no claim is live, or the topic is shared.
+  std::optional<std::string> owner{};
+
+  /// The topic's claims, best first.
+  std::vector<ClaimStatus> claims{};
+
+  /// The topic's latest change of owner, if it has had one.
   std::optional<OwnerChange> last_handover{};
 };
 
 /// What a topic keeps: its latest messages, as far as all three limits allow.
 struct Retention {
+  /// The value of `messages` or `bytes` that sets no limit.
   static constexpr std::uint64_t unlimited = UINT64_MAX;
+
+  /// The value of `age` that sets no limit.
   static constexpr std::chrono::microseconds forever = std::chrono::microseconds::max();
 
-  /// For `set_retention`: follow the cluster's default again.
+  /// In `Client::set_retention`, makes `messages` or `bytes` follow the cluster's default again.
   static constexpr std::uint64_t inherited = unlimited - 1;
+
+  /// In `Client::set_retention`, makes `age` follow the cluster's default again.
   static constexpr std::chrono::microseconds inherited_age = forever - std::chrono::microseconds(1);
 
-  std::optional<std::uint64_t> messages{};
-  std::optional<std::uint64_t> bytes{};
-  std::optional<std::chrono::microseconds> age{};
+  std::optional<std::uint64_t> messages{};         ///< How many messages the topic keeps.
+  std::optional<std::uint64_t> bytes{};            ///< How many bytes it keeps, as they are stored.
+  std::optional<std::chrono::microseconds> age{};  ///< For how long it keeps a message.
 };
 
+/// One topic, as `Client::topics` lists it.
 struct TopicStatus {
-  std::string topic{};
-  std::uint64_t first_offset = 0;  // Its history is [first_offset, next_offset).
-  std::uint64_t next_offset = 0;
-  std::uint64_t publishers = 0;  // Live ones.
-  bool shared = false;
-  std::optional<std::string> owner{};
-  std::uint64_t bytes = 0;
-  Retention retention{};  // All three limits in force, the cluster's defaults included.
+  std::string topic{};                 ///< The topic's name.
+  std::uint64_t first_offset = 0;      ///< Its history is the offsets [first_offset, next_offset).
+  std::uint64_t next_offset = 0;       ///< The offset that its next message will get.
+  std::uint64_t publishers = 0;        ///< How many live claims it has.
+  bool shared = false;                 ///< Whether its publishers share it.
+  std::optional<std::string> owner{};  ///< The owner's name, if it has an owner.
+  std::uint64_t bytes = 0;             ///< The size of its history.
+  Retention retention{};               ///< All three limits in force, defaults included.
 };
 
+/// One durable subscription, as `Client::durables` lists it.
 struct DurableStatus {
-  std::string name{};
-  std::string topic{};                  // It may have wildcards.
-  std::optional<std::string> holder{};  // The client that is served.
-  std::uint64_t subscribers = 0;        // Live ones, with the holder.
-  std::uint64_t lag = 0;                // Messages that are not acknowledged.
+  std::string name{};                   ///< The name that was given as `SubscribeOptions::durable`.
+  std::string topic{};                  ///< The topic that it reads, which may have wildcards.
+  std::optional<std::string> holder{};  ///< The name of the client that is served, if any.
+  std::uint64_t subscribers = 0;        ///< How many live subscribers it has, the holder included.
+  std::uint64_t lag = 0;                ///< How many messages are not yet acknowledged.
 };
 
-enum class Duty { publisher, subscriber, replier };
+/// What a client does on a topic.
+enum class Duty {
+  publisher,   ///< It has a `Publisher`.
+  subscriber,  ///< It has a `Subscription`.
+  replier,     ///< It has a `Replier`.
+};
+
+/// Returns the enumerator's name, such as "subscriber".
 const char* to_string(Duty duty);
 
 /// One thing that a client does.
 struct Activity {
-  std::string topic{};
-  Duty duty = Duty::subscriber;
-  Role role = Role::owner;
-  std::string name{};  // Of the publisher, the replier or the durable subscription.
+  std::string topic{};           ///< The topic on which the client does it.
+  Duty duty = Duty::subscriber;  ///< Whether it publishes, subscribes or replies.
+  Role role = Role::owner;       ///< Whether it is in charge or stands by.
+  std::string name{};            ///< The name of the publisher, replier or durable subscription.
 
-  /// For a publisher, the messages that have a fate, and those that wait for one. For a subscriber,
-  /// its next offset, and the messages from there on. For a replier, requests done and in hand.
+  /// For a publisher, the number of messages that have a fate. For a subscriber, its next offset.
+  /// For a replier, the number of requests that it has answered.
   std::uint64_t progress = 0;
+
+  /// For a publisher, the number of messages that wait for their fate. For a subscriber, the number
+  /// from its next offset on. For a replier, the number of requests in hand.
   std::uint64_t lag = 0;
 };
 
+/// One client, as `Client::survey` lists it.
 struct ClientStatus {
-  std::string name{};
-  std::string host{};
-  std::uint32_t pid = 0;
-  bool answered = false;
-  std::vector<Activity> activities{};
-  std::uint64_t omitted = 0;  // Activities beyond 1,000 of one client, or 30,000 of all.
+  std::string name{};                  ///< Its `ClientOptions::name`.
+  std::string host{};                  ///< The name of its host.
+  std::uint32_t pid = 0;               ///< Its process id.
+  bool answered = false;               ///< Whether it answered the survey in time.
+  std::vector<Activity> activities{};  ///< What it does.
+
+  /// How many of its activities are left out. A survey lists at most 1,000 for one client, and
+  /// 30,000 in all.
+  std::uint64_t omitted = 0;
 };
 
 }  // namespace tanist

@@ -9,8 +9,6 @@
 
 #include <tanist/exception.hpp>
 
-// A named ring in shared memory, for one writer and any number of readers on one host. It needs no
-// cluster. One thread at a time may call an object. Calls that fail throw `Exception`.
 namespace tanist {
 
 namespace shm {
@@ -18,35 +16,51 @@ class Writer;
 class Reader;
 }  // namespace shm
 
-/// These count only when the ring is made.
+/// The settings of a ring. They count only when the ring is made.
 struct RingOptions {
-  /// A power of two from 64 KiB to 16 GiB. A payload may be a quarter of it, but under 2 GiB.
+  /// The ring's size, a power of two from 64 KiB to 16 GiB. A payload may take a quarter of it, but
+  /// must be under 2 GiB.
   std::size_t capacity_bytes = std::size_t{16} << 20U;
 
-  /// Lets the members of the maker's group open it too. They could also damage it.
+  /// Lets the members of the maker's group open the ring too. They could also damage it.
   bool share_with_group = false;
 };
 
-/// Never waits for a reader: it overwrites the oldest messages. If the ring's file is removed, a
-/// thread of the writer's makes it anew. If that fails, every later message throws `rejected`.
+/// Writes to a ring: a named piece of shared memory, with one writer and any number of readers on
+/// one host. It needs no cluster. One thread at a time may call a writer. Calls that fail throw
+/// `Exception`.
+///
+/// The writer never waits for a reader: it overwrites the oldest messages. If the ring's file is
+/// removed, a thread of the writer's makes it anew. If that fails, every later message throws
+/// `rejected`.
 class RingWriter {
  public:
   /// Makes the ring, or carries on after its last whole message. Throws `rejected` if another
   /// writer has it, or it is another user's, or damaged.
   explicit RingWriter(std::string_view name, const RingOptions& options = {});
+
+  /// Takes the ring over from another object, which can then only be closed, assigned to or
+  /// destroyed.
   RingWriter(RingWriter&&) noexcept;
+
+  /// Closes this object's ring, and takes over the other's.
   RingWriter& operator=(RingWriter&&) noexcept;
+
+  /// Lets another writer have the ring. The ring and its messages stay.
   ~RingWriter();
 
+  /// Returns the size of the largest payload that this ring takes. A larger one throws `rejected`.
   std::size_t max_message_bytes() const;
 
-  /// Room to build the next message in, aligned to 8 bytes. Readers see nothing until `commit`.
+  /// Returns room to build the next message in, aligned to 8 bytes. Readers see nothing until
+  /// `commit()`.
   std::span<char> reserve(std::size_t size);
 
-  /// Publishes the first `size` bytes of that room, and returns the message's number.
+  /// Publishes the first `size` bytes of the room from `reserve()`, and returns the message's
+  /// number.
   std::uint64_t commit(std::size_t size, bool is_key = false);
 
-  /// Both, with a copy between them.
+  /// Reserves room, copies `payload` into it and commits it. Returns the message's number.
   std::uint64_t write(std::string_view payload, bool is_key = false);
 
   /// Lets another writer have the ring, even while a forked child lives. Later calls throw
@@ -57,43 +71,55 @@ class RingWriter {
   std::unique_ptr<shm::Writer> state_;
 };
 
+/// One message that was read from a ring.
 struct RingMessage {
-  /// A copy, aligned to 8 bytes, which is good until the reader's next call.
+  /// A copy of the payload, aligned to 8 bytes. It is valid until the reader's next call.
   std::string_view payload{};
-  std::uint64_t number = 0;  // Counts from 0, across writers.
-  std::uint64_t missed = 0;  // So many before it were overwritten before they were read.
-  bool is_key = false;
+
+  std::uint64_t number = 0;  ///< Counts from 0, and goes on when the ring gets another writer.
+  std::uint64_t missed = 0;  ///< How many messages just before it were overwritten unread.
+  bool is_key = false;       ///< Whether it was written as a key message.
 };
 
+/// Where a `RingReader` starts.
 enum class RingStart {
-  next,
-  oldest,
-  last_key,  // As `next`, if the ring holds no key message.
+  next,      ///< At the next message to be written.
+  oldest,    ///< At the oldest message that the ring holds.
+  last_key,  ///< At the last key message or, if the ring holds none, as `next` does.
 };
 
+/// Reads a ring that a `RingWriter` on the same host has made. One thread at a time may call a
+/// reader. Calls that fail throw `Exception`.
 class RingReader {
  public:
-  /// Throws `unreachable` if there is no such ring yet, and `rejected` if it is damaged or closed
-  /// to this user.
+  /// Opens the ring. Throws `unreachable` if there is no such ring yet, and `rejected` if it is
+  /// damaged or closed to this user.
   explicit RingReader(std::string_view name, RingStart start = RingStart::next);
+
+  /// Takes the position over from another object, which can then only be assigned to or destroyed.
   RingReader(RingReader&&) noexcept;
+
+  /// Stops reading this object's ring, and takes over the other's.
   RingReader& operator=(RingReader&&) noexcept;
+
+  /// Stops reading. The ring is not changed.
   ~RingReader();
 
-  /// Returns at once. It follows a ring that its writer has made anew, but does not notice one that
-  /// is gone for good. Only with no message does it make a system call, ten times a second at most.
+  /// Returns the next message, or nothing, at once. It follows a ring that its writer has made
+  /// anew, but does not notice one that is gone for good. It makes a system call only when there is
+  /// no message, and ten times a second at most.
   std::optional<RingMessage> poll();
 
-  /// Sleeps until the writer wakes it, or the time runs out. Throws `closed` if the ring is
-  /// removed, and no writer makes it anew.
+  /// Sleeps until there is a message, or returns nothing when the time runs out. Throws `closed` if
+  /// the ring is removed, and no writer makes it anew.
   std::optional<RingMessage> next(std::chrono::milliseconds timeout);
 
  private:
   std::unique_ptr<shm::Reader> state_;
 };
 
-/// A ring outlives its writer, until this or a reboot. Returns whether there was one. Throws
-/// `rejected` while it has a writer.
+/// Removes a ring, and returns whether there was one. Otherwise a ring outlives its writer, until a
+/// reboot. Throws `rejected` while the ring has a writer.
 bool remove_ring(std::string_view name);
 
 }  // namespace tanist

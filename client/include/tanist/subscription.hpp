@@ -14,116 +14,174 @@ namespace client {
 class SubscriptionState;
 }
 
-/// Where a subscription starts. From there it joins the live stream with no gap and no repeat.
+/// Starts a subscription at the next message to be committed.
 struct New {};
+
+/// Starts a subscription at the oldest message that the topic keeps.
 struct Oldest {};
+
+/// Starts a subscription with the topic's latest messages.
 struct Last {
-  std::uint64_t count = 1;
+  std::uint64_t count = 1;  ///< How many of them to deliver, at most.
 };
+
+/// Starts a subscription at an offset. One that is yet to come is waited for.
 struct From {
-  std::uint64_t offset = 0;
+  std::uint64_t offset = 0;  ///< The offset of the first message to deliver.
 };
-struct LastKey {};  // As `New`, if the topic keeps no key message.
+
+/// Starts a subscription at the last key message or, if the topic keeps none, as `New` does.
+struct LastKey {};
+
+/// Where a subscription starts. From there it joins the live stream with no gap and no repeat.
 using Start = std::variant<New, Oldest, Last, From, LastKey>;
 
 /// What happens to a subscriber that falls behind.
 enum class Slow {
-  lossless,  // It gets everything, later. It has a gap only if retention overtakes it.
-  latest,    // It gets the newest message of each topic, and a gap for the rest.
-  fail,      // Beyond `max_lag`, or at any gap, it is told of the gap and ends with an error.
-             // A durable one stays before the gap until it is read with another policy.
+  /// It gets everything, later. It has a gap only if retention overtakes it.
+  lossless,
+
+  /// It gets the newest message of each topic, and a gap for the rest.
+  latest,
+
+  /// Beyond `SubscribeOptions::max_lag`, or at any gap, it is told of the gap and ends with
+  /// `Exception::Kind::lagging`. A durable subscription stays before the gap until it is read with
+  /// another policy.
+  fail,
 };
 
 /// What a subscription shares with the client's other work.
 enum class Isolation {
-  none,        // The connection, and the thread on which handlers take turns.
-  thread,      // Only the connection.
-  connection,  // Neither.
+  none,        ///< It shares the connection, and the thread on which handlers take turns.
+  thread,      ///< It has a thread of its own, and shares only the connection.
+  connection,  ///< It has a thread and a connection of its own.
 };
 
 /// The offsets [from, to), which the subscriber will not get.
 struct Gap {
-  std::string topic{};
-  std::uint64_t from = 0;
-  std::uint64_t to = 0;
+  std::string topic{};     ///< The topic's name.
+  std::uint64_t from = 0;  ///< The first offset that is missed.
+  std::uint64_t to = 0;    ///< The offset after the last that is missed.
 };
 
+/// The largest value of `SubscribeOptions::history`.
 constexpr std::size_t max_history = 100'000;
 
+/// The settings of a `Subscription`.
 struct SubscribeOptions {
+  /// Where the subscription starts. By default that is the next new message.
   Start start{};
 
-  /// The size of a window: each message comes with those before it, and none comes while the topic
-  /// has fewer than this.
+  /// The size of a window. Each message comes with those before it, and none comes while the topic
+  /// has fewer messages than this. A size above 1 goes with neither `durable` nor `Slow::latest`.
   std::size_t history = 1;
 
-  /// How much may wait here for the application, from 1 KiB to 64 MiB. The rest waits in the log.
+  /// How much may wait in the client for the application, from 1 KiB to 64 MiB. The rest waits in
+  /// the brokers' log.
   std::size_t buffer_bytes = std::size_t{4} << 20U;
 
+  /// What happens if the application falls behind.
   Slow slow = Slow::lossless;
-  std::uint64_t max_lag = 10'000;  // Messages of one topic, besides the history that it asked for.
 
+  /// With `Slow::fail`, how many messages of one topic the application may fall behind. The history
+  /// that it asked for at the start does not count.
+  std::uint64_t max_lag = 10'000;
+
+  /// Whether the subscription gets a thread or a connection of its own.
   Isolation isolation = Isolation::none;
 
-  /// With a name, the cluster keeps the position, and `start` counts only the first time. Of the
-  /// subscribers with one name and topic, the earliest live one is served, and the others stand by.
+  /// A name here makes the subscription durable: the cluster keeps its position, and `start` counts
+  /// only the first time. Of the subscribers with the same name and topic, the earliest live one is
+  /// served, and the others stand by.
   std::string durable{};
 
-  /// The position moves when the handler returns or, when pulling, at the same thread's next call.
-  /// Leaving a loop does not move it, so call `Message::ack` for a last message that is finished;
-  /// only `close` after a single call of `next` does that by itself.
-  /// With `manual_ack`, which several pulling threads need, only that moves it past a message.
-  /// Either way, a handler or an `on_gap` that throws ends the subscription.
+  /// Makes a durable position move past a message only at `Message::ack`. Several threads that pull
+  /// from one subscription need this.
+  ///
+  /// Otherwise the position moves when the handler returns or, when pulling, at the same thread's
+  /// next call. Leaving a loop does not move it, so call `Message::ack` for a last message that is
+  /// finished; only `Subscription::close` after a single call of `next` does that by itself.
+  ///
+  /// Either way, a handler or an `on_gap` that throws ends a durable subscription.
   bool manual_ack = false;
+
+  /// A standby takes a durable subscription over once this process has been silent for so long:
+  /// 100 ms to 30 s.
   std::chrono::milliseconds lease{1000};
+
+  /// Called with a durable subscriber's first role, and whenever its role or the subscriber that is
+  /// served changes.
   std::function<void(const RoleChange&)> on_role{};
 
-  /// These are called in order with the messages; when pulling, from inside `next`. After a
-  /// deletion the subscription goes on at offset 0 of a new topic with the same name. Without
-  /// `on_gap` or `on_deleted`, a line on stderr tells of it, except with `Slow::latest`.
+  /// Called with each range of offsets that the subscriber will not get. Without this callback, a
+  /// line on stderr tells of the gap, except with `Slow::latest`.
+  ///
+  /// `on_gap`, `on_deleted` and `on_owner` are called in order with the messages. When the
+  /// application pulls, they are called from inside `Subscription::next`.
   std::function<void(const Gap&)> on_gap{};
+
+  /// Called when a topic is deleted. The subscription goes on at offset 0 of a new topic with the
+  /// same name. Without this callback, a line on stderr tells of it, except with `Slow::latest`.
   std::function<void(const std::string& topic)> on_deleted{};
+
+  /// Called when a topic changes hands.
   std::function<void(const OwnerChange&)> on_owner{};
 
-  /// For pulling from an event loop. Once `next` has found nothing, this is called when it may find
-  /// something again, or has an error to throw.
+  /// Wakes an event loop that pulls. Once `Subscription::next` has found nothing, this is called
+  /// when it may find something again, or has an error to throw.
   std::function<void()> on_readable{};
 
-  /// A durable position moves past a gap once `on_gap` has returned and the messages before the gap
-  /// are acknowledged. With this, for an `on_gap` that only passes the gap on, it waits for
-  /// `Subscription::ack`, or for the acknowledgement of a later message.
+  /// Makes a durable position wait at a gap for `Subscription::ack`, or for the acknowledgement of
+  /// a later message. It is meant for an `on_gap` that only passes the gap on. Otherwise the
+  /// position moves past a gap once `on_gap` has returned and the messages before it are
+  /// acknowledged.
   bool manual_gap_ack = false;
 };
 
-/// A position in a topic, or in each that matches, which moves on through failovers. Any thread may
-/// call it.
+/// A position in a topic, or in each topic that matches, which moves on through failovers.
+/// `Client::subscribe` opens one. Any thread may call it.
 class Subscription {
  public:
+  /// Takes over from another object, which can then only be closed, assigned to or destroyed.
   Subscription(Subscription&&) noexcept = default;
+
+  /// Closes this object's subscription, and takes over the other's.
   Subscription& operator=(Subscription&& other) noexcept;
+
+  /// Closes the subscription as `close()` does, but never acknowledges a message that was pulled.
   ~Subscription();
 
-  /// For a subscription without a handler. Gives nothing if the time runs out or it is closed.
+  /// Waits for the next message. Returns nothing if the time runs out or the subscription is
+  /// closed. Throws the error that ended a failed subscription, and `invalid` if it has a handler.
   std::optional<Message> next(std::chrono::milliseconds timeout);
+
+  /// Waits as `next()` does, and returns the window that ends with the next message.
   std::optional<Window> next_window(std::chrono::milliseconds timeout);
 
-  /// Where it started, and where the topic ended then: the history is [start_offset, live_offset).
-  /// Both are 0 with a wildcard, and for a durable subscriber that began as a standby.
+  /// Returns the offset at which the subscription started. It is 0 with a wildcard, and for a
+  /// durable subscriber that began as a standby.
   std::uint64_t start_offset() const;
+
+  /// Returns where the topic ended when the subscription started, so [start_offset, live_offset)
+  /// was already history. It is 0 in the same cases as `start_offset()`.
   std::uint64_t live_offset() const;
 
+  /// Returns false once the subscription has been closed, or has ended with an error.
   bool is_open() const;
 
-  /// Whether it is served, as last heard. Only a durable subscriber ever stands by.
+  /// Returns whether it is served, as last heard from the cluster. While open, only a durable
+  /// subscriber ever stands by.
   Role role() const;
 
-  /// With `manual_gap_ack`, says that the topic's latest gap has been dealt with.
+  /// With `SubscribeOptions::manual_gap_ack`, says that the topic's latest gap has been dealt with.
   void ack(const Gap& gap);
 
-  /// Once this returns, the handler is not running and never will, unless it is the caller.
-  /// A durable subscription waits until its acknowledgements are committed, and returns whether
-  /// they were in time. If `next` was called just once, by this thread, and no exception is under
-  /// way or being handled, this acknowledges that message. The destructor never does.
+  /// Ends the subscription. Once this returns, the handler is not running and never will, unless it
+  /// is the caller, or is itself waiting for the caller's callback to end. A durable subscription
+  /// waits until its acknowledgements are committed, and returns whether they were in time.
+  ///
+  /// If `next()` was called just once, by this thread, and no exception is under way or being
+  /// handled, this acknowledges that message. The destructor never does.
   bool close();
 
  private:

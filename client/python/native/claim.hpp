@@ -5,11 +5,11 @@
 // What publishers and repliers have in common.
 namespace tanist::python {
 
-void read_claim(const Keywords& keywords, Mailbox& mailbox, auto& options) {
+void read_claim(const Keywords& keywords, EventQueue& queue, auto& options) {
   keywords.read("name", options.name);
   keywords.read("strength", options.strength);
   keywords.read("lease", options.lease);
-  mailbox.forward(keywords, "on_role", options.on_role);
+  queue.forward(keywords, "on_role", options.on_role);
 }
 
 template <class Claim>
@@ -21,8 +21,7 @@ py::class_<Claim> bind_claim(py::module_& module, const char* name) {
       .def("role", [](const Claim& self) { return to_python(self->role()); })
       .def("set_strength", set_strength)
       .def("note_closing", &Claim::note_closing)
-      .def("close",
-           [](Claim& self, py::handle timeout) { return self.close(to_timeout(timeout)); });
+      .def("close", &Claim::close);
 }
 
 }  // namespace tanist::python

@@ -5,17 +5,17 @@
 namespace tanist::python {
 namespace {
 
-std::unique_ptr<ClientHandle> open_client(py::handle zookeeper, Mailbox& mailbox,
+std::unique_ptr<ClientHandle> open_client(py::handle zookeeper, EventQueue& queue,
                                           const py::kwargs& given) {
   const Keywords keywords(given);
   ClientOptions options;
   keywords.read("name", options.name);
   keywords.read("timeout", options.timeout);
   keywords.read("key_file", options.key_file);
-  mailbox.forward(keywords, "on_connection", options.on_connection);
-  mailbox.forward(keywords, "on_error", options.on_error);
+  queue.forward(keywords, "on_connection", options.on_connection);
+  queue.forward(keywords, "on_error", options.on_error);
   return std::make_unique<ClientHandle>(Connection(
-      Client(to_name(zookeeper, "zookeeper"), std::move(options)), mailbox.shared_from_this()));
+      Client(to_name(zookeeper, "zookeeper"), std::move(options)), queue.shared_from_this()));
 }
 
 Received request(const ClientHandle& client, py::handle topic, py::handle payload,
@@ -41,9 +41,7 @@ py::object set_retention(const ClientHandle& client, py::handle topic, const py:
   Retention changes{limit("messages"), limit("bytes"), Retention::inherited_age};
   if (!is_default("age")) changes.age = keywords.get<Timeout>("age");
   if (is_unlimited("age")) changes.age = Retention::forever;
-  return to_python(client.call([name = to_name(topic, "topic"), changes](Client& asked) {
-    return asked.set_retention(name, changes);
-  }));
+  return to_python(client.call(&Client::set_retention, to_name(topic, "topic"), changes));
 }
 
 void set_strength_of(const ClientHandle& client, py::handle topic, py::handle publisher,
@@ -55,14 +53,14 @@ void set_strength_of(const ClientHandle& client, py::handle topic, py::handle pu
 
 /// A method of the client that gives a report.
 auto report_of(auto method) {
-  return
-      [method](const ClientHandle& client) { return to_python(client.call(std::mem_fn(method))); };
+  return [method](const ClientHandle& client) { return to_python(client.call(method)); };
 }
 
-/// Calls one that takes a name.
-auto call_with_name(const ClientHandle& client, auto method, py::handle name) {
-  return client.call(
-      [method, text = to_name(name, "the name")](Client& asked) { return (asked.*method)(text); });
+/// A method of the client that takes a name, and gives nothing.
+auto deletion_by(auto method) {
+  return [method](const ClientHandle& client, py::handle name) {
+    client.call(method, to_name(name, "the name"));
+  };
 }
 
 }  // namespace
@@ -77,26 +75,18 @@ void bind_client(py::module_& module) {
       .def("step_down", report_of(&Client::step_down))
       .def("owners",
            [](const ClientHandle& self, py::handle topic) {
-             return to_python(call_with_name(self, &Client::owners, topic));
+             return to_python(self.call(&Client::owners, to_name(topic, "the name")));
            })
-      .def("delete_topic",
-           [](const ClientHandle& self, py::handle topic) {
-             call_with_name(self, &Client::delete_topic, topic);
-           })
-      .def("delete_durable",
-           [](const ClientHandle& self, py::handle name) {
-             call_with_name(self, &Client::delete_durable, name);
-           })
+      .def("delete_topic", deletion_by(&Client::delete_topic))
+      .def("delete_durable", deletion_by(&Client::delete_durable))
       .def("survey",
            [](const ClientHandle& self, py::handle seconds) {
-             return to_python(self.call([time = to_timeout(seconds).value_or(std::chrono::seconds(
-                                             1))](Client& asked) { return asked.survey(time); }));
+             const milliseconds time = to_timeout(seconds).value_or(std::chrono::seconds(1));
+             return to_python(self.call(&Client::survey, time));
            })
       .def("set_retention", set_retention)
       .def("set_strength", set_strength_of)
-      .def("close", [](ClientHandle& self, py::handle timeout) {
-        return self.close(to_timeout(timeout), &Connection::finish);
-      });
+      .def("close", &ClientHandle::close);
 }
 
 }  // namespace tanist::python

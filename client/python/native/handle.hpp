@@ -3,7 +3,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "client/python/native/waiting.hpp"
+#include "client/python/native/arguments.hpp"
 
 namespace tanist::python {
 
@@ -16,13 +16,13 @@ struct UsedAfterFork : std::runtime_error {
 
 /// Remembers the process that made it. A forked child has the memory of the library, but not its
 /// threads, and must not even take its locks.
-class Birthplace {
+class ForkGuard {
  public:
   static void note_fork() { ++forks; }
 
-  bool is_here() const { return forks_ == forks; }
+  bool is_same_process() const { return forks_ == forks; }
   void check() const {
-    if (!is_here()) throw UsedAfterFork();
+    if (!is_same_process()) throw UsedAfterFork();
   }
 
  private:
@@ -40,7 +40,7 @@ class Handle {
 
   /// The next claim on its topic must find it gone, but the garbage collector must not hang.
   ~Handle() {
-    if (!birthplace_.is_here()) {
+    if (!fork_guard_.is_same_process()) {
       new std::shared_ptr<T>(std::move(held_));  // NOLINT: never to be destroyed.
       return;
     }
@@ -52,19 +52,22 @@ class Handle {
   T* operator->() const { return shared().get(); }
 
   const std::shared_ptr<T>& shared() const {
-    birthplace_.check();
+    fork_guard_.check();
     return held_;
   }
 
-  /// Calls `action` with the handle, such that Ctrl-C can abandon it.
-  auto call(auto action) const {
-    return interruptibly([held = shared(), action = std::move(action)] { return action(*held); });
+  /// Calls `action` with the handle and `arguments`, such that Ctrl-C can abandon it. The call may
+  /// outlive its caller, so the arguments must own their data, and hold nothing of Python's.
+  auto call(auto action, const auto&... arguments) const {
+    return interruptibly([held = shared(), action = std::move(action), arguments...] {
+      return std::invoke(action, *held, arguments...);
+    });
   }
 
   /// Says whether the cluster confirmed it in time. If not, closing goes on in the background.
-  template <class How = bool (T::*)()>
-  bool close(Timeout timeout, How how = &T::close) {
-    auto closed = in_background([held = shared(), how] { return std::invoke(how, *held); });
+  bool close(py::handle seconds) {
+    const Timeout timeout = to_timeout(seconds);
+    auto closed = in_background([held = shared()] { return held->close(); });
     note_closing();
     return wait_for(timeout, closed) && closed.get();
   }
@@ -73,7 +76,7 @@ class Handle {
   void note_closing() { is_closing_ = true; }
 
  private:
-  Birthplace birthplace_;
+  ForkGuard fork_guard_;
   std::shared_ptr<T> held_;
   bool is_closing_ = false;
 };

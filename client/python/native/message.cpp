@@ -40,7 +40,7 @@ double seconds_since_1970(const Message& message) {
 }
 
 void acknowledge(const Received& self) {
-  self.birthplace.check();
+  self.fork_guard.check();
   self.message.ack();
 }
 
@@ -49,34 +49,43 @@ void acknowledge(const Received& self) {
 void bind_message(py::module_& module) {
   py::class_<Received>(
       module, "Message", py::buffer_protocol(),
-      "One delivered message, request or reply. It is also a read-only buffer of its payload.")
+      "A message, request or reply that was delivered. It is also a read-only buffer of its "
+      "payload. It stays valid after its client is closed, and cannot be pickled.")
       .def_buffer(buffer_of)
       .def_property_readonly(
           "payload", [](const Received& self) { return py::bytes(self.message.payload()); },
-          "A copy of the payload, as bytes.")
+          "Returns a copy of the payload, as bytes.")
       .def_property_readonly(
           "buffer", [](const py::object& self) { return py::memoryview(self); },
-          "The payload without a copy, as a read-only memoryview. It keeps the message alive.")
+          "Returns the payload without a copy, as a read-only memoryview. The view keeps the "
+          "message alive, and need not be aligned.")
       .def_property_readonly("text", of_message(&Message::payload),
-                             "The payload, decoded as UTF-8.")
+                             "Returns the payload decoded as UTF-8, or raises UnicodeDecodeError.")
       .def_property_readonly("topic", of_message(&Message::topic),
-                             "The topic that it was published on.")
+                             "Returns the topic that the message was published on.")
       .def_property_readonly("publisher", of_message(&Message::publisher),
-                             "The name of its sender.")
+                             "Returns the name of the message's sender.")
       .def_property_readonly("offset", of_message(&Message::offset),
-                             "Its place in the topic, from 0.")
+                             "Returns the message's position in its topic, counted from 0. "
+                             "Requests and replies have 0.")
       .def_property_readonly("is_key", of_message(&Message::is_key),
-                             "Whether a subscriber can start here with start='key'.")
+                             "Says whether this is a key message. A subscriber with start='key' "
+                             "starts at the last one.")
       .def_property_readonly("mark", of_message(&Message::mark),
-                             "Its place in a gapless feed, or None.")
-      .def_property_readonly("sent_at", of_message(seconds_since_1970),
-                             "As time.time() of its publisher.")
-      .def_property_readonly("headers", of_message(headers_of),
-                             "Pairs of a str and bytes, in order. A name may repeat.")
+                             "Returns the mark that the publisher gave the message, which is its "
+                             "position in a gapless feed, or None.")
+      .def_property_readonly(
+          "sent_at", of_message(seconds_since_1970),
+          "Returns when the message was sent, in seconds since 1970 by its publisher's clock.")
+      .def_property_readonly(
+          "headers", of_message(headers_of),
+          "Returns the headers in order, as pairs of a str and bytes. A name may repeat.")
       .def("header", header_of, py::arg("name"),
-           "The first header of that name, as bytes, or None.")
+           "Returns the value of the first header of that name, as bytes, or None.")
       .def("ack", acknowledge,
-           "Moves a durable subscription past this message, and all before it in its topic.")
+           "Moves a durable subscription past this message, and all before it in its topic. It "
+           "does not wait, and does nothing if the subscription is not durable or is closed. "
+           "Raises ForkError in a forked child.")
       .def("__repr__", of_message(describe))
       .attr("__module__") = "tanist";
 }

@@ -21,12 +21,12 @@ void translate(std::exception_ptr thrown) {  // NOLINT: pybind11 passes it by va
 }  // namespace
 
 PYBIND11_MODULE(_native, module) {
-  ::pthread_atfork(nullptr, nullptr, Birthplace::note_fork);
+  ::pthread_atfork(nullptr, nullptr, ForkGuard::note_fork);
   py::register_local_exception_translator(translate);
   module.attr("version") = TANIST_VERSION;
   module.def("check_timeout", [](py::handle seconds) { to_timeout(seconds); });
   bind_message(module);
-  bind_mailbox(module);
+  bind_event_queue(module);
   bind_client(module);
   bind_publisher(module);
   bind_subscription(module);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "client/python/native/arguments.hpp"
+#include "client/python/native/event_queue.hpp"
 #include "client/python/native/handle.hpp"
-#include "client/python/native/mailbox.hpp"
 
 // `tanist._native`, which the package wraps. Its types are in tanist/_native.pyi.
 namespace tanist::python {
@@ -10,31 +10,31 @@ namespace tanist::python {
 /// A message as Python holds it.
 struct Received {
   Message message;
-  Birthplace birthplace{};
+  ForkGuard fork_guard{};
 };
 
-/// A client, and the mailbox of its callbacks, which closes after the last of them.
+/// A client, and the queue of its callbacks, which closes after the last of them.
 class Connection : public Client {
  public:
-  Connection(Client client, std::shared_ptr<Mailbox> mailbox)
-      : Client(std::move(client)), mailbox_(std::move(mailbox)) {}
+  Connection(Client client, std::shared_ptr<EventQueue> queue)
+      : Client(std::move(client)), queue_(std::move(queue)) {}
   Connection(Connection&&) = default;
-  ~Connection() { finish(); }
+  ~Connection() { close(); }
 
-  bool finish() {
-    close();
-    if (mailbox_) mailbox_->close();
+  bool close() {
+    Client::close();
+    if (queue_) queue_->close();
     return true;
   }
 
  private:
-  std::shared_ptr<Mailbox> mailbox_;
+  std::shared_ptr<EventQueue> queue_;
 };
 
 using ClientHandle = Handle<Connection>;
 
 void bind_message(py::module_& module);
-void bind_mailbox(py::module_& module);
+void bind_event_queue(py::module_& module);
 void bind_client(py::module_& module);
 void bind_publisher(py::module_& module);
 void bind_subscription(py::module_& module);

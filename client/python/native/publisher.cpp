@@ -5,8 +5,8 @@ namespace {
 
 class PublisherHandle : public Handle<Publisher> {
  public:
-  PublisherHandle(Publisher opened, Mailbox& mailbox, Ack ack)
-      : Handle(std::move(opened)), mailbox_(mailbox.shared_from_this()), ack_(ack) {}
+  PublisherHandle(Publisher opened, EventQueue& queue, Ack ack)
+      : Handle(std::move(opened)), queue_(queue.shared_from_this()), ack_(ack) {}
 
   bool has_room() const { return (*this)->wait_for_room(milliseconds::zero()); }
 
@@ -26,13 +26,13 @@ class PublisherHandle : public Handle<Publisher> {
   }
 
   void send(py::handle payload, py::handle headers, py::handle key, py::handle mark,
-            std::optional<Token> token) const {
+            std::optional<CallbackId> id) const {
     const Payload bytes(payload);
     const MessageOptions options = options_of(headers, key, mark);
     std::function<void(Receipt)> on_receipt;
-    if (token) {
-      on_receipt = [mailbox = mailbox_, token = *token](Receipt given) {
-        mailbox->post(token, [receipt = std::move(given)] { return to_python(receipt); });
+    if (id) {
+      on_receipt = [queue = queue_, id = *id](Receipt given) {
+        queue->post(id, [receipt = std::move(given)] { return to_python(receipt); });
       };
     }
     await_room();
@@ -56,15 +56,15 @@ class PublisherHandle : public Handle<Publisher> {
       wait_for(std::nullopt, [this](milliseconds time) { return (*this)->wait_for_room(time); });
   }
 
-  std::shared_ptr<Mailbox> mailbox_;
+  std::shared_ptr<EventQueue> queue_;
   Ack ack_;
 };
 
 std::unique_ptr<PublisherHandle> open_publisher(const ClientHandle& client, py::handle topic,
-                                                Mailbox& mailbox, const py::kwargs& given) {
+                                                EventQueue& queue, const py::kwargs& given) {
   const Keywords keywords(given);
   PublisherOptions options;
-  read_claim(keywords, mailbox, options);
+  read_claim(keywords, queue, options);
   keywords.read("shared", options.shared);
   keywords.read("deadline", options.deadline);
   keywords.read("gapless", options.gapless);
@@ -73,12 +73,9 @@ std::unique_ptr<PublisherHandle> open_publisher(const ClientHandle& client, py::
   keywords.read("timeout", options.timeout);
   keywords.read("max_unanswered_bytes", options.max_unanswered_bytes);
   options.ack = static_cast<Ack>(to_choice(keywords, "ack", {"committed", "none"}));
-  mailbox.forward(keywords, "on_shortfall", options.on_shortfall);
+  queue.forward(keywords, "on_shortfall", options.on_shortfall);
   return std::make_unique<PublisherHandle>(
-      client.call([name = to_name(topic, "topic"), options](Client& opener) {
-        return opener.publisher(name, options);
-      }),
-      mailbox, options.ack);
+      client.call(&Client::publisher, to_name(topic, "topic"), options), queue, options.ack);
 }
 
 }  // namespace

@@ -12,14 +12,14 @@ struct Call {
 };
 
 std::unique_ptr<Handle<Replier>> open_replier(const ClientHandle& client, py::handle topic,
-                                              Mailbox& mailbox, Mailbox& calls, Token token,
+                                              EventQueue& queue, EventQueue& calls, CallbackId id,
                                               const py::kwargs& given) {
   ReplierOptions options;
-  read_claim(Keywords(given), mailbox, options);
-  const auto handler = [calls = calls.shared_from_this(), token](const Message& request) {
+  read_claim(Keywords(given), queue, options);
+  const auto handler = [calls = calls.shared_from_this(), id](const Message& request) {
     auto call = std::make_shared<Call>(request);
     std::future<Reply> reply = call->reply.get_future();
-    calls->post(token, [call = std::move(call)] { return py::cast(call); });
+    calls->post(id, [call = std::move(call)] { return py::cast(call); });
     try {
       return reply.get();
     } catch (const std::future_error&) {
@@ -27,9 +27,7 @@ std::unique_ptr<Handle<Replier>> open_replier(const ClientHandle& client, py::ha
     }
   };
   return std::make_unique<Handle<Replier>>(
-      client.call([name = to_name(topic, "topic"), options, handler](Client& opener) {
-        return opener.replier(name, options, handler);
-      }));
+      client.call(&Client::replier, to_name(topic, "topic"), options, handler));
 }
 
 }  // namespace

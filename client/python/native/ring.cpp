@@ -8,38 +8,38 @@ namespace {
 
 /// A writer or a reader. Whoever still uses it when it is closed keeps its memory mapped.
 template <class T>
-class RingEnd {
+class RingHandle {
  public:
-  explicit RingEnd(T opened) : held_(std::make_shared<T>(std::move(opened))) {}
+  explicit RingHandle(T opened) : held_(std::make_shared<T>(std::move(opened))) {}
 
   const std::shared_ptr<T>& get() const {
-    birthplace_.check();
+    fork_guard_.check();
     if (!held_) throw Exception(Exception::Kind::closed, "the ring is closed");
     return held_;
   }
 
   void close() {
     if constexpr (std::is_same_v<T, RingWriter>) {
-      if (held_ && birthplace_.is_here()) held_->close();
+      if (held_ && fork_guard_.is_same_process()) held_->close();
     }
     held_.reset();
   }
 
  private:
-  Birthplace birthplace_;
+  ForkGuard fork_guard_;
   std::shared_ptr<T> held_;
 };
 
-using WriterEnd = RingEnd<RingWriter>;
+using WriterHandle = RingHandle<RingWriter>;
 
-struct Room {
+struct Reservation {
   std::shared_ptr<RingWriter> writer;
   std::span<char> bytes;
 };
 
-class ReaderEnd : public RingEnd<RingReader> {
+class ReaderHandle : public RingHandle<RingReader> {
  public:
-  using RingEnd::RingEnd;
+  using RingHandle::RingHandle;
 
   py::object next(py::handle seconds) {
     const Timeout timeout = to_timeout(seconds);
@@ -57,7 +57,7 @@ class ReaderEnd : public RingEnd<RingReader> {
 
   void close() {
     is_closed_ = true;
-    RingEnd::close();
+    RingHandle::close();
   }
 
  private:
@@ -65,51 +65,52 @@ class ReaderEnd : public RingEnd<RingReader> {
   std::atomic<bool> is_closed_ = false;
 };
 
-std::unique_ptr<WriterEnd> open_writer(py::handle name, const py::kwargs& given) {
+std::unique_ptr<WriterHandle> open_writer(py::handle name, const py::kwargs& given) {
   const Keywords keywords(given);
   RingOptions options;
   keywords.read("capacity_bytes", options.capacity_bytes);
   keywords.read("share_with_group", options.share_with_group);
   const std::string ring = to_name(name, "name");
   const WithoutGil released;  // A large ring takes a while to make.
-  return std::make_unique<WriterEnd>(RingWriter(ring, options));
+  return std::make_unique<WriterHandle>(RingWriter(ring, options));
 }
 
-std::unique_ptr<ReaderEnd> open_reader(py::handle name, const py::kwargs& given) {
+std::unique_ptr<ReaderHandle> open_reader(py::handle name, const py::kwargs& given) {
   const auto start =
       static_cast<RingStart>(to_choice(Keywords(given), "start", {"new", "oldest", "key"}));
-  return std::make_unique<ReaderEnd>(RingReader(to_name(name, "name"), start));
+  return std::make_unique<ReaderHandle>(RingReader(to_name(name, "name"), start));
 }
 
 }  // namespace
 
 void bind_ring(py::module_& module) {
-  py::class_<Room>(module, "Room", py::buffer_protocol()).def_buffer([](const Room& self) {
-    return py::buffer_info(reinterpret_cast<std::uint8_t*>(self.bytes.data()),
-                           std::ssize(self.bytes));
-  });
-  py::class_<WriterEnd>(module, "RingWriter")
+  py::class_<Reservation>(module, "Reservation", py::buffer_protocol())
+      .def_buffer([](const Reservation& self) {
+        return py::buffer_info(reinterpret_cast<std::uint8_t*>(self.bytes.data()),
+                               std::ssize(self.bytes));
+      });
+  py::class_<WriterHandle>(module, "RingWriter")
       .def(py::init(&open_writer))
       .def("max_message_bytes",
-           [](const WriterEnd& self) { return self.get()->max_message_bytes(); })
+           [](const WriterHandle& self) { return self.get()->max_message_bytes(); })
       .def("write",
-           [](const WriterEnd& self, py::handle payload, py::handle key) {
+           [](const WriterHandle& self, py::handle payload, py::handle key) {
              const Payload bytes(payload);
              return self.get()->write(bytes.view(), is_key(key));
            })
       .def("reserve",
-           [](const WriterEnd& self, py::handle size) {
+           [](const WriterHandle& self, py::handle size) {
              std::size_t bytes = 0;
              Keywords::convert(size, "size", bytes);
-             return py::memoryview(py::cast(Room{self.get(), self.get()->reserve(bytes)}));
+             return py::memoryview(py::cast(Reservation{self.get(), self.get()->reserve(bytes)}));
            })
-      .def("commit", [](const WriterEnd& self, std::size_t size,
+      .def("commit", [](const WriterHandle& self, std::size_t size,
                         py::handle key) { return self.get()->commit(size, is_key(key)); })
-      .def("close", &WriterEnd::close);
-  py::class_<ReaderEnd>(module, "RingReader")
+      .def("close", &WriterHandle::close);
+  py::class_<ReaderHandle>(module, "RingReader")
       .def(py::init(&open_reader))
-      .def("next", &ReaderEnd::next)
-      .def("close", &ReaderEnd::close);
+      .def("next", &ReaderHandle::next)
+      .def("close", &ReaderHandle::close);
   module.def("remove_ring", [](py::handle name) { return remove_ring(to_name(name, "name")); });
 }
 

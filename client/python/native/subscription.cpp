@@ -1,51 +1,52 @@
-#include "client/python/native/bell.hpp"
 #include "client/python/native/module.hpp"
+#include "client/python/native/notifier.hpp"
 
 namespace tanist::python {
 namespace {
 
-/// What the library's callbacks reach. Those that bring news run inside `next`, under the GIL.
-struct Tidings {
-  Bell bell;
-  std::vector<Mailbox::Letter> news;
+/// What the library's callbacks reach. Those for gaps, deletions and changes of owner run inside
+/// `next`, under the GIL, so `events` needs no lock.
+struct Inbound {
+  Notifier notifier;
+  std::vector<LazyObject> events;
 };
 
 class SubscriptionHandle : public Handle<Subscription> {
  public:
-  SubscriptionHandle(Subscription opened, std::shared_ptr<Tidings> tidings, bool has_windows)
-      : Handle(std::move(opened)), tidings_(std::move(tidings)), has_windows_(has_windows) {}
+  SubscriptionHandle(Subscription opened, std::shared_ptr<Inbound> inbound, bool has_windows)
+      : Handle(std::move(opened)), inbound_(std::move(inbound)), has_windows_(has_windows) {}
 
-  /// A message or a window, or None. If news comes first, a pair of the news and that.
+  /// A message or a window, or None. If events come first, a pair of the events and that.
   py::object poll() {
     py::object item = py::none();
     try {
       if (!is_stopped_) item = take();
     } catch (const Exception&) {
-      if (tidings_->news.empty()) throw;  // Otherwise the next call will.
+      if (inbound_->events.empty()) throw;  // Otherwise the next call will.
     }
-    if (tidings_->news.empty()) return item;
-    py::list news;
-    for (const Mailbox::Letter& letter : std::exchange(tidings_->news, {})) news.append(letter());
-    return py::make_tuple(news, item);
+    if (inbound_->events.empty()) return item;
+    py::list events;
+    for (const LazyObject& event : std::exchange(inbound_->events, {})) events.append(event());
+    return py::make_tuple(events, item);
   }
 
-  /// As `poll`, but it waits until the bell rings.
+  /// As `poll`, but it waits until the subscription is readable.
   py::object next(py::handle seconds) {
     const Timeout timeout = to_timeout(seconds);
-    const std::uint64_t seen = tidings_->bell.rings();
+    const std::uint64_t seen = inbound_->notifier.count();
     py::object item = poll();
     if (!item.is_none() || !is_open()) return item;
-    wait_for(timeout, [&](milliseconds time) { return tidings_->bell.wait(seen, time); });
+    wait_for(timeout, [&](milliseconds time) { return inbound_->notifier.wait(seen, time); });
     return poll();
   }
 
-  int listen() const { return tidings_->bell.listen(); }
+  int arm_eventfd() const { return inbound_->notifier.arm_eventfd(); }
   bool is_open() const { return (*this)->is_open() && !is_stopped_; }
 
   /// Gives no more, and wakes those who wait. Messages can still be acknowledged.
   void stop() {
     is_stopped_ = true;
-    tidings_->bell.ring();
+    inbound_->notifier.notify();
   }
 
  private:
@@ -55,16 +56,13 @@ class SubscriptionHandle : public Handle<Subscription> {
       return message ? py::cast(Received{std::move(*message)}) : py::none();
     }
     const std::optional<Window> window = (*this)->next_window(milliseconds::zero());
-    return window ? py::object(list_of(*window)) : py::none();
-  }
-
-  static py::list list_of(const Window& window) {
+    if (!window) return py::none();
     py::list messages;
-    for (const Message& message : window) messages.append(Received{message});
+    for (const Message& message : *window) messages.append(Received{message});
     return messages;
   }
 
-  std::shared_ptr<Tidings> tidings_;
+  std::shared_ptr<Inbound> inbound_;
   bool has_windows_;
   bool is_stopped_ = false;
 };
@@ -77,7 +75,7 @@ Start start_of(const Keywords& keywords, const py::kwargs& given) {
 }
 
 std::unique_ptr<SubscriptionHandle> open_subscription(const ClientHandle& client, py::handle topic,
-                                                      Mailbox& mailbox, const py::kwargs& given) {
+                                                      EventQueue& queue, const py::kwargs& given) {
   const Keywords keywords(given);
   SubscribeOptions options{start_of(keywords, given)};
   keywords.read("history", options.history);
@@ -91,13 +89,13 @@ std::unique_ptr<SubscriptionHandle> open_subscription(const ClientHandle& client
   options.manual_gap_ack = keywords.get<bool>("gaps");
   options.slow = static_cast<Slow>(to_choice(keywords, "slow", {"lossless", "latest", "fail"}));
   if (keywords.get<bool>("own_connection")) options.isolation = Isolation::connection;
-  mailbox.forward(keywords, "on_role", options.on_role);
+  queue.forward(keywords, "on_role", options.on_role);
 
-  const auto tidings = std::make_shared<Tidings>();
-  const auto keep = [tidings](const auto& news) {
-    tidings->news.emplace_back([news] { return to_python(news); });
+  const auto inbound = std::make_shared<Inbound>();
+  const auto keep = [inbound](const auto& event) {
+    inbound->events.emplace_back([event] { return to_python(event); });
   };
-  options.on_readable = [tidings] { tidings->bell.ring(); };
+  options.on_readable = [inbound] { inbound->notifier.notify(); };
   if (keywords.get<bool>("gaps")) options.on_gap = keep;
   if (keywords.get<bool>("deletions")) options.on_deleted = keep;
   if (keywords.get<bool>("owners")) options.on_owner = keep;
@@ -105,7 +103,7 @@ std::unique_ptr<SubscriptionHandle> open_subscription(const ClientHandle& client
       client.call([name = to_name(topic, "topic"), options](Client& opener) {
         return opener.subscribe(name, options);
       }),
-      tidings, !given["history"].is_none());
+      inbound, !given["history"].is_none());
 }
 
 }  // namespace
@@ -120,14 +118,14 @@ void bind_subscription(py::module_& module) {
            [](const Self& self, const std::string& topic, std::uint64_t from, std::uint64_t to) {
              self->ack({topic, from, to});
            })
-      .def("listen", &Self::listen)
+      .def("arm_eventfd", &Self::arm_eventfd)
       .def("is_open", &Self::is_open)
       .def("stop", &Self::stop)
       .def("note_closing", &Self::note_closing)
       .def("role", [](const Self& self) { return to_python(self->role()); })
       .def("start_offset", [](const Self& self) { return self->start_offset(); })
       .def("live_offset", [](const Self& self) { return self->live_offset(); })
-      .def("close", [](Self& self, py::handle timeout) { return self.close(to_timeout(timeout)); });
+      .def("close", &Self::close);
 }
 
 }  // namespace tanist::python

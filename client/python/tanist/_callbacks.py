@@ -1,4 +1,15 @@
-"""Where the application's callbacks run: on threads of Python's, and never on the library's."""
+"""Runs the application's callbacks on threads of Python's, and never on the C++ library's.
+
+The library has a dispatcher thread for callbacks, but this module lets that thread only post an id
+and an argument to an EventQueue. Calling Python from it would break three promises:
+
+- The GIL. That thread also wakes `publish`, `flush` and `next`. They would wait for the GIL and for
+  every slow callback, and a callback that called one of them would wait for itself.
+- Exit. An exiting interpreter ends any thread that asks for the GIL by unwinding it, which aborts
+  the library. A daemon thread of Python's can be abandoned, so no callback holds up the exit.
+- Ctrl-C. The main thread does a blocking call on another thread, which it may abandon. What such a
+  call holds is then freed without the GIL, so the library holds ids and no Python objects.
+"""
 
 import inspect
 import itertools
@@ -41,14 +52,24 @@ def check_callback(callback: object, name: str = "a callback") -> None:
         raise TypeError(f"{name} must be callable, not {type(callback).__name__}")
 
 
-class Reporter:
-    """Tells the application of the errors that no call can raise."""
+class Dispatcher:
+    """A thread that runs, in order, the callbacks whose ids the library posts to `queue`. It ends
+    once the queue is closed and empty. Any thread may call it."""
 
-    def __init__(self, on_error: Callable[[Error], object] | None) -> None:
+    def __init__(self, name: str, on_error: Callable[[Error], object] | None) -> None:
         check_callback(on_error, "on_error")
+        self.queue = _native.EventQueue()
+        self.pending: dict[int, Callback] = {}  # Each is called once, by whoever pops it.
+        self.has_stopped = False
+        self.keeps_alive: object = None  # Until it has stopped.
         self._on_error = on_error
+        self._registered: dict[int, Callback] = {}
+        self._ids = itertools.count()
+        self._thread = CallbackThread(name, self._run)
+        self._thread.start()
 
     def report(self, error: Error) -> None:
+        """Tells the application of an error that no call can raise."""
         log = logging.getLogger("tanist")
         try:
             if self._on_error:
@@ -59,7 +80,7 @@ class Reporter:
         log.error("%s", error, exc_info=error.__cause__)
 
     def call(self, callback: Callback, argument: object) -> bool:
-        """Reports what the callback raises, and says whether it returned."""
+        """Runs a callback in this thread, reports what it raises, and says if it returned."""
         try:
             if isinstance(returned := callback(argument), CoroutineType):
                 returned.close()
@@ -73,36 +94,21 @@ class Reporter:
             self.report(error)
             return False
 
-
-class Pump:
-    """A thread that calls, in order, what the library posts to a mailbox under a token."""
-
-    def __init__(self, name: str, reporter: Reporter) -> None:
-        self.mailbox = _native.Mailbox()
-        self.reporter = reporter
-        self.listeners: dict[int, Callback] = {}
-        self.due: dict[int, Callback] = {}  # Each is called once.
-        self.has_stopped = False
-        self.keeps_alive: object = None
-        self._tokens = itertools.count()
-        self._thread = CallbackThread(name, self._run)
-        self._thread.start()
-
-    def listen(self, callback: Callback | None) -> int | None:
+    def register(self, callback: Callback | None) -> int | None:
         check_callback(callback)
         if callback is None:
             return None
-        token = next(self._tokens)
-        self.listeners[token] = callback
-        return token
+        callback_id = next(self._ids)
+        self._registered[callback_id] = callback
+        return callback_id
 
-    def forget(self, token: int) -> None:
-        self.listeners.pop(token, None)
+    def unregister(self, callback_id: int) -> None:
+        self._registered.pop(callback_id, None)
 
-    def expect(self, callback: Callback) -> int:
-        token = next(self._tokens)
-        self.due[token] = callback
-        return token
+    def register_once(self, callback: Callback) -> int:
+        callback_id = next(self._ids)
+        self.pending[callback_id] = callback
+        return callback_id
 
     def is_this_thread(self) -> bool:
         return threading.current_thread() is self._thread
@@ -110,22 +116,23 @@ class Pump:
     def catch_up(self, timeout: float | None) -> bool:
         """Waits for what has been posted so far, and says whether that ran in time."""
         reached = threading.Event()
-        self.mailbox.post(self.expect(lambda _: reached.set()))
+        self.queue.post(self.register_once(lambda _: reached.set()))
         return self.has_stopped or self.is_this_thread() or reached.wait(_bounded(timeout))
 
     def finish(self, timeout: float | None) -> None:
-        """Waits until the mailbox is closed, and all that it held has run."""
+        """Waits until the queue is closed, and all that it held has run."""
         self._thread.finish(timeout)
 
     def _run(self) -> None:
-        while letters := self.mailbox.take():
-            for token, argument in letters:
-                if callback := self.due.pop(token, None) or self.listeners.get(token):
-                    self.reporter.call(callback, argument)
-            del letters, argument, callback  # Or they would keep their handles open.
+        while events := self.queue.take():
+            for callback_id, argument in events:
+                callback = self.pending.pop(callback_id, None) or self._registered.get(callback_id)
+                if callback:
+                    self.call(callback, argument)
+            del events, argument, callback  # Or they would keep their handles open.
         self.has_stopped = True
-        self.listeners.clear()
+        self._registered.clear()
         self.keeps_alive = None
-        for token in list(self.due):  # They came too late to be posted.
-            if callback := self.due.pop(token, None):
-                self.reporter.call(callback, Receipt(Status.REJECTED, None, "the client is closed"))
+        for callback_id in list(self.pending):  # They came too late to be posted.
+            if callback := self.pending.pop(callback_id, None):
+                self.call(callback, Receipt(Status.REJECTED, None, "the client is closed"))

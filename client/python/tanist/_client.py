@@ -7,11 +7,11 @@ import weakref
 from typing import Any, Callable, Literal, TypeVar
 
 from . import _native
-from ._callbacks import Pump, Reporter
+from ._callbacks import Dispatcher
 from ._closing import Closable, Deadline
 from ._errors import ClosedError, Error
 from ._exit import finish_at_exit
-from ._futures import off_loop
+from ._futures import run_in_thread
 from ._handle import Handle
 from ._native import Message
 from ._publisher import Publisher
@@ -30,15 +30,23 @@ MAX_ASYNC_REQUESTS = 64
 class Client(Closable):
     """A connection to a cluster, which follows its leader through failovers.
 
-    `zookeeper` is "HOST:PORT[,...][/chroot]": by default $TANIST_ZOOKEEPER, or "127.0.0.1:2181".
-    It connects in the background, and any thread may call it. Times are in seconds.
+    It connects in the background, and any thread may call it. All times are in seconds.
 
-    key_file: the client's key, if the cluster has keys. By default $TANIST_KEY_FILE; "" is none.
-    name: a label for surveys, and the default name of its publishers.
-    timeout: how long opening, closing or asking waits for the cluster.
-    on_connection: called when the leader is found or lost.
-    on_error: gets what no call can raise, such as a callback's exception. By default that is
-        logged to the logger "tanist".
+    zookeeper: This is "HOST:PORT[,...][/chroot]". The default is $TANIST_ZOOKEEPER, or else
+        "127.0.0.1:2181". The attribute `zookeeper` keeps it.
+    name: This labels the client in surveys, and is the default name of its publishers and repliers.
+        The default is made of the host's name and the process id.
+    timeout: Opening, closing and asking wait this long for the cluster.
+    key_file: This file holds the client's key, if the cluster has keys. The default is
+        $TANIST_KEY_FILE, and "" means no key.
+    on_connection: This is called with a ConnectionChange when the leader is found or lost.
+    on_error: This is called with each Error that no call can raise, such as a CallbackError. By
+        default those go to the logger "tanist".
+
+    The constructor raises InvalidError for a bad address or key file, and BusyError if too few file
+    descriptors are left. A method that asks the cluster raises InvalidError for a bad value,
+    RejectedError or a subclass if the cluster refuses, UnreachableError if no answer comes in time,
+    ClosedError after `close`, and ForkError in a forked child.
     """
 
     def __init__(self, zookeeper: str | None = None, *, name: str | None = None,
@@ -55,14 +63,14 @@ class Client(Closable):
         self._handles_lock = threading.RLock()
         self._is_closed = False
         self._request_slots = threading.Semaphore(MAX_ASYNC_REQUESTS)
-        self._pump = Pump("callbacks", Reporter(on_error))
+        self._dispatcher = dispatcher = Dispatcher("callbacks", on_error)
         try:
             self._native = _native.Client(
-                zookeeper, self._pump.mailbox, name=name, timeout=timeout,
-                key_file=os.fsencode(key_file), on_connection=self._pump.listen(on_connection),
-                on_error=self._pump.listen(self._pump.reporter.report))
+                zookeeper, dispatcher.queue, name=name, timeout=timeout,
+                key_file=os.fsencode(key_file), on_connection=dispatcher.register(on_connection),
+                on_error=dispatcher.register(dispatcher.report))
         except BaseException:
-            self._pump.mailbox.close()
+            dispatcher.queue.close()
             raise
         finish_at_exit(self)
 
@@ -73,24 +81,33 @@ class Client(Closable):
                   timeout: float = 30.0, max_unanswered_bytes: int = 32 << 20,
                   on_role: Callable[[RoleChange], object] | None = None,
                   on_shortfall: Callable[[Shortfall], object] | None = None) -> Publisher:
-        """Claims a topic, and returns once that is committed.
+        """Claims a topic, and returns a Publisher once the claim is committed.
 
-        strength: the strongest live publisher owns the topic; among equals, the earliest.
-        shared: lets every publisher through, provided that all of them ask for it.
-        lease: a standby takes over once this process has been silent for so long.
-        deadline: a standby also takes over while this one has published nothing for so long.
-        gapless: every message has a rising mark, and the last `replay_bytes` of them are kept. On
-            taking over, it first sends those that the topic lacks, or calls `on_shortfall`.
-        ack: with "none", nothing waits for the cluster, the oldest messages are dropped when it
-            falls behind, and closing waits only for `linger`.
-        timeout: a message that has no answer after so long ends as unknown.
-        max_unanswered_bytes: publishing waits, or drops, while this much has no answer.
-        on_role: called with the first role, and whenever the role or the owner changes.
+        name: This labels the publisher for subscribers and operators. The default is the client's.
+        strength: The strongest live publisher owns the topic, and among equals the earliest does.
+            The others stand by, and their messages are not stored.
+        shared: Every publisher's messages are stored, provided that all of them ask for this.
+        lease: A standby takes over once this process has been silent for so many seconds, from 0.1
+            to 30.
+        deadline: A standby also takes over while this publisher has published nothing for so many
+            seconds.
+        gapless: Every message must have a rising mark, and the last `replay_bytes` of messages are
+            kept. On taking over, the publisher first sends those that the topic lacks.
+        ack: With "none", nothing waits for the cluster, not even this call. The oldest messages are
+            dropped when the cluster falls behind, and closing waits only `linger` seconds.
+        timeout: A message that has no answer after so many seconds ends as unknown.
+        max_unanswered_bytes: Publishing waits, or with ack="none" drops, while this much has no
+            answer.
+        on_role: This is called with the first RoleChange, and whenever the role or the owner
+            changes.
+        on_shortfall: This is called if a gapless publisher takes over and no longer has all that
+            the topic lacks. By default that goes to the client's `on_error`.
         """
-        return self._adopt(Publisher(
-            self, topic, on_role, on_shortfall, name=name, strength=strength, shared=shared,
-            lease=lease, deadline=deadline, gapless=gapless, replay_bytes=replay_bytes, ack=ack,
-            linger=linger, timeout=timeout, max_unanswered_bytes=max_unanswered_bytes))
+        return self._track(Publisher(
+            self._native, self._dispatcher, topic, on_role, on_shortfall, name=name,
+            strength=strength, shared=shared, lease=lease, deadline=deadline, gapless=gapless,
+            replay_bytes=replay_bytes, ack=ack, linger=linger, timeout=timeout,
+            max_unanswered_bytes=max_unanswered_bytes))
 
     def subscribe(self, topic: str, callback: Callable[[Message], object] | None = None, *,
                   last: int | None = None, start: Literal["new", "oldest", "key"] | int = "new",
@@ -101,28 +118,37 @@ class Client(Closable):
                   on_deleted: Callable[[str], object] | None = None,
                   on_owner: Callable[[OwnerChange], object] | None = None,
                   on_role: Callable[[RoleChange], object] | None = None) -> Subscription[Message]:
-        """Once this returns, no later message is missed.
+        """Subscribes to a topic. Once this returns, no later message is missed.
 
-        topic: a level may be "+" for any one, and the last may be "#" for any number.
-        callback: gets each message, on a thread of its own, until the subscription or the client
-            is closed. Without one, iterate over the subscription.
-        last, start: begin with the last so many; or at the oldest, the last key or an offset.
-        slow: one that falls behind gets everything later, skips to each topic's newest message, or
-            raises LaggingError beyond `max_lag` messages.
-        buffer_bytes: how much may wait in this process. The rest waits in the brokers' log.
-        durable: a name under which the cluster keeps the position. That moves past a message when
-            the next is asked for, the callback returns, or Message.ack is called. Leaving a loop
-            does not move it, so call `ack` for a last message that is finished. With `manual_ack`,
-            which several readers need, only `ack` moves it past a message. Subscribers of one name
-            stand by for each other, with `lease` and `on_role` as for publishers.
-        on_gap, on_deleted, on_owner: news, which comes in order with the messages. Without the
-            first two, the logger "tanist" warns of gaps and deletions, unless `slow` is "latest".
+        topic: A level may be "+" for any one level, and the last may be "#" for any number.
+        callback: This gets each message, on a thread of its own, until the subscription or the
+            client is closed. Without one, iterate over the subscription.
+        last, start: The subscription begins with the `last` so many messages, or else at `start`:
+            the next new message, the oldest, the last key message, or an offset. Giving both raises
+            InvalidError.
+        slow: A subscriber that falls behind gets everything later with "lossless", and skips to
+            each topic's newest message with "latest". With "fail" it raises LaggingError at a gap,
+            or beyond `max_lag` messages.
+        buffer_bytes: This much may wait in this process, from 1 KiB to 64 MiB. The rest waits in
+            the brokers' log.
+        durable: The cluster keeps the position under this name, and `start` counts only the first
+            time. The position moves past a message when the next is asked for, the callback
+            returns, or Message.ack is called. Leaving a loop does not move it, so call `ack` for a
+            last message that is finished.
+        manual_ack: Only Message.ack moves the position past a message. Several readers of one
+            durable subscription need this.
+        lease, on_role: Subscribers with one durable name stand by for each other, and these work as
+            they do for publishers.
+        own_connection: The subscription gets a connection to the leader that nothing else shares.
+        on_gap, on_deleted, on_owner: These are called in order with the messages, with a Gap, the
+            name of a deleted topic, and an OwnerChange. Without the first two, the logger "tanist"
+            warns of gaps and deletions, unless `slow` is "latest".
         """
-        return self._adopt(Subscription(
-            self, topic, callback, history=None, last=last, start=start, slow=slow, max_lag=max_lag,
-            buffer_bytes=buffer_bytes, durable=durable, manual_ack=manual_ack, lease=lease,
-            own_connection=own_connection, on_gap=on_gap, on_deleted=on_deleted, on_owner=on_owner,
-            on_role=on_role))
+        return self._track(Subscription(
+            self._native, self._dispatcher, topic, callback, history=None, last=last, start=start,
+            slow=slow, max_lag=max_lag, buffer_bytes=buffer_bytes, durable=durable,
+            manual_ack=manual_ack, lease=lease, own_connection=own_connection, on_gap=on_gap,
+            on_deleted=on_deleted, on_owner=on_owner, on_role=on_role))
 
     def subscribe_windows(
             self, topic: str, history: int,
@@ -133,26 +159,29 @@ class Client(Closable):
             on_gap: Callable[[Gap], object] | None = None,
             on_deleted: Callable[[str], object] | None = None,
             on_owner: Callable[[OwnerChange], object] | None = None) -> Subscription[list[Message]]:
-        """As `subscribe`, but for each message it gives a list of the topic's last `history`,
-        oldest first, and nothing while the topic has fewer."""
-        return self._adopt(Subscription(
-            self, topic, callback, history=history, last=last, start=start, slow=slow,
-            max_lag=max_lag, buffer_bytes=buffer_bytes, durable=None, manual_ack=False, lease=None,
-            own_connection=own_connection, on_gap=on_gap, on_deleted=on_deleted, on_owner=on_owner,
-            on_role=None))
+        """Works as `subscribe`, but for each message gives a list of the topic's last `history`
+        messages, oldest first. It gives nothing while the topic has fewer. `history` is from 1 to
+        100,000."""
+        return self._track(Subscription(
+            self._native, self._dispatcher, topic, callback, history=history, last=last,
+            start=start, slow=slow, max_lag=max_lag, buffer_bytes=buffer_bytes, durable=None,
+            manual_ack=False, lease=None, own_connection=own_connection, on_gap=on_gap,
+            on_deleted=on_deleted, on_owner=on_owner, on_role=None))
 
     def request(self, topic: str, payload: Payload, *, headers: Headers | None = None,
                 timeout: float | None = None) -> Message:
-        """Returns the reply of the topic's replier.
+        """Sends a request to the topic's replier, and returns the reply. It waits `timeout`
+        seconds, or by default the client's timeout.
 
-        Raises RejectedError if there is none, FailedError if its handler raised, and
+        Raises RejectedError if there is no replier, FailedError if its handler raised, and
         UnreachableError if the request may have been handled and no reply has come.
         """
         return self._native.request(topic, payload, headers, timeout)
 
     async def request_async(self, topic: str, payload: Payload, *, headers: Headers | None = None,
                             timeout: float | None = None) -> Message:
-        """As `request`, without blocking the event loop."""
+        """Works as `request`, without blocking the event loop. A client has at most 64 of these
+        under way, and further ones wait."""
         def ask() -> Message:
             try:
                 return self._native.request(topic, payload, headers, timeout)
@@ -161,62 +190,75 @@ class Client(Closable):
 
         while not self._request_slots.acquire(blocking=False):
             await asyncio.sleep(0.005)
-        return await off_loop(ask)
+        return await run_in_thread(ask)
 
     def replier(self, topic: str, handler: Callable[[Message], Payload | Reply], *,
                 name: str | None = None, strength: int = 0, lease: float = 1.0,
                 on_role: Callable[[RoleChange], object] | None = None) -> Replier:
-        """Answers a topic's requests with what `handler` returns. What it raises goes both to the
-        one who asked and to `on_error`. Repliers stand by for each other as publishers do."""
-        return self._adopt(
-            Replier(self, topic, handler, on_role, name=name, strength=strength, lease=lease))
+        """Answers a topic's requests with what `handler` returns, which is a payload or a Reply.
+        Returns a Replier once its claim is committed.
+
+        What `handler` raises goes to the requester as a FailedError, and to `on_error` as a
+        CallbackError. Repliers stand by for each other, and the other arguments work as they do for
+        `publisher`.
+        """
+        return self._track(Replier(self._native, self._dispatcher, topic, handler, on_role,
+                                   name=name, strength=strength, lease=lease))
 
     def status(self) -> ClusterStatus:
-        """Who leads, and how every broker is."""
+        """Returns which broker leads, and the state of every broker."""
         return self._native.status()
 
     def owners(self, topic: str) -> Ownership:
-        """Who owns a topic, and who stands by."""
+        """Returns who owns a topic, and who stands by."""
         return self._native.owners(topic)
 
     def topics(self) -> list[TopicStatus]:
-        """Every topic, by name."""
+        """Returns the status of every topic, sorted by name."""
         return self._native.topics()
 
     def durables(self) -> list[DurableStatus]:
-        """Every durable subscription."""
+        """Returns the status of every durable subscription."""
         return self._native.durables()
 
     def survey(self, time: float = 1.0) -> list[ClientStatus]:
-        """What every other client is doing, as far as they answer within `time`."""
+        """Asks every other connected client what it is doing. Returns when all have answered, or
+        after `time` seconds, which may be at most 60."""
         return self._native.survey(time)
 
     def set_strength(self, topic: str, publisher: str, strength: int) -> None:
-        """Changes the strength of every claim of that name on the topic."""
+        """Changes the strength of every claim on the topic whose name is `publisher`."""
         self._native.set_strength(topic, publisher, strength)
 
     def set_retention(self, topic: str, *, messages: Limit = None, bytes: Limit = None,
                       age: Limit = None) -> TopicStatus:
-        """Changes the limits that are given, and leaves the others. math.inf lifts one, and
-        "default" makes it follow the cluster's again."""
+        """Changes how much history a topic keeps, and returns its new status.
+
+        `age` is in seconds. A limit that is None stays as it is, math.inf lifts it, and "default"
+        makes it follow the cluster's again.
+        """
         return self._native.set_retention(topic, messages=messages, bytes=bytes, age=age)
 
     def delete_topic(self, topic: str) -> None:
-        """Deletes its history and settings. Its publishers and subscribers go on, from offset 0."""
+        """Deletes a topic's history and settings. Its publishers and subscribers go on, from offset
+        0."""
         self._native.delete_topic(topic)
 
     def delete_durable(self, name: str) -> None:
-        """Forgets its positions. Raises RejectedError while it has a live subscriber."""
+        """Forgets a durable subscription's positions, in every topic. Raises RejectedError while it
+        has a live subscriber."""
         self._native.delete_durable(name)
 
     def step_down(self) -> ClusterStatus:
-        """Has the leader hand over to another broker, and returns once that one serves."""
+        """Has the leader hand over to another broker, and returns the status once that one serves.
+        Raises RejectedError if no other broker took over."""
         return self._native.step_down()
 
     def __repr__(self) -> str:
         return f"<tanist.Client {self.zookeeper!r}>"
 
-    def _adopt(self, handle: Opened) -> Opened:
+    def _track(self, handle: Opened) -> Opened:
+        handle._client = self
         with self._handles_lock:
             if self._is_closed:
                 handle.close(0)
@@ -224,18 +266,26 @@ class Client(Closable):
             self._handles.add(handle)
         return handle
 
+    def _flush_at_exit(self, deadline: Deadline) -> bool:
+        with self._handles_lock:
+            publishers = [handle for handle in self._handles if isinstance(handle, Publisher)]
+        return all(publisher.flush(deadline.left()) for publisher in publishers)
+
+    def _close_at_exit(self, deadline: Deadline) -> bool:
+        return self._dispatcher.has_stopped or self._close(deadline)
+
     def _close(self, deadline: Deadline) -> bool:
         with self._handles_lock:
             if not self._is_closed:
-                self._pump.keeps_alive = self  # So that the exit can wait for it to finish.
+                self._dispatcher.keeps_alive = self  # So that the exit can wait for it to finish.
             self._is_closed = True
             handles = list(self._handles)
         for handle in handles:
             handle._before_close(deadline)
-        must_not_wait = any(handle._might_wait_for_itself() for handle in handles)
+        must_not_wait = any(handle._might_deadlock() for handle in handles)
         finished = self._native.close(0 if must_not_wait else deadline.left())
         if finished:
-            self._pump.finish(deadline.left())
+            self._dispatcher.finish(deadline.left())
         for handle in handles:
             handle._after_close()
         return finished

@@ -7,13 +7,13 @@ from functools import partial
 from typing import TypeVar
 
 from . import _native
-from ._futures import off_loop
+from ._futures import run_in_thread
 
 Self = TypeVar("Self")
 Raised = type[BaseException] | None
 
 # How many seconds closing may hold up a program that is exiting or has been interrupted.
-HURRIED = 3.0
+EXIT_TIMEOUT = 3.0
 
 
 class Deadline:
@@ -34,29 +34,32 @@ class Closable(abc.ABC):
         self._process = os.getpid()
 
     def close(self, timeout: float | None = None) -> bool:
-        """Finishes its work and closes. Returns whether that was done in time and, for a claim or a
-        durable subscription, confirmed by the cluster. Receipts tell the fate of messages.
+        """Finishes the work under way, and closes. Closing a client closes all that it opened.
+
+        Returns whether that was done in time and, for a claim or a durable subscription, confirmed
+        by the cluster. Only receipts tell the fate of messages.
 
         By default it waits as long as the client's and the messages' timeouts allow. After a
-        shorter `timeout`, closing goes on in the background. In a forked child it does nothing.
+        shorter `timeout`, in seconds, closing goes on in the background. In a forked child it does
+        nothing, and returns False. The end of a `with` or `async with` block also closes.
         """
         return self._close_if_ours(timeout)
 
     async def close_async(self, timeout: float | None = None) -> bool:
-        """As `close`, without blocking the event loop."""
-        return await off_loop(partial(self._close_if_ours, timeout))
+        """Works as `close`, without blocking the event loop."""
+        return await run_in_thread(partial(self._close_if_ours, timeout))
 
     def __enter__(self: Self) -> Self:
         return self
 
     def __exit__(self, kind: Raised, *_: object) -> None:
-        self._close_if_ours(_patience(kind))
+        self._close_if_ours(_close_timeout(kind))
 
     async def __aenter__(self: Self) -> Self:
         return self
 
     async def __aexit__(self, kind: Raised, *_: object) -> None:
-        await off_loop(partial(self._close_if_ours, _patience(kind)))
+        await run_in_thread(partial(self._close_if_ours, _close_timeout(kind)))
 
     def _close_if_ours(self, timeout: float | None) -> bool:
         return os.getpid() == self._process and self._close(Deadline(timeout))
@@ -66,5 +69,5 @@ class Closable(abc.ABC):
         """Says whether it finished in time."""
 
 
-def _patience(raised: Raised) -> float | None:
-    return None if raised is None or issubclass(raised, Exception) else HURRIED
+def _close_timeout(raised: Raised) -> float | None:
+    return None if raised is None or issubclass(raised, Exception) else EXIT_TIMEOUT

@@ -2,15 +2,16 @@
 
 
 class Error(Exception):
-    """The base of Tanist's exceptions."""
+    """Every exception of Tanist's derives from this one."""
 
 
 class InvalidError(Error, ValueError):
-    """A bad argument, such as a topic's name."""
+    """An argument has a bad value, such as a topic's name, or the object does not allow this call
+    now."""
 
 
 class RejectedError(Error):
-    """The cluster said no."""
+    """The cluster refused the call, or a ring cannot be used. The message says why."""
 
 
 class ForbiddenError(RejectedError):
@@ -18,11 +19,12 @@ class ForbiddenError(RejectedError):
 
 
 class BusyError(RejectedError):
-    """Too many requests or queries are waiting. The same may work in a moment."""
+    """Too many requests or queries are waiting, or too few file descriptors are left. The same call
+    may work in a moment."""
 
 
 class FailedError(Error):
-    """The replier got the request, and failed to answer it."""
+    """The replier got the request, but its handler raised or its reply was too large."""
 
 
 class UnreachableError(Error, TimeoutError):
@@ -30,15 +32,21 @@ class UnreachableError(Error, TimeoutError):
 
 
 class LaggingError(Error):
-    """A subscriber with slow="fail" is too far behind."""
+    """A subscriber with slow="fail" has fallen too far behind, or has met a gap."""
 
 
 class ClosedError(Error):
-    """The client, the handle or the ring is closed."""
+    """The client, publisher, subscription, replier or ring is closed."""
 
 
 class CallbackError(Error):
-    """One of the application's callbacks raised `__cause__`. It goes to `on_error`."""
+    """One of the application's callbacks raised the exception that is in `__cause__`.
+
+    This goes to the client's `on_error`, or else to the logger "tanist", and later callbacks still
+    run. But a durable subscription whose callback or `on_gap` raised closes, so that it skips
+    nothing. A second CallbackError, without a cause, says so: `next` or the loop raises it, or with
+    a callback it goes to `on_error`.
+    """
 
 
 class ForkError(Error, RuntimeError):

@@ -6,18 +6,24 @@ import logging
 import multiprocessing.util
 import os
 import weakref
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from ._closing import HURRIED, Deadline
-from ._publisher import Publisher
-
-if TYPE_CHECKING:
-    from ._client import Client
-
-_clients: "weakref.WeakSet[Client]" = weakref.WeakSet()
+from ._closing import EXIT_TIMEOUT, Deadline
 
 
-def finish_at_exit(client: "Client") -> None:
+class OpenClient(Protocol):
+    """What the exit needs of a client. Each step says whether it finished in time."""
+
+    _process: int
+
+    def _flush_at_exit(self, deadline: Deadline) -> bool: ...
+    def _close_at_exit(self, deadline: Deadline) -> bool: ...
+
+
+_clients: "weakref.WeakSet[OpenClient]" = weakref.WeakSet()
+
+
+def finish_at_exit(client: OpenClient) -> None:
     _clients.add(client)
     _flush_when_worker_ends(os.getpid())
 
@@ -25,29 +31,16 @@ def finish_at_exit(client: "Client") -> None:
 @functools.cache
 def _flush_when_worker_ends(process: int) -> None:
     """A forked worker of multiprocessing skips atexit. Its other threads may still be running at
-    this point, so nothing is closed."""
+    this point, so nothing is closed. The cache makes this happen once in each process."""
     if multiprocessing.parent_process() is not None:
-        multiprocessing.util.Finalize(None, _flush_clients, (process,), exitpriority=0)
-
-
-def _flush_clients(process: int) -> None:
-    deadline = Deadline(HURRIED)
-    for client in [client for client in _clients if client._process == process]:
-        with client._handles_lock:
-            publishers = [handle for handle in client._handles if isinstance(handle, Publisher)]
-        if not all(publisher.flush(deadline.left()) for publisher in publishers):
-            _warn_of_loss(client)
+        multiprocessing.util.Finalize(None, _finish_clients, (False,), exitpriority=0)
 
 
 @atexit.register
-def _close_clients() -> None:
-    deadline = Deadline(HURRIED)
+def _finish_clients(close: bool = True) -> None:
+    deadline = Deadline(EXIT_TIMEOUT)
     for client in list(_clients):
-        is_at_work = client._process == os.getpid() and not client._pump.has_stopped
-        if is_at_work and not client._close(deadline):
-            _warn_of_loss(client)
-
-
-def _warn_of_loss(client: "Client") -> None:
-    logging.getLogger("tanist").warning(
-        "exiting before %r has finished; what it had not flushed may be lost", client)
+        finish = client._close_at_exit if close else client._flush_at_exit
+        if client._process == os.getpid() and not finish(deadline):
+            logging.getLogger("tanist").warning(
+                "exiting before %r has finished; what it had not flushed may be lost", client)

@@ -21,21 +21,21 @@ def _set_once(future: "asyncio.Future[Any]", setter: Callable[[Any], None], valu
         setter(value)
 
 
-def settle(future: "asyncio.Future[Any]", setter: Callable[[Any], None], value: object) -> None:
+def resolve(future: "asyncio.Future[Any]", setter: Callable[[Any], None], value: object) -> None:
     """From any thread. The future may have been cancelled, and its loop closed."""
     with contextlib.suppress(RuntimeError):
         future.get_loop().call_soon_threadsafe(_set_once, future, setter, value)
 
 
-async def off_loop(call: Callable[[], T]) -> T:
+async def run_in_thread(call: Callable[[], T]) -> T:
     """Unlike asyncio.to_thread, a call that is cancelled does not hold up the program's exit."""
     future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
 
     def run() -> None:
         try:
-            settle(future, future.set_result, call())
+            resolve(future, future.set_result, call())
         except Exception as error:
-            settle(future, future.set_exception, error)
+            resolve(future, future.set_exception, error)
 
     threading.Thread(name="tanist call", target=run, daemon=True).start()
     return await future

@@ -1,15 +1,12 @@
 """What publishers, subscriptions and repliers have in common."""
 
 import weakref
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from . import _native
-from ._callbacks import Callback
+from ._callbacks import Callback, Dispatcher
 from ._closing import Closable, Deadline
 from ._records import Role
-
-if TYPE_CHECKING:
-    from ._client import Client
 
 Native = TypeVar("Native", bound="_native.Publisher | _native.Subscription | _native.Replier")
 
@@ -19,33 +16,33 @@ class Handle(Closable, Generic[Native]):
 
     _native: Native
 
-    def __init__(self, client: "Client", topic: str) -> None:
+    def __init__(self, dispatcher: Dispatcher, topic: str) -> None:
         super().__init__()
         self.topic = topic
-        self._client = client
-        self._pump = client._pump
-        self._listeners: list[weakref.finalize] = []
+        self._client: object = None  # Set by the client, and held only to keep that open.
+        self._dispatcher = dispatcher
+        self._finalizers: list[weakref.finalize] = []
 
     @property
     def role(self) -> Role:
-        """Whether it owns its topic or stands by, as last heard from the cluster."""
+        """Says whether this is the owner or a standby, as last heard from the cluster."""
         return self._native.role()
 
     def __repr__(self) -> str:
         return f"<tanist.{type(self).__name__} {self.topic!r}>"
 
-    def _listen(self, callback: Callback | None) -> int | None:
-        token = self._pump.listen(callback)
-        if token is not None:
-            forget = weakref.finalize(self, self._pump.forget, token)
-            forget.atexit = False
-            self._listeners.append(forget)
-        return token
+    def _register(self, callback: Callback | None) -> int | None:
+        callback_id = self._dispatcher.register(callback)
+        if callback_id is not None:
+            unregister = weakref.finalize(self, self._dispatcher.unregister, callback_id)
+            unregister.atexit = False
+            self._finalizers.append(unregister)
+        return callback_id
 
     def _close(self, deadline: Deadline) -> bool:
         self._before_close(deadline)
-        confirmed = self._native.close(0 if self._might_wait_for_itself() else deadline.left())
-        self._pump.catch_up(deadline.left())
+        confirmed = self._native.close(0 if self._might_deadlock() else deadline.left())
+        self._dispatcher.catch_up(deadline.left())
         self._after_close()
         return confirmed
 
@@ -54,10 +51,10 @@ class Handle(Closable, Generic[Native]):
     def _before_close(self, deadline: Deadline) -> None:
         pass
 
-    def _might_wait_for_itself(self) -> bool:
+    def _might_deadlock(self) -> bool:
         return False
 
     def _after_close(self) -> None:
         self._native.note_closing()
-        for forget in self._listeners:
-            forget()
+        for unregister in self._finalizers:
+            unregister()

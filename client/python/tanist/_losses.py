@@ -17,8 +17,8 @@ class LossLog:
     def __init__(self, reader: object) -> None:
         self._period_ends = 0.0
         self._logged = 0
-        self._withheld = 0
-        self._last_withheld = ""
+        self._suppressed = 0
+        self._last_suppressed = ""
         weakref.finalize(reader, self.flush)
 
     def on_gap(self, gap: Gap) -> None:
@@ -28,18 +28,18 @@ class LossLog:
         self._warn(f"{topic!r} was deleted under a subscription, which goes on at offset 0")
 
     def flush(self) -> None:
-        withheld, self._withheld = self._withheld, 0
-        if withheld:
+        suppressed, self._suppressed = self._suppressed, 0
+        if suppressed:
             logging.getLogger("tanist").warning(
-                "and %d more; the last: %s", withheld, self._last_withheld)
+                "and %d more; the last: %s", suppressed, self._last_suppressed)
 
     def _warn(self, loss: str) -> None:
         if (now := time.monotonic()) >= self._period_ends:
             self.flush()
             self._logged, self._period_ends = 0, now + PERIOD
         if self._logged == WARNINGS_PER_PERIOD:
-            self._withheld += 1
-            self._last_withheld = loss
+            self._suppressed += 1
+            self._last_suppressed = loss
             return
         self._logged += 1
         if self._logged == WARNINGS_PER_PERIOD:

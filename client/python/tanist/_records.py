@@ -9,32 +9,47 @@ Payload: TypeAlias = Any
 Headers: TypeAlias = Mapping[str, str | bytes] | Iterable[tuple[str, str | bytes]]
 
 
-class _Word(str, Enum):
+class _StrEnum(str, Enum):
     """Equals its own word, and prints as it."""
 
     def __str__(self) -> str:
         return str(self.value)
 
 
-class Status(_Word):
-    """The fate of a message."""
-    COMMITTED = "committed"  # Synced to the disks of a majority of the brokers.
-    STANDBY = "standby"  # Another publisher owns the topic. Not stored.
-    REJECTED = "rejected"  # Not stored; the receipt has the cause.
-    UNKNOWN = "unknown"  # Time ran out. Stored at most once.
-    SENT = "sent"  # Only with ack="none": it is on its way.
-    DROPPED = "dropped"  # Only with ack="none": it never left this process.
+class Status(_StrEnum):
+    """The fate of a published message. Each member equals its word, such as "committed".
+
+    COMMITTED: The message is synced to the disks of a majority of the brokers.
+    STANDBY: Another publisher owns the topic, so the message was not stored.
+    REJECTED: The message was not stored, and the receipt has the cause.
+    UNKNOWN: Time ran out. The message is stored at most once.
+    SENT: The message is on its way. This comes only with ack="none".
+    DROPPED: The message never left this process. This comes only with ack="none".
+    """
+    COMMITTED = "committed"
+    STANDBY = "standby"
+    REJECTED = "rejected"
+    UNKNOWN = "unknown"
+    SENT = "sent"
+    DROPPED = "dropped"
 
 
-class Role(_Word):
-    """Publishers, repliers and durable subscribers all stand by for each other."""
+class Role(_StrEnum):
+    """Says who is active, among publishers, repliers or durable subscribers that stand by for each
+    other. Each member equals its word, such as "owner".
+
+    OWNER: This one publishes, answers or is served.
+    STANDBY: This one waits to take over.
+    """
     OWNER = "owner"
     STANDBY = "standby"
 
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
-    """A message's status; its offset if committed; and why not, unless the status says all."""
+    """Tells what became of a published message. `offset` is set only if it is committed, and
+    `cause` says why it is not, unless `status` says all. A receipt is true only if its status is
+    committed or sent."""
     status: Status
     offset: int | None = None
     cause: str | None = None
@@ -46,21 +61,29 @@ class Receipt:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """What a replier's handler returns if a payload alone will not do."""
+    """A replier's handler returns this instead of a bare payload, to send headers too."""
     payload: Payload
     headers: Headers | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class RoleChange:
-    """A handle's role, and the name of the topic's owner."""
+    """`on_role` gets this when the role or the owner changes. `owner` is the owner's name, or None
+    if there is no owner or the topic is shared."""
     role: Role
     owner: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class OwnerChange:
-    """A topic changed hands. The new owner's messages begin at `offset`."""
+    """A topic passed from `previous` to `owner`, whose messages begin at `offset`. A name is None
+    for nobody.
+
+    `cause` is "claimed", "returned" or "strength" if the new owner came, was heard again or won by
+    a change of strength. Otherwise the old owner "closed", "disconnected", was "silent" for its
+    lease, missed its "deadline", lost its session ("expired"), returned to a topic that had changed
+    kind ("conflict"), or lost its permission ("forbidden").
+    """
     topic: str
     offset: int
     owner: str | None
@@ -70,7 +93,8 @@ class OwnerChange:
 
 @dataclass(frozen=True, slots=True)
 class ConnectionChange:
-    """The client has found or lost a leader."""
+    """The client has found a leader, or has lost it if `connected` is False. `leader` is the id of
+    that broker, `endpoint` is its address, and `epoch` numbers its term as leader."""
     connected: bool
     epoch: int
     leader: int
@@ -79,14 +103,16 @@ class ConnectionChange:
 
 @dataclass(frozen=True, slots=True)
 class Shortfall:
-    """A gapless publisher took over, and no longer had the marks between these two."""
+    """A gapless publisher took over, and no longer had the marks between `after` and `before`.
+    `after` is the topic's last mark, or None if it had none."""
     after: int | None
     before: int
 
 
 @dataclass(frozen=True, slots=True)
 class Gap:
-    """The subscriber will not get the offsets in range(start, stop)."""
+    """The subscriber will not get the offsets in range(start, stop) of `topic`. For a RingReader,
+    these are message numbers and the name of the ring."""
     topic: str
     start: int
     stop: int
@@ -94,7 +120,8 @@ class Gap:
 
 @dataclass(frozen=True, slots=True)
 class RingMessage:
-    """`missed` messages before this one were overwritten before they were read."""
+    """A message that was copied out of a ring. `number` counts from 0, across writers. `missed`
+    counts the messages just before this one that were overwritten before they were read."""
     payload: bytes = field(repr=False)
     number: int
     missed: int
@@ -103,7 +130,8 @@ class RingMessage:
 
 @dataclass(frozen=True, slots=True)
 class BrokerStatus:
-    """`role` is "leader", "follower", "recovering" or "down"; `lag` counts log entries."""
+    """Describes one broker. `role` is "leader", "follower", "recovering" or "down". `lag` counts
+    the committed log entries that the broker has not confirmed to the leader."""
     id: int
     role: str
     lag: int
@@ -112,7 +140,8 @@ class BrokerStatus:
 
 @dataclass(frozen=True, slots=True)
 class ClusterStatus:
-    """Who leads, and how every broker is."""
+    """Describes the cluster. `leader` is the id of the broker that leads, and `epoch` numbers its
+    term as leader."""
     epoch: int
     leader: int
     brokers: list[BrokerStatus]
@@ -120,7 +149,8 @@ class ClusterStatus:
 
 @dataclass(frozen=True, slots=True)
 class ClaimStatus:
-    """A claim that is not live is suspended, and keeps its rank."""
+    """Describes one publisher's claim on a topic. A claim that is not `live` is suspended, and
+    keeps its rank."""
     publisher: str
     strength: int
     shared: bool
@@ -130,7 +160,8 @@ class ClaimStatus:
 
 @dataclass(frozen=True, slots=True)
 class Ownership:
-    """A topic's claims, best first. A shared topic has no owner."""
+    """Lists a topic's claims, best first. `owner` is None if no claim is live, or the topic is
+    shared."""
     owner: str | None
     claims: list[ClaimStatus]
     last_handover: OwnerChange | None
@@ -138,7 +169,8 @@ class Ownership:
 
 @dataclass(frozen=True, slots=True)
 class Retention:
-    """A topic keeps as much as all three allow. `age` is in seconds, and math.inf is no limit."""
+    """A topic keeps its latest messages, as far as all three limits allow. `age` is in seconds, and
+    math.inf means no limit."""
     messages: float
     bytes: float
     age: float
@@ -146,7 +178,8 @@ class Retention:
 
 @dataclass(frozen=True, slots=True)
 class TopicStatus:
-    """The history is range(first_offset, next_offset). `publishers` counts the live ones."""
+    """Describes one topic, whose history is range(first_offset, next_offset). `publishers` counts
+    the live ones. `retention` has the limits in force, including the cluster's defaults."""
     topic: str
     first_offset: int
     next_offset: int
@@ -159,7 +192,8 @@ class TopicStatus:
 
 @dataclass(frozen=True, slots=True)
 class DurableStatus:
-    """`holder` is the client that is served; `lag` counts messages that are not acknowledged."""
+    """Describes one durable subscription. `holder` names the client that is served, `subscribers`
+    counts the live ones, and `lag` counts the messages that are not acknowledged."""
     name: str
     topic: str
     holder: str | None
@@ -169,7 +203,13 @@ class DurableStatus:
 
 @dataclass(frozen=True, slots=True)
 class Activity:
-    """One thing that a client does. `duty` is "publisher", "subscriber" or "replier"."""
+    """Describes one thing that a client does. `duty` is "publisher", "subscriber" or "replier", and
+    `name` is that of the publisher, the durable subscription or the replier.
+
+    For a publisher, `progress` counts the messages that have a fate, and `lag` those that wait for
+    one. For a subscriber they are its next offset, and the number of messages from there on. For a
+    replier they count the requests that are done, and those under way.
+    """
     topic: str
     duty: str
     role: Role
@@ -180,7 +220,8 @@ class Activity:
 
 @dataclass(frozen=True, slots=True)
 class ClientStatus:
-    """One client's answer to a survey. `omitted` counts activities that did not fit."""
+    """Describes one client in a survey. `answered` says whether it answered in time, and `omitted`
+    counts the activities that did not fit."""
     name: str
     host: str
     pid: int

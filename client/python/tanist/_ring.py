@@ -11,11 +11,15 @@ from ._records import Gap, Payload, RingMessage
 
 
 class RingWriter:
-    """Makes the ring, or carries on after its last message. It never waits for a reader.
-    One thread at a time may call it.
+    """Writes a named ring in shared memory, which needs no cluster.
 
-    Raises RejectedError if another writer has it. `capacity_bytes`, a power of two, and
-    `share_with_group` count only for a new ring.
+    It makes the ring, or carries on after its last message. It never waits for a reader, and
+    overwrites the oldest messages. One thread at a time may call it.
+
+    `capacity_bytes` is a power of two from 64 KiB to 16 GiB. `share_with_group` lets the members of
+    the user's group open the ring too. Both count only for a new ring.
+
+    Raises RejectedError if another writer has the ring, or it is another user's, or damaged.
     """
 
     def __init__(self, name: str, *, capacity_bytes: int = 16 << 20,
@@ -26,18 +30,23 @@ class RingWriter:
 
     @property
     def max_message_bytes(self) -> int:
-        """The size of the largest payload."""
+        """Returns the size of the largest payload that the ring takes."""
         return self._native.max_message_bytes()
 
     def write(self, payload: Payload, *, key: bool = False) -> int:
-        """Returns the message's number. A reader can start at the last `key` message."""
+        """Copies a payload into the ring, and returns its number. A reader can start at the last
+        message that has `key` set. Raises RejectedError if the payload is too large, and
+        ClosedError after `close`."""
         self._check_unreserved()
         return self._native.write(payload, key)
 
     @contextlib.contextmanager
     def reserve(self, size: int, *, key: bool = False) -> Iterator[memoryview]:
-        """Gives room in the ring to build a message in, which is published unless the block
-        raises. Nothing may write to the room afterwards."""
+        """Gives a `with` block a memoryview of `size` bytes in the ring, to build a message in.
+
+        The message is published when the block ends, unless it raises. Nothing may write to the
+        view afterwards. Inside the block, `write` and `reserve` raise InvalidError.
+        """
         self._check_unreserved()
         room = self._native.reserve(size)
         self._is_reserved = True
@@ -50,7 +59,8 @@ class RingWriter:
                 room.release()
 
     def close(self) -> None:
-        """Lets another writer have the ring, which stays until `remove_ring`."""
+        """Lets another writer have the ring, which stays until `remove_ring`. The end of a `with`
+        block also closes."""
         self._native.close()
 
     def _check_unreserved(self) -> None:
@@ -65,11 +75,14 @@ class RingWriter:
 
 
 class RingReader:
-    """Reads a ring, from one thread at a time. Raises UnreachableError if there is none yet.
+    """Reads a named ring in shared memory. One thread at a time may read.
 
-    A `for` loop ends when the reader is closed, or the ring is removed and has no writer. Messages
-    that were overwritten before they were read go to `on_gap`, or else to a warning of the logger
-    "tanist".
+    It starts at the next new message, the oldest, or the last key message. A `for` loop ends when
+    the reader is closed, or the ring is removed and has no writer. Messages that were overwritten
+    before they were read go to `on_gap` as a Gap, or else to a warning of the logger "tanist".
+
+    Raises UnreachableError if there is no such ring yet, and RejectedError if it is damaged or
+    closed to this user.
     """
 
     def __init__(self, name: str, *, start: Literal["new", "oldest", "key"] = "new",
@@ -81,7 +94,9 @@ class RingReader:
         self._on_gap = on_gap or self._losses.on_gap
 
     def next(self, timeout: float | None = None) -> RingMessage | None:
-        """The next message, or None if `timeout` seconds pass."""
+        """Returns the next message, or None if `timeout` seconds pass. By default there is no
+        limit. Raises ClosedError if the reader is closed, or the ring is removed and has no writer.
+        """
         message = self._native.next(timeout)
         if message is not None and message.missed:
             self._on_gap(Gap(self._name, message.number - message.missed, message.number))
@@ -93,7 +108,8 @@ class RingReader:
                 yield message
 
     def close(self) -> None:
-        """Also ends the wait of another thread, within a second."""
+        """Closes the reader, and ends another thread's wait within a second. The end of a `with`
+        block also closes."""
         self._native.close()
         self._losses.flush()
 
@@ -105,5 +121,6 @@ class RingReader:
 
 
 def remove_ring(name: str) -> bool:
-    """Returns whether there was one. Raises RejectedError while it has a writer."""
+    """Removes a ring, and returns whether there was one. Raises RejectedError while it has a
+    writer."""
     return _native.remove_ring(name)

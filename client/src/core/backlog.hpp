@@ -43,26 +43,27 @@ struct Item {
 };
 
 /// Items that wait for the application: all in order or, with `latest`, only the newest message of
-/// each topic, and the topics in turn. Credit bounds the first kind, and deletions in both.
+/// each topic, and the topics in turn. The subscription's credit bounds all items in the first
+/// mode, and the deletions in the second.
 class Backlog {
  public:
   explicit Backlog(bool latest) : latest_(latest) {}
 
-  bool empty() const { return turns_.empty(); }
+  bool empty() const { return round_robin_.empty(); }
   void push(Item item);
   std::optional<Item> pop();
 
-  /// Spares what is left of deleted topics of that name. Returns what the discarded items cost.
+  /// Drops the items of one generation of a topic, but not its deletion. Returns what they cost.
   std::size_t discard(const std::string& topic, Generation generation);
 
  private:
-  using Lane = std::deque<Item>;
+  using Queue = std::deque<Item>;
 
-  static void supersede(Lane& lane, Item& item);
+  static void supersede(Queue& queue, Item& item);
 
   bool latest_;
-  std::map<std::string, Lane> lanes_;  // By topic or, if nothing is skipped, all in one.
-  std::deque<std::string> turns_;
+  std::map<std::string, Queue> queues_;  // One for each topic with `latest`; else one in all.
+  std::deque<std::string> round_robin_;
 };
 
 }  // namespace tanist::client

@@ -6,383 +6,221 @@
 namespace tanist::client {
 namespace {
 
-constexpr Duration resting_tick = 10ms;
+constexpr Duration backoff_tick = 10ms;
 constexpr Duration longest_tick = 100ms;
-constexpr Duration longest_ping_interval = 200ms;
-constexpr int pings_per_lease = 5;
-constexpr std::size_t max_call_bytes = wire::message_ceiling_bytes;
 
 }  // namespace
 
 Core::Core(SessionId session, wire::Identity identity)
-    : clock_(3 * longest_tick),
-      finder_(session, std::move(identity), now_, out_),
-      uplink_{now_, out_},
-      ping_interval_(longest_ping_interval) {}
-
-template <class Action>
-void Core::with_outbox(HandleId publisher, Action action) {
-  const auto found = outboxes_.find(publisher);
-  if (found == outboxes_.end()) return;
-  action(found->second);
-  if (found->second.has_something_to_send()) {
-    ready_.insert(publisher);
-  } else if (found->second.has_ended()) {
-    outboxes_.erase(found);
-    answers_.erase(publisher);
-  }
-}
-
-template <class Action>
-void Core::with_inbox(HandleId subscription, Action action) {
-  const auto found = inboxes_.find(subscription);
-  if (found == inboxes_.end()) return;
-  action(found->second);
-  if (!found->second.is_done()) return;
-  inboxes_.erase(found);
-  if (outboxes_.contains(subscription)) return close(subscription);
-  out_.events.push_back({subscription, Ended{}});
-}
-
-void Core::open_outbox(HandleId id, Outbox::Options options) {
-  ping_interval_ = std::min(ping_interval_, options.terms.lease / pings_per_lease);
-  if (options.terms.kind == wire::ClaimKind::replier) answers_[id];
-  outboxes_.emplace(id, Outbox(id, std::move(options), uplink_));
-  ready_.insert(id);
-}
+    : clock_(3 * longest_tick), discovery_(session, std::move(identity), now_, out_) {}
 
 HandleId Core::claim(Outbox::Options options) {
   const HandleId id = next_handle();
-  open_outbox(id, std::move(options));
-  if (failure_) end(id, failure_);
-  return id;
-}
-
-void Core::publish(HandleId publisher, const wire::BatchedMessage& message) {
-  with_outbox(publisher, [&](Outbox& outbox) { outbox.add(message); });
+  heartbeat_.add_lease(options.terms.lease);
+  if (options.terms.kind == wire::ClaimKind::replier) repliers_.open(id, options.terms.topic);
+  outboxes_.open(id, std::move(options));
+  return opened(id);
 }
 
 std::size_t Core::unsettled_bytes(HandleId publisher) const {
-  const auto found = outboxes_.find(publisher);
-  return found == outboxes_.end() ? 0 : found->second.unsettled_bytes();
-}
-
-void Core::give_up(HandleId publisher, const std::string& cause) {
-  with_outbox(publisher, [&](Outbox& outbox) { outbox.give_up(cause); });
+  const auto found = outboxes_.all().find(publisher);
+  return found == outboxes_.all().end() ? 0 : found->second.unsettled_bytes();
 }
 
 HandleId Core::subscribe(Inbox::Options options, const std::string& name, Duration lease) {
   const HandleId id = next_handle();
-  Inbox& inbox = inboxes_.emplace(id, Inbox(id, std::move(options), out_)).first->second;
-  const wire::Interest& interest = inbox.interest();
-  if (!interest.durable.empty()) {
-    const wire::Seat seat{interest.durable, interest.pattern};
-    open_outbox(id, {.terms = {seat.name(), name, 0, wire::ClaimKind::durable, lease},
-                     .start = interest.start});
-  } else if (connected_) {
-    inbox.announce();
-  }
-  if (failure_) end(id, failure_);
-  return id;
+  if (!options.interest.durable.empty()) heartbeat_.add_lease(lease);
+  inboxes_.open(id, std::move(options), name, lease);
+  return opened(id);
 }
 
 std::optional<Item> Core::take(HandleId subscription) {
-  const auto found = inboxes_.find(subscription);
-  return found == inboxes_.end() ? std::nullopt : found->second.take();
-}
-
-void Core::note_progress(HandleId subscription, const wire::Place& place) {
-  with_inbox(subscription, [&](Inbox& inbox) { inbox.note_progress(place); });
-}
-
-void Core::acknowledge(HandleId subscription, const wire::Place& place) {
-  with_inbox(subscription, [&](Inbox& inbox) { inbox.acknowledge(place); });
-}
-
-void Core::acknowledge_gap(HandleId subscription, const std::string& topic, Offset to) {
-  with_inbox(subscription, [&](Inbox& inbox) { inbox.acknowledge_gap(topic, to); });
+  Inbox* inbox = inboxes_.find(subscription);
+  return inbox == nullptr ? std::nullopt : inbox->take();
 }
 
 HandleId Core::ask(wire::Question question) {
-  if (const auto* change = std::get_if<wire::AskSetStrength>(&question)) {
-    with_outbox(change->publisher, [&](Outbox& outbox) { outbox.set_strength(change->strength); });
-  }
+  if (const auto* change = std::get_if<wire::AskSetStrength>(&question))
+    outboxes_.update(change->publisher, &Outbox::set_strength, change->strength);
   const HandleId id = next_handle();
-  return send_until_answered(id, wire::Query{id, std::move(question)});
+  requests_.add(id, wire::Query{id, std::move(question)});
+  return opened(id);
 }
 
 HandleId Core::call(std::string topic, const wire::BatchedMessage& request) {
   const HandleId id = next_handle();
-  std::size_t waiting_bytes = request.size();
-  for (const auto& [other, sent] : unanswered_) {
-    if (const auto* call = std::get_if<wire::Call>(&sent)) waiting_bytes += call->batch.size();
-  }
-  const bool is_too_large = request.size() > uplink_.max_message_bytes;
-  if (!is_too_large && waiting_bytes <= max_call_bytes)
-    return send_until_answered(id, wire::Call{id, std::move(topic), wire::batch_of_one(request)});
-  out_.events.push_back(
-      {id, Ended{is_too_large ? Error{Errc::refused, uplink_.too_large("request")}
-                              : fail(Errc::busy, "this client has {} of requests waiting",
-                                     format_size(max_call_bytes))}});
-  return id;
+  requests_.call(id, std::move(topic), request);
+  return opened(id);
 }
 
-HandleId Core::send_until_answered(HandleId id, wire::Request request) {
-  if (connected_) {
-    out_.send.push_back(request);
-    times_sent_[id] = 1;
-  }
-  unanswered_.emplace(id, std::move(request));
-  if (failure_) end(id, failure_);
+HandleId Core::opened(HandleId id) {
+  if (!failure_) return id;
+  end(id, *failure_);
+  requests_.end(id, *failure_);
   return id;
-}
-
-void Core::reply(HandleId replier, wire::CallId call, bool failed,
-                 const wire::BatchedMessage& reply) {
-  if (!outboxes_.contains(replier)) return;
-  wire::Return said{call, outboxes_.at(replier).terms().topic, failed, {}};
-  if (reply.size() <= uplink_.max_message_bytes) {
-    said.batch = wire::batch_of_one(reply);
-  } else {
-    said.failed = true;
-    said.batch = wire::batch_of_one({uplink_.too_large("reply"), reply.sent_at});
-  }
-  answers_.at(replier).finish(said);
-  if (connected_) out_.send.emplace_back(std::move(said));
 }
 
 void Core::close(HandleId handle) {
-  if (inboxes_.contains(handle)) {
-    if (connected_) out_.send.emplace_back(wire::Unsubscribe{handle});
-    return with_inbox(handle, [](Inbox& inbox) { inbox.close(); });
-  }
-  if (outboxes_.contains(handle)) return with_outbox(handle, [](Outbox& o) { o.close(); });
-  const auto request = unanswered_.find(handle);
-  if (connected_ && request != unanswered_.end() &&
-      std::holds_alternative<wire::Call>(request->second)) {
-    out_.send.emplace_back(wire::Cancel{handle});
-  }
-  end(handle, std::nullopt);
+  if (inboxes_.find(handle) != nullptr) return inboxes_.close(handle);
+  outboxes_.update(handle, &Outbox::close);
+  requests_.cancel(handle);
 }
 
-void Core::end(HandleId handle, const std::optional<Error>& error) {
-  times_sent_.erase(handle);
-  const bool was_open = inboxes_.erase(handle) + unanswered_.erase(handle) > 0;
-  if (outboxes_.contains(handle)) {
-    with_outbox(handle, [&](Outbox& outbox) { outbox.end(error); });
-  } else if (was_open) {
-    out_.events.push_back({handle, Ended{error}});
-  }
+void Core::end(HandleId handle, const Error& error) {
+  inboxes_.end(handle, error);
+  outboxes_.update(handle, &Outbox::end, error);
 }
 
 void Core::fail_all(const Error& error) {
   if (failure_) return;
   failure_ = error;
-  while (!outboxes_.empty()) end(outboxes_.begin()->first, error);
-  while (!inboxes_.empty()) end(inboxes_.begin()->first, error);
-  while (!unanswered_.empty()) end(unanswered_.begin()->first, error);
-  finder_.on_closed(error.message);
-  follow_finder();
+  while (!outboxes_.all().empty()) end(outboxes_.all().begin()->first, error);
+  while (!inboxes_.all().empty()) end(inboxes_.all().begin()->first, error);
+  requests_.end_all(error);
+  on_closed(error.message);
 }
 
 void Core::tick() {
   if (failure_) return;
-  finder_.tick();
-  uplink_.tick();
-  for (auto& [id, outbox] : outboxes_) {
-    outbox.tick();
-    if (outbox.has_something_to_send()) ready_.insert(id);
-  }
-  if (connected_ && now_ - last_sent_ >= ping_interval_) ping();
+  discovery_.tick();
+  window_.tick();
+  outboxes_.update_all(&Outbox::tick);
+  if (connected_) heartbeat_.tick(now_);
 }
 
-void Core::ping() { out_.send.emplace_back(wire::Ping{std::exchange(received_bytes_, 0)}); }
-
 Duration Core::tick_interval() const {
-  return finder_.is_resting() && !failure_ ? resting_tick : std::min(longest_tick, ping_interval_);
+  if (discovery_.is_backing_off() && !failure_) return backoff_tick;
+  return std::min(longest_tick, heartbeat_.interval());
 }
 
 void Core::on_leader(const LeaderHint& hint) {
   if (failure_) return;
-  if (const Result<> taken = finder_.on(hint); !taken) fail_all(taken.error());
-  follow_finder();
+  if (const Result<> taken = discovery_.on(hint); !taken) fail_all(taken.error());
+  sync_connection();
 }
 
 void Core::on_closed(const std::string& reason) {
-  finder_.on_closed(reason);
-  follow_finder();
+  discovery_.on_closed(reason);
+  sync_connection();
 }
 
-void Core::on_turned_away(const std::string& reason) {
-  on(wire::Refusal{HandleId{}, reason, wire::Ground::forbidden});
-  finder_.on_turned_away(reason);
+void Core::on_key_refused(const std::string& reason) {
+  on(wire::Refusal{HandleId{}, reason, wire::RefusalCode::forbidden});
+  discovery_.on_key_refused(reason);
 }
 
-void Core::follow_finder() {
-  if (connected_ == finder_.is_connected()) return;
-  connected_ = finder_.is_connected();
+void Core::sync_connection() {
+  if (connected_ == discovery_.is_connected()) return;
+  connected_ = discovery_.is_connected();
   if (connected_) {
-    for (auto& [id, inbox] : inboxes_) {
-      if (!outboxes_.contains(id)) inbox.announce();  // A durable one waits for its claim.
-    }
-    for (const auto& [id, request] : unanswered_) {
-      out_.send.push_back(request);
-      ++times_sent_[id];
-    }
-    return;
-  }
-  received_bytes_ = 0;
-  for (auto& [id, inbox] : inboxes_) inbox.on_connection_lost();
-  for (auto& [id, outbox] : outboxes_) {
-    outbox.on_connection_lost();
-    ready_.insert(id);
+    inboxes_.on_connected();
+    requests_.on_connected();
+  } else {
+    heartbeat_.on_connection_lost();
+    inboxes_.on_connection_lost();
+    outboxes_.update_all(&Outbox::on_connection_lost);
   }
 }
 
-void Core::pass_to_inbox(const auto& frame) {
-  with_inbox(frame.subscription, [&](Inbox& inbox) {
-    if (const Result<> taken = inbox.on(frame); !taken) finder_.on_closed(taken.error().message);
-  });
-}
-
-void Core::deliver(const auto& delivery, const Bytes& body) {
-  received_bytes_ += wire::cost_of(body);
-  if (received_bytes_ >= wire::receipt_interval_bytes) ping();
-  pass_to_inbox(delivery);
+void Core::disconnect_if_corrupt(const Result<>& handled) {
+  if (!handled) discovery_.on_closed(handled.error().message);
 }
 
 void Core::on_reply(const wire::Reply& reply) {
   const auto to_outbox = [this](const auto& frame) {
-    with_outbox(frame.publisher, [&](Outbox& outbox) { outbox.on(frame); });
+    outboxes_.update(frame.publisher, [&](Outbox& outbox) { outbox.on(frame); });
   };
-  std::visit(Overloaded{
-                 [&](const wire::Redirect& redirect) { finder_.on(redirect); },
-                 [&](const wire::PublishWindow& window) { uplink_.window_bytes = window.bytes; },
-                 [&](const wire::Verdict& verdict) { to_outbox(verdict); },
-                 [&](const wire::ClaimEnded& ended) { to_outbox(ended); },
-                 [&](const wire::Subscribed& subscribed) { pass_to_inbox(subscribed); },
-                 [&](const wire::Acknowledged& acknowledged) { pass_to_inbox(acknowledged); },
-                 [&](const wire::Deliver& batch) { deliver(batch, batch.batch); },
-                 [&](const wire::DeliverPart& part) { deliver(part, part.bytes); },
-                 [&](const wire::Skip& skip) { deliver(skip, {}); },
-                 [&](const wire::TopicDeleted& deleted) { deliver(deleted, {}); },
-                 [&](const wire::OwnerChanged& changed) { deliver(changed, {}); },
-                 [&](const wire::Answer& answer) {
-                   if (unanswered_.contains(answer.query))
-                     out_.events.push_back({answer.query, answer.report});
-                   end(answer.query, std::nullopt);
-                 },
-                 [this](const auto& other) { this->on(other); },
-             },
-             reply);
-  follow_finder();
+  const auto to_inbox = [this](const auto& frame) {
+    inboxes_.update(frame.subscription,
+                    [&](Inbox& inbox) { disconnect_if_corrupt(inbox.on(frame)); });
+  };
+  const auto deliver = [&](const auto& frame, const Bytes& body) {
+    heartbeat_.on_delivery(body);
+    to_inbox(frame);
+  };
+  std::visit(
+      Overloaded{
+          [&](const wire::Redirect& redirect) { discovery_.on(redirect); },
+          [&](const wire::PublishWindow& window) { window_.window_bytes = window.bytes; },
+          [&](const wire::PublishAck& ack) { to_outbox(ack); },
+          [&](const wire::ClaimEnded& ended) { to_outbox(ended); },
+          [&](const wire::Subscribed& subscribed) { to_inbox(subscribed); },
+          [&](const wire::Acknowledged& acknowledged) { to_inbox(acknowledged); },
+          [&](const wire::Deliver& batch) { deliver(batch, batch.batch); },
+          [&](const wire::DeliverPart& part) { deliver(part, part.bytes); },
+          [&](const wire::Skip& skip) { deliver(skip, {}); },
+          [&](const wire::TopicDeleted& deleted) { deliver(deleted, {}); },
+          [&](const wire::OwnerChanged& changed) { deliver(changed, {}); },
+          [&](const wire::Answer& answer) { requests_.on(answer); },
+          [&](const wire::Returned& returned) { disconnect_if_corrupt(requests_.on(returned)); },
+          [&](const wire::Called& called) { disconnect_if_corrupt(repliers_.on(called)); },
+          [this](const auto& other) { this->on(other); },
+      },
+      reply);
+  sync_connection();
 }
 
 void Core::on(const wire::Welcome& welcome) {
-  finder_.on(welcome);
-  if (finder_.is_connected()) uplink_.on(welcome);
+  discovery_.on(welcome);
+  if (discovery_.is_connected()) window_.on(welcome);
 }
 
-void Core::on(const wire::Standing& standing) {
-  with_outbox(standing.publisher, [&](Outbox& outbox) {
-    outbox.on(standing);
-    if (outbox.is_claimed() && inboxes_.contains(standing.publisher))
-      inboxes_.at(standing.publisher).announce();
+void Core::on(const wire::ClaimStatus& status) {
+  outboxes_.update(status.publisher, [&](Outbox& outbox) {
+    outbox.on(status);
+    if (outbox.is_claimed()) inboxes_.on_claim_granted(status.publisher);
   });
 }
 
 void Core::on(const wire::Refusal& refusal) {
+  const Error error{wire::code_of(refusal.code), printable(refusal.reason)};
   std::vector<HandleId> refused{refusal.handle};
-  // A session that is refused keeps what it had, and tries again. Only new calls fail.
+  // When the whole session is refused, the handles that were established stay, and the client tries
+  // again. Only those that are still opening fail.
   if (refusal.handle == HandleId{}) {
-    for (const auto& [id, outbox] : outboxes_) {
+    for (const auto& [id, outbox] : outboxes_.all()) {
       if (!outbox.was_granted()) refused.push_back(id);
     }
-    for (const auto& [id, inbox] : inboxes_) {
+    for (const auto& [id, inbox] : inboxes_.all()) {
       if (!inbox.has_started()) refused.push_back(id);
     }
-    for (const auto& [id, request] : unanswered_) refused.push_back(id);
-  } else if (inboxes_.contains(refusal.handle) && outboxes_.contains(refusal.handle)) {
-    // Either half of a durable subscription may have been granted.
-    out_.send.insert(out_.send.end(),
-                     {wire::Release{refusal.handle}, wire::Unsubscribe{refusal.handle}});
   }
-  for (const HandleId id : refused) {
-    // A refusal of the call itself speaks for this connection, and one of the session for none.
-    const bool may_be_handled = times_sent_.contains(id) &&
-                                times_sent_.at(id) > (id == refusal.handle ? 1 : 0) &&
-                                std::holds_alternative<wire::Call>(unanswered_.at(id));
-    end(id, Error{may_be_handled ? Errc::unreachable : wire::code_of(refusal.ground),
-                  printable(refusal.reason)});
-  }
+  inboxes_.on_refused(refusal.handle);
+  for (const HandleId id : refused) end(id, error);
+  requests_.on_refused(refusal.handle, error);
 }
 
-void Core::on(const wire::Called& called) {
-  const auto answers = answers_.find(called.replier);
-  if (answers == answers_.end()) return;
-  if (const auto whole = wire::check_batch(called.batch.view()); !whole)
-    return finder_.on_closed(whole.error().message);
-  if (answers->second.begin(called.call)) return out_.events.push_back({called.replier, called});
-  if (const wire::Return* reply = answers->second.reply_to(called.call))
-    out_.send.emplace_back(*reply);
-}
-
-void Core::on(wire::Returned returned) {
-  if (!times_sent_.contains(returned.call)) return;
-  if (returned.outcome <= wire::Outcome::failed) {
-    if (const auto whole = wire::check_batch(returned.batch.view()); !whole)
-      return finder_.on_closed(whole.error().message);
-  }
-  // An earlier leader may have found one.
-  if (returned.outcome == wire::Outcome::no_replier && times_sent_.at(returned.call) > 1)
-    returned.outcome = wire::Outcome::abandoned;
-  out_.events.push_back({returned.call, returned});
-  end(returned.call, std::nullopt);
-}
-
-void Core::on(const wire::RollCall& roll_call) {
+/// What this client is doing, for `tanist survey`. A durable subscription is listed by its claim
+/// while it stands by, and by its inbox while it is the owner.
+void Core::on(const wire::SurveyRequest& request) {
   std::vector<wire::Activity> activities;
-  for (const auto& [id, outbox] : outboxes_) {
-    wire::Activity activity = outbox.activity();
-    if (const auto answers = answers_.find(id); answers != answers_.end()) {
-      activity = {activity.topic,
-                  wire::Duty::replier,
-                  activity.name,
-                  answers->second.answered(),
-                  answers->second.in_hand(),
-                  !outbox.owns()};
-    } else if (const auto seat = wire::Seat::named(activity.topic)) {
-      if (outbox.owns()) continue;
-      activity = {seat->pattern, wire::Duty::subscriber, seat->durable, 0, 0, true};
+  for (const auto& [id, outbox] : outboxes_.all()) {
+    const wire::ClaimTerms& terms = outbox.terms();
+    if (terms.kind == wire::ClaimKind::replier) {
+      const ReplyCache& cache = repliers_.cache_of(id);
+      activities.push_back({terms.topic, wire::Duty::replier, terms.publisher, cache.answered(),
+                            cache.in_progress(), !outbox.owns()});
+    } else if (terms.kind != wire::ClaimKind::durable) {
+      activities.push_back(outbox.activity());
+    } else if (const wire::DurableId& durable = outbox.durable(); !outbox.owns()) {
+      activities.push_back({durable.pattern, wire::Duty::subscriber, durable.name, 0, 0, true});
     }
-    activities.push_back(std::move(activity));
   }
-  for (const auto& [id, inbox] : inboxes_) {
-    if (!outboxes_.contains(id) || outboxes_.at(id).owns()) inbox.describe(activities);
+  for (const auto& [id, inbox] : inboxes_.all()) {
+    if (!outboxes_.contains(id) || outboxes_.all().at(id).owns()) inbox.describe(activities);
   }
   const std::size_t all = activities.size();
   activities.resize(std::min(all, wire::max_activities));
-  out_.send.emplace_back(wire::Present{roll_call.survey, activities, all - activities.size()});
-}
-
-bool Core::can_send_from_outboxes() const {
-  return connected_ && !ready_.empty() && uplink_.has_room();
+  out_.send.emplace_back(wire::SurveyResponse{request.survey, activities, all - activities.size()});
 }
 
 bool Core::needs_flush() const {
-  return can_send_from_outboxes() || !out_.send.empty() || !out_.events.empty();
+  return (connected_ && outboxes_.can_send()) || !out_.send.empty() || !out_.events.empty();
 }
 
 Effects Core::flush() {
-  while (can_send_from_outboxes()) {
-    const auto next = ready_.upper_bound(last_served_);
-    last_served_ = ready_.extract(next == ready_.end() ? ready_.begin() : next).value();
-    with_outbox(last_served_, [](Outbox& outbox) {
-      if (outbox.has_something_to_send()) outbox.send_next();
-    });
-  }
-  if (ready_.empty()) uplink_.is_catching_up = false;
-  if (!out_.send.empty()) last_sent_ = now_;
+  outboxes_.send(connected_);
+  if (!out_.send.empty()) heartbeat_.on_sent(now_);
   return std::exchange(out_, {});
 }
 

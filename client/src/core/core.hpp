@@ -1,17 +1,15 @@
 #pragma once
 
-#include <map>
-#include <set>
-
-#include "client/src/core/answers.hpp"
-#include "client/src/core/finder.hpp"
-#include "client/src/core/inbox.hpp"
-#include "client/src/core/outbox.hpp"
+#include "client/src/core/heartbeat.hpp"
+#include "client/src/core/inbox_set.hpp"
+#include "client/src/core/leader_discovery.hpp"
+#include "client/src/core/pending_requests.hpp"
+#include "client/src/core/replier_set.hpp"
 
 namespace tanist::client {
 
 /// A whole client without its I/O, for both the library and the simulator. Feed it calls and
-/// events, then `flush` and carry out the effects.
+/// events, then `flush` and carry out the effects. It only routes each to the part that owns it.
 class Core {
  public:
   Core(SessionId session, wire::Identity identity);
@@ -20,25 +18,37 @@ class Core {
 
   // What the application does. Calls on a handle that has ended do nothing.
   HandleId claim(Outbox::Options options);
-  void publish(HandleId publisher, const wire::BatchedMessage& message);
+  void publish(HandleId publisher, const wire::BatchedMessage& message) {
+    outboxes_.update(publisher, &Outbox::add, message);
+  }
   std::size_t unsettled_bytes(HandleId publisher) const;
-  void give_up(HandleId publisher, const std::string& cause);
+  void give_up(HandleId publisher, const std::string& cause) {
+    outboxes_.update(publisher, &Outbox::give_up, cause);
+  }
 
-  /// A durable subscription also claims its seat, as `name`.
+  /// A durable subscription also makes a claim, as `name`, since only one subscriber may read it.
   HandleId subscribe(Inbox::Options options, const std::string& name = "", Duration lease = 1s);
   std::optional<Item> take(HandleId subscription);
-  void note_progress(HandleId subscription, const wire::Place& place);
-  void acknowledge(HandleId subscription, const wire::Place& place);
-  void acknowledge_gap(HandleId subscription, const std::string& topic, Offset to);
+  void note_progress(HandleId subscription, const wire::TopicPosition& position) {
+    inboxes_.update(subscription, &Inbox::note_progress, position);
+  }
+  void acknowledge(HandleId subscription, const wire::TopicPosition& position) {
+    inboxes_.update(subscription, &Inbox::acknowledge, position);
+  }
+  void acknowledge_gap(HandleId subscription, const std::string& topic, Offset to) {
+    inboxes_.update(subscription, &Inbox::acknowledge_gap, topic, to);
+  }
 
   HandleId ask(wire::Question question);
   HandleId call(std::string topic, const wire::BatchedMessage& request);
-  void reply(HandleId replier, wire::CallId call, bool failed, const wire::BatchedMessage& reply);
+  void reply(HandleId replier, wire::CallId call, bool failed, const wire::BatchedMessage& reply) {
+    repliers_.reply(replier, call, failed, reply);
+  }
 
-  /// A claim ends once its work is settled and it is released; any other handle at once.
+  /// A claim ends once its work is settled and it is released; any other handle ends at once.
   void close(HandleId handle);
 
-  /// Ends every handle, now and later, without a word to the cluster.
+  /// Ends every handle, now and later, without telling the cluster.
   void fail_all(const Error& error);
 
   // What happens to the client.
@@ -47,10 +57,11 @@ class Core {
   void on_leader(const LeaderHint& hint);
   void on_reply(const wire::Reply& reply);
   void on_closed(const std::string& reason);
-  /// The leader will not have this client's key. What is open keeps trying, and new calls fail.
-  void on_turned_away(const std::string& reason);
+  /// The leader refuses this client's key. Open handles keep trying, and new ones fail.
+  void on_key_refused(const std::string& reason);
 
-  /// Since the last `flush`. Whatever else has come on that connection must be dropped.
+  /// Whether the core has given up its connection since the last `flush`. If so, the shell must
+  /// drop whatever else has come on that connection.
   bool has_left_connection() const { return out_.redial.has_value(); }
 
   /// When the shell should call `tick` next.
@@ -58,51 +69,38 @@ class Core {
   bool needs_flush() const;
   Effects flush();
 
-  const Finder& finder() const { return finder_; }
+  const LeaderDiscovery& discovery() const { return discovery_; }
 
  private:
   HandleId next_handle() { return HandleId{++handles_}; }
-  void open_outbox(HandleId id, Outbox::Options options);
-  HandleId send_until_answered(HandleId id, wire::Request request);
-  void follow_finder();
-  void ping();
-  void end(HandleId handle, const std::optional<Error>& error);
-  template <class Action>
-  void with_outbox(HandleId publisher, Action action);
-  template <class Action>
-  void with_inbox(HandleId subscription, Action action);
-  bool can_send_from_outboxes() const;
+
+  /// Returns a new handle, after ending it if the client has failed.
+  HandleId opened(HandleId id);
+  void end(HandleId handle, const Error& error);
+
+  /// Tells the parts if `discovery_` has gained or lost the connection.
+  void sync_connection();
+  void disconnect_if_corrupt(const Result<>& handled);
 
   void on(const wire::Welcome& welcome);
-  void on(const wire::Standing& standing);
+  void on(const wire::ClaimStatus& status);
   void on(const wire::Refusal& refusal);
-  void on(const wire::Called& called);
-  void on(wire::Returned returned);
-  void on(const wire::RollCall& roll_call);
-  void pass_to_inbox(const auto& frame);
-  void deliver(const auto& delivery, const Bytes& body);
+  void on(const wire::SurveyRequest& request);
 
   AwakeClock clock_;
   Instant now_{};
   Effects out_;
-  Finder finder_;
-  Uplink uplink_;
   bool connected_ = false;
   std::optional<Error> failure_;
   std::uint64_t handles_ = 0;
 
-  std::map<HandleId, Outbox> outboxes_;
-  std::set<HandleId> ready_;  // Outboxes with something to send, served in turn.
-  HandleId last_served_{};
-  std::map<HandleId, Inbox> inboxes_;  // A durable one has an outbox too, for its claim.
-  std::map<HandleId, Answers> answers_;
-
-  std::map<HandleId, wire::Request> unanswered_;  // Queries and calls, sent on each connection.
-  std::map<HandleId, int> times_sent_;
-
-  Duration ping_interval_;
-  Instant last_sent_{};
-  std::size_t received_bytes_ = 0;
+  LeaderDiscovery discovery_;
+  Heartbeat heartbeat_{out_};
+  SendWindow window_{now_, out_};
+  ReplierSet repliers_{window_, connected_, out_};
+  OutboxSet outboxes_{window_, [this](HandleId ended) { repliers_.erase(ended); }};
+  InboxSet inboxes_{outboxes_, connected_, out_};
+  PendingRequests requests_{window_, connected_, out_};
 };
 
 }  // namespace tanist::client

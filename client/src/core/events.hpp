@@ -8,30 +8,32 @@
 
 namespace tanist::client {
 
-/// The first one grants the claim.
+/// The first of these events means that the claim is granted.
 struct RoleChanged {
   bool owns;
   std::string owner;
 };
 
-/// Only a publisher that fires and forgets drops: it gives up on a message that has never left.
-enum class Fate { committed, standby, rejected, unknown, dropped };
+/// Every message ends as exactly one of these (P2). Only a fire-and-forget publisher has `dropped`,
+/// for a message that it gave up before sending.
+enum class PublishOutcome { committed, standby, rejected, unknown, dropped };
 
-/// The fate of a publisher's next `count` messages, in the order in which they were published.
+/// The outcome of a publisher's next `count` messages, in the order in which they were published.
 struct Settled {
   std::uint64_t count;
-  Fate fate;
+  PublishOutcome outcome;
   Offset first_offset{};
   std::string cause{};
 };
 
 /// A gapless publisher could not fill in the marks between these two.
-struct FellShort {
+struct ReplayShortfall {
   std::optional<wire::Mark> after;
   wire::Mark before;
 };
 
-/// Both are 0 with a wildcard, and for a durable subscriber that stands by.
+/// A subscription has its position. Both offsets are 0 with a wildcard, and for a durable
+/// subscriber that stands by.
 struct Started {
   Offset start;
   Offset end;
@@ -46,7 +48,7 @@ struct Ended {
 };
 
 struct Event {
-  using What = std::variant<RoleChanged, Settled, FellShort, Started, Readable, wire::Called,
+  using What = std::variant<RoleChanged, Settled, ReplayShortfall, Started, Readable, wire::Called,
                             wire::Returned, wire::Report, Ended>;
   HandleId handle;
   What what;

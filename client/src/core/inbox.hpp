@@ -5,8 +5,12 @@
 
 namespace tanist::client {
 
-/// One subscription: its place in each topic, which is where it resumes on any broker; what waits
-/// for the application; its credit; and, if it is durable, its acknowledgements.
+/// One subscription: its position in each topic, the items that wait for the application, its
+/// credit and, if it is durable, its acknowledgements.
+///
+/// P3 (docs/guarantees.md) rests on the positions. The inbox resumes from them on any broker, and
+/// accepts only a delivery or a skip that continues from there. So a failover repeats no message,
+/// and whatever is missed reaches the application as an exact range.
 class Inbox {
  public:
   struct Options {
@@ -20,11 +24,11 @@ class Inbox {
   const wire::Interest& interest() const { return options_.interest; }
   bool has_started() const { return has_started_; }
 
-  /// Once on each connection; further calls do nothing.
-  void announce();
+  /// Subscribes once on each connection; further calls do nothing.
+  void send_subscribe();
   void on_connection_lost();
 
-  /// Each fails if the broker makes no sense.
+  /// Each fails if the frame is corrupt or out of order.
   Result<> on(const wire::Subscribed& subscribed);
   Result<> on(const wire::Deliver& deliver);
   Result<> on(const wire::DeliverPart& part);
@@ -35,8 +39,8 @@ class Inbox {
 
   // What the application does.
   std::optional<Item> take();
-  void note_progress(const wire::Place& place);
-  void acknowledge(const wire::Place& place);
+  void note_progress(const wire::TopicPosition& position);
+  void acknowledge(const wire::TopicPosition& position);
 
   /// The application has been told of the gap that it took last in `topic`, which ends at `to`.
   /// The position moves past it once every message before it is acknowledged.
@@ -54,10 +58,10 @@ class Inbox {
     bool is_told = false;
   };
 
-  struct Track {
-    wire::Place place;  // Of what has arrived.
+  struct Cursor {
+    wire::TopicPosition position;  // The end of what has arrived.
     Offset start{};
-    Offset live{};  // Lag counts from here, so that the history which it asked for is none.
+    Offset live{};  // Lag counts from here, so that a replay of history is not lag.
     Offset end{};   // Of the topic, as last heard.
     Offset progress{};
     Offset taken{};         // The end of the messages that the application has been given,
@@ -65,12 +69,12 @@ class Inbox {
     TakenGap gap{};         // Only the last, since a lost acknowledgement just repeats a gap.
   };
 
-  Track& track_of(const std::string& topic);
+  Cursor& cursor_of(const std::string& topic);
 
-  /// Null if that topic has been deleted since.
-  Track* find_track(const std::string& topic, Generation generation);
+  /// Returns null if that topic has been deleted since.
+  Cursor* find_cursor(const std::string& topic, Generation generation);
   void adopt(const wire::Opening& opening);
-  void push_deletion(const Track& track);
+  void push_deletion(const Cursor& cursor);
   void push(Item item);
   bool holds_credit(const Item& item) const;
   void free_credit(std::size_t bytes);
@@ -79,19 +83,19 @@ class Inbox {
   HandleId id_;
   Options options_;
   Effects& out_;
-  std::map<std::string, Track> tracks_;
+  std::map<std::string, Cursor> cursors_;
   bool has_started_ = false;
   bool is_closing_ = false;
 
   Backlog backlog_;
-  std::string parts_;  // Of the next batch.
-  bool is_announced_ = false;
-  bool is_flowing_ = false;  // The broker knows the subscription, so it will take credit.
+  std::string parts_;  // The parts of the next batch that have arrived.
+  bool is_subscribe_sent_ = false;
+  bool is_subscribed_ = false;  // The broker knows the subscription, so it will take credit.
   std::size_t held_credit_ = 0;
   std::size_t owed_credit_ = 0;
 
-  std::map<std::string, wire::Place> unconfirmed_;  // By topic.
-  std::vector<wire::Place> acknowledging_;          // Those under way.
+  std::map<std::string, wire::TopicPosition> unconfirmed_;  // By topic.
+  std::vector<wire::TopicPosition> acknowledging_;          // Sent, and not yet confirmed.
 };
 
 }  // namespace tanist::client

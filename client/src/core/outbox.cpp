@@ -3,13 +3,13 @@
 namespace tanist::client {
 namespace {
 
-/// With fewer batches than this in flight a message leaves at once; with more it waits for company.
+/// With fewer batches than this in flight a message leaves at once; with more it joins a batch.
 /// So batches grow with the load, and no timer delays a lone message.
 constexpr std::size_t eager_batches = 3;
 
 /// On a long link answers take too long to wait for, so a message also leaves with the first that
 /// comes this much after the last batch.
-constexpr Duration longest_gathering = 5ms;
+constexpr Duration max_linger = 5ms;
 
 /// Threads that share a publisher read the clock a little out of order, which is not worth a batch.
 /// A larger error is a step back of the clock.
@@ -23,9 +23,9 @@ bool fits(const wire::BatchedMessage& message, const wire::BatchBuilder& batch,
 
 }  // namespace
 
-Outbox::Outbox(HandleId id, Options options, Uplink& uplink)
-    : id_(id), options_(std::move(options)), uplink_(uplink) {
-  if (terms().gapless) understudy_.emplace(options_.replay_bytes);
+Outbox::Outbox(HandleId id, Options options, SendWindow& window)
+    : id_(id), options_(std::move(options)), window_(window) {
+  if (terms().gapless) replay_buffer_.emplace(options_.replay_bytes);
 }
 
 wire::Activity Outbox::activity() const {
@@ -35,58 +35,64 @@ wire::Activity Outbox::activity() const {
 
 void Outbox::add(const wire::BatchedMessage& message) {
   ++added_;
-  if (message.size() > uplink_.max_message_bytes) {
-    forgo(Fate::rejected, uplink_.too_large("message"));
+  if (message.size() > window_.max_message_bytes) {
+    settle_unsent(PublishOutcome::rejected, window_.too_large("message"));
   } else if (message.mark > wire::highest_mark) {
-    forgo(Fate::rejected, fmt::format("its mark is above the highest, {}", wire::highest_mark));
-  } else if (const Result<> kept = understudy_ ? understudy_->keep(message) : Result<>(); !kept) {
-    forgo(Fate::rejected, kept.error().message);
-  } else if (understudy_ && message.mark <= stored_) {
-    forgo(Fate::standby, fmt::format("the topic already has the marks up to {}", *stored_));
+    settle_unsent(PublishOutcome::rejected,
+                  fmt::format("its mark is above the highest, {}", wire::highest_mark));
+  } else if (const Result<> kept = replay_buffer_ ? replay_buffer_->add(message) : Result<>();
+             !kept) {
+    settle_unsent(PublishOutcome::rejected, kept.error().message);
+  } else if (replay_buffer_ && message.mark <= stored_mark_) {
+    settle_unsent(PublishOutcome::standby,
+                  fmt::format("the topic already has the marks up to {}", *stored_mark_));
   } else {
-    gather(message);
+    append(message);
   }
   if (options_.shed_above_bytes) shed();
 }
 
-void Outbox::gather(const wire::BatchedMessage& message) {
+void Outbox::append(const wire::BatchedMessage& message) {
   // Only what is sealed can be shed.
   const std::size_t most =
-      std::min(uplink_.full_batch_bytes, options_.shed_above_bytes.value_or(SIZE_MAX) / 2);
-  if (!fits(message, gathering_, most)) seal();
-  gathering_.add(message);
+      std::min(window_.full_batch_bytes, options_.shed_above_bytes.value_or(SIZE_MAX) / 2);
+  if (!fits(message, open_batch_, most)) seal();
+  open_batch_.add(message);
   latest_ = message.sent_at;
+  // Batches may be larger after the Welcome, but no message may join one that is too large.
+  if (open_batch_.size() > most) seal();
 }
 
-void Outbox::forgo(Fate fate, std::string cause) {
+void Outbox::settle_unsent(PublishOutcome outcome, std::string cause) {
   seal();
-  Settled settled{1, fate, {}, std::move(cause)};
+  Settled settled{1, outcome, {}, std::move(cause)};
   if (sealed_.empty()) {
     ++settled_;
-    return uplink_.out.events.push_back({id_, std::move(settled)});
+    return window_.out.events.push_back({id_, std::move(settled)});
   }
   Batch& last = sealed_.back();
-  if (last.foregone && last.foregone->fate == fate && last.foregone->cause == settled.cause) {
+  if (last.local_result && last.local_result->outcome == outcome &&
+      last.local_result->cause == settled.cause) {
     ++last.count;
   } else {
-    queue({.count = 1, .foregone = std::move(settled)});
+    queue({.count = 1, .local_result = std::move(settled)});
   }
 }
 
 void Outbox::shed() {
-  // The newest stays, however large it is.
+  // The newest batch stays, however large it is.
   while ((unsettled_bytes() > *options_.shed_above_bytes ||
           added_ - settled_ > max_unsettled_messages) &&
-         sealed_.size() + (gathering_.count() > 0 ? 1 : 0) > 1) {
+         sealed_.size() + (open_batch_.count() > 0 ? 1 : 0) > 1) {
     give_up_first("too much was waiting for the cluster");
   }
 }
 
 void Outbox::seal() {
-  if (gathering_.count() == 0) return;
+  if (open_batch_.count() == 0) return;
   latest_sealed_ = latest_;
-  const std::uint64_t count = gathering_.count();
-  queue({gathering_.finish(), count, reign_});
+  const std::uint64_t count = open_batch_.count();
+  queue({open_batch_.finish(), count, fencing_token_});
 }
 
 void Outbox::queue(Batch batch) {
@@ -95,17 +101,18 @@ void Outbox::queue(Batch batch) {
 }
 
 void Outbox::replay() {
-  if (const auto shortfall = understudy_->shortfall_after(stored_))
-    uplink_.out.events.push_back({id_, *shortfall});
+  if (const auto shortfall = replay_buffer_->shortfall_after(stored_mark_))
+    window_.out.events.push_back({id_, *shortfall});
   wire::BatchBuilder builder;
-  std::optional<wire::Mark> after = stored_;
+  std::optional<wire::Mark> after = stored_mark_;
   wire::Mark last = 0;
   const auto finish = [&] {
     if (builder.count() > 0)
-      queue({builder.finish(), 0, reign_, FellShort{std::exchange(after, last), last + 1}});
+      queue({builder.finish(), 0, fencing_token_,
+             ReplayShortfall{std::exchange(after, last), last + 1}});
   };
-  understudy_->for_each_after(stored_, [&](const wire::BatchedMessage& message) {
-    if (!fits(message, builder, uplink_.full_batch_bytes)) finish();
+  replay_buffer_->for_each_after(stored_mark_, [&](const wire::BatchedMessage& message) {
+    if (!fits(message, builder, window_.full_batch_bytes)) finish();
     builder.add(message);
     last = *message.mark;
   });
@@ -113,25 +120,24 @@ void Outbox::replay() {
 }
 
 bool Outbox::has_something_to_send() const {
-  if (stage_ == Stage::unannounced) return true;
+  if (stage_ == Stage::unclaimed) return true;
   return stage_ == Stage::claimed && (can_send_batch() || (closing_ && unsettled_bytes() == 0));
 }
 
 bool Outbox::can_send_batch() const {
   if (in_flight_.size() >= wire::max_awaited_batches) return false;
-  if (sent_ < sealed_.size()) return !sealed_[sent_].foregone;
+  if (sent_ < sealed_.size()) return !sealed_[sent_].local_result;
   // These are wall times, which may have stepped back.
-  return gathering_.count() > 0 &&
-         (in_flight_.size() < eager_batches ||
-          std::chrono::abs(latest_ - latest_sealed_) >= longest_gathering);
+  return open_batch_.count() > 0 && (in_flight_.size() < eager_batches ||
+                                     std::chrono::abs(latest_ - latest_sealed_) >= max_linger);
 }
 
 void Outbox::send_next() {
   if (closing_ && unsettled_bytes() == 0) {
-    uplink_.out.send.emplace_back(wire::Release{id_});
+    window_.out.send.emplace_back(wire::Release{id_});
     stage_ = Stage::releasing;
-  } else if (stage_ == Stage::unannounced) {
-    uplink_.out.send.emplace_back(wire::Claim{id_, role_.has_value(), terms(), options_.start});
+  } else if (stage_ == Stage::unclaimed) {
+    window_.out.send.emplace_back(wire::Claim{id_, role_.has_value(), terms(), options_.start});
     stage_ = Stage::claiming;
   } else {
     send_batch();
@@ -142,82 +148,85 @@ void Outbox::send_batch() {
   if (sent_ == sealed_.size()) seal();
   Batch& batch = sealed_[sent_++];
   if (!batch.sequence) batch.sequence = std::exchange(next_sequence_, next_sequence_ + 1);
-  uplink_.out.send.emplace_back(wire::Publish{id_, *batch.sequence, *sealed_.front().sequence,
-                                              batch.bytes, batch.reign,
-                                              understudy_ ? understudy_->oldest() : 0});
+  window_.out.send.emplace_back(wire::Publish{id_, *batch.sequence, *sealed_.front().sequence,
+                                              batch.bytes, batch.fencing_token,
+                                              replay_buffer_ ? replay_buffer_->oldest() : 0});
   in_flight_.push_back(wire::cost_of(batch.bytes));
-  uplink_.in_flight_bytes += in_flight_.back();
-  ++uplink_.in_flight_batches;
+  window_.in_flight_bytes += in_flight_.back();
+  ++window_.in_flight_batches;
 }
 
-void Outbox::land_first() {
-  uplink_.in_flight_bytes -= in_flight_.front();
-  --uplink_.in_flight_batches;
+void Outbox::pop_in_flight() {
+  window_.in_flight_bytes -= in_flight_.front();
+  --window_.in_flight_batches;
   in_flight_.pop_front();
 }
 
-void Outbox::on(const wire::Standing& standing) {
-  // Before our own Claim it says nothing of whether this is the claim that we were granted.
+void Outbox::on(const wire::ClaimStatus& status) {
+  // A status that comes before we have sent our Claim may be about a claim that has since ended.
   if (stage_ != Stage::claiming && stage_ != Stage::claimed) return;
   stage_ = Stage::claimed;
-  set_strength(standing.strength);
+  set_strength(status.strength);
   // If a durable subscription is deleted under its subscriber, that must not make it skip ahead.
   options_.start = {wire::StartKind::offset, 0, 0};
-  if (const Index reign = standing.owns ? standing.reign : Index{0};
-      understudy_ && reign != reign_) {
-    seal();  // What came before is refused, as of another reign, and so comes again in its turn.
-    reign_ = reign;
-    stored_ = standing.owns ? standing.last_mark : std::nullopt;
-    if (standing.owns) replay();
+  if (const Index fencing_token = status.owns ? status.fencing_token : Index{0};
+      replay_buffer_ && fencing_token != fencing_token_) {
+    // Messages from before the takeover must keep the old token, so that the leader refuses them.
+    // They then arrive only through the replay, in the order of their marks (P4).
+    seal();
+    fencing_token_ = fencing_token;
+    stored_mark_ = status.owns ? status.last_mark : std::nullopt;
+    if (status.owns) replay();
   }
-  if (role_ && role_->owns == standing.owns && role_->owner == standing.owner) return;
-  role_ = {standing.owns, standing.owner};
-  uplink_.out.events.push_back({id_, *role_});
+  if (role_ && role_->owns == status.owns && role_->owner == status.owner) return;
+  role_ = {status.owns, status.owner};
+  window_.out.events.push_back({id_, *role_});
 }
 
-void Outbox::on(const wire::Verdict& verdict) {
+void Outbox::on(const wire::PublishAck& ack) {
   if (in_flight_.empty()) return;
-  uplink_.answered_bytes += in_flight_.front();
-  land_first();
-  if (sent_ == 0 || sealed_.front().sequence != verdict.sequence) return;  // It has timed out.
+  window_.answered_bytes += in_flight_.front();
+  pop_in_flight();
+  if (sent_ == 0 || sealed_.front().sequence != ack.sequence) return;  // It has timed out.
 
-  if (verdict.ruling == wire::Ruling::committed) {
-    settle_first(Fate::committed, verdict.first_offset, "");
-  } else if (verdict.ruling == wire::Ruling::standby) {
-    settle_first(Fate::standby, {}, "");
-  } else if (verdict.ruling == wire::Ruling::no_room) {
-    settle_first(Fate::rejected, {}, "the brokers' disks are full");
+  if (ack.status == wire::PublishStatus::committed) {
+    settle_first(PublishOutcome::committed, ack.first_offset, "");
+  } else if (ack.status == wire::PublishStatus::standby) {
+    settle_first(PublishOutcome::standby, {}, "");
+  } else if (ack.status == wire::PublishStatus::no_room) {
+    settle_first(PublishOutcome::rejected, {}, "the brokers' disks are full");
   } else {
-    settle_first(Fate::rejected, {}, uplink_.too_large("message"));
+    settle_first(PublishOutcome::rejected, {}, window_.too_large("message"));
   }
 }
 
 void Outbox::on(const wire::ClaimEnded&) {
   if (stage_ == Stage::releasing) return end(std::nullopt);
-  if (!role_) return;  // The echo of a loss that we have already dealt with.
+  if (!role_) return;  // We have already handled the end of this claim.
 
-  // The verdicts went with the claim, so sending those batches again could store them twice.
+  // The leader forgot this claim's sequence numbers when it ended, so sending those batches again
+  // could store them twice (P2).
   while (!sealed_.empty() && sealed_.front().sequence) {
-    settle_first(Fate::unknown, {}, "the publisher's claim ended before the answer came");
+    settle_first(PublishOutcome::unknown, {}, "the publisher's claim ended before the answer came");
   }
-  if (role_->owns) uplink_.out.events.push_back({id_, RoleChanged{false, ""}});
+  if (role_->owns) window_.out.events.push_back({id_, RoleChanged{false, ""}});
   role_.reset();
   on_connection_lost();
 }
 
 void Outbox::on_connection_lost() {
-  if (stage_ != Stage::ended) stage_ = Stage::unannounced;
+  if (stage_ != Stage::ended) stage_ = Stage::unclaimed;
   sent_ = 0;
-  while (!in_flight_.empty()) land_first();
+  while (!in_flight_.empty()) pop_in_flight();
 }
 
 void Outbox::tick() {
   // Time starts at the first tick that a batch sees, so that no message times out early.
   seal();
   for (auto batch = sealed_.rbegin(); batch != sealed_.rend() && !batch->deadline; ++batch) {
-    batch->deadline = uplink_.now + options_.timeout;
+    batch->deadline = window_.now + options_.timeout;
   }
-  while (!sealed_.empty() && sealed_.front().deadline <= uplink_.now) {
+  while (!sealed_.empty() && sealed_.front().deadline <= window_.now) {
     give_up_first("no answer came within " + format_duration(options_.timeout));
   }
 }
@@ -229,36 +238,37 @@ void Outbox::give_up(const std::string& cause) {
 
 void Outbox::give_up_first(const std::string& cause) {
   const bool is_dropped = options_.shed_above_bytes && !sealed_.front().sequence;
-  settle_first(is_dropped ? Fate::dropped : Fate::unknown, {}, cause);
+  settle_first(is_dropped ? PublishOutcome::dropped : PublishOutcome::unknown, {}, cause);
 }
 
 void Outbox::end(std::optional<Error> error) {
   seal();
   while (!sealed_.empty()) {
     const bool was_sent = sealed_.front().sequence.has_value();
-    settle_first(was_sent ? Fate::unknown : Fate::rejected, {}, error ? error->message : "");
+    settle_first(was_sent ? PublishOutcome::unknown : PublishOutcome::rejected, {},
+                 error ? error->message : "");
   }
   on_connection_lost();
   stage_ = Stage::ended;
-  uplink_.out.events.push_back({id_, Ended{std::move(error)}});
+  window_.out.events.push_back({id_, Ended{std::move(error)}});
 }
 
-/// And those behind it whose fate is foregone, so that the first is always one to send.
-void Outbox::settle_first(Fate fate, Offset first_offset, std::string cause) {
-  Settled settled{0, fate, first_offset, std::move(cause)};
+/// Also settles the batches behind it that have a local result, so the first is always one to send.
+void Outbox::settle_first(PublishOutcome outcome, Offset first_offset, std::string cause) {
+  Settled settled{0, outcome, first_offset, std::move(cause)};
   do {
     const Batch& batch = sealed_.front();
-    if (batch.foregone) settled = *batch.foregone;
+    if (batch.local_result) settled = *batch.local_result;
     settled.count = batch.count;
     settled_ += batch.count;
-    uplink_.out.events.push_back({id_, settled});
-    const bool is_lost = fate == Fate::rejected || fate == Fate::unknown;
-    if (batch.replayed && batch.reign == reign_ && is_lost)
-      uplink_.out.events.push_back({id_, *batch.replayed});
+    window_.out.events.push_back({id_, settled});
+    const bool is_lost = outcome == PublishOutcome::rejected || outcome == PublishOutcome::unknown;
+    if (batch.replayed && batch.fencing_token == fencing_token_ && is_lost)
+      window_.out.events.push_back({id_, *batch.replayed});
     unsettled_bytes_ -= wire::cost_of(batch.bytes);
     sealed_.pop_front();
     if (sent_ > 0) --sent_;
-  } while (!sealed_.empty() && sealed_.front().foregone);
+  } while (!sealed_.empty() && sealed_.front().local_result);
 }
 
 }  // namespace tanist::client

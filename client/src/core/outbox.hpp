@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "client/src/core/understudy.hpp"
-#include "client/src/core/uplink.hpp"
+#include "client/src/core/replay_buffer.hpp"
+#include "client/src/core/send_window.hpp"
 
 namespace tanist::client {
 
@@ -11,7 +11,10 @@ namespace tanist::client {
 constexpr std::size_t max_unsettled_messages = 1U << 18U;
 
 /// One claim, and its messages from `add` until each is settled, in order.
-/// A batch keeps its sequence number through every retry, which is how a broker knows it again.
+///
+/// P2 (docs/guarantees.md) rests on two rules here. Batches are sent in order, starting again from
+/// the oldest on each connection. And a batch keeps its sequence number through every retry, so
+/// that the leader recognises a duplicate and repeats its first answer.
 class Outbox {
  public:
   struct Options {
@@ -21,17 +24,21 @@ class Outbox {
     /// For fire-and-forget: with more than this unsettled, the oldest messages are given up.
     std::optional<std::size_t> shed_above_bytes{};
     std::size_t replay_bytes = 0;  // For gapless takeover.
-    wire::Start start{};           // For a durable subscription.
+
+    // For the claim of a durable subscription: see `durable_claim`.
+    wire::DurableId durable{};
+    wire::Start start{};
   };
 
-  Outbox(HandleId id, Options options, Uplink& uplink);
+  Outbox(HandleId id, Options options, SendWindow& window);
 
   const wire::ClaimTerms& terms() const { return options_.terms; }
+  const wire::DurableId& durable() const { return options_.durable; }
   bool was_granted() const { return role_.has_value(); }
   bool is_claimed() const { return stage_ == Stage::claimed; }
   bool owns() const { return role_ && role_->owns; }
   bool has_ended() const { return stage_ == Stage::ended; }
-  std::size_t unsettled_bytes() const { return unsettled_bytes_ + gathering_.size(); }
+  std::size_t unsettled_bytes() const { return unsettled_bytes_ + open_batch_.size(); }
   wire::Activity activity() const;
 
   void add(const wire::BatchedMessage& message);
@@ -45,8 +52,8 @@ class Outbox {
   void end(std::optional<Error> error);
 
   void on_connection_lost();
-  void on(const wire::Standing& standing);
-  void on(const wire::Verdict& verdict);
+  void on(const wire::ClaimStatus& status);
+  void on(const wire::PublishAck& ack);
   void on(const wire::ClaimEnded& ended);
   void tick();
 
@@ -55,43 +62,43 @@ class Outbox {
   void send_next();
 
  private:
-  enum class Stage { unannounced, claiming, claimed, releasing, ended };
+  enum class Stage { unclaimed, claiming, claimed, releasing, ended };
 
   struct Batch {
     Bytes bytes;
-    std::uint64_t count;  // Of the receipts that it owes.
-    Index reign{};
-    std::optional<FellShort> replayed{};  // The marks that are missing if it is lost.
-    std::optional<Settled> foregone{};    // It is never sent, and only keeps its place in line.
+    std::uint64_t count;  // How many receipts it owes; a replay owes none.
+    Index fencing_token{};
+    std::optional<ReplayShortfall> replayed{};  // The marks that are missing if it is lost.
+    std::optional<Settled> local_result{};  // If set, it is never sent, and only orders receipts.
     std::optional<Instant> deadline{};
     std::optional<Sequence> sequence{};  // Given when it is first sent.
   };
 
-  void gather(const wire::BatchedMessage& message);
-  void forgo(Fate fate, std::string cause);
+  void append(const wire::BatchedMessage& message);
+  void settle_unsent(PublishOutcome outcome, std::string cause);
   void shed();
   void replay();
   bool can_send_batch() const;
   void send_batch();
-  void land_first();
+  void pop_in_flight();
   void seal();
   void queue(Batch batch);
   void give_up_first(const std::string& cause);
-  void settle_first(Fate fate, Offset first_offset, std::string cause);
+  void settle_first(PublishOutcome outcome, Offset first_offset, std::string cause);
 
   HandleId id_;
   Options options_;
-  Uplink& uplink_;
+  SendWindow& window_;
 
-  Stage stage_ = Stage::unannounced;
+  Stage stage_ = Stage::unclaimed;
   std::optional<RoleChanged> role_;  // Set while the cluster is known to have granted the claim.
   bool closing_ = false;
 
-  std::optional<Understudy> understudy_;
-  Index reign_{};                     // While it is the gapless owner.
-  std::optional<wire::Mark> stored_;  // The topic's last mark, when that reign began.
+  std::optional<ReplayBuffer> replay_buffer_;
+  Index fencing_token_{};                  // While it is the gapless owner.
+  std::optional<wire::Mark> stored_mark_;  // The topic's last mark, when it became the owner.
 
-  wire::BatchBuilder gathering_;
+  wire::BatchBuilder open_batch_;
   WallTime latest_;           // When the last message was published,
   WallTime latest_sealed_;    // and the last that is in a batch.
   std::deque<Batch> sealed_;  // The shell bounds it, by `unsettled_bytes`.

@@ -1,0 +1,311 @@
+#include "broker/delivery/subscription.hpp"
+
+#include <algorithm>
+
+#include "coordination/base/names.hpp"
+
+namespace tanist::delivery {
+namespace {
+
+constexpr std::int64_t max_credit_bytes = 64_MiB;
+constexpr std::size_t max_held_bytes = 48_MiB;
+
+}  // namespace
+
+std::shared_ptr<Bytes> PartialBatches::hold(Bytes data) {
+  std::erase_if(batches_, [](const auto& hold) { return hold.expired(); });
+  std::size_t bytes = data.size();
+  for (const auto& hold : batches_) bytes += hold.lock()->size();
+  for (; bytes > max_held_bytes && !batches_.empty(); batches_.pop_front()) {
+    bytes -= std::exchange(*batches_.front().lock(), {}).size();
+  }
+  auto hold = std::make_shared<Bytes>(std::move(data));
+  batches_.push_back(hold);
+  return hold;
+}
+
+Subscription::Subscription(Sources& sources, SessionId session, const wire::Subscribe& request)
+    : sources_(sources),
+      key_{session, request.subscription},
+      interest_(request.interest),
+      is_served_(interest_.durable.empty()),
+      credit_bytes_(std::clamp(request.credit_bytes, -2 * max_credit_bytes, max_credit_bytes)) {
+  if (!interest_.durable.empty()) durable_ = {interest_.durable, pattern()};
+}
+
+wire::Subscribed Subscription::open(const wire::Subscribe& request) {
+  for (const wire::TopicPosition& position :
+       request.positions.value_or(std::vector<wire::TopicPosition>())) {
+    if (check_topic_name(position.topic) && matches(pattern(), position.topic)) move_to(position);
+  }
+  wire::Subscribed subscribed{key_.handle, {}};
+  if (durable_) {
+    subscribed = review_ownership().value_or(subscribed);
+  } else if (request.positions) {
+    subscribed = describe();
+  } else {
+    for (const std::string& topic : sources_.state.topics_matching(pattern())) {
+      subscribed.openings.push_back(
+          sources_.state.opening_of(topic, interest_.start, sources_.limits.retention));
+      enqueue(move_to(subscribed.openings.back().position));
+    }
+  }
+  if (!request.positions) limit_by_count();
+  return subscribed;
+}
+
+void Subscription::limit_by_count() {
+  for (auto& [topic, cursor] : cursors_)
+    cursor.floor = sources_.state.readable_span(topic, sources_.limits.retention).first;
+}
+
+std::optional<wire::Subscribed> Subscription::review_ownership() {
+  const topics::Metadata& metadata = sources_.state.metadata();
+  const topics::Claim* holder = metadata.owner_of(metadata.ownership_of(*durable_));
+  const bool was_served = std::exchange(is_served_, holder != nullptr && holder->key == key_);
+  if (was_served || !is_served_) return std::nullopt;
+
+  // Other subscribers may have moved the positions on meanwhile. This one never goes back, since it
+  // still has what it was sent and has not acknowledged.
+  for (const std::string& topic : sources_.state.topics_matching(pattern())) {
+    const Offset acknowledged = metadata.acknowledged(*durable_, topic);
+    const wire::TopicPosition& position = cursor_of(topic).position;
+    const bool is_current = position.generation == metadata.generation_of(topic);
+    if (acknowledged > (is_current ? position.next : Offset{0})) {
+      const wire::Start start{wire::StartKind::offset, raw(acknowledged), 0};
+      move_to(sources_.state.opening_of(topic, start, {}).position);
+    }
+  }
+  sent_bytes_ = 0;
+  has_skipped_ = false;
+  queue_.clear();
+  current_ = nullptr;
+  for (auto& [topic, cursor] : cursors_) cursor.is_queued = false;
+  return describe();
+}
+
+wire::Subscribed Subscription::describe() {
+  for (const std::string& topic : sources_.state.topics_matching(pattern())) cursor_of(topic);
+  wire::Subscribed subscribed{key_.handle, {}};
+  for (auto& [topic, cursor] : cursors_) {
+    subscribed.openings.push_back(
+        {cursor.position, cursor.position.next, sources_.state.metadata().end_of(topic)});
+    enqueue(cursor);
+  }
+  return subscribed;
+}
+
+Subscription::Cursor& Subscription::cursor_of(const std::string& topic) {
+  const auto cursor = cursors_.find(topic);
+  if (cursor != cursors_.end()) return cursor->second;
+  return move_to({topic, sources_.state.metadata().generation_of(topic)});
+}
+
+Subscription::Cursor& Subscription::move_to(const wire::TopicPosition& position) {
+  const auto [found, is_new] = cursors_.try_emplace(position.topic);
+  if (is_new) position_bytes_ += wire::bytes_of_opening(position.topic);
+  return found->second = {.position = position,
+                          .since = followed_since(position),
+                          .is_queued = found->second.is_queued};
+}
+
+/// The latest entry at which the subscriber is known to have been up to date with the topic's
+/// deletions. Without a generation, its position names an entry or the last one that was deleted.
+Index Subscription::followed_since(const wire::TopicPosition& position) const {
+  if (position.generation != Generation{}) return Index{raw(position.generation)};
+  if (position.handover == Index{0}) return sources_.state.applied();
+  const auto* next = sources_.state.deletions().first_after(position.handover, position.topic);
+  return next != nullptr && raw(next->generation) == raw(position.handover) ? next->entry
+                                                                            : position.handover;
+}
+
+void Subscription::wake(const std::string& topic) {
+  const bool has_messages = sources_.state.histories().contains(topic);
+  if (is_served_ && (has_messages || cursors_.contains(topic))) enqueue(cursor_of(topic));
+}
+
+/// The entry that it delivers next, or 0 if it has anything else to say, or nothing.
+std::uint64_t Subscription::rank_of(const Cursor& cursor) const {
+  const auto& [topic, generation, next, handover] = cursor.position;
+  const topics::State& state = sources_.state;
+  const bool was_deleted = generation == Generation{}
+                               ? state.deletions().first_after(cursor.since, topic) != nullptr
+                               : generation != state.metadata().generation_of(topic);
+  const topics::History& history = state.history_of(topic);
+  const bool is_kept = !was_deleted && next >= history.span().first && next < history.span().end;
+  return is_kept ? raw(history.batch_at(next).entry) : 0;
+}
+
+void Subscription::enqueue(Cursor& cursor) {
+  if (std::exchange(cursor.is_queued, true)) return;
+  const bool needs_order = !interest_.latest && has_wildcard(pattern());
+  queue_.emplace(needs_order ? rank_of(cursor) : ++turns_, &cursor);
+}
+
+void Subscription::take_turn() {
+  // A cursor that had nothing when it was queued may have a message by now, which is later than
+  // those of the others. Ranks only rise, so the first whose rank still holds is the oldest.
+  for (;;) {
+    auto first = queue_.extract(queue_.begin());
+    current_ = first.mapped();
+    if (interest_.latest || queue_.empty()) return;
+    first.key() = rank_of(*current_);
+    if (first.key() <= queue_.begin()->first) return;
+    queue_.insert(std::move(first));
+  }
+}
+
+void Subscription::add_credit(std::uint64_t bytes) {
+  const auto room = static_cast<std::uint64_t>(max_credit_bytes - credit_bytes_);
+  credit_bytes_ += static_cast<std::int64_t>(std::min(bytes, room));
+}
+
+bool Subscription::count_lag(LagCount& count, std::size_t& steps) const {
+  if (!is_served_ || (current_ == nullptr && queue_.empty())) return true;
+  for (auto next = cursors_.lower_bound(count.next_topic); next != cursors_.end(); ++next) {
+    if (steps == 0) {
+      count.next_topic = next->first;
+      return false;
+    }
+    --steps;
+    if (!next->second.is_queued) continue;
+    const Offset end = sources_.state.metadata().end_of(next->first);
+    count.lag += end - std::min(end, next->second.position.next);
+  }
+  return true;
+}
+
+Subscription::Step Subscription::step(std::size_t max_bytes, wire::Reply& reply) {
+  while (is_served_ && credit_bytes_ > 0 && (current_ != nullptr || !queue_.empty())) {
+    if (current_ == nullptr) take_turn();
+    const Step step = advance(*current_, max_bytes, reply);
+    if (step == Step::awaiting_disk ||
+        (step == Step::delivered && (sent_bytes_ > 0 || has_skipped_)))
+      return step;
+
+    Cursor& cursor = *std::exchange(current_, nullptr);
+    cursor.is_queued = has_skipped_ = false;
+    if (step == Step::delivered) {
+      enqueue(cursor);
+      return step;
+    }
+    if (has_wildcard(pattern()) && cursor.position.generation == Generation{} &&
+        cursor.position.next == Offset{0}) {
+      position_bytes_ -= wire::bytes_of_opening(cursor.position.topic);
+      cursors_.erase(std::string(cursor.position.topic));  // Its topic was deleted.
+    }
+  }
+  return Step::idle;
+}
+
+Subscription::Step Subscription::advance(Cursor& cursor, std::size_t max_bytes,
+                                         wire::Reply& reply) {
+  wire::TopicPosition& position = cursor.position;
+  if (const auto held = std::exchange(held_, nullptr); held && !held->empty() && sent_bytes_ > 0) {
+    reply = deliver(position, std::exchange(*held, {}), max_bytes);
+    return Step::delivered;
+  }
+  if (std::optional<wire::Reply> notice = notice_for(cursor)) {
+    reply = std::move(*notice);
+    sent_bytes_ = 0;
+    credit_bytes_ -= static_cast<std::int64_t>(wire::cost_of({}));
+    return Step::delivered;
+  }
+  const topics::History& history = sources_.state.history_of(position.topic);
+  if (position.next >= history.span().end) return Step::idle;
+  const storage::Entry* entry =
+      sources_.log.fetch(history.batch_at(position.next).entry, storage::Reader::delivery);
+  if (entry == nullptr) return Step::awaiting_disk;
+  reply = deliver(position, entry->data, max_bytes);
+  return Step::delivered;
+}
+
+wire::Skip Subscription::skip(wire::TopicPosition& position, Offset to,
+                              std::uint64_t& count) const {
+  count += to - position.next;
+  return {key_.handle, position.topic, position.generation, position.next = to};
+}
+
+/// First the range that the subscriber will never get, and then the deletion itself.
+std::optional<wire::Reply> Subscription::deletion_notice_for(Cursor& cursor) {
+  wire::TopicPosition& position = cursor.position;
+  const auto* deletion = sources_.state.deletions().first_after(cursor.since, position.topic);
+  if (position.generation == Generation{}) {
+    // A whole generation may have come and gone before it was told of any message.
+    if (deletion == nullptr) {
+      cursor.since = sources_.state.applied();
+      return std::nullopt;
+    }
+    position.generation = deletion->generation;
+  }
+  if (deletion != nullptr && deletion->generation == position.generation) {
+    if (position.next < deletion->end)
+      return skip(position, deletion->end, sources_.counts.skipped_by_deletion);
+    cursor.since = deletion->entry;
+  }
+  position = {position.topic};
+  cursor.floor = {};
+  return wire::TopicDeleted{key_.handle, position.topic};
+}
+
+std::optional<wire::Reply> Subscription::notice_for(Cursor& cursor) {
+  wire::TopicPosition& position = cursor.position;
+  const topics::Topic& topic = sources_.state.metadata().topic_named(position.topic);
+  if (position.generation == Generation{} || position.generation != topic.generation) {
+    if (auto notice = deletion_notice_for(cursor)) return notice;
+  }
+  if (interest_.handovers && (topic.end > Offset{0} || !has_wildcard(pattern()))) {
+    const auto due =
+        std::ranges::upper_bound(topic.handovers, position.handover, {}, &wire::Handover::entry);
+    if (due != topic.handovers.end() && due->at <= position.next) {
+      position.handover = due->entry;
+      return wire::OwnerChanged{key_.handle, position.topic, *due};
+    }
+  }
+  if (position.next >= topic.end) return std::nullopt;
+  position.generation = topic.generation;
+
+  const topics::History& history = sources_.state.history_of(position.topic);
+  if (const Offset first = std::max(history.span().first, cursor.floor); position.next < first)
+    return skip(position, first, sources_.counts.skipped_by_retention);
+  const topics::Batch& batch = history.batch_at(position.next);
+  if (interest_.latest && !has_skipped_ && sent_bytes_ == 0 &&
+      &batch != &history.batches().back()) {
+    has_skipped_ = true;
+    return skip(position, topic.end - 1, sources_.counts.skipped_to_latest);
+  }
+  if (!sources_.log.archive().is_lost(batch.entry)) return std::nullopt;
+  ++sources_.losses;
+  return skip(position, history.end_of(batch), sources_.counts.skipped_as_damaged);
+}
+
+wire::Reply Subscription::deliver(wire::TopicPosition& position, Bytes entry,
+                                  std::size_t max_bytes) {
+  // The history was built from this very entry, and its checksum has held since.
+  auto command = topics::decode_command(entry);
+  auto& stored = std::get<topics::StoreBatch>(*command);
+  Bytes part = stored.batch.slice(sent_bytes_, max_bytes);
+  // A slice would keep the whole batch in memory, for as long as a frozen reader does not read.
+  if (part.size() < stored.batch.size()) part = Bytes(std::string(part.view()));
+  sent_bytes_ += part.size();
+  if (sent_bytes_ < stored.batch.size()) {
+    held_ = sources_.partial_batches.hold(std::move(entry));
+    return wire::DeliverPart{key_.handle, std::move(part)};
+  }
+
+  sent_bytes_ = 0;
+  has_skipped_ = false;
+  const Offset end = stored.first_offset + stored.count;
+  sources_.counts.messages += end - std::exchange(position.next, end);
+  sources_.counts.bytes += stored.batch.size();
+  credit_bytes_ -= static_cast<std::int64_t>(wire::cost_of(stored.batch));
+  return wire::Deliver{key_.handle,
+                       position.topic,
+                       position.generation,
+                       stored.first_offset,
+                       sources_.state.metadata().end_of(position.topic),
+                       std::move(stored.publisher),
+                       std::move(part)};
+}
+
+}  // namespace tanist::delivery

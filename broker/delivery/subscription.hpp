@@ -1,0 +1,116 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "broker/delivery/counts.hpp"
+#include "broker/storage/log.hpp"
+#include "broker/topics/limits.hpp"
+#include "broker/topics/state.hpp"
+
+namespace tanist::delivery {
+
+/// Entries that are half delivered. Holding one spares reading it again for each part, and lets it
+/// arrive whole although retention has overtaken it. Beyond a limit the stalest is let go.
+class PartialBatches {
+ public:
+  /// The hold lasts as long as the result, which may be emptied at any later call.
+  std::shared_ptr<Bytes> hold(Bytes data);
+
+ private:
+  std::deque<std::weak_ptr<Bytes>> batches_;
+};
+
+/// What all subscriptions share. The first four are borrowed.
+struct Sources {
+  const topics::State& state;
+  storage::Log& log;
+  const topics::Limits& limits;
+  Counts& counts;
+  PartialBatches partial_batches{};
+  std::size_t losses = 0;  // Kept batches that were passed over, because no broker has them.
+};
+
+/// One subscription: a cursor into the log for each of its topics, and some credit. So a slow
+/// subscriber costs no memory: it falls behind, and is later served from disk.
+class Subscription {
+ public:
+  Subscription(Sources& sources, SessionId session, const wire::Subscribe& request);
+  Subscription(const Subscription&) = delete;
+  Subscription& operator=(const Subscription&) = delete;
+
+  const std::string& pattern() const { return interest_.pattern; }
+  const std::optional<topics::DurableId>& durable() const { return durable_; }
+  std::size_t topics() const { return cursors_.size(); }
+
+  /// What its positions take in a frame. Resuming sends them all in one.
+  std::size_t position_bytes() const { return position_bytes_; }
+
+  /// What answers the request.
+  wire::Subscribed open(const wire::Subscribe& request);
+
+  /// A durable subscriber is served only while its claim is the owner. When it has just become
+  /// that, this gives the frame that tells it.
+  std::optional<wire::Subscribed> review_ownership();
+
+  /// `topic` matches, and has changed.
+  void wake(const std::string& topic);
+  void add_credit(std::uint64_t bytes);
+
+  /// How far a count of its lag has come.
+  struct LagCount {
+    std::string next_topic;
+    std::uint64_t lag = 0;
+  };
+
+  /// Goes on with the count, spending one of `steps` on each topic. Returns whether it is done.
+  bool count_lag(LagCount& count, std::size_t& steps) const;
+
+  enum class Step { delivered, idle, awaiting_disk };
+
+  /// Gives the next frame, with a body of at most `max_bytes`.
+  Step step(std::size_t max_bytes, wire::Reply& reply);
+
+ private:
+  struct Cursor {
+    wire::TopicPosition position;
+    Index since{};   // Deletions of the topic after this entry are news.
+    Offset floor{};  // For a new reader the limit by count holds at once, ahead of the trim.
+    bool is_queued = false;
+  };
+
+  Cursor& cursor_of(const std::string& topic);
+  Cursor& move_to(const wire::TopicPosition& position);
+  Index followed_since(const wire::TopicPosition& position) const;
+  void limit_by_count();
+  std::uint64_t rank_of(const Cursor& cursor) const;
+  void enqueue(Cursor& cursor);
+  void take_turn();
+  wire::Subscribed describe();
+  Step advance(Cursor& cursor, std::size_t max_bytes, wire::Reply& reply);
+  std::optional<wire::Reply> deletion_notice_for(Cursor& cursor);
+  std::optional<wire::Reply> notice_for(Cursor& cursor);
+  wire::Skip skip(wire::TopicPosition& position, Offset to, std::uint64_t& count) const;
+  wire::Reply deliver(wire::TopicPosition& position, Bytes entry, std::size_t max_bytes);
+
+  Sources& sources_;
+  topics::ClaimKey key_;
+  wire::Interest interest_;
+  std::optional<topics::DurableId> durable_;
+  bool is_served_;
+  std::int64_t credit_bytes_;  // Below zero after a batch that was larger than the rest of it.
+  std::map<std::string, Cursor> cursors_;
+  std::size_t position_bytes_ = 0;
+
+  /// The cursors that may have something to deliver. They go in the order of the log, which also
+  /// reads the disk from front to back; with `latest`, in turn.
+  std::multimap<std::uint64_t, Cursor*> queue_;
+  std::uint64_t turns_ = 0;
+
+  Cursor* current_ = nullptr;   // It keeps its turn until it has delivered a whole batch.
+  bool has_skipped_ = false;    // To the newest, in this turn.
+  std::size_t sent_bytes_ = 0;  // Of its batch, if that goes in parts.
+  std::shared_ptr<Bytes> held_;
+};
+
+}  // namespace tanist::delivery

@@ -1,0 +1,218 @@
+#include "broker/delivery/subscriptions.hpp"
+
+#include <algorithm>
+
+#include "coordination/base/names.hpp"
+
+namespace tanist::delivery {
+namespace {
+
+/// Subscriptions and cursors, in one call of `measure_lag`.
+constexpr std::size_t lag_steps = 200;
+
+}  // namespace
+
+Subscription* Subscriptions::find(Key key) {
+  const auto reader = readers_.find(key.first);
+  if (reader == readers_.end()) return nullptr;
+  const auto subscription = reader->second.subscriptions.find(key.second);
+  return subscription == reader->second.subscriptions.end() ? nullptr : &subscription->second;
+}
+
+/// The action may make the subscription follow more topics, and gives it something to deliver.
+template <class Action>
+void Subscriptions::with_subscription(Key key, Action action) {
+  Subscription* subscription = find(key);
+  if (subscription == nullptr) return;
+  Reader& reader = readers_.at(key.first);
+  reader.topics -= subscription->topics();
+  const std::optional<wire::Subscribed> notice = action(*subscription);
+  reader.topics += subscription->topics();
+
+  const std::size_t most = sources_.limits.max_topics + sources_.limits.max_subscriptions;
+  if (reader.topics > most) {
+    return refuse(key, fail(Errc::refused,
+                            "this client's subscriptions match more than {} topics in all "
+                            "(--max-topics and --max-subscriptions together)",
+                            most));
+  }
+  if (subscription->position_bytes() > wire::max_list_bytes)
+    return refuse(key, wire::too_many_positions());
+  if (notice) out_.push_back({key.first, *notice});
+  enqueue(key);
+}
+
+void Subscriptions::subscribe(ConnectionId connection, SessionId session,
+                              const wire::Subscribe& request) {
+  const Key key{connection, request.subscription};
+  unsubscribe(connection, request.subscription);
+  Reader& reader = readers_[connection];
+  if (reader.subscriptions.size() >= sources_.limits.max_subscriptions) {
+    return refuse(key, fail(Errc::refused,
+                            "this client has its limit of {} subscriptions (--max-subscriptions)",
+                            sources_.limits.max_subscriptions));
+  }
+  const Subscription& subscription =
+      reader.subscriptions.try_emplace(key.second, sources_, session, request).first->second;
+  ++count_;
+  if (subscription.durable()) by_target_[*subscription.durable()].insert(key);
+  if (has_wildcard(subscription.pattern())) {
+    wildcards_.insert(key);
+    matched_.clear();
+  } else {
+    by_target_[subscription.pattern()].insert(key);
+  }
+  with_subscription(key, [&](Subscription& opened) { return opened.open(request); });
+}
+
+void Subscriptions::refuse(Key key, const Error& why) {
+  unsubscribe(key.first, key.second);
+  out_.push_back({key.first, wire::refusal_of(key.second, why)});
+}
+
+void Subscriptions::unlist(const topics::Target& target, Key key) {
+  by_target_[target].erase(key);
+  if (by_target_[target].empty()) by_target_.erase(target);
+}
+
+void Subscriptions::unsubscribe(ConnectionId connection, HandleId id) {
+  const Key key{connection, id};
+  const Subscription* subscription = find(key);
+  if (subscription == nullptr) return;
+  if (wildcards_.erase(key) > 0) matched_.clear();
+  unlist(subscription->pattern(), key);
+  if (subscription->durable()) unlist(*subscription->durable(), key);
+
+  Reader& reader = readers_.at(connection);
+  if (reader.queued.erase(id) > 0) reader.queue.erase(std::ranges::find(reader.queue, id));
+  reader.topics -= subscription->topics();
+  reader.subscriptions.erase(id);
+  --count_;
+}
+
+void Subscriptions::drop(ConnectionId connection) {
+  const auto reader = readers_.find(connection);
+  if (reader == readers_.end()) return;
+  const auto& subscriptions = reader->second.subscriptions;
+  while (!subscriptions.empty()) unsubscribe(connection, subscriptions.begin()->first);
+  in_transit_bytes_ -= reader->second.in_transit_bytes;
+  readers_.erase(reader);
+  active_.erase(connection);
+}
+
+void Subscriptions::enforce_rights(ConnectionId connection,
+                                   const std::function<Result<>(const std::string&)>& check) {
+  const auto reader = readers_.find(connection);
+  if (reader == readers_.end()) return;
+  const auto& subscriptions = reader->second.subscriptions;
+  for (auto next = subscriptions.begin(); next != subscriptions.end();) {
+    const auto& [id, subscription] = *next++;
+    if (const Result<> allowed = check(subscription.pattern()); !allowed)
+      refuse({connection, id}, allowed.error());
+  }
+}
+
+void Subscriptions::on_credit(ConnectionId connection, const wire::Credit& credit) {
+  const Key key{connection, credit.subscription};
+  Subscription* subscription = find(key);
+  if (subscription == nullptr) return;
+  subscription->add_credit(credit.bytes);
+  enqueue(key);
+}
+
+void Subscriptions::on_received(ConnectionId connection, std::uint64_t bytes) {
+  const auto reader = readers_.find(connection);
+  if (reader == readers_.end()) return;
+  const std::size_t arrived = std::min(bytes, reader->second.in_transit_bytes);
+  reader->second.in_transit_bytes -= arrived;
+  in_transit_bytes_ -= arrived;
+  active_.insert(connection);
+}
+
+void Subscriptions::on_change(const topics::Target& target) {
+  const auto* topic = std::get_if<std::string>(&target);
+  std::vector<Key> concerned = topic != nullptr ? wildcards_matching(*topic) : std::vector<Key>();
+  if (const auto listed = by_target_.find(target); listed != by_target_.end())
+    concerned.insert(concerned.end(), listed->second.begin(), listed->second.end());
+  for (const Key& key : concerned) {
+    with_subscription(key, [&](Subscription& subscription) {
+      return topic != nullptr ? (subscription.wake(*topic), std::nullopt)
+                              : subscription.review_ownership();
+    });
+  }
+}
+
+const std::vector<Subscriptions::Key>& Subscriptions::wildcards_matching(const std::string& topic) {
+  static const std::vector<Key> none;
+  if (wildcards_.empty()) return none;
+  if (matched_.size() > 2 * sources_.state.metadata().topics().size())
+    matched_.clear();  // Most are gone.
+  const auto [known, is_new] = matched_.try_emplace(topic);
+  if (is_new) {
+    std::ranges::copy_if(wildcards_, std::back_inserter(known->second),
+                         [&](Key key) { return matches(find(key)->pattern(), topic); });
+  }
+  return known->second;
+}
+
+void Subscriptions::enqueue(Key key) {
+  Reader& reader = readers_.at(key.first);
+  if (!reader.queued.insert(key.second).second) return;
+  reader.queue.push_back(key.second);
+  active_.insert(key.first);
+}
+
+void Subscriptions::pump() {
+  for (const ConnectionId connection : std::exchange(active_, {}))
+    pump(connection, readers_.at(connection));
+}
+
+void Subscriptions::pump(ConnectionId connection, Reader& reader) {
+  const std::size_t window = std::clamp(pool_bytes / readers_.size(), wire::receipt_interval_bytes,
+                                        wire::max_window_bytes);
+  std::vector<HandleId> awaiting_disk;
+  while (!reader.queue.empty() && reader.in_transit_bytes < window) {
+    const HandleId id = reader.queue.front();
+    reader.queue.pop_front();
+    Subscription& subscription = reader.subscriptions.at(id);
+    wire::Reply reply;
+    reader.topics -= subscription.topics();
+    const Subscription::Step step =
+        subscription.step(std::min(window, sources_.limits.max_delivery_bytes), reply);
+    reader.topics += subscription.topics();
+    if (step == Subscription::Step::delivered) {
+      reader.queue.push_back(id);
+      const std::size_t cost = wire::cost_of(wire::body_of(reply));
+      reader.in_transit_bytes += cost;
+      in_transit_bytes_ += cost;
+      out_.push_back({connection, std::move(reply)});
+    } else {
+      reader.queued.erase(id);
+      if (step == Subscription::Step::awaiting_disk) awaiting_disk.push_back(id);
+    }
+  }
+  for (const HandleId id : awaiting_disk) enqueue({connection, id});
+}
+
+void Subscriptions::measure_lag() {
+  std::size_t steps = lag_steps;
+  for (auto reader = readers_.lower_bound(round_.next.first); reader != readers_.end(); ++reader) {
+    const auto& [connection, subscriptions] = std::tie(reader->first, reader->second.subscriptions);
+    const HandleId first = connection == round_.next.first ? round_.next.second : HandleId{};
+    for (auto subscription = subscriptions.lower_bound(first); subscription != subscriptions.end();
+         ++subscription) {
+      const Key key{connection, subscription->first};
+      if (std::exchange(round_.next, key) != key) round_.count = {};
+      if (steps == 0) return;
+      --steps;
+      if (!subscription->second.count_lag(round_.count, steps)) return;
+      const std::uint64_t lag = round_.count.lag;
+      round_.lag.total += lag;
+      if (lag > round_.lag.most)
+        round_.lag = {round_.lag.total, lag, connection, subscription->second.pattern()};
+    }
+  }
+  lag_ = std::exchange(round_, {}).lag;
+}
+
+}  // namespace tanist::delivery

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <vector>
+
+#include "broker/delivery/subscription.hpp"
+
+namespace tanist::delivery {
+
+struct ClientSend {
+  ConnectionId to;
+  wire::Reply reply;
+};
+using Replies = std::vector<ClientSend>;
+
+/// All of a leader's subscriptions. It wakes those that a change concerns, and shares each
+/// connection out among them. Borrows all that it is given.
+class Subscriptions {
+ public:
+  /// Connections' windows are equal shares of this.
+  static constexpr std::size_t pool_bytes = 64_MiB;
+
+  Subscriptions(const topics::State& state, storage::Log& log, const topics::Limits& limits,
+                Counts& counts, Replies& out)
+      : sources_{state, log, limits, counts}, out_(out) {}
+
+  /// Answers with `Subscribed`, or with a refusal that names a limit.
+  void subscribe(ConnectionId connection, SessionId session, const wire::Subscribe& request);
+  void unsubscribe(ConnectionId connection, HandleId id);
+  void drop(ConnectionId connection);
+
+  /// Refuses each of the connection's subscriptions whose pattern fails `check`.
+  void enforce_rights(ConnectionId connection,
+                      const std::function<Result<>(const std::string&)>& check);
+
+  /// The application has consumed deliveries of one subscription.
+  void on_credit(ConnectionId connection, const wire::Credit& credit);
+
+  /// Deliveries have left the broker's memory and reached the client's.
+  void on_received(ConnectionId connection, std::uint64_t bytes);
+
+  /// The target has more messages or other claims, or was deleted.
+  void on_change(const topics::Target& target);
+
+  /// How many kept batches have been passed over since the last call, because no broker has them.
+  std::size_t take_losses() { return std::exchange(sources_.losses, 0); }
+
+  /// Delivers what credit and windows allow, a batch from each subscription in turn.
+  void pump();
+
+  std::size_t count() const { return count_; }
+  std::size_t in_transit_bytes() const { return in_transit_bytes_; }
+
+  /// There may be millions of cursors, so each call looks at a few. `lag` is that of the last whole
+  /// round.
+  void measure_lag();
+  const Lag& lag() const { return lag_; }
+
+ private:
+  using Key = std::pair<ConnectionId, HandleId>;
+
+  struct Reader {
+    std::map<HandleId, Subscription> subscriptions;
+    std::deque<HandleId> queue;  // The subscriptions that may have something to deliver,
+    std::set<HandleId> queued;   // each once.
+    std::size_t in_transit_bytes = 0;
+    std::size_t topics = 0;  // That its subscriptions follow.
+  };
+
+  /// A round of `measure_lag` that is under way.
+  struct Round {
+    Key next{};
+    Subscription::LagCount count{};
+    Lag lag{};
+  };
+
+  Subscription* find(Key key);
+  template <class Action>
+  void with_subscription(Key key, Action action);
+  void unlist(const topics::Target& target, Key key);
+  void refuse(Key key, const Error& why);
+  const std::vector<Key>& wildcards_matching(const std::string& topic);
+  void enqueue(Key key);
+  void pump(ConnectionId connection, Reader& reader);
+
+  Sources sources_;
+  Replies& out_;
+  std::map<ConnectionId, Reader> readers_;
+  std::set<ConnectionId> active_;
+  std::map<topics::Target, std::set<Key>> by_target_;
+  std::set<Key> wildcards_;
+  std::map<std::string, std::vector<Key>> matched_;  // Remembered until `wildcards_` changes.
+  std::size_t count_ = 0;
+  std::size_t in_transit_bytes_ = 0;
+  Round round_;
+  Lag lag_;
+};
+
+}  // namespace tanist::delivery

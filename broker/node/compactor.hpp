@@ -1,0 +1,44 @@
+#pragma once
+
+#include "broker/storage/log.hpp"
+#include "broker/topics/state.hpp"
+
+namespace tanist::node {
+
+/// Decides when a compaction would free enough to be worth its checkpoint, and plans it. Borrows
+/// `log` and `state`, which at first is that of the checkpoint on disk.
+class Compactor {
+ public:
+  Compactor(storage::DiskBudget budget, storage::Log& log, const topics::State& state)
+      : budget_(budget), log_(log), state_(state), saved_(state.applied()) {}
+
+  void request() { is_requested_ = true; }
+
+  /// Followers have yet to be sent the entries after `needed`.
+  bool is_due(Instant now, Index needed) const;
+  storage::CompactionJob begin(Instant now, Index needed);
+  void on_compacted(storage::Compacted compacted);
+
+  /// A leader's checkpoint has replaced the state and the log.
+  void on_installed();
+
+  /// The checkpoint file is bad or absent. Returns whether there should be one.
+  bool on_checkpoint_lost();
+
+ private:
+  std::span<const storage::Catalog::Segment> retirable_segments(Index needed) const;
+
+  storage::DiskBudget budget_;
+  storage::Log& log_;
+  const topics::State& state_;
+  Index saved_;                   // The checkpoint on disk,
+  Index saving_{};                // and the one of the compaction under way.
+  bool owes_checkpoint_ = false;  // The disk was too full for the last one, or has damaged it.
+  bool is_unfinished_ = false;
+  bool is_requested_ = false;
+  Instant compacted_at_{};
+  std::uint64_t freed_before_ = 0;
+  std::size_t checkpoint_bytes_ = 0;
+};
+
+}  // namespace tanist::node

@@ -1,0 +1,28 @@
+#include "broker/node/proposer.hpp"
+
+namespace tanist::node {
+
+void Proposer::propose(const topics::Command& command) {
+  last_index_ = leader_.propose(topics::encode(command));
+  CHECK(pending_.apply(last_index_, command));
+}
+
+void Proposer::reply_on_commit(Session& session, wire::Reply reply, std::size_t cost) {
+  if (!session.connection) return;
+  session.unanswered_bytes += cost;
+  unanswered_bytes_ += cost;
+  held_.push_back({last_index_, {*session.connection, std::move(reply)}, cost});
+}
+
+void Proposer::flush() {
+  for (; !held_.empty() && is_applied(held_.front().until); held_.pop_front()) {
+    Held& held = held_.front();
+    unanswered_bytes_ -= held.cost;
+    if (Session* session = sessions_.find(held.answer.to)) {
+      session->unanswered_bytes -= held.cost;
+      out_.push_back(std::move(held.answer));
+    }
+  }
+}
+
+}  // namespace tanist::node

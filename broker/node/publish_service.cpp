@@ -1,0 +1,55 @@
+#include "broker/node/publish_service.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "coordination/wire/batch.hpp"
+
+namespace tanist::node {
+
+Result<> PublishService::publish(Session& session, const wire::Publish& request,
+                                 topics::LeaderConditions conditions) {
+  const topics::Metadata& pending = proposer_.pending();
+  const topics::ClaimKey key{session.id, request.publisher};
+  if (pending.find(key) == nullptr) return {};  // Its `ClaimEnded` is on the way.
+  if (const auto change = topics::validate_arrival(pending, *pending.find(key), request)) {
+    claims_.change_and_tell(key, *change);
+    session.next_review = Duration::zero();
+  }
+  const topics::Claim* claim = pending.find(key);
+  if (claim == nullptr) return {};
+
+  // A publisher learns its role before the acks that follow from it.
+  claims_.announce_owners();
+  const auto command = topics::validate_batch(pending, limits_, *claim, request, conditions);
+  TRY(command);
+  if (*command) {
+    proposer_.propose(**command);
+    if (const auto* refused = std::get_if<topics::RefuseBatch>(&**command)) {
+      counts_.refused_messages.at(raw(refused->status)) +=
+          wire::BatchReader(request.batch.view()).unread();
+    }
+  }
+
+  // A new batch and a retry are answered alike, from the acks that the log has left with the claim.
+  const auto kept = std::ranges::find(claim->acks, request.sequence, &topics::CachedAck::sequence);
+  if (kept == claim->acks.end()) {
+    return fail(Errc::corrupt, "batch {} comes again after it was given up", request.sequence);
+  }
+  proposer_.reply_on_commit(
+      session,
+      wire::PublishAck{request.publisher, kept->sequence, kept->status, kept->first_offset},
+      wire::cost_of(request.batch));
+  return {};
+}
+
+void PublishService::grant_window(Session& session) {
+  if (session.window_bytes == 0) ++windows_;
+  // A power of two, so that it seldom changes as publishers come and go.
+  const std::size_t share =
+      std::clamp(std::bit_floor(pool_bytes / windows_), 4_KiB, wire::max_window_bytes);
+  if (std::exchange(session.window_bytes, share) == share || !session.connection) return;
+  out_.push_back({*session.connection, wire::PublishWindow{share}});
+}
+
+}  // namespace tanist::node

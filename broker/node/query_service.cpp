@@ -1,0 +1,72 @@
+#include "broker/node/query_service.hpp"
+
+#include "broker/topics/reports.hpp"
+#include "coordination/base/overloaded.hpp"
+
+namespace tanist::node {
+namespace {
+
+/// A listing holds names against a key's patterns so many times, and then lets others have a turn.
+constexpr std::size_t matches_per_turn = 5000;
+
+Result<> check_allowed(const Rights& rights, const wire::Question& question) {
+  return std::visit(
+      Overloaded{
+          [&](const wire::AskOwners& ask) { return rights.check_see(ask.topic); },
+          [&](const wire::AskTopic& ask) { return rights.check_see(ask.topic); },
+          [&](const wire::AskSurvey&) { return rights.check_administer("#"); },
+          [&](const wire::AskStepDown&) { return rights.check_administer("#"); },
+          [](const auto&) { return Result<>(); },  // Listings leave out what may not be seen.
+      },
+      question);
+}
+
+}  // namespace
+
+bool QueryService::answer(const Session& session, wire::Query& query, Instant now) {
+  const auto reply = [&](wire::Reply said) {
+    out.push_back({*session.connection, std::move(said)});
+  };
+  bool is_done = true;
+  const auto report = [&](std::optional<wire::Report> made) {
+    is_done = made.has_value();
+    if (made) reply(wire::Answer{query.query, std::move(*made)});
+  };
+  const Rights& rights = *session.rights;
+  if (const Result<> allowed = check_allowed(rights, query.question); !allowed) {
+    reply(wire::refusal_of(query.query, allowed.error()));
+    return true;
+  }
+  const topics::ListingFilter filter{
+      [&](std::string_view pattern) { return rights.may_see(pattern); },
+      matches_per_turn / (rights.patterns() + 1)};
+  const wire::Retention& defaults = config.limits.retention;
+  std::visit(
+      Overloaded{
+          [&](const wire::AskStatus&) {
+            wire::StatusReport status{leader.epoch(), config.replication.self, leader.report()};
+            for (auto& broker : status.brokers) broker.endpoint = brokers.endpoint_of(broker.id);
+            report(std::move(status));
+          },
+          [&](const wire::AskOwners& ask) { report(report_owners(state, ask.topic)); },
+          [&](wire::AskTopics& ask) { report(report_topics(state, ask.after, defaults, filter)); },
+          [&](const wire::AskTopic& ask) {
+            report(wire::TopicsReport{{report_topic(state, ask.topic, defaults)}});
+          },
+          [&](wire::AskDurables& ask) { report(report_durables(state, ask.after, filter)); },
+          [&](const wire::AskSurvey& ask) {
+            surveys.begin(session, query.query,
+                          now + std::clamp(ask.time, Duration::zero(), wire::longest_survey));
+          },
+          [&](const wire::AskStepDown& ask) {
+            const Result<> begun =
+                ask.epoch == leader.epoch() ? leader.transfer_leadership() : Result<>();
+            begun ? report(wire::Done{}) : reply(wire::refusal_of(query.query, begun.error()));
+          },
+          [](const auto&) {},  // Those that change the state never come here.
+      },
+      query.question);
+  return is_done;
+}
+
+}  // namespace tanist::node

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "broker/node/broker_endpoints.hpp"
+#include "broker/node/config.hpp"
+#include "broker/node/surveys.hpp"
+#include "broker/replication/leader.hpp"
+
+namespace tanist::node {
+
+/// Answers the questions that change nothing in the log. Borrows all that it is given.
+struct QueryService {
+  const Config& config;
+  const topics::State& state;
+  const BrokerEndpoints& brokers;
+  replication::Leader& leader;
+  Surveys& surveys;
+  delivery::Replies& out;
+
+  /// False if a listing has got only part of the way, and needs another turn.
+  bool answer(const Session& session, wire::Query& query, Instant now);
+};
+
+}  // namespace tanist::node

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "broker/delivery/counts.hpp"
+#include "coordination/wire/peer_protocol.hpp"
+
+// What a node tells an operator of itself: plain values, of a size that no client can raise.
+namespace tanist::node {
+
+/// An isolated leader hears no majority, or gets no further with one.
+enum class Role : std::uint8_t { starting, recovering, follower, leader, isolated };
+constexpr Role last_of(Role) { return Role::isolated; }
+
+enum class Readiness : std::uint8_t {
+  ready,
+  recovering,
+  no_leader,
+  no_majority,
+  stalled,
+  starting_epoch,
+  handing_over,
+  catching_up,
+  repairing,
+  no_zookeeper,
+  disk_full,
+  disk_stalled
+};
+
+/// An array with a place for each value of an enum.
+template <class Enum, class T = std::uint64_t>
+using PerValue = std::array<T, raw(last_of(Enum{})) + 1>;
+
+/// Since the node was made.
+struct Counts {
+  // By every broker, leaving out what it goes through to catch up after its start.
+  std::uint64_t elections = 0;
+  std::uint64_t committed_messages = 0;
+  std::uint64_t committed_batches = 0;
+  std::uint64_t committed_bytes = 0;
+  PerValue<wire::Cause> handovers{};
+
+  // By a leader alone.
+  PerValue<wire::PublishStatus> refused_messages{};
+  delivery::Counts delivery{};
+};
+
+struct Elected {
+  Epoch epoch;
+  BrokerId leader;
+  std::optional<Duration> leaderless;  // Since this broker gave up on the last leader.
+};
+
+struct LeaderLost {
+  Epoch epoch;
+  BrokerId leader;
+};
+
+struct HandedOver {
+  std::string topic;
+  wire::Handover handover;
+};
+
+struct Event {
+  WallTime at;  // When this broker learnt of it.
+  std::variant<Elected, LeaderLost, HandedOver> what;
+};
+
+struct TopicSummary {
+  std::string name;
+  Offset end;
+  std::uint64_t bytes;
+  bool shared;
+  std::string owner;
+  std::vector<wire::ClaimReport> claims;  // The best few.
+  std::size_t claim_count;
+};
+
+struct Pool {
+  const char* name;
+  std::size_t bytes;
+  std::size_t limit_bytes;
+};
+
+struct Stats {
+  Role role = Role::starting;
+  Readiness readiness = Readiness::no_leader;
+  Epoch epoch{};
+  std::optional<BrokerId> leader;
+  Index applied{};
+  wire::Health health{.has_full_history = false, .has_zookeeper = false};
+  Counts counts;
+
+  std::size_t topic_count = 0;
+  std::size_t claim_count = 0;
+  std::vector<TopicSummary> topics;  // Some of them, by name.
+  std::vector<Event> events;         // The latest, oldest first.
+
+  std::uint64_t history_bytes = 0;
+  std::vector<Pool> pools;
+
+  // Only a leader has these.
+  std::vector<wire::BrokerReport> replicas;
+  std::size_t clients = 0;
+  std::size_t subscriptions = 0;
+  delivery::Lag lag;
+  std::string slowest_client;
+};
+
+}  // namespace tanist::node

@@ -1,0 +1,67 @@
+#include "broker/server/monitor.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "broker/server/descriptor_budget.hpp"
+
+namespace tanist::server {
+namespace {
+
+constexpr int default_http_offset = 200;
+
+}  // namespace
+
+Monitor::Monitor(const Settings& settings) : settings_(settings) {
+  for (const BrokerId voter : settings.voters()) brokers_[voter] = {};
+  on_endpoint(settings.id(), settings.advertise.endpoint());
+}
+
+Result<> Monitor::open() {
+  show_start(ClusterId{}, "it is starting");
+  const HttpSettings& http = settings_.http;
+  if (!http.is_default) return http.address ? listen(*http.address, http.numeric) : Result<>();
+
+  const int port = settings_.listen.port + default_http_offset;
+  const Address local{"127.0.0.1", static_cast<std::uint16_t>(port)};
+  const Result<> opened = port <= UINT16_MAX
+                              ? listen(local, local)
+                              : fail(Errc::io, "cannot serve HTTP: there is no port {}", port);
+  if (!opened) spdlog::warn("{}; going on without it (see --http)", opened.error().message);
+  return {};
+}
+
+Result<> Monitor::listen(const Address& address, const Address& numeric) {
+  TRY(exporter_.listen(numeric, DescriptorBudget(settings_, descriptor_limit()).http_connections));
+  address_ = fmt::format(
+      "{}:{}", address.host == "0.0.0.0" ? settings_.advertise.host : address.host, address.port);
+  on_http(settings_.id(), address_);
+  if (!numeric.is_loopback() && settings_.credentials) {
+    spdlog::warn(
+        "--http is beyond loopback and takes no key: anyone who reaches it sees the names of "
+        "topics and publishers");
+  }
+  return {};
+}
+
+void Monitor::on_endpoint(BrokerId broker, const std::string& endpoint) {
+  if (const auto voter = brokers_.find(broker); voter != brokers_.end())
+    voter->second.endpoint = endpoint;
+}
+
+void Monitor::on_http(BrokerId broker, const std::string& address) {
+  brokers_.at(broker).http = address.empty() ? "" : "http://" + address;
+}
+
+void Monitor::show(monitoring::Snapshot snapshot) {
+  snapshot.id = settings_.id();
+  snapshot.brokers = brokers_;
+  snapshot.max_clients = settings_.node.limits.max_sessions;
+  snapshot.max_topics = settings_.node.limits.max_topics;
+  exporter_.show(std::move(snapshot));
+}
+
+void Monitor::show_start(ClusterId cluster, std::string reason) {
+  show({.cluster = cluster, .unready_reason = std::move(reason)});
+}
+
+}  // namespace tanist::server

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "broker/server/monitoring/snapshot.hpp"
+
+// What things are called, alike in metrics, in /status, in the log and for systemd.
+namespace tanist::monitoring {
+
+const char* name_of(node::Role role);
+const char* name_of(wire::BrokerRole role);
+const char* name_of(wire::Cause cause);
+const char* name_of(wire::RefusalCode code);
+const char* name_of(wire::PublishStatus status);
+
+/// It can follow "because".
+const char* phrase_of(wire::Cause cause);
+
+/// One line.
+std::string describe(const node::HandedOver& event);
+
+/// Nothing while its loop turns.
+std::optional<std::string> why_unhealthy(const Snapshot& snapshot);
+
+/// Nothing if the cluster can count on this broker.
+std::optional<std::string> why_unready(const Snapshot& snapshot);
+
+/// That reason, or else its part in the cluster.
+std::string describe(const Snapshot& snapshot);
+
+}  // namespace tanist::monitoring

@@ -1,0 +1,224 @@
+#include "broker/server/monitoring/metrics.hpp"
+
+#include <prometheus/text_serializer.h>
+#include <unistd.h>
+
+#include <ctime>
+#include <fstream>
+#include <limits>
+
+#include "broker/server/monitoring/built_in.hpp"
+#include "broker/server/monitoring/labels.hpp"
+#include "broker/server/monitoring/log.hpp"
+
+namespace tanist::monitoring {
+namespace {
+
+using prometheus::ClientMetric;
+using prometheus::MetricType;
+
+const WallTime started_at = wall_now();
+
+double in_seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
+
+/// The figures of one scrape. A family is a counter if its name ends in `_total`.
+class Metrics {
+ public:
+  /// Begins a family whose series `add` gives.
+  void family(const std::string& name, const std::string& help) {
+    const auto type = name.ends_with("_total") ? MetricType::Counter : MetricType::Gauge;
+    families_.push_back({name, help, type, {}});
+  }
+
+  void add(std::vector<ClientMetric::Label> labels, auto value) {
+    ClientMetric& series = families_.back().metric.emplace_back();
+    series.label = std::move(labels);
+    series.counter.value = series.gauge.value = static_cast<double>(value);
+  }
+
+  void single(const std::string& name, const std::string& help, auto value) {
+    family(name, help);
+    add({}, value);
+  }
+
+  void histogram(const std::string& name, const std::string& help, const SyncTimes& times) {
+    ClientMetric series;
+    ClientMetric::Histogram& histogram = series.histogram;
+    histogram.sample_sum = in_seconds(times.sum);
+    for (std::size_t position = 0; position < times.counts.size(); ++position) {
+      histogram.sample_count += times.counts.at(position);
+      histogram.bucket.push_back(
+          {histogram.sample_count, position < SyncTimes::bounds.size()
+                                       ? in_seconds(SyncTimes::bounds.at(position))
+                                       : std::numeric_limits<double>::infinity()});
+    }
+    families_.push_back({name, help, MetricType::Histogram, {std::move(series)}});
+  }
+
+  std::string text() const { return prometheus::TextSerializer().Serialize(families_); }
+
+ private:
+  std::vector<prometheus::MetricFamily> families_;
+};
+
+template <class Enum>
+void for_each_value(const auto& action) {
+  for (unsigned value = 0; value <= raw(last_of(Enum{})); ++value) action(static_cast<Enum>(value));
+}
+
+void add_replication(Metrics& metrics, const Snapshot& snapshot) {
+  const node::Stats& stats = snapshot.stats;
+  metrics.family("tanist_role", "1 for the role that this broker has, and 0 for the others.");
+  for_each_value<node::Role>([&](node::Role role) {
+    metrics.add({{"role", name_of(role)}}, role == stats.role);
+  });
+  metrics.single("tanist_ready", "1 while /readyz answers 200.", !why_unready(snapshot));
+  metrics.single("tanist_has_leader", "1 while it leads a majority, or hears a leader.",
+                 stats.leader.has_value());
+  metrics.single("tanist_epoch", "The latest epoch that it knows.", raw(stats.epoch));
+  metrics.single("tanist_elections_total", "New leaderships that it has seen.",
+                 stats.counts.elections);
+  metrics.single("tanist_applied_index", "The last log entry that it has applied.",
+                 raw(stats.applied));
+  metrics.single("tanist_zookeeper_connected", "1 while it has a session with ZooKeeper.",
+                 stats.health.has_zookeeper);
+
+  const auto per_replica = [&](const char* name, const char* help, auto value_of) {
+    if (stats.replicas.empty()) return;
+    metrics.family(name, help);
+    for (const wire::BrokerReport& replica : stats.replicas)
+      metrics.add({{"replica", std::to_string(raw(replica.id))}}, value_of(replica));
+  };
+  per_replica("tanist_replica_up", "On the leader: 1 while that broker answers it.",
+              [](const auto& replica) { return replica.role != wire::BrokerRole::down; });
+  per_replica("tanist_replica_lag_entries",
+              "On the leader: committed entries that that broker has yet to sync.",
+              [](const auto& replica) { return replica.lag; });
+}
+
+void add_publishing(Metrics& metrics, const Snapshot& snapshot) {
+  const node::Counts& counts = snapshot.stats.counts;
+  metrics.single("tanist_committed_messages_total", "Messages committed; every broker counts them.",
+                 counts.committed_messages);
+  metrics.single("tanist_committed_batches_total", "The batches that held those messages.",
+                 counts.committed_batches);
+  metrics.single("tanist_committed_bytes_total", "The size of those batches.",
+                 counts.committed_bytes);
+  metrics.family("tanist_refused_messages_total", "Messages that it refused as leader.");
+  for_each_value<wire::PublishStatus>([&](wire::PublishStatus status) {
+    if (status != wire::PublishStatus::committed)
+      metrics.add({{"reason", name_of(status)}}, counts.refused_messages.at(raw(status)));
+  });
+  metrics.family("tanist_handovers_total", "Topics that changed hands; every broker counts them.");
+  for_each_value<wire::Cause>([&](wire::Cause cause) {
+    metrics.add({{"cause", name_of(cause)}}, counts.handovers.at(raw(cause)));
+  });
+  metrics.single("tanist_topics", "Topics that exist.", snapshot.stats.topic_count);
+  metrics.single("tanist_topics_limit", "The value of --max-topics.", snapshot.max_topics);
+  metrics.single("tanist_claims", "Claims of publishers, repliers and durable subscribers.",
+                 snapshot.stats.claim_count);
+}
+
+void add_delivery(Metrics& metrics, const node::Stats& stats) {
+  const delivery::Counts& counts = stats.counts.delivery;
+  metrics.single("tanist_delivered_messages_total", "Messages that it sent to subscriptions.",
+                 counts.messages);
+  metrics.single("tanist_delivered_bytes_total", "The size of the batches that held them.",
+                 counts.bytes);
+  metrics.family("tanist_skipped_messages_total", "Messages that it told a subscription to skip.");
+  metrics.add({{"reason", "retention"}}, counts.skipped_by_retention);
+  metrics.add({{"reason", "deletion"}}, counts.skipped_by_deletion);
+  metrics.add({{"reason", "latest"}}, counts.skipped_to_latest);
+  metrics.add({{"reason", "damage"}}, counts.skipped_as_damaged);
+  metrics.single("tanist_subscriptions", "Subscriptions that it serves.", stats.subscriptions);
+  metrics.single("tanist_subscriber_lag_messages",
+                 "Committed messages that its subscriptions have yet to be sent.", stats.lag.total);
+  metrics.single("tanist_subscriber_max_lag_messages", "The most of those for one subscription.",
+                 stats.lag.most);
+}
+
+void add_clients(Metrics& metrics, const Snapshot& snapshot) {
+  metrics.single("tanist_clients", "Clients that it serves.", snapshot.stats.clients);
+  metrics.single("tanist_clients_limit", "The value of --max-sessions.", snapshot.max_clients);
+  metrics.single("tanist_connections", "Connections to it, from clients and brokers.",
+                 snapshot.connections);
+  metrics.single(
+      "tanist_client_connections_limit",
+      "The connections from clients that --max-sessions and its limit of open files allow.",
+      snapshot.max_client_connections);
+  metrics.family("tanist_idle_connections_closed_total",
+                 "Connections that it closed, as they said no hello or stayed after a farewell.");
+  metrics.add({{"reason", "timeout"}}, snapshot.counts.timed_out_connections);
+  metrics.add({{"reason", "no_room"}}, snapshot.counts.evicted_connections);
+  metrics.family("tanist_refusals_total",
+                 "Claims, subscriptions, queries and requests that it refused.");
+  for_each_value<wire::RefusalCode>([&](wire::RefusalCode code) {
+    metrics.add({{"reason", name_of(code)}}, snapshot.counts.refusals.at(raw(code)));
+  });
+  metrics.single("tanist_permissions_checksum", "Of the permissions in force; equal if they are.",
+                 snapshot.permissions.checksum);
+  metrics.single("tanist_permissions_file_broken", "1 while --permissions cannot be used.",
+                 snapshot.permissions.file_is_broken);
+  metrics.single("tanist_dropped_connections_total",
+                 "Connections that it ended for a fault, an unknown key or a limit.",
+                 snapshot.counts.dropped_connections);
+}
+
+void add_resources(Metrics& metrics, const Snapshot& snapshot) {
+  const node::Stats& stats = snapshot.stats;
+  metrics.family("tanist_memory_pool_bytes", "What each pool of memory holds.");
+  for (const node::Pool& pool : stats.pools) metrics.add({{"pool", pool.name}}, pool.bytes);
+  metrics.family("tanist_memory_pool_limit_bytes", "Where each pool begins to push back.");
+  for (const node::Pool& pool : stats.pools) metrics.add({{"pool", pool.name}}, pool.limit_bytes);
+
+  metrics.histogram("tanist_sync_duration_seconds",
+                    "How long a write to the log took, with its sync.", snapshot.counts.syncs);
+  metrics.single("tanist_history_bytes", "What topics keep; trimmed at half of the budget.",
+                 stats.history_bytes);
+  metrics.single("tanist_disk_used_bytes", "The size of the data folder.",
+                 snapshot.disk.used_bytes);
+  metrics.single("tanist_disk_budget_bytes", "The value of --disk-budget.",
+                 snapshot.disk.budget_bytes);
+  metrics.single("tanist_disk_free_bytes", "Room on the data folder's file system.",
+                 snapshot.disk.free_bytes);
+  metrics.single("tanist_disk_full", "1 while that is below --min-free.", !stats.health.has_room);
+  metrics.single("tanist_disk_stalled", "1 while a write has been under way for over a second.",
+                 !stats.health.disk_responds);
+}
+
+void add_process(Metrics& metrics, const Snapshot& snapshot) {
+  metrics.family("tanist_info", "Always 1; the labels say which broker and which program this is.");
+  metrics.add(
+      {{"broker", std::to_string(raw(snapshot.id))}, {"version", std::string(built_in::version)}},
+      1);
+  metrics.single("tanist_log_lines_omitted_total", "Log lines that the rate limit left out.",
+                 omitted_log_lines());
+  metrics.single("process_start_time_seconds", "When the process began, since 1970.",
+                 in_seconds(started_at.time_since_epoch()));
+  metrics.single("process_cpu_seconds_total", "User and system time of all its threads.",
+                 static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
+  long all_pages = 0;
+  long resident_pages = 0;
+  if (std::ifstream("/proc/self/statm") >> all_pages >> resident_pages) {
+    metrics.single("process_resident_memory_bytes", "Its resident memory.",
+                   resident_pages * ::sysconf(_SC_PAGESIZE));
+  }
+}
+
+}  // namespace
+
+std::string render_metrics(const Snapshot& snapshot) {
+  Metrics metrics;
+  add_process(metrics, snapshot);
+  add_replication(metrics, snapshot);
+  // Before it has a log, zeros would read as facts, such as that its disk has no room.
+  if (snapshot.stats.role != node::Role::starting) {
+    add_publishing(metrics, snapshot);
+    add_delivery(metrics, snapshot.stats);
+    add_clients(metrics, snapshot);
+    add_resources(metrics, snapshot);
+  }
+  return metrics.text();
+}
+
+}  // namespace tanist::monitoring

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "broker/server/monitoring/json.hpp"
+#include "broker/server/monitoring/snapshot.hpp"
+
+// The fields are a contract: see docs/monitoring.md.
+namespace tanist::monitoring {
+
+Json render_status(const Snapshot& snapshot);
+
+/// The same in /status and in the log.
+Json fields_of(const node::HandedOver& event);
+
+}  // namespace tanist::monitoring

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <variant>
+
+#include "broker/storage/compaction.hpp"
+
+// Disk work away from the end of the log. A shell performs one task at a time, so a read never
+// meets a file that a compaction has moved.
+namespace tanist::storage {
+
+/// A line for the operator, if there is anything to say.
+using Warning = std::optional<std::string>;
+
+struct ReadJob {
+  RecordRange range;
+  bool is_scrub;  // Only to verify it.
+};
+
+/// Entries that a peer has supplied, by index.
+struct RepairJob {
+  std::vector<Entry> entries;
+};
+
+/// Verifies the files that are otherwise read only at start.
+struct InspectJob {};
+
+struct Inspected {
+  bool ballot_is_good;
+  bool checkpoint_is_good;
+};
+
+struct WasRead {
+  ReadJob job;
+  std::vector<Entry> entries;  // Up to the first that is damaged.
+};
+
+struct Repaired {
+  Pack pack;
+  std::vector<Position> still_missing;  // If the disk was full.
+};
+
+using Task = std::variant<ReadJob, RepairJob, CompactionJob, InspectJob>;
+using TaskResult = std::variant<WasRead, Repaired, Compacted, Inspected>;
+
+Result<WasRead> perform(ReadJob job, Disk& disk);
+Result<TaskResult> perform(Task task, Disk& disk);
+
+}  // namespace tanist::storage

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <vector>
+
+#include "coordination/wire/client_protocol.hpp"
+
+// What a checkpoint holds. The declarations are the disk format: see docs/disk-format.md.
+// The format defines terms, retentions and handovers as the wire's, so those types are fixed too.
+namespace tanist::topics {
+
+struct AckRecord {
+  Sequence sequence;
+  wire::PublishStatus status;
+  Offset first_offset;
+};
+
+struct ClaimRecord {
+  SessionId session;
+  HandleId handle;
+  wire::ClaimTerms terms;
+  Index seniority;
+  bool live;
+  bool is_idle;
+  bool is_warming;
+  Sequence next_sequence;
+  std::vector<AckRecord> acks;
+};
+
+struct BatchRecord {
+  Offset first;
+  Index entry;
+  std::uint64_t stored_at;
+  std::uint64_t bytes_before;
+};
+
+/// A durable subscription that has claims has one of these too, under its key, for its handovers.
+struct TopicRecord {
+  std::string name;
+  Generation generation;
+  wire::Retention retention;
+  std::optional<wire::Mark> last_mark;
+  Index fencing_token;
+  std::vector<wire::Handover> handovers;
+  Offset first;
+  Offset end;
+  std::uint64_t total_bytes;
+  std::vector<BatchRecord> batches;
+  std::optional<Offset> last_key;
+};
+
+struct PositionRecord {
+  std::string topic;
+  Offset next;
+};
+
+struct DurableRecord {
+  std::string key;
+  std::vector<PositionRecord> positions;
+};
+
+struct CheckpointRecord {
+  std::vector<Position> epoch_starts;
+  std::vector<ClaimRecord> claims;      // By session and handle.
+  std::vector<TopicRecord> topics;      // By name.
+  std::vector<DurableRecord> durables;  // By key.
+};
+
+}  // namespace tanist::topics

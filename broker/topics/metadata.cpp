@@ -1,0 +1,302 @@
+#include "broker/topics/metadata.hpp"
+
+#include <algorithm>
+
+#include "coordination/base/overloaded.hpp"
+
+namespace tanist::topics {
+namespace {
+
+Error unknown_claim() { return fail(Errc::corrupt, "a command about an unknown claim"); }
+
+bool ranks_before(const Claim& claim, const Claim& other) {
+  return std::pair(other.terms.strength, claim.seniority) <
+         std::pair(claim.terms.strength, other.seniority);
+}
+
+/// The claim that must be open for `command` to change it, or null.
+const ClaimKey* subject_of(const Command& command) {
+  if (std::holds_alternative<OpenClaim>(command)) return nullptr;
+  return std::visit(
+      [](const auto& change) -> const ClaimKey* {
+        if constexpr (requires { change.key; }) return &change.key;
+        return nullptr;
+      },
+      command);
+}
+
+Cause cause_of(const Command& command) {
+  return std::visit(Overloaded{
+                        [](const SuspendClaim& c) { return c.cause; },
+                        [](const EndClaim& c) { return c.cause; },
+                        [](const ReviveClaim&) { return Cause::returned; },
+                        [](const SetStrength&) { return Cause::strength; },
+                        [](const auto&) { return Cause::claimed; },
+                    },
+                    command);
+}
+
+}  // namespace
+
+Result<Metadata> Metadata::restore(Topics topics, std::vector<Claim> claims, Durables durables) {
+  Metadata metadata;
+  metadata.topics_ = std::move(topics);
+  metadata.durables_ = std::move(durables);
+  for (const auto& [id, durable] : metadata.durables_)
+    metadata.positions_ += durable.positions.size();
+  std::ranges::sort(claims, {}, &Claim::seniority);
+  for (Claim& claim : claims) TRY(metadata.open(std::move(claim)));
+  return metadata;
+}
+
+Result<> Metadata::apply(Index index, const Command& command) {
+  const std::optional<Target> target = claims_changed_by(command);
+  if (!target) return change(index, command);
+
+  const Ownership& before = ownership_of(*target);
+  const Claim* owner = owner_of(before);
+  const Index earlier_owner = owner != nullptr ? owner->seniority : Index{0};
+  const auto* topic = std::get_if<std::string>(&*target);
+  wire::Handover handover{index, topic != nullptr ? end_of(*topic) : Offset{0}, "",
+                          owner_name(before), cause_of(command)};
+  TRY(change(index, command));
+  note_handover(find_or_add(*target), std::move(handover), earlier_owner);
+  drop_if_unused(*target);
+  return {};
+}
+
+Result<> Metadata::change(Index index, const Command& command) {
+  if (const ClaimKey* key = subject_of(command); key != nullptr && !claims_.contains(*key))
+    return unknown_claim();
+  Result<> outcome;
+  std::visit(Overloaded{
+                 [&](const OpenClaim& c) {
+                   const bool must_warm = c.terms.gapless && topic_named(c.terms.topic).last_mark;
+                   outcome = open({.key = c.key,
+                                   .terms = terms_of(c.terms),
+                                   .seniority = index,
+                                   .is_warming = must_warm});
+                 },
+                 [&](const SuspendClaim& c) {
+                   Claim& claim = claims_.at(c.key);
+                   set_live(claim, false);
+                   claim.is_idle = c.cause == Cause::deadline;
+                 },
+                 [&](const ReviveClaim& c) { set_live(claims_.at(c.key), true); },
+                 [&](const EndClaim& c) { end(claims_.at(c.key)); },
+                 [&](const ReadyClaim& c) { claims_.at(c.key).is_warming = false; },
+                 [&](const SetStrength& c) {
+                   Claim& claim = claims_.at(c.key);
+                   claim.terms.strength = c.strength;
+                   std::erase(find_or_add(claim.terms.target).ranking, c.key);
+                   rank(claim);
+                 },
+                 [&](const StoreBatch& c) { outcome = store(index, c); },
+                 [&](const RefuseBatch& c) { outcome = cache_ack(c.tag, c.status, Offset{}); },
+                 [&](const TrimTopics&) {},
+                 [&](const SetRetention& c) {
+                   topics_[c.topic].retention = c.changes.over(retention_of(c.topic));
+                   drop_if_unused(c.topic);
+                 },
+                 [&](const DeleteTopic& c) { delete_topic(c.topic); },
+                 [&](const MoveDurable& c) { outcome = move_durable(c); },
+                 [&](const DeleteDurable& c) { outcome = delete_durable(c); },
+             },
+             command);
+  return outcome;
+}
+
+void Metadata::note_handover(Ownership& ownership, wire::Handover handover, Index earlier_owner) {
+  const Claim* owner = owner_of(ownership);
+  if (owner != nullptr) claims_.at(owner->key).is_warming = false;
+  if ((owner != nullptr ? owner->seniority : Index{0}) == earlier_owner) return;
+
+  ownership.fencing_token = handover.entry;
+  handover.owner = owner_name(ownership);
+  std::vector<wire::Handover>& handovers = ownership.handovers;
+  if (handovers.size() >= max_handovers) handovers.erase(handovers.begin());
+  handovers.push_back(std::move(handover));
+}
+
+void Metadata::delete_topic(const std::string& name) {
+  Topic& topic = topics_[name];
+  topic.handovers.clear();
+  // A gapless feed that is running goes on from its mark, or a standby would send it all again.
+  topic = {Ownership(topic), {}, {}, {}, topic.live_claims > 0 ? topic.last_mark : std::nullopt};
+  for (auto& [id, durable] : durables_) positions_ -= durable.positions.erase(name);
+  drop_if_unused(name);
+}
+
+/// This is where a durable subscription's position moves, and it only moves forward.
+Result<> Metadata::move_durable(const MoveDurable& command) {
+  const std::optional<DurableId> id = DurableId::from_key(command.durable);
+  if (!id) return fail(Errc::corrupt, "a command about a malformed durable subscription");
+  auto& positions = durables_[*id].positions;
+  for (const wire::TopicPosition& position : command.positions) {
+    if (position.generation != generation_of(position.topic) || position.next == Offset{0})
+      continue;
+    positions_ += positions.contains(position.topic) ? 0U : 1U;
+    positions[position.topic] = std::max(positions[position.topic], position.next);
+  }
+  return {};
+}
+
+Result<> Metadata::delete_durable(const DeleteDurable& command) {
+  const DurableId id = DurableId::from_key(command.durable).value_or(DurableId{});
+  if (!ownership_of(id).ranking.empty())
+    return fail(Errc::corrupt, "the deletion of a durable subscription that has claims");
+  if (const auto gone = durables_.extract(id)) positions_ -= gone.mapped().positions.size();
+  return {};
+}
+
+Result<> Metadata::open(Claim claim) {
+  if (claims_.contains(claim.key)) return fail(Errc::corrupt, "a claim that is opened twice");
+  const Terms& terms = claim.terms;
+  const bool fits_a_durable = !terms.gapless && !claim.is_warming && terms.deadline == 0s;
+  if (terms.kind == wire::ClaimKind::durable ? terms.durable() == nullptr || !fits_a_durable
+                                             : terms.topic() == nullptr) {
+    return fail(Errc::corrupt, "a claim whose terms do not suit its target");
+  }
+  rank(claim);
+  if (claim.live) count_live(claim, true);
+  ++claim_counts_[claim.key.session];
+  claims_.emplace(ClaimKey(claim.key), std::move(claim));
+  return {};
+}
+
+void Metadata::rank(const Claim& claim) {
+  std::vector<ClaimKey>& ranking = find_or_add(claim.terms.target).ranking;
+  const auto is_better = [&](ClaimKey key) { return ranks_before(claims_.at(key), claim); };
+  ranking.insert(std::ranges::partition_point(ranking, is_better), claim.key);
+}
+
+void Metadata::count_live(const Claim& claim, bool live) {
+  Ownership& ownership = find_or_add(claim.terms.target);
+  ownership.live_claims = live ? ownership.live_claims + 1 : ownership.live_claims - 1;
+  if (live) ownership.kind = claim.terms.kind;
+}
+
+void Metadata::set_live(Claim& claim, bool live) {
+  claim.is_idle = false;
+  if (std::exchange(claim.live, live) != live) count_live(claim, live);
+}
+
+void Metadata::end(Claim& claim) {
+  const ClaimKey key = claim.key;
+  set_live(claim, false);
+  std::erase(find_or_add(claim.terms.target).ranking, key);
+  if (--claim_counts_.at(key.session) == 0) claim_counts_.erase(key.session);
+  claims_.erase(key);
+}
+
+Ownership& Metadata::find_or_add(const Target& target) {
+  if (const auto* durable = std::get_if<DurableId>(&target)) return durables_[*durable];
+  return topics_[std::get<std::string>(target)];
+}
+
+void Metadata::drop_if_unused(const Target& target) {
+  if (!ownership_of(target).ranking.empty()) return;
+  const auto* name = std::get_if<std::string>(&target);
+  if (name == nullptr) {
+    find_or_add(target) = {};  // A durable subscription keeps its positions until it is deleted.
+    return;
+  }
+  const wire::Retention& retention = retention_of(*name);
+  const bool has_setting = retention.messages || retention.bytes || retention.microseconds;
+  if (end_of(*name) == Offset{0} && !has_setting) topics_.erase(*name);
+}
+
+Result<> Metadata::store(Index index, const StoreBatch& command) {
+  const auto topic = topics_.find(command.topic);
+  if (topic == topics_.end() || topic->second.end != command.first_offset ||
+      command.last_key.value_or(0) >= command.count) {
+    return fail(Errc::corrupt, "a batch that does not continue its topic");
+  }
+  TRY(cache_ack(command.tag, wire::PublishStatus::committed, command.first_offset));
+  if (command.first_offset == Offset{0}) topic->second.generation = Generation{raw(index)};
+  topic->second.end = command.first_offset + command.count;
+  if (command.last_mark) topic->second.last_mark = command.last_mark;
+  return {};
+}
+
+Result<> Metadata::cache_ack(const BatchTag& tag, wire::PublishStatus status, Offset first_offset) {
+  const auto found = claims_.find(tag.key);
+  if (found == claims_.end()) return unknown_claim();
+  Claim& claim = found->second;
+  std::erase_if(claim.acks,
+                [&](const CachedAck& kept) { return kept.sequence < tag.lowest_awaited; });
+  claim.acks.push_back({tag.sequence, status, first_offset});
+  claim.next_sequence = tag.sequence + 1;
+  return {};
+}
+
+const Claim* Metadata::find(ClaimKey key) const {
+  const auto claim = claims_.find(key);
+  return claim == claims_.end() ? nullptr : &claim->second;
+}
+
+std::vector<ClaimKey> Metadata::claims_of(SessionId session) const {
+  std::vector<ClaimKey> keys;
+  for (auto claim = claims_.lower_bound({session, HandleId{0}});
+       claim != claims_.end() && claim->first.session == session; ++claim) {
+    keys.push_back(claim->first);
+  }
+  std::ranges::sort(keys, ranks_before,
+                    [this](ClaimKey key) -> const Claim& { return claims_.at(key); });
+  return keys;
+}
+
+Offset Metadata::acknowledged(const DurableId& durable, const std::string& topic) const {
+  const auto found = durables_.find(durable);
+  if (found == durables_.end()) return Offset{0};
+  const auto position = found->second.positions.find(topic);
+  return position == found->second.positions.end() ? Offset{0} : position->second;
+}
+
+std::size_t Metadata::count_claims_of(SessionId session) const {
+  const auto found = claim_counts_.find(session);
+  return found == claim_counts_.end() ? 0 : found->second;
+}
+
+const Topic& Metadata::topic_named(std::string_view name) const {
+  static const Topic none;
+  const auto found = topics_.find(name);
+  return found == topics_.end() ? none : found->second;
+}
+
+const Ownership& Metadata::ownership_of(const Target& target) const {
+  static const Ownership none;
+  if (const auto* topic = std::get_if<std::string>(&target)) return topic_named(*topic);
+  const auto found = durables_.find(std::get<DurableId>(target));
+  return found == durables_.end() ? none : found->second;
+}
+
+const Claim* Metadata::owner_of(const Ownership& ownership) const {
+  if (ownership.live_claims == 0 || ownership.is_shared()) return nullptr;
+  const Claim* best_warming = nullptr;
+  for (const ClaimKey key : ownership.ranking) {
+    const Claim& claim = claims_.at(key);
+    if (claim.live && !claim.is_warming) return &claim;
+    if (claim.live && best_warming == nullptr) best_warming = &claim;
+  }
+  return best_warming;
+}
+
+bool Metadata::owns(const Claim& claim) const {
+  return claim.live &&
+         (claim.terms.is_shared() || owner_of(ownership_of(claim.terms.target)) == &claim);
+}
+
+std::string Metadata::owner_name(const Ownership& ownership) const {
+  const Claim* owner = owner_of(ownership);
+  return owner == nullptr ? "" : owner->terms.publisher;
+}
+
+std::optional<Target> Metadata::claims_changed_by(const Command& command) const {
+  if (const auto* open = std::get_if<OpenClaim>(&command)) return target_of(open->terms.topic);
+  const ClaimKey* key = subject_of(command);
+  const Claim* claim = key != nullptr ? find(*key) : nullptr;
+  return claim == nullptr ? std::nullopt : std::optional(claim->terms.target);
+}
+
+}  // namespace tanist::topics

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "broker/topics/claim.hpp"
+
+namespace tanist::topics {
+
+/// Exists while it has a claim or a setting, or has had a message.
+struct Topic : Ownership {
+  Offset end{};
+  Generation generation{};
+  wire::Retention retention{};
+  std::optional<wire::Mark> last_mark{};
+};
+
+/// A durable subscription. Its subscribers claim it, and only the owner is served.
+struct Durable : Ownership {
+  /// By topic, the first offset that is not acknowledged. A missing one is 0.
+  std::map<std::string, Offset> positions{};
+};
+
+/// Topics, durable subscriptions and claims, without the messages. It is the same on every broker
+/// that has applied the same entries. A leader keeps a second, pending copy that runs ahead of the
+/// commit, to validate requests against.
+class Metadata {
+ public:
+  using Topics = std::map<std::string, Topic, std::less<>>;
+  using Durables = std::map<DurableId, Durable>;
+
+  /// The rankings are rebuilt from `claims`.
+  static Result<Metadata> restore(Topics topics, std::vector<Claim> claims, Durables durables);
+
+  /// Fails, changing nothing, on a command that no leader would have written here.
+  Result<> apply(Index index, const Command& command);
+
+  const Topics& topics() const { return topics_; }
+  const std::map<ClaimKey, Claim>& claims() const { return claims_; }
+  const Durables& durables() const { return durables_; }
+
+  std::size_t count_positions() const { return positions_; }
+  Offset acknowledged(const DurableId& durable, const std::string& topic) const;
+
+  /// Each gives an empty one if it does not exist.
+  const Topic& topic_named(std::string_view name) const;
+  const Ownership& ownership_of(const Target& target) const;
+
+  const Claim* find(ClaimKey key) const;
+
+  /// Those that would rank best come first.
+  std::vector<ClaimKey> claims_of(SessionId session) const;
+  std::size_t count_claims_of(SessionId session) const;
+  Offset end_of(std::string_view topic) const { return topic_named(topic).end; }
+  Generation generation_of(std::string_view topic) const { return topic_named(topic).generation; }
+  const wire::Retention& retention_of(std::string_view topic) const {
+    return topic_named(topic).retention;
+  }
+
+  /// The best live claim, but a warming one only if there is no other. Null if there is none, or
+  /// the topic is shared.
+  const Claim* owner_of(const Ownership& ownership) const;
+  bool owns(const Claim& claim) const;
+
+  /// Empty if it has no owner.
+  std::string owner_name(const Ownership& ownership) const;
+
+  /// The target whose claims `command` is about to change, if any.
+  std::optional<Target> claims_changed_by(const Command& command) const;
+
+ private:
+  Ownership& find_or_add(const Target& target);
+  Result<> change(Index index, const Command& command);
+  void note_handover(Ownership& ownership, wire::Handover handover, Index earlier_owner);
+  void rank(const Claim& claim);
+  void delete_topic(const std::string& name);
+  Result<> move_durable(const MoveDurable& command);
+  Result<> delete_durable(const DeleteDurable& command);
+  void drop_if_unused(const Target& target);
+  Result<> open(Claim claim);
+  void count_live(const Claim& claim, bool live);
+  void set_live(Claim& claim, bool live);
+  void end(Claim& claim);
+  Result<> store(Index index, const StoreBatch& command);
+  Result<> cache_ack(const BatchTag& tag, wire::PublishStatus status, Offset first_offset);
+
+  std::map<ClaimKey, Claim> claims_;
+  std::map<SessionId, std::size_t> claim_counts_;
+  Topics topics_;
+  Durables durables_;
+
+  std::size_t positions_ = 0;
+};
+
+}  // namespace tanist::topics

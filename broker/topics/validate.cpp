@@ -1,0 +1,175 @@
+#include "broker/topics/validate.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "coordination/base/names.hpp"
+#include "coordination/base/text.hpp"
+#include "coordination/wire/batch.hpp"
+
+namespace tanist::topics {
+namespace {
+
+/// A sequence that wrapped round would have its batches stored again (P2).
+constexpr Sequence highest_sequence{INT64_MAX};
+
+std::string_view kind_of(const Terms& terms) {
+  constexpr std::array kinds{"exclusive", "shared", "for requests", "durable"};
+  return terms.gapless ? "gapless" : kinds.at(raw(terms.kind));
+}
+
+/// Live claims are all of one kind, or a shared publisher would get through beside an owner (P4).
+Result<> check_kind(const Metadata& metadata, const Terms& terms) {
+  const Ownership& ownership = metadata.ownership_of(terms.target);
+  if (ownership.live_claims == 0) return {};
+  const auto is_live = [&](ClaimKey key) { return metadata.find(key)->live; };
+  const Terms& rival = metadata.find(*std::ranges::find_if(ownership.ranking, is_live))->terms;
+  if (kind_of(rival) == kind_of(terms)) return {};
+  return fail(Errc::refused, "topic {} is {} while {} {} on it, and this claim is {}{}",
+              quote(key_of(terms.target)), kind_of(rival), quote(rival.publisher),
+              rival.kind == wire::ClaimKind::replier ? "replies" : "publishes", kind_of(terms),
+              rival.gapless ? ", not gapless" : "");
+}
+
+Result<> check_durable_fits(const Metadata& metadata, const Limits& limits, const DurableId& id) {
+  if (metadata.durables().contains(id)) return {};
+  if (metadata.durables().size() >= limits.max_durables) {
+    return fail(Errc::refused,
+                "the cluster has its limit of {} durable subscriptions (--max-durables)",
+                limits.max_durables);
+  }
+  if (metadata.count_positions() < limits.max_positions()) return {};
+  return fail(
+      Errc::refused,
+      "durable subscriptions have their limit of {} positions in topics (10 times --max-topics)",
+      limits.max_positions());
+}
+
+/// A gapless publisher that becomes the owner first resends what the topic lacks. A batch that it
+/// sent earlier may still be on its way, and storing that first would put the feed out of order.
+bool continues_feed(const Topic& topic, const wire::Publish& publish,
+                    const wire::BatchSummary& summary) {
+  return publish.fencing_token == topic.fencing_token && summary.first_mark > topic.last_mark;
+}
+
+Result<> check_topic_fits(const Metadata& metadata, const Limits& limits,
+                          const std::string& topic) {
+  if (metadata.topics().contains(topic)) return {};
+  if (topic.size() > limits.max_name_bytes) {
+    return fail(Errc::refused, "a topic's name has at most {} bytes here (--max-name)",
+                limits.max_name_bytes);
+  }
+  if (metadata.topics().size() < limits.max_topics) return {};
+  return fail(Errc::refused, "the cluster has its limit of {} topics (--max-topics)",
+              limits.max_topics);
+}
+
+}  // namespace
+
+Result<OpenClaim> validate_claim(const Metadata& metadata, const Limits& limits, ClaimKey key,
+                                 const wire::ClaimTerms& asked) {
+  TRY(wire::check_terms(asked));
+  const Terms terms = terms_of(asked);
+  TRY(check_kind(metadata, terms));
+  TRY(terms.durable() != nullptr ? check_durable_fits(metadata, limits, *terms.durable())
+                                 : check_topic_fits(metadata, limits, *terms.topic()));
+  if (metadata.count_claims_of(key.session) >= limits.max_claims) {
+    return fail(Errc::refused, "this client has its limit of {} publishers (--max-claims)",
+                limits.max_claims);
+  }
+  if (metadata.claims().size() >= limits.max_total_claims) {
+    return fail(Errc::refused, "the cluster has its limit of {} claims (--max-total-claims)",
+                limits.max_total_claims);
+  }
+  if (metadata.ownership_of(terms.target).ranking.size() >= limits.max_topic_claims) {
+    return fail(Errc::refused, "{} has its limit of {} claims", quote(asked.topic),
+                limits.max_topic_claims);
+  }
+  return OpenClaim{key, asked};
+}
+
+Result<SetRetention> validate_retention(const Metadata& metadata, const Limits& limits,
+                                        const wire::AskSetRetention& request) {
+  TRY(check_topic_name(request.topic));
+  TRY(check_topic_fits(metadata, limits, request.topic));
+  return SetRetention{request.topic, request.changes};
+}
+
+Command validate_revival(const Metadata& metadata, const Claim& claim) {
+  if (check_kind(metadata, claim.terms)) return ReviveClaim{claim.key};
+  return EndClaim{claim.key, Cause::conflict};
+}
+
+Result<std::optional<Command>> validate_batch(const Metadata& metadata, const Limits& limits,
+                                              const Claim& claim, const wire::Publish& publish,
+                                              LeaderConditions conditions) {
+  // A retry is neither stored again nor allowed to overtake an earlier batch (P2).
+  const Sequence expected = claim.next_sequence;
+  if (publish.sequence < expected) return {std::nullopt};
+  // Only batches that the publisher has given up on may be skipped.
+  if (publish.sequence != std::max(expected, publish.lowest_awaited) ||
+      publish.sequence - publish.lowest_awaited >= wire::max_awaited_batches ||
+      publish.sequence > highest_sequence) {
+    return fail(Errc::corrupt, "batch {} is out of sequence", publish.sequence);
+  }
+  const auto summary = wire::check_batch(publish.batch.view());
+  TRY(summary);
+  const Terms& terms = claim.terms;
+  if (terms.kind > wire::ClaimKind::shared || (terms.gapless && !summary->marks_rise)) {
+    return fail(Errc::corrupt, "a batch does not suit its claim");
+  }
+
+  const BatchTag tag{claim.key, publish.sequence, publish.lowest_awaited};
+  // The ceiling leaves room for the entry's own header in the frames that will carry it.
+  if (summary->largest_message > limits.max_message_bytes ||
+      publish.batch.size() > wire::message_ceiling_bytes + 1_KiB) {
+    return {RefuseBatch{tag, wire::PublishStatus::too_large}};
+  }
+  const Topic& topic = metadata.topic_named(*terms.topic());
+  // This is where a standby is refused. The pending metadata holds every earlier entry, so the
+  // answer is true at the batch's own point in the log, and the payload never enters it (P4).
+  if (!metadata.owns(claim) || (terms.gapless && !continues_feed(topic, publish, *summary))) {
+    return {RefuseBatch{tag, wire::PublishStatus::standby}};
+  }
+  if (!conditions.has_room) return {RefuseBatch{tag, wire::PublishStatus::no_room}};
+  const auto now = static_cast<std::uint64_t>(conditions.now.time_since_epoch().count());
+  return {StoreBatch{tag, *terms.topic(), terms.publisher, topic.end, summary->count, now,
+                     publish.batch, summary->last_key,
+                     terms.gapless ? std::optional(summary->last_mark) : std::nullopt}};
+}
+
+std::optional<Command> validate_arrival(const Metadata& metadata, const Claim& claim,
+                                        const wire::Publish& publish) {
+  if (publish.sequence < claim.next_sequence) return std::nullopt;
+  if (claim.is_idle) return validate_revival(metadata, claim);
+  if (!claim.is_warming) return std::nullopt;
+  const std::optional<wire::Mark> last = metadata.topic_named(*claim.terms.topic()).last_mark;
+  if (!last || publish.oldest_kept <= *last + 1) return ReadyClaim{claim.key};
+  return std::nullopt;
+}
+
+MoveDurable validate_acknowledgement(const Metadata& metadata, const Limits& limits,
+                                     const DurableId& durable,
+                                     const std::vector<wire::TopicPosition>& positions) {
+  MoveDurable move{durable.key(), {}};
+  const bool has_room = metadata.count_positions() < limits.max_positions();
+  std::set<std::string_view> moved;
+  std::size_t bytes = 0;
+  for (const wire::TopicPosition& position : positions) {
+    const Topic& topic = metadata.topic_named(position.topic);
+    const Offset before = metadata.acknowledged(durable, position.topic);
+    const bool advances = matches(durable.pattern, position.topic) &&
+                          position.generation == topic.generation && position.next <= topic.end &&
+                          position.next > before && (has_room || before > Offset{0});
+    // An entry that no frame can carry would stop the log for good. No true subscriber repeats a
+    // topic, or follows so many.
+    if (!advances || bytes >= wire::max_list_bytes || !moved.insert(position.topic).second)
+      continue;
+    bytes += wire::bytes_of_opening(position.topic);
+    move.positions.push_back({position.topic, position.generation, position.next});
+  }
+  return move;
+}
+
+}  // namespace tanist::topics

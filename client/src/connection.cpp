@@ -1,0 +1,127 @@
+#include "client/src/connection.hpp"
+
+#include "client/src/runtime.hpp"
+#include "coordination/base/random.hpp"
+#include "coordination/base/text.hpp"
+
+namespace tanist::client {
+
+Connection::Connection(Runtime& runtime)
+    : runtime_(runtime), core_(SessionId{fresh_random()}, runtime.identity()) {}
+
+template <class Action>
+void Connection::drive(Action action) {
+  Lock lock = runtime_.lock();
+  core_.set_time(steady_now());
+  const bool was_dialing_leader = core_.discovery().is_dialing_leader();
+  action();
+  Effects effects = core_.flush();
+  note_dial_error(was_dialing_leader, effects);
+  route(effects);
+  const Duration interval = core_.tick_interval();
+  lock.unlock();
+
+  if (!ticker_) return;
+  transmit(effects);
+  if (std::exchange(tick_interval_, interval) != interval)
+    ticker_->after(interval, [this] { tick(); });
+}
+
+void Connection::start() {
+  ticker_.emplace(runtime_.loop());
+  tick();
+}
+
+void Connection::stop() {
+  ticker_.reset();
+  dialer_.reset();
+}
+
+void Connection::on_leader(const Result<LeaderHint>& leader) {
+  drive([&] { leader ? core_.on_leader(*leader) : core_.fail_all(leader.error()); });
+}
+
+void Connection::tick() {
+  tick_interval_ = {};  // So that `drive` sets the timer again.
+  drive([this] { core_.tick(); });
+}
+
+void Connection::receive(std::span<const wire::Frame> frames) {
+  for (const wire::Frame& frame : frames) {
+    if (core_.has_left_connection()) return;
+    const Result<wire::Reply> reply = wire::decode_reply(frame);
+    reply ? core_.on_reply(*reply) : core_.on_closed(reply.error().message);
+  }
+}
+
+void Connection::on_handshake_failed(transport::HandshakeFailure handshake_failure) {
+  const std::string reason = runtime_.explain(handshake_failure);
+  if (reason.empty()) return core_.on_closed("it broke off the handshake");
+  // A follower's permissions may be a little behind, so only the leader's word counts.
+  if (!core_.discovery().is_dialing_leader()) return core_.on_closed(reason);
+  core_.on_key_refused(reason);
+  if (std::exchange(was_connected_, false))
+    runtime_.dispatcher().post_error(to_exception({Errc::forbidden, reason}));
+}
+
+void Connection::note_dial_error(bool was_dialing_leader, const Effects& effects) {
+  if (core_.discovery().is_connected()) return dial_error_.clear();
+  if (!was_dialing_leader || !dialer_) return;
+  if (const std::optional<Error>& obstacle = dialer_->obstacle()) {
+    dial_error_ = printable(fmt::format("{}: {}", dialed_, obstacle->message));
+  } else if (effects.redial) {
+    dial_error_.clear();
+  }
+}
+
+void Connection::route(Effects& effects) {
+  was_connected_ = was_connected_ || core_.discovery().is_connected();
+  for (const ConnectionChanged& change : effects.connection_changes)
+    runtime_.on_connection(*this, change);
+  for (Event& event : effects.events) {
+    const auto handle = handles_.find(event.handle);
+    const bool ended = std::holds_alternative<Ended>(event.what);
+    handle->second->on(std::move(event.what));
+    if (!ended) continue;
+    // What the application's callbacks captured must not be destroyed here, under our lock.
+    runtime_.dispatcher().post(HandleId{}, [last = std::move(handle->second)] {});
+    handles_.erase(handle);
+    if (handles_.empty()) runtime_.on_idle(*this);
+  }
+}
+
+void Connection::transmit(const Effects& effects) {
+  if (effects.redial) dialer_.reset();
+  if (effects.redial && !effects.redial->empty()) {
+    const auto on_frames = [this](std::span<const wire::Frame> frames) {
+      drive([&] { receive(frames); });
+    };
+    const auto on_closed = [this](const std::string& reason) {
+      drive([&] { core_.on_closed(reason); });
+    };
+    const auto on_failure = [this](transport::HandshakeFailure handshake_failure) {
+      drive([&] { on_handshake_failed(handshake_failure); });
+    };
+    dialed_ = *effects.redial;
+    dialer_.emplace(runtime_.loop(), *effects.redial,
+                    transport::Dialer::Handlers{on_frames, on_closed, on_failure},
+                    runtime_.credentials(), LeaderDiscovery::max_dial_timeout);
+  }
+  if (!dialer_ || effects.send.empty()) return;
+  for (const wire::Request& request : effects.send) dialer_->send(wire::encode(request));
+  dialer_->flush();
+}
+
+void Connection::flush_soon() {
+  if (will_flush_ || !core_.needs_flush()) return;
+  will_flush_ = true;
+  runtime_.loop().post(
+      [self = shared_from_this()] { self->drive([&] { self->will_flush_ = false; }); });
+}
+
+void Connection::attach(HandleId id, std::shared_ptr<Handle> handle) {
+  handles_.emplace(id, std::move(handle));
+  flush_soon();
+}
+
+}  // namespace tanist::client

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "client/src/core/core.hpp"
+#include "client/src/handle.hpp"
+#include "coordination/transport/dialer.hpp"
+
+namespace tanist::client {
+
+class Runtime;
+
+/// One connection to the leader, and the handles that use it: the shell around one `Core`.
+/// Application threads call the core under the runtime's mutex; the loop thread feeds it events
+/// and carries out its effects. Borrows `runtime`.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  explicit Connection(Runtime& runtime);
+
+  // With the lock held.
+  Core& core() { return core_; }
+  const std::map<HandleId, std::shared_ptr<Handle>>& handles() const { return handles_; }
+  void attach(HandleId id, std::shared_ptr<Handle> handle);
+  void flush_soon();
+
+  /// Where the leader is, and why the last attempt to reach it failed, if that is known to be for
+  /// another cause than its absence. Otherwise empty.
+  const std::string& dial_error() const { return dial_error_; }
+
+  // Loop thread, without the lock.
+  void start();
+  void on_leader(const Result<LeaderHint>& leader);
+  void stop();
+
+ private:
+  template <class Action>
+  void drive(Action action);
+  void tick();
+  void receive(std::span<const wire::Frame> frames);
+  void on_handshake_failed(transport::HandshakeFailure handshake_failure);
+  void note_dial_error(bool was_dialing_leader, const Effects& effects);
+  void route(Effects& effects);
+  void transmit(const Effects& effects);
+
+  Runtime& runtime_;
+  Core core_;
+  std::map<HandleId, std::shared_ptr<Handle>> handles_;  // Until each has ended.
+  bool will_flush_ = false;
+  bool was_connected_ = false;  // Since the leader last refused its key.
+  std::string dial_error_;
+
+  std::optional<transport::Timer> ticker_;  // From `start` until `stop`.
+  Duration tick_interval_{};
+  std::optional<transport::Dialer> dialer_;
+  std::string dialed_;
+};
+
+}  // namespace tanist::client

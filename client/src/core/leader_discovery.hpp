@@ -1,0 +1,77 @@
+#pragma once
+
+#include "client/src/core/events.hpp"
+
+namespace tanist::client {
+
+/// What the `leader` znode says.
+struct LeaderHint {
+  ClusterId cluster;
+  Epoch epoch;
+  std::string endpoint;
+};
+
+/// Keeps the client connected to the leader. It dials the broker that ZooKeeper names. If that
+/// fails, it probes in turn the brokers that it has heard of, and follows their redirects.
+class LeaderDiscovery {
+ public:
+  /// The wait for an answer doubles each time it runs out. Otherwise many clients that gave up
+  /// in the middle of their handshakes, and began again, could keep the brokers busy for ever.
+  static constexpr Duration min_dial_timeout = 2s;
+  static constexpr Duration max_dial_timeout = 8s;
+
+  LeaderDiscovery(SessionId session, wire::Identity identity, const Instant& now, Effects& out)
+      : session_(session), identity_(std::move(identity)), now_(now), out_(out) {}
+
+  bool is_connected() const { return phase_ == Phase::connected; }
+  bool is_backing_off() const { return phase_ == Phase::backing_off; }
+  bool is_dialing_leader() const {
+    return phase_ == Phase::dialing && current_.endpoint == leader_;
+  }
+
+  /// Why the client is not connected. Empty until ZooKeeper has named a broker.
+  const std::string& last_error() const { return last_error_; }
+
+  /// Fails if ZooKeeper now describes another cluster, where our offsets would mean nothing.
+  Result<> on(const LeaderHint& hint);
+  void on(const wire::Welcome& welcome);
+  void on(const wire::Redirect& redirect);
+  void on_closed(const std::string& reason);
+  /// Backs off for longer, since each try costs the leader a handshake.
+  void on_key_refused(const std::string& reason);
+  void tick();
+
+ private:
+  enum class Phase { backing_off, dialing, connected };
+
+  /// This is well inside the default lease, which may be running while we probe a frozen follower.
+  static constexpr Duration min_probe_timeout = 500ms;
+
+  void on_dial_timeout();
+  const std::string& next_probe();
+  void dial(const std::string& endpoint);
+  void back_off(const std::string& why);
+  void disconnect();
+  void remember(const std::vector<std::string>& endpoints);
+
+  SessionId session_;
+  wire::Identity identity_;
+  const Instant& now_;
+  Effects& out_;
+  ClusterId cluster_{};
+  Epoch highest_epoch_{};
+  std::string leader_;                  // The last one known.
+  std::vector<std::string> endpoints_;  // The few most recently heard of.
+  std::size_t next_endpoint_ = 0;
+
+  Phase phase_ = Phase::backing_off;
+  Instant deadline_{};
+  Duration dial_timeout_ = min_dial_timeout;
+  Duration probe_timeout_ = min_probe_timeout;
+  ConnectionChanged current_{};
+  std::uint64_t attempt_ = 0;
+  int failures_ = 0;
+  std::string last_error_;
+};
+
+}  // namespace tanist::client

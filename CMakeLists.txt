@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tanist VERSION 0.1.0 LANGUAGES CXX)
+project(tanist VERSION 0.2.0 LANGUAGES CXX)
 
 # Inside another project, only the client library is built.
 include(CMakeDependentOption)

@@ -5,7 +5,8 @@ tanist_layer(storage
   USES tanist_wire)
 
 tanist_layer(replication
-  SOURCES replication/campaign.cpp replication/follower.cpp replication/leader.cpp
+  SOURCES replication/campaign.cpp replication/context.cpp replication/follower.cpp
+          replication/leader.cpp replication/membership.cpp
           replication/progress.cpp replication/repairer.cpp replication/replica.cpp
           replication/vote_floor.cpp
   USES tanist_storage)
@@ -17,12 +18,13 @@ tanist_layer(topics
   USES tanist_storage)
 
 tanist_layer(delivery
-  SOURCES delivery/subscription.cpp delivery/subscriptions.cpp
+  SOURCES delivery/rewind.cpp delivery/subscription.cpp delivery/subscriptions.cpp
   USES tanist_topics)
 
 tanist_layer(node
   SOURCES node/claim_service.cpp node/claim_timers.cpp node/compactor.cpp node/durables.cpp
-          node/node.cpp node/proposer.cpp node/publish_service.cpp node/query_service.cpp
+          node/membership_service.cpp node/node.cpp node/offline.cpp
+          node/proposer.cpp node/publish_service.cpp node/query_service.cpp
           node/read_index_queue.cpp node/request_router.cpp node/retention_service.cpp
           node/rights.cpp node/service.cpp node/session_service.cpp node/stats_collector.cpp
           node/surveys.cpp node/task_scheduler.cpp node/verify.cpp

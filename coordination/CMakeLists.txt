@@ -10,10 +10,11 @@ tanist_layer(keys
   HIDES nlohmann_json::nlohmann_json ${SODIUM_LIBRARY})
 
 tanist_layer(wire
-  SOURCES wire/batch.cpp wire/binary.cpp wire/client_protocol.cpp wire/frame.cpp
-          wire/peer_protocol.cpp wire/terms.cpp
+  SOURCES wire/batch.cpp wire/binary.cpp wire/client_protocol.cpp wire/configuration.cpp
+          wire/frame.cpp wire/level_one.cpp wire/peer_protocol.cpp wire/terms.cpp
   USES tanist_base Boost::headers
   HIDES ${ISAL_LIBRARY})
+target_compile_definitions(tanist_wire PRIVATE TANIST_VERSION="${PROJECT_VERSION}")
 
 tanist_layer(transport
   SOURCES transport/accepted_sockets.cpp transport/channel.cpp transport/dialer.cpp

@@ -1,5 +1,6 @@
 tanist_layer(sim
-  SOURCES sim/checker.cpp sim/fake_disk.cpp sim/faults.cpp sim/pattern_load.cpp sim/random_run.cpp
+  SOURCES sim/checker.cpp sim/fake_disk.cpp sim/faults.cpp sim/operator.cpp
+          sim/pattern_load.cpp sim/random_run.cpp
           sim/rogue_client.cpp sim/sim_broker.cpp sim/sim_client.cpp sim/sim_cluster.cpp
   USES tanist_node tanist_client_core)
 

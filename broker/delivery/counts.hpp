@@ -1,8 +1,9 @@
 #pragma once
 
+#include <array>
 #include <string>
 
-#include "coordination/base/ids.hpp"
+#include "coordination/wire/client_protocol.hpp"
 
 namespace tanist::delivery {
 
@@ -10,10 +11,8 @@ namespace tanist::delivery {
 struct Counts {
   std::uint64_t messages = 0;
   std::uint64_t bytes = 0;
-  std::uint64_t skipped_by_retention = 0;
-  std::uint64_t skipped_by_deletion = 0;
-  std::uint64_t skipped_to_latest = 0;
-  std::uint64_t skipped_as_damaged = 0;
+  std::array<std::uint64_t, raw(last_of(wire::SkipCause{})) + 1> skipped{};  // By cause.
+  std::uint64_t rewinds = 0;
 };
 
 /// Committed messages that subscriptions have yet to be sent.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "broker/delivery/rewind.hpp"
 #include "coordination/base/names.hpp"
 
 namespace tanist::delivery {
@@ -33,12 +34,23 @@ Subscription::Subscription(Sources& sources, SessionId session, const wire::Subs
   if (!interest_.durable.empty()) durable_ = {interest_.durable, pattern()};
 }
 
-wire::Subscribed Subscription::open(const wire::Subscribe& request) {
-  for (const wire::TopicPosition& position :
-       request.positions.value_or(std::vector<wire::TopicPosition>())) {
-    if (check_topic_name(position.topic) && matches(pattern(), position.topic)) move_to(position);
+void Subscription::resume(const wire::Subscribe& request, std::vector<wire::Rewind>& rewinds) {
+  const RewindCheck check(sources_.state, request);
+  for (wire::TopicPosition position : *request.positions) {
+    if (!check_topic_name(position.topic) || !matches(pattern(), position.topic)) continue;
+    if (const auto to = check.rewind(position)) {
+      rewinds.push_back({key_.handle, position = *to});
+      ++sources_.counts.rewinds;
+    }
+    position.handover = std::min(position.handover, check.fork().value_or(position.handover));
+    move_to(position);
   }
-  wire::Subscribed subscribed{key_.handle, {}};
+}
+
+wire::Subscribed Subscription::open(const wire::Subscribe& request,
+                                    std::vector<wire::Rewind>& rewinds) {
+  if (request.positions) resume(request, rewinds);
+  wire::Subscribed subscribed{key_.handle, {}, sources_.state.lineage()};
   if (durable_) {
     subscribed = review_ownership().value_or(subscribed);
   } else if (request.positions) {
@@ -86,7 +98,7 @@ std::optional<wire::Subscribed> Subscription::review_ownership() {
 
 wire::Subscribed Subscription::describe() {
   for (const std::string& topic : sources_.state.topics_matching(pattern())) cursor_of(topic);
-  wire::Subscribed subscribed{key_.handle, {}};
+  wire::Subscribed subscribed{key_.handle, {}, sources_.state.lineage()};
   for (auto& [topic, cursor] : cursors_) {
     subscribed.openings.push_back(
         {cursor.position, cursor.position.next, sources_.state.metadata().end_of(topic)});
@@ -221,9 +233,10 @@ Subscription::Step Subscription::advance(Cursor& cursor, std::size_t max_bytes,
 }
 
 wire::Skip Subscription::skip(wire::TopicPosition& position, Offset to,
-                              std::uint64_t& count) const {
-  count += to - position.next;
-  return {key_.handle, position.topic, position.generation, position.next = to};
+                              wire::SkipCause cause) const {
+  sources_.counts.skipped.at(raw(cause)) += to - position.next;
+  return {key_.handle,        position.topic,           position.generation,
+          position.next = to, sources_.state.applied(), cause};
 }
 
 /// First the range that the subscriber will never get, and then the deletion itself.
@@ -240,12 +253,12 @@ std::optional<wire::Reply> Subscription::deletion_notice_for(Cursor& cursor) {
   }
   if (deletion != nullptr && deletion->generation == position.generation) {
     if (position.next < deletion->end)
-      return skip(position, deletion->end, sources_.counts.skipped_by_deletion);
+      return skip(position, deletion->end, wire::SkipCause::deletion);
     cursor.since = deletion->entry;
   }
   position = {position.topic};
   cursor.floor = {};
-  return wire::TopicDeleted{key_.handle, position.topic};
+  return wire::TopicDeleted{key_.handle, position.topic, sources_.state.applied()};
 }
 
 std::optional<wire::Reply> Subscription::notice_for(Cursor& cursor) {
@@ -267,16 +280,16 @@ std::optional<wire::Reply> Subscription::notice_for(Cursor& cursor) {
 
   const topics::History& history = sources_.state.history_of(position.topic);
   if (const Offset first = std::max(history.span().first, cursor.floor); position.next < first)
-    return skip(position, first, sources_.counts.skipped_by_retention);
+    return skip(position, first, wire::SkipCause::retention);
   const topics::Batch& batch = history.batch_at(position.next);
   if (interest_.latest && !has_skipped_ && sent_bytes_ == 0 &&
       &batch != &history.batches().back()) {
     has_skipped_ = true;
-    return skip(position, topic.end - 1, sources_.counts.skipped_to_latest);
+    return skip(position, topic.end - 1, wire::SkipCause::latest);
   }
   if (!sources_.log.archive().is_lost(batch.entry)) return std::nullopt;
   ++sources_.losses;
-  return skip(position, history.end_of(batch), sources_.counts.skipped_as_damaged);
+  return skip(position, history.end_of(batch), wire::SkipCause::damage);
 }
 
 wire::Reply Subscription::deliver(wire::TopicPosition& position, Bytes entry,
@@ -305,7 +318,8 @@ wire::Reply Subscription::deliver(wire::TopicPosition& position, Bytes entry,
                        stored.first_offset,
                        sources_.state.metadata().end_of(position.topic),
                        std::move(stored.publisher),
-                       std::move(part)};
+                       std::move(part),
+                       sources_.state.applied()};
 }
 
 }  // namespace tanist::delivery

@@ -46,8 +46,8 @@ class Subscription {
   /// What its positions take in a frame. Resuming sends them all in one.
   std::size_t position_bytes() const { return position_bytes_; }
 
-  /// What answers the request.
-  wire::Subscribed open(const wire::Subscribe& request);
+  /// What answers the request, after the `rewinds` that it adds.
+  wire::Subscribed open(const wire::Subscribe& request, std::vector<wire::Rewind>& rewinds);
 
   /// A durable subscriber is served only while its claim is the owner. When it has just become
   /// that, this gives the frame that tells it.
@@ -82,6 +82,7 @@ class Subscription {
   Cursor& cursor_of(const std::string& topic);
   Cursor& move_to(const wire::TopicPosition& position);
   Index followed_since(const wire::TopicPosition& position) const;
+  void resume(const wire::Subscribe& request, std::vector<wire::Rewind>& rewinds);
   void limit_by_count();
   std::uint64_t rank_of(const Cursor& cursor) const;
   void enqueue(Cursor& cursor);
@@ -90,7 +91,7 @@ class Subscription {
   Step advance(Cursor& cursor, std::size_t max_bytes, wire::Reply& reply);
   std::optional<wire::Reply> deletion_notice_for(Cursor& cursor);
   std::optional<wire::Reply> notice_for(Cursor& cursor);
-  wire::Skip skip(wire::TopicPosition& position, Offset to, std::uint64_t& count) const;
+  wire::Skip skip(wire::TopicPosition& position, Offset to, wire::SkipCause cause) const;
   wire::Reply deliver(wire::TopicPosition& position, Bytes entry, std::size_t max_bytes);
 
   Sources& sources_;

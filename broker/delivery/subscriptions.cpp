@@ -62,7 +62,12 @@ void Subscriptions::subscribe(ConnectionId connection, SessionId session,
   } else {
     by_target_[subscription.pattern()].insert(key);
   }
-  with_subscription(key, [&](Subscription& opened) { return opened.open(request); });
+  with_subscription(key, [&](Subscription& opened) {
+    std::vector<wire::Rewind> rewinds;
+    wire::Subscribed subscribed = opened.open(request, rewinds);
+    for (wire::Rewind& rewind : rewinds) out_.push_back({connection, std::move(rewind)});
+    return subscribed;
+  });
 }
 
 void Subscriptions::refuse(Key key, const Error& why) {

@@ -19,11 +19,15 @@ Result<> create_durable(Proposer& proposer, const topics::State& state,
   return {};
 }
 
-void acknowledge_durable(Proposer& proposer, const topics::Limits& limits, Session& session,
+void acknowledge_durable(Proposer& proposer, const topics::State& state,
+                         const topics::Limits& limits, Session& session,
                          const wire::Acknowledge& request) {
   const topics::Metadata& pending = proposer.pending();
   const topics::Claim* claim = pending.find({session.id, request.subscription});
-  if (claim != nullptr && claim->terms.durable() != nullptr) {
+  // Offsets of another branch of history would skip messages that nobody has handled (P3).
+  const bool has_forked =
+      request.lineage && state.last_shared_with(*request.lineage) < request.lineage->seen;
+  if (claim != nullptr && claim->terms.durable() != nullptr && !has_forked) {
     const topics::MoveDurable move =
         validate_acknowledgement(pending, limits, *claim->terms.durable(), request.positions);
     if (!move.positions.empty()) proposer.propose(move);

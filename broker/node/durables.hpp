@@ -10,7 +10,8 @@ Result<> create_durable(Proposer& proposer, const topics::State& state,
                         const topics::Limits& limits, const topics::DurableId& id,
                         wire::Start start);
 
-void acknowledge_durable(Proposer& proposer, const topics::Limits& limits, Session& session,
+void acknowledge_durable(Proposer& proposer, const topics::State& state,
+                         const topics::Limits& limits, Session& session,
                          const wire::Acknowledge& request);
 
 /// Deletes all of that name which the key may, or none if one of them is in use.

@@ -22,7 +22,9 @@ Node::Node(Config config, storage::Recovered recovered, topics::State state)
       state_(std::move(state)),
       replica_(config_.replication, log_, *this, state_.applied()),
       compactor_(config_.log.budget, log_, state_),
-      stats_(replica_, log_, state_, clocks_.now, clocks_.wall_time) {}
+      stats_(replica_, log_, state_, clocks_.now, clocks_.wall_time) {
+  brokers_.on_connected(config_.replication.self, wire::own_offer());
+}
 
 void Node::set_time(Instant now, WallTime wall_time) {
   if (const auto before = std::exchange(steady_time_, now)) {
@@ -85,6 +87,11 @@ void Node::on_closed(ConnectionId connection) {
   if (Service* current = service()) current->on_closed(connection);
 }
 
+void Node::on_peer_lost(BrokerId peer) {
+  brokers_.on_lost(peer);
+  replica_.on_peer_lost(peer);
+}
+
 void Node::on_written() {
   log_.on_written();
   disk_idle_at_ = clocks_.now;
@@ -106,6 +113,10 @@ Result<> Node::restore(const storage::Checkpoint& checkpoint) {
   state_ = std::move(*restored);
   compactor_.on_installed();
   return {};
+}
+
+bool Node::contradicts(Position position) const {
+  return position.index <= state_.applied() && state_.position_at(position.index) != position;
 }
 
 bool Node::transfer_leadership() {
@@ -132,8 +143,8 @@ Service* Node::service() {
 
 void Node::redirect(ConnectionId connection) {
   const std::string leader = brokers_.endpoint_of(replica_.followed().value_or(BrokerId{}));
-  out_.replies.push_back(
-      {connection, wire::Redirect{replica_.epoch(), leader, brokers_.endpoints()}});
+  out_.replies.push_back({connection, wire::Redirect{replica_.epoch(), leader,
+                                                     brokers_.endpoints_of_voters(members())}});
   out_.hang_ups.push_back({connection, ""});
 }
 
@@ -161,7 +172,7 @@ void Node::admit_waiting_clients() {
     if (service_) {
       service_->admit(connection, client.first, client.second,
                       {replica_.epoch(), config_.replication.self, config_.limits.max_message_bytes,
-                       brokers_.endpoints()});
+                       brokers_.endpoints_of_voters(members()), highest_level});
     } else {
       redirect(connection);
     }
@@ -190,6 +201,7 @@ Effects Node::flush() {
   // 4. Send and write after that, or its proposals would wait for the next event. The replica goes
   //    first because it may install a checkpoint, which is a write too.
   out_.replication = replica_.flush();
+  if (out_.replication.fatal) out_.fatal = out_.replication.fatal;
   out_.write = log_.take_write();
 
   // 5. The background task comes last, when the steps above have asked for their reads. An
@@ -201,6 +213,7 @@ Effects Node::flush() {
 }
 
 Readiness Node::readiness() {
+  if (!members().is_member(config_.replication.self)) return Readiness::not_added;
   if (!log_.ballot().vouches_for_log()) return Readiness::recovering;
   if (!replica_.leader()) return Readiness::no_leader;
   if (const replication::Leader* leader = replica_.as_leader()) {
@@ -226,6 +239,8 @@ Stats Node::stats() {
               .health = health_,
               .history_bytes = state_.usage().disk_bytes(),
               .pools = Service::pools_of(service_ ? &*service_ : nullptr)};
+  stats.configuration = members();
+  if (!members().is_voter(config_.replication.self)) stats.role = Role::learner;
   stats.pools.push_back({"unsynced", log_.unsynced_bytes(), max_unsynced_bytes});
   stats.pools.push_back({"log_cache", log_.cached_bytes(),
                          config_.log.tail_cache_bytes + config_.log.cold_cache_bytes});

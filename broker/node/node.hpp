@@ -34,9 +34,15 @@ class Node : private replication::StateMachine {
 
   void on_peer(BrokerId from, const wire::PeerMessage& message) { replica_.on(from, message); }
   void on_bulk_heard(BrokerId peer) { replica_.on_bulk_heard(peer); }
-  void on_peer_lost(BrokerId peer) { replica_.on_peer_lost(peer); }
+  void on_peer_connected(BrokerId peer, wire::Offer offer) {
+    brokers_.on_connected(peer, std::move(offer));
+  }
+  void on_peer_lost(BrokerId peer);
+
+  /// The brokers whose removal ZooKeeper shows.
+  void on_removed(std::vector<BrokerId> brokers) { replica_.set_removed(std::move(brokers)); }
   void on_endpoint(BrokerId broker, std::string endpoint) {
-    brokers_.set(broker, std::move(endpoint));
+    brokers_.set_endpoint(broker, std::move(endpoint));
   }
   void on_epoch(const replication::EpochReply& reply) { replica_.on(reply); }
 
@@ -56,6 +62,9 @@ class Node : private replication::StateMachine {
   bool can_serve();
   bool follows_leader() const { return replica_.followed().has_value(); }
   bool has_full_history() const { return replica_.has_full_history(); }
+
+  /// The one in force, which may not be committed yet.
+  const wire::Configuration& members() const { return replica_.configuration(); }
   const topics::State& state() const { return state_; }
   const storage::Log& log() const { return log_; }
 
@@ -64,6 +73,10 @@ class Node : private replication::StateMachine {
   Service* service();
   storage::Checkpoint snapshot() const override { return state_.snapshot(); }
   Result<> restore(const storage::Checkpoint& checkpoint) override;
+  const std::optional<wire::Configuration>& configuration() const override {
+    return state_.configuration();
+  }
+  bool contradicts(Position position) const override;
   void apply_committed();
   void admit_waiting_clients();
   void redirect(ConnectionId connection);
@@ -73,7 +86,7 @@ class Node : private replication::StateMachine {
   Clocks clocks_;
   std::optional<Instant> steady_time_;  // Unlike `clocks_.now`, it goes on during a stall.
   Effects out_;
-  BrokerEndpoints brokers_;
+  BrokerDirectory brokers_;
   storage::Log log_;
   topics::State state_;
   replication::Replica replica_;

@@ -7,6 +7,13 @@ void Proposer::propose(const topics::Command& command) {
   CHECK(pending_.apply(last_index_, command));
 }
 
+Result<> Proposer::reconfigure(const wire::Configuration& next) {
+  const Result<Index> index = leader_.reconfigure(next);
+  TRY(index);
+  last_index_ = std::max(last_index_, *index);
+  return {};
+}
+
 void Proposer::reply_on_commit(Session& session, wire::Reply reply, std::size_t cost) {
   if (!session.connection) return;
   session.unanswered_bytes += cost;

@@ -28,6 +28,7 @@ class Proposer {
   std::size_t unanswered_bytes() const { return unanswered_bytes_; }
 
   void propose(const topics::Command& command);
+  Result<> reconfigure(const wire::Configuration& next);
 
   /// A reply that was made from the pending metadata may be undone by the next leader. So none
   /// leaves before all that was proposed so far is committed (P1, P2, P4).

@@ -23,6 +23,18 @@ Result<> check_allowed(const Rights& rights, const wire::Question& question) {
 
 }  // namespace
 
+wire::StatusReport QueryService::status() const {
+  wire::StatusReport report{leader.epoch(), config.replication.self, leader.report(),
+                            state.level()};
+  for (wire::BrokerReport& broker : report.brokers) {
+    broker.endpoint = brokers.endpoint_of(broker.id);
+    if (const wire::Offer* offer = brokers.offer_of(broker.id))
+      broker.details->version = offer->version;
+    broker.details->subscriptions = broker.id == report.leader ? subscriptions.count() : 0;
+  }
+  return report;
+}
+
 bool QueryService::answer(const Session& session, wire::Query& query, Instant now) {
   const auto reply = [&](wire::Reply said) {
     out.push_back({*session.connection, std::move(said)});
@@ -43,11 +55,7 @@ bool QueryService::answer(const Session& session, wire::Query& query, Instant no
   const wire::Retention& defaults = config.limits.retention;
   std::visit(
       Overloaded{
-          [&](const wire::AskStatus&) {
-            wire::StatusReport status{leader.epoch(), config.replication.self, leader.report()};
-            for (auto& broker : status.brokers) broker.endpoint = brokers.endpoint_of(broker.id);
-            report(std::move(status));
-          },
+          [&](const wire::AskStatus&) { report(status()); },
           [&](const wire::AskOwners& ask) { report(report_owners(state, ask.topic)); },
           [&](wire::AskTopics& ask) { report(report_topics(state, ask.after, defaults, filter)); },
           [&](const wire::AskTopic& ask) {

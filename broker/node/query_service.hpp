@@ -1,6 +1,6 @@
 #pragma once
 
-#include "broker/node/broker_endpoints.hpp"
+#include "broker/node/broker_directory.hpp"
 #include "broker/node/config.hpp"
 #include "broker/node/surveys.hpp"
 #include "broker/replication/leader.hpp"
@@ -11,13 +11,16 @@ namespace tanist::node {
 struct QueryService {
   const Config& config;
   const topics::State& state;
-  const BrokerEndpoints& brokers;
+  const BrokerDirectory& brokers;
   replication::Leader& leader;
+  const delivery::Subscriptions& subscriptions;
   Surveys& surveys;
   delivery::Replies& out;
 
   /// False if a listing has got only part of the way, and needs another turn.
   bool answer(const Session& session, wire::Query& query, Instant now);
+
+  wire::StatusReport status() const;
 };
 
 }  // namespace tanist::node

@@ -23,6 +23,8 @@ bool is_small(const wire::Question& question) {
 Result<> ReadIndexQueue::admit(Session& session, const wire::Subscribe& request) {
   TRY(check_pattern(request.interest.pattern));
   if (!request.interest.durable.empty()) TRY(check_name("durable", request.interest.durable));
+  if (request.lineage && request.lineage->epochs.size() > wire::Lineage::max_epochs)
+    return fail(Errc::corrupt, "a lineage is too long");
   std::size_t cost = wire::cost_of({});
   if (request.positions) {
     for (const wire::TopicPosition& position : *request.positions)

@@ -21,7 +21,7 @@ std::size_t max_unanswered_bytes(const topics::Limits& limits) {
 }  // namespace
 
 Service::Service(const Config& config, const Clocks& clocks, const topics::State& state,
-                 storage::Log& log, replication::Leader& leader, const BrokerEndpoints& brokers,
+                 storage::Log& log, replication::Leader& leader, const BrokerDirectory& brokers,
                  Counts& counts, Effects& out)
     : limits_(config.limits),
       clocks_(clocks),
@@ -35,9 +35,10 @@ Service::Service(const Config& config, const Clocks& clocks, const topics::State
                        std::bind_front(&Service::on_disconnect, this)),
       publishes_(limits_, proposer_, claims_, counts, out.replies),
       retention_(config, state, proposer_, out.warnings),
+      membership_(config.replication.self, leader, brokers, proposer_),
       subscriptions_(state, log, limits_, counts.delivery, out.replies),
       surveys_(state, sessions_, out.replies),
-      queries_{config, state, brokers, leader, surveys_, out.replies},
+      queries_{config, state, brokers, leader, subscriptions_, surveys_, out.replies},
       reads_(leader, sessions_, subscriptions_, queries_, out.replies),
       requests_(proposer_.pending(), limits_, sessions_, out.replies) {
   for (const auto& [key, claim] : state.metadata().claims()) {
@@ -107,7 +108,7 @@ Result<> Service::route(Session& session, const wire::Request& request) {
           [&](const wire::Subscribe& subscribe) { outcome = reads_.admit(session, subscribe); },
           [&](const wire::Unsubscribe& unsubscribe) { reads_.admit(session, unsubscribe); },
           [&](const wire::Acknowledge& acknowledge) {
-            acknowledge_durable(proposer_, limits_, session, acknowledge);
+            acknowledge_durable(proposer_, state_, limits_, session, acknowledge);
           },
           [&](const wire::Query& query) { outcome = route(session, query); },
           [&](const wire::Call& call) { outcome = requests_.call(session, call); },
@@ -143,6 +144,9 @@ Result<> Service::route(Session& session, const wire::Query& query) {
           [&](const wire::AskDeleteDurable& ask) {
             return answer(delete_durables(proposer_, claims_, rights, ask.name));
           },
+          [&](const wire::AskUpgrade& ask) { return answer(membership_.change(rights, ask)); },
+          [&](const wire::AskAddBroker& ask) { return answer(membership_.change(rights, ask)); },
+          [&](const wire::AskRemoveBroker& ask) { return answer(membership_.change(rights, ask)); },
           [&](const auto&) { return reads_.admit(session, query); },
       },
       query.question);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "broker/node/claim_service.hpp"
+#include "broker/node/membership_service.hpp"
 #include "broker/node/publish_service.hpp"
 #include "broker/node/read_index_queue.hpp"
 #include "broker/node/request_router.hpp"
@@ -21,7 +22,7 @@ struct Clocks {
 class Service {
  public:
   Service(const Config& config, const Clocks& clocks, const topics::State& state, storage::Log& log,
-          replication::Leader& leader, const BrokerEndpoints& brokers, Counts& counts,
+          replication::Leader& leader, const BrokerDirectory& brokers, Counts& counts,
           Effects& out);
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
@@ -69,6 +70,7 @@ class Service {
   SessionService session_service_;
   PublishService publishes_;
   RetentionService retention_;
+  MembershipService membership_;
   delivery::Subscriptions subscriptions_;
   Surveys surveys_;
   QueryService queries_;

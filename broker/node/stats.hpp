@@ -4,14 +4,15 @@
 #include <vector>
 
 #include "broker/delivery/counts.hpp"
+#include "coordination/wire/configuration.hpp"
 #include "coordination/wire/peer_protocol.hpp"
 
 // What a node tells an operator of itself: plain values, of a size that no client can raise.
 namespace tanist::node {
 
 /// An isolated leader hears no majority, or gets no further with one.
-enum class Role : std::uint8_t { starting, recovering, follower, leader, isolated };
-constexpr Role last_of(Role) { return Role::isolated; }
+enum class Role : std::uint8_t { starting, recovering, follower, leader, isolated, learner };
+constexpr Role last_of(Role) { return Role::learner; }
 
 enum class Readiness : std::uint8_t {
   ready,
@@ -25,7 +26,8 @@ enum class Readiness : std::uint8_t {
   repairing,
   no_zookeeper,
   disk_full,
-  disk_stalled
+  disk_stalled,
+  not_added
 };
 
 /// An array with a place for each value of an enum.
@@ -89,6 +91,7 @@ struct Stats {
   Epoch epoch{};
   std::optional<BrokerId> leader;
   Index applied{};
+  wire::Configuration configuration;
   wire::Health health{.has_full_history = false, .has_zookeeper = false};
   Counts counts;
 

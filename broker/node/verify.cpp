@@ -3,23 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "broker/storage/folder_scan.hpp"
+#include "broker/node/offline.hpp"
 #include "broker/storage/packs.hpp"
 
 namespace tanist::node {
 namespace {
-
-Result<> replay_log(storage::Disk& disk, const storage::Catalog& catalog, topics::State& state) {
-  for (const auto& segment : catalog.segments()) {
-    const auto entries =
-        read_entries(disk, {storage::segment_file(segment.first), catalog.slots_of(segment)});
-    TRY(entries);
-    for (const storage::Entry& entry : *entries) {
-      if (entry.position.index == state.applied() + 1) TRY(state.apply(entry));
-    }
-  }
-  return {};
-}
 
 /// Takes from `missing` all that the packs hold undamaged.
 Result<> search_packs(storage::Disk& disk, std::set<Position>& missing) {
@@ -51,9 +39,8 @@ Result<Verified> verify_folder(storage::Disk& disk) {
   }
   verified.has_torn_tail = scan->broken && verified.damage.empty();
 
-  auto state = topics::State::restore(scan->checkpoint);
+  const auto state = replay_folder(disk, *scan);
   TRY(state);
-  if (scan->catalog.holds(scan->checkpoint.position)) TRY(replay_log(disk, scan->catalog, *state));
   verified.topics = state->histories().size();
   for (const auto& [topic, history] : state->histories())
     verified.messages += history.span().end - history.span().first;

@@ -17,6 +17,15 @@ Campaign::Campaign(Context& context, bool is_transfer)
   context_.out.epoch_request = EpochRequest{.ticket = ticket_};
 }
 
+/// Any broker answers, since it may be a voter and not know it yet. But only voters count: a
+/// majority with a learner in it need share no broker with the one that committed an entry (Leader
+/// Completeness, Election Safety).
+bool Campaign::has_majority() const {
+  const auto votes = std::ranges::count_if(
+      supporters_, [this](BrokerId supporter) { return context_.is_voter(supporter); });
+  return static_cast<std::size_t>(votes) + 1 >= context_.majority();
+}
+
 void Campaign::enter(Stage stage) {
   stage_ = stage;
   deadline_ = context_.now + stage_timeouts * context_.config.leader_timeout;

@@ -39,7 +39,7 @@ class Campaign {
   void send_requests();
   void take_epoch();
   void back_off();
-  bool has_majority() const { return supporters_.size() + 1 >= context_.majority(); }
+  bool has_majority() const;
 
   Context& context_;
   bool is_transfer_;

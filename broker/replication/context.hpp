@@ -17,18 +17,12 @@ constexpr Epoch highest_epoch{INT64_MAX};
 
 struct Config {
   BrokerId self{};
-  std::vector<BrokerId> voters;  // Includes `self`.
+  wire::Configuration initial;  // In force until the log or a checkpoint has another.
   Duration leader_timeout = 300ms;
   Duration write_timeout = 1s;            // A disk that takes longer has stalled.
   std::size_t max_unacked_bytes = 8_MiB;  // To one follower; beyond it the leader waits.
   std::size_t checkpoint_part_bytes = 256_KiB;
   std::uint64_t seed = 0;
-
-  std::vector<BrokerId> peers() const {
-    std::vector<BrokerId> others = voters;
-    std::erase(others, self);
-    return others;
-  }
 
   /// How long a peer may get no further, if it may be silent for `timeout`. By then it has had time
   /// to say that its disk is to blame.
@@ -41,6 +35,12 @@ class StateMachine {
   virtual ~StateMachine() = default;
   virtual storage::Checkpoint snapshot() const = 0;
   virtual Result<> restore(const storage::Checkpoint& checkpoint) = 0;
+
+  /// The last that it has applied. There is none at level 1.
+  virtual const std::optional<wire::Configuration>& configuration() const = 0;
+
+  /// Whether it has applied another entry at that index.
+  virtual bool contradicts(Position position) const = 0;
 };
 
 struct PeerSend {
@@ -67,6 +67,7 @@ struct Effects {
   std::vector<std::pair<BrokerId, wire::Lane>> redial;  // Connections that carry nothing.
   std::optional<EpochRequest> epoch_request;
   std::vector<std::string> notices;
+  std::optional<Error> fatal;
 };
 
 /// What the roles of one replica share.
@@ -76,7 +77,11 @@ struct Context {
   StateMachine& machine;
   Random random;
   Index commit_index;
-  std::vector<BrokerId> peers = config.peers();
+  /// In force from the moment at which it is in the log, committed or not.
+  wire::Configuration configuration{};
+  std::vector<BrokerId> peers{};    // The other members, learners included.
+  std::vector<BrokerId> removed{};  // As ZooKeeper shows them, which this log may not yet.
+
   /// With leaders; it outlasts each of them.
   AdaptiveTimeout adaptive_timeout{config.leader_timeout};
   Instant now{};
@@ -87,7 +92,11 @@ struct Context {
   Epoch epoch() const { return log.ballot().epoch; }
   bool recovering() const { return log.ballot().recovering; }
   bool survivor() const { return log.ballot().survivor; }
-  std::size_t majority() const { return config.voters.size() / 2 + 1; }
+  std::size_t majority() const { return configuration.majority(); }
+  bool is_voter(BrokerId broker) const { return configuration.is_voter(broker); }
+
+  /// Call it whenever the log has gained or lost entries.
+  void update_configuration();
 
   void change_ballot(auto change) {
     storage::Ballot ballot = log.ballot();

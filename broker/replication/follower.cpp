@@ -50,8 +50,13 @@ void Follower::on(BrokerId from, const wire::Heartbeat& heartbeat) {
   if (context_.recovering() && admission.recovery == recovery_ && synced() >= admission.barrier &&
       context_.health.has_full_history) {
     // Whatever vote it has forgotten, it gives no other in this epoch.
-    context_.log.set_ballot({.epoch = context_.epoch(), .vote = from});
-    context_.out.notices.emplace_back("recovered; voting again");
+    context_.change_ballot([from](storage::Ballot& ballot) {
+      ballot.vote = from;
+      ballot.recovering = ballot.lost_tail = false;
+    });
+    context_.out.notices.emplace_back(context_.is_voter(context_.config.self)
+                                          ? "recovered; voting again"
+                                          : "caught up, as a learner");
   }
 }
 
@@ -64,7 +69,7 @@ void Follower::on(BrokerId from, const wire::Append& append) {
   const bool plausible =
       position.epoch >= std::max(previous.epoch, Epoch{1}) && position.epoch <= context_.epoch();
   // Log Matching: an entry is taken only on top of the one that precedes it in the leader's log.
-  if (!plausible || !fits(from, append.after)) return;
+  if (!plausible || !fits(from, append.after) || has_forked(position)) return;
 
   storage::Log& log = context_.log;
   // Only a conflict cuts the log. A late copy of an old append must not take back entries that have
@@ -83,6 +88,7 @@ void Follower::on(BrokerId from, const wire::Append& append) {
 /// The checkpoint says which batches the topics keep, but does not hold them: see `Repairer`.
 void Follower::on(BrokerId from, const wire::InstallSnapshot& part) {
   leader_ = from;
+  if (has_forked(part.position)) return;
   if (has(part.position)) {
     matched_ = std::max(matched_, part.position.index);
     owes_ack_ = true;
@@ -121,8 +127,20 @@ bool Follower::has(Position position) const {
   return position.index < catalog.base().index || catalog.holds(position);
 }
 
+/// Leader Completeness rules this out, unless an operator has given that up.
+bool Follower::has_forked(Position of_leader) {
+  if (!context_.machine.contradicts(of_leader)) return false;
+  context_.out.fatal = fail(
+      Errc::refused,
+      "this broker has committed another entry {} than its leader, so the cluster has gone back "
+      "in time without it; set its data folder aside, and start it with an empty one",
+      of_leader.index);
+  return true;
+}
+
 bool Follower::fits(BrokerId from, const wire::Probe& probe) {
   leader_ = from;
+  if (has_forked(probe.previous)) return false;
   const storage::Catalog& catalog = context_.log.catalog();
   if (!has(probe.previous)) {
     context_.send(from,

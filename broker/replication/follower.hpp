@@ -46,6 +46,7 @@ class Follower {
   void trust(BrokerId broker, Duration time);
   void renew_trust(BrokerId peer);
   bool has(Position position) const;
+  bool has_forked(Position of_leader);
   void install_snapshot();
   bool fits(BrokerId from, const wire::Probe& probe);
   void learn_commit(Index commit);

@@ -25,9 +25,54 @@ bool is_fit(const wire::Health& health) { return has_sound_disk(health) && healt
 
 Leader::Leader(Context& context)
     : context_(context), fit_at_(context.now), synced_at_(context.now) {
-  for (const BrokerId peer : context.peers) followers_.try_emplace(peer, context, peer);
+  track_members();
   // Raft's no-op. Without it, an idle leader could never commit what earlier epochs left.
-  epoch_start_ = propose({});
+  if (configuration().level == Level::one) {
+    epoch_start_ = propose({});
+    return;
+  }
+  wire::Configuration same = configuration();
+  same.stamp = context.random.nonzero();
+  epoch_start_ = append(std::move(same));
+}
+
+Index Leader::append(wire::Configuration configuration) {
+  const Index index = propose(storage::encode_configuration(configuration));
+  context_.update_configuration();
+  return index;
+}
+
+/// A broker that is removed is sent nothing more, not even that entry. With it, its log could be
+/// too long for it to vote for any other, while it would no longer stand itself.
+void Leader::track_members() {
+  std::erase_if(followers_,
+                [this](const auto& one) { return !configuration().is_member(one.first); });
+  for (const BrokerId peer : context_.peers) followers_.try_emplace(peer, context_, peer);
+}
+
+Result<Index> Leader::reconfigure(wire::Configuration next) {
+  if (next == configuration()) return last_configured();
+  CHECK(next.is_voter(context_.config.self));
+  // One change at a time, and none before an entry of this epoch is committed. Two configurations
+  // that are two changes apart can have majorities that share no broker, and each could elect a
+  // leader (Election Safety, Leader Completeness).
+  if (!takes_proposals() || context_.commit_index < last_configured())
+    return fail(Errc::busy, "one change runs at a time, and the last is not yet committed");
+
+  // The followers' progress begins at the end of the log, and a new one must be sent this entry.
+  for (const BrokerId learner : next.learners) followers_.try_emplace(learner, context_, learner);
+  next.changed_at = context_.log.last().index + 1;
+  const Index index = append(std::move(next));
+  track_members();
+  return index;
+}
+
+void Leader::promote_learner() {
+  if (context_.now >= next_sample_) {
+    next_sample_ = context_.now + context_.config.leader_timeout;
+    recent_commits_ = {recent_commits_.back(), context_.commit_index};
+  }
+  if (auto next = rules().promote()) std::ignore = reconfigure(std::move(*next));  // Or next time.
 }
 
 Index Leader::propose(Bytes data) { return context_.log.append(context_.epoch(), std::move(data)); }
@@ -51,8 +96,9 @@ std::uint64_t Leader::confirmed_round() const {
 }
 
 std::size_t Leader::count_followers(const auto& test) const {
-  return static_cast<std::size_t>(std::ranges::count_if(
-      followers_, [&](const auto& follower) { return test(follower.second); }));
+  return static_cast<std::size_t>(std::ranges::count_if(followers_, [&](const auto& follower) {
+    return follower.second.is_voter() && test(follower.second);
+  }));
 }
 
 bool Leader::majority_of(const auto& test) const {
@@ -84,7 +130,7 @@ const Progress* Leader::best_transferee() const {
   };
   const Progress* transferee = nullptr;
   for (const auto& [id, follower] : followers_) {
-    if (!follower.is_up() || follower.is_recovering()) continue;
+    if (!follower.is_voter() || !follower.is_up() || follower.is_recovering()) continue;
     if (transferee == nullptr || merit(follower) > merit(*transferee)) transferee = &follower;
   }
   return transferee;
@@ -115,14 +161,23 @@ Result<> Leader::transfer_leadership() {
 
 std::vector<wire::BrokerReport> Leader::report() const {
   using enum wire::BrokerRole;
-  std::vector<wire::BrokerReport> brokers{{.id = context_.config.self, .role = leader}};
+  std::vector<wire::BrokerReport> brokers{
+      {.id = context_.config.self,
+       .role = leader,
+       .details = wire::BrokerDetails{.is_voter = true,
+                                      .is_caught_up = context_.health.has_full_history}}};
   for (const auto& [id, peer] : followers_) {
-    const wire::BrokerRole role_if_up =
-        peer.is_recovering() || !peer.health().has_full_history ? recovering : follower;
+    const bool is_whole = !peer.is_recovering() && peer.health().has_full_history;
+    const wire::BrokerRole role_if_up = !peer.is_voter() ? learner
+                                        : is_whole       ? follower
+                                                         : recovering;
     brokers.push_back(
         {.id = id,
          .role = peer.is_up() ? role_if_up : down,
-         .lag = context_.commit_index - std::min(peer.synced(), context_.commit_index)});
+         .lag = context_.commit_index - std::min(peer.synced(), context_.commit_index),
+         .details = wire::BrokerDetails{.is_voter = peer.is_voter(),
+                                        .is_joining = id == configuration().joining,
+                                        .is_caught_up = rules().is_caught_up(peer)}});
   }
   std::ranges::sort(brokers, {}, &wire::BrokerReport::id);
   return brokers;
@@ -135,6 +190,7 @@ void Leader::tick() {
   check_quorum();
   check_progress();
   check_fitness();
+  promote_learner();
   if (transfer_ && context_.now >= transfer_->deadline) {
     context_.out.notices.push_back(
         fmt::format("broker {} did not take over; still leading", transfer_->transferee));
@@ -147,7 +203,7 @@ void Leader::tick() {
 }
 
 void Leader::on_peer_lost(BrokerId peer) {
-  followers_.at(peer).on_lost();
+  if (followers_.contains(peer)) followers_.at(peer).on_lost();
   if (transfer_ && transfer_->transferee == peer) transfer_->deadline = context_.now;
 }
 
@@ -183,7 +239,7 @@ bool Leader::has_stalled() const {
   // With too many stalled disks no other leader would do better.
   const std::size_t stalled_disks = count_followers(
       [](const Progress& peer) { return !peer.is_silent() && !peer.health().disk_responds; });
-  return config.voters.size() - stalled_disks - (syncs ? 0 : 1) >= context_.majority();
+  return configuration().voters.size() - stalled_disks - (syncs ? 0 : 1) >= context_.majority();
 }
 
 /// Check-quorum. Raft would step down; this leader pauses, and resumes in the same epoch if a
@@ -216,8 +272,9 @@ void Leader::advance_commit() {
   const Index held = reached_by_majority(context_.log.synced(), &Progress::counted_index);
   // An entry of an earlier epoch may be on a majority and still be replaced, by a candidate whose
   // log ends in a later epoch. So it commits only with an entry of this epoch that follows it
-  // (Leader Completeness).
-  if (held >= epoch_start_) context_.commit_index = std::max(context_.commit_index, held);
+  // (Leader Completeness). Likewise an ack counts towards a new majority only once it covers the
+  // change, so a `VoteFloor` knows of every configuration in which a lost ack can have counted.
+  if (held >= last_configured()) context_.commit_index = std::max(context_.commit_index, held);
 }
 
 void Leader::flush() {

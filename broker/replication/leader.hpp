@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "broker/replication/progress.hpp"
+#include "broker/replication/membership.hpp"
 
 namespace tanist::replication {
 
@@ -23,6 +23,13 @@ class Leader {
   bool is_isolated() const { return paused_ || stalled_; }
   Index propose(Bytes data);
 
+  const wire::Configuration& configuration() const { return context_.configuration; }
+  MembershipRules rules() const { return {context_, followers_, recent_commits_.front()}; }
+
+  /// Appends a configuration that the rules have given, unless it is the one in force. The change
+  /// is done once the entry that this returns is committed.
+  Result<Index> reconfigure(wire::Configuration next);
+
   /// ReadIndex. Once `confirmed_round()` reaches the result, a majority has followed this leader at
   /// some moment after this call, so no later leader had committed anything by then.
   std::uint64_t request_read_index();
@@ -38,11 +45,14 @@ class Leader {
   /// The oldest entry that a follower which is up has yet to be sent, less one.
   Index needed() const;
 
-  /// Without endpoints.
+  /// Without what only the node knows: endpoints, versions and subscriptions.
   std::vector<wire::BrokerReport> report() const;
 
   void tick();
-  void on(BrokerId from, const auto& answer) { followers_.at(from).on(answer); }
+  void on(BrokerId from, const auto& answer) {
+    if (const auto found = followers_.find(from); found != followers_.end())
+      found->second.on(answer);
+  }
   void on_peer_lost(BrokerId peer);
   void advance_commit();
   void flush();
@@ -58,10 +68,15 @@ class Leader {
   template <class T>
   T reached_by_majority(T own, T (Progress::*of_follower)() const) const;
 
+  /// Only voters.
   std::size_t count_followers(const auto& test) const;
 
   /// This broker included.
   bool majority_of(const auto& test) const;
+  Index last_configured() const { return std::max(epoch_start_, configuration().changed_at); }
+  Index append(wire::Configuration configuration);
+  void track_members();
+  void promote_learner();
   bool has_stalled() const;
 
   const Progress* best_transferee() const;
@@ -74,7 +89,9 @@ class Leader {
 
   Context& context_;
   std::map<BrokerId, Progress> followers_;
-  Index epoch_start_;
+  Index epoch_start_{};
+  std::array<Index, 2> recent_commits_{};  // Sampled once a leader timeout; the older first.
+  Instant next_sample_{};
   std::uint64_t round_ = 0;
   bool round_wanted_ = true;
   Instant next_heartbeat_{};

@@ -38,7 +38,7 @@ void Progress::note_movement(const wire::Ack& ack) {
 }
 
 void Progress::watch_lanes() {
-  if (synced_ == context_.log.last().index) watch_of(wire::Lane::bulk).moved_at = context_.now;
+  if (synced_ >= last_to_send()) watch_of(wire::Lane::bulk).moved_at = context_.now;
   for (const wire::Lane lane : {wire::Lane::control, wire::Lane::bulk}) {
     auto& [moved_at, dialed_at] = watch_of(lane);
     if (is_silent()) moved_at = context_.now;
@@ -125,7 +125,7 @@ void Progress::send_entries() {
     snapshot_ = {context_.machine.snapshot()};
     return send_snapshot_part();
   }
-  while (sent_ < context_.log.last().index && !is_silent() &&
+  while (sent_ < last_to_send() && !is_silent() &&
          unacked_bytes_ < context_.config.max_unacked_bytes) {
     const storage::Entry* entry = context_.log.fetch(sent_ + 1);
     if (entry == nullptr) return;

@@ -14,6 +14,8 @@ class Progress {
 
   BrokerId peer() const { return peer_; }
   Index synced() const { return synced_; }
+  std::uint64_t round() const { return round_; }  // Of the last heartbeat that it has answered.
+  bool is_voter() const { return context_.is_voter(peer_); }
   bool is_recovering() const { return admission_.recovery != 0; }
 
   /// Has answered within the timeout, and its connection has not closed since.
@@ -32,7 +34,7 @@ class Progress {
   /// Whether its acks count towards a majority. A recovering broker may have forgotten a vote for a
   /// later leader, and its acks would let this one commit behind that one's back (Leader
   /// Completeness). A declared survivor has nobody else.
-  bool counts() const { return !is_recovering() || context_.survivor(); }
+  bool counts() const { return is_voter() && (!is_recovering() || context_.survivor()); }
   Index counted_index() const { return counts() ? synced_ : Index{0}; }
   std::uint64_t counted_round() const { return counts() ? round_ : 0; }
 
@@ -68,6 +70,11 @@ class Progress {
   LaneWatch& watch_of(wire::Lane lane) { return lanes_.at(raw(lane)); }
   Duration timeout_of(wire::Lane lane) const;
   void note_movement(const wire::Ack& ack);
+  /// A learner gets only committed entries. With others its log could be the newest, and it would
+  /// refuse a candidate that takes it for a voter, while it does not stand itself.
+  Index last_to_send() const {
+    return is_voter() ? context_.log.last().index : context_.commit_index;
+  }
   bool is_behind_log() const { return sent_ < context_.log.catalog().base().index; }
   void send_snapshot_part();
   wire::Probe probe() const { return {attempt_, context_.log.catalog().position_at(sent_)}; }

@@ -44,7 +44,7 @@ void Repairer::on(const wire::Fetched& fetched) {
 }
 
 void Repairer::on_bulk_heard(BrokerId peer) {
-  if (asking_ && peer == context_.peers[peer_]) {
+  if (asking_ && peer == peers_[peer_]) {
     asking_->deadline = context_.now + fetch_timeouts * context_.config.leader_timeout;
   }
 }
@@ -62,18 +62,22 @@ void Repairer::ask() {
   if (context_.log.archive().is_repairing()) return;
   if (wanted_.empty()) wanted_ = context_.log.archive().take_missing(entries_per_fetch);
   if (wanted_.empty()) return;
-  if (unhelpful_peers_ == context_.peers.size()) return end_round();
+  if (peers_ != context_.peers) {
+    peers_ = context_.peers;
+    peer_ = unhelpful_peers_ = denying_peers_ = 0;
+  }
+  if (unhelpful_peers_ == peers_.size()) return end_round();
   const Duration timeout = context_.config.leader_timeout;
   asking_ = {context_.random.nonzero(), context_.now + fetch_timeouts * timeout,
              context_.now + longest_fetch_timeouts * timeout};
-  context_.send(context_.peers[peer_], wire::Fetch{asking_->ticket, wanted_});
+  context_.send(peers_[peer_], wire::Fetch{asking_->ticket, wanted_});
 }
 
 void Repairer::end_asking(bool peer_has_none) {
   std::vector<storage::Entry> received = std::move(asking_->received);
   asking_.reset();
   if (received.empty()) {
-    peer_ = (peer_ + 1) % context_.peers.size();
+    peer_ = (peer_ + 1) % peers_.size();
     ++unhelpful_peers_;
     denying_peers_ += peer_has_none ? 1 : 0;
     return;
@@ -88,7 +92,7 @@ void Repairer::end_asking(bool peer_has_none) {
 void Repairer::end_round() {
   storage::Archive& archive = context_.log.archive();
   // Subscribers are told of a gap only if every peer has denied it. Silence is no denial (P1).
-  if (denying_peers_ == context_.peers.size()) {
+  if (denying_peers_ == peers_.size()) {
     archive.give_up(wanted_);
   } else {
     archive.return_missing(wanted_);

@@ -22,12 +22,21 @@ Replica::Replica(const Config& config, storage::Log& log, StateMachine& machine,
       recovery_(context_.random.nonzero()),
       repairer_(context_) {
   context_.health.has_full_history = false;
+  context_.update_configuration();
   follower_.emplace(context_, vote_floor_, recovery_);
-  if (config.voters.size() > 1) follower_->trust(BrokerId{});  // There may be a leader already.
+  // There may be a leader already.
+  if (!configuration().is_only_voter(config.self)) follower_->trust(BrokerId{});
 }
 
+/// One that is not a member may have been added since, and may even lead.
 bool Replica::is_peer(BrokerId broker) const {
-  return std::ranges::count(context_.peers, broker) > 0;
+  const std::optional<wire::Configuration>& committed = context_.machine.configuration();
+  return broker != context_.config.self && !(committed && committed->is_removed(broker));
+}
+
+/// A candidate votes for itself, so a broker whose vote would not count may not stand.
+bool Replica::may_stand() const {
+  return context_.log.ballot().vouches_for_log() && context_.is_voter(context_.config.self);
 }
 
 /// Leader Completeness: the majority that committed an entry and the one that elects a leader share
@@ -59,7 +68,7 @@ void Replica::on_bulk_heard(BrokerId peer) {
 
 void Replica::on_peer_lost(BrokerId peer) {
   follower_->on_peer_lost(peer);
-  if (leader_ && is_peer(peer)) leader_->on_peer_lost(peer);
+  if (leader_) leader_->on_peer_lost(peer);
 }
 
 void Replica::on(BrokerId from, const wire::PeerMessage& message) {
@@ -107,8 +116,7 @@ void Replica::route(BrokerId from, const wire::PeerMessage::Body& body) {
                    if (campaign_) campaign_->on(from, reply);
                  },
                  [&](const wire::TimeoutNow&) {
-                   if (!leader_ && context_.log.ballot().vouches_for_log())
-                     campaign_.emplace(context_, true);
+                   if (!leader_ && may_stand()) campaign_.emplace(context_, true);
                  },
                  [](const auto&) {},  // Those that ignore epochs.
              },
@@ -159,8 +167,7 @@ bool Replica::yields_to_others() const {
 void Replica::advance_campaign() {
   const bool has_leader = follower_->trusts_someone();
   if (leader_ || has_leader) had_leader_at_ = context_.now;
-  // A candidate votes for itself, so a broker that may not vote may not stand either.
-  if (leader_ || !context_.log.ballot().vouches_for_log()) return;
+  if (leader_ || !may_stand()) return campaign_.reset();
   if (campaign_ && (campaign_->is_over() || (has_leader && !campaign_->is_transfer()))) {
     campaign_.reset();
   }
@@ -194,6 +201,7 @@ void Replica::announce_changes() {
 }
 
 void Replica::decide() {
+  context_.update_configuration();
   context_.health = health_;
   context_.health.has_full_history = repairer_.has_full_history();
   vote_floor_.restore_vote();
@@ -208,6 +216,7 @@ Effects Replica::flush() {
     leader_->flush();
   } else {
     follower_->flush();
+    context_.update_configuration();  // It may have installed a checkpoint.
   }
 
   // No message leaves before the ballot is on disk. After a crash the broker could otherwise vote

@@ -24,6 +24,7 @@ class Replica {
 
   Epoch epoch() const { return context_.epoch(); }
   bool has_full_history() const { return repairer_.has_full_history(); }
+  const wire::Configuration& configuration() const { return context_.configuration; }
   Index commit() const { return context_.commit_index; }
 
   /// Null unless this broker leads. Good until the next event.
@@ -42,6 +43,7 @@ class Replica {
 
   void set_time(Instant now) { context_.now = now; }
   void set_health(wire::Health health) { health_ = health; }
+  void set_removed(std::vector<BrokerId> brokers) { context_.removed = std::move(brokers); }
   void tick();
   void on(BrokerId from, const wire::PeerMessage& message);
   void on(const EpochReply& reply);
@@ -56,6 +58,7 @@ class Replica {
 
  private:
   bool is_peer(BrokerId broker) const;
+  bool may_stand() const;
   bool is_up_to_date(Position candidate) const;
   bool may_elect(Position candidate, bool is_survivor) const;
   void enter_epoch(Epoch epoch, BrokerId vote);

@@ -27,10 +27,20 @@ void VoteFloor::begin_poll(Position position, bool is_second) {
   poll_ = {position, context_.random.nonzero(), is_second, context_.now + first_report_delay};
 }
 
+/// One whose removal is committed is not needed: the majority that committed that holds all that
+/// came before it.
+std::vector<BrokerId> VoteFloor::awaited() const {
+  std::vector<BrokerId> voters = context_.configuration.voters;
+  std::erase_if(voters, [this](BrokerId voter) {
+    return voter == context_.config.self || poll_->agreed.contains(voter) ||
+           std::ranges::count(context_.removed, voter) > 0;
+  });
+  return voters;
+}
+
 void VoteFloor::report_wait() {
   poll_->report_at = context_.now + report_interval;
-  for (const BrokerId peer : context_.peers) {
-    if (poll_->agreed.contains(peer)) continue;
+  for (const BrokerId peer : awaited()) {
     context_.out.notices.push_back(fmt::format(
         "cannot vote until broker {} answers, which may have entries that this one has lost; if it "
         "is dead for good, start it with an empty folder",
@@ -43,6 +53,7 @@ void VoteFloor::poll() {
   next_poll_ = context_.now + poll_interval;
   if (!poll_)
     begin_poll(std::max(context_.log.last(), std::exchange(newest_candidate_, {})), false);
+  if (awaited().empty()) return end_round();
   if (context_.now >= poll_->report_at) report_wait();
   // As a survivor, so that peers which cannot vote answer too. No request for votes follows.
   context_.send_to_peers(wire::PreVote{poll_->round, poll_->position, true});
@@ -50,10 +61,13 @@ void VoteFloor::poll() {
 
 void VoteFloor::on(BrokerId from, const wire::PreVoteReply& reply) {
   if (!poll_ || reply.round != poll_->round) return;
+  if (!context_.is_voter(from)) return;
   if (!reply.willing) return poll_.reset();
   poll_->agreed.insert(from);
-  if (poll_->agreed.size() + 1 < context_.config.voters.size()) return;
+  if (awaited().empty()) end_round();
+}
 
+void VoteFloor::end_round() {
   // One round could miss an entry that is committed between two answers, by a leader that then
   // loses it in a power cut. After one, any leader that could still count our lost acks has shown
   // that its log ends no later than the position.

@@ -13,7 +13,7 @@ namespace tanist::replication {
 /// below that. Once its own log has reached the floor, it is an ordinary voter again.
 ///
 /// It learns a floor from a leader's entry or, after a power cut on all brokers, by a poll of every
-/// peer: only a minority loses data, so one of them still has whatever was committed.
+/// other voter: only a minority loses data, so one of them still has whatever was committed.
 class VoteFloor {
  public:
   explicit VoteFloor(Context& context) : context_(context) {}
@@ -48,6 +48,8 @@ class VoteFloor {
   };
 
   void begin_poll(Position position, bool is_second);
+  std::vector<BrokerId> awaited() const;
+  void end_round();
   void report_wait();
   void lower_to(Position floor);
 

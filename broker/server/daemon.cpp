@@ -45,10 +45,12 @@ class Daemon {
     if (identity_.cluster != ClusterId{}) TRY(recover());
     review_descriptors();
     TRY(listener_.listen(settings_.listen_numeric, auth()));
-    coordinator_.emplace(settings_.zookeeper, settings_.id(),
-                         zk::BrokerRecord{settings_.advertise.endpoint(), identity_.cluster,
-                                          identity_.folder, identity_.voters},
-                         coordinator_handlers());
+    coordinator_.emplace(
+        settings_.zookeeper, settings_.id(),
+        zk::BrokerRecord{settings_.advertise.endpoint(), identity_.cluster, identity_.folder,
+                         identity_.voters,
+                         identity_.cluster != ClusterId{} ? identity_.level : highest_level},
+        coordinator_handlers());
     if (recovered_) serve();
     if (!server_) show_wait("waiting for ZooKeeper at " + settings_.zookeeper.text());
     monitoring::Exporter::announce_start();
@@ -94,14 +96,18 @@ class Daemon {
   Result<> recover() {
     show_wait("reading its data folder");
     if (disk_.free_bytes() < settings_.min_free_bytes) release_reserve(disk_);
-    auto recovered = storage::recover(disk_, identity_.voters.size() > 1);
+    auto recovered = storage::recover(disk_, identity_.voters != std::vector{settings_.id()});
     if (!recovered) return about_folder(disk_, recovered.error());
     auto state = topics::State::restore(recovered->checkpoint);
     if (!state) return about_folder(disk_, state.error());
     state_ = std::move(*state);
     recovered_ = std::move(*recovered);
     for (const std::string& warning : recovered_->warnings) spdlog::warn("{}", warning);
-    if (recovered_->ballot.recovering) {
+    if (recovered_->ballot.recovering &&
+        std::ranges::count(identity_.voters, settings_.id()) == 0) {
+      spdlog::info("this broker copies the history once 'tanist brokers add {}' has added it",
+                   settings_.id());
+    } else if (recovered_->ballot.recovering) {
       spdlog::warn(
           "recovering: this broker votes again once a majority of the others has brought "
           "it up to date. If a majority has lost its data for good, stop the broker that still has "
@@ -124,7 +130,7 @@ class Daemon {
 
   Result<> join(const zk::ClusterRecord& cluster) {
     const bool founder = std::ranges::count(cluster.founders, identity_.folder) > 0;
-    if (!founder && identity_.voters.size() == 1) {
+    if (!founder && cluster.configuration.is_only_voter(settings_.id())) {
       return fail(Errc::refused,
                   "the data folder {} is empty, but this ZooKeeper holds a cluster whose only "
                   "broker had data; restore the folder, or use another chroot for a new cluster",
@@ -132,6 +138,8 @@ class Daemon {
     }
     TRY(storage::prepare_folder(disk_, founder));
     identity_.cluster = cluster.id;
+    identity_.voters = cluster.configuration.voters;
+    identity_.level = cluster.configuration.level;
     TRY(save(disk_, identity_));
     TRY(recover());
     serve();
@@ -160,22 +168,27 @@ class Daemon {
         fmt::format("broker {} of cluster {} is registered in ZooKeeper, at {}{}", settings_.id(),
                     zk::to_hex(raw(identity_.cluster)), settings_.advertise.endpoint(),
                     page.empty() ? "" : "; its live page is at http://" + page));
+    server_->on_removed(members.cluster->configuration.removed);
     for (const auto& [id, broker] : members.brokers) server_->on_endpoint(id, broker.endpoint);
   }
 
   std::string describe_wait(const zk::Members& members) const {
-    std::vector<BrokerId> missing = settings_.voters();
+    if (settings_.joins)
+      return fmt::format("waiting for a cluster to join, but ZooKeeper at {} holds none",
+                         settings_.zookeeper.text());
+    std::vector<BrokerId> missing = settings_.voters;
     std::erase_if(missing, [&](BrokerId voter) {
       return members.brokers.contains(voter) &&
-             members.brokers.at(voter).voters == settings_.voters();
+             members.brokers.at(voter).voters == settings_.voters;
     });
     if (missing.empty()) return "creating the cluster";
     return fmt::format("a new cluster needs every voter: waiting for {} to start with --voters {}",
-                       zk::format_voters(missing), zk::format_voters(settings_.voters()));
+                       wire::format_ids(missing), wire::format_ids(settings_.voters));
   }
 
   void on_trouble(const Error& error) {
     reached_zookeeper_ = reached_zookeeper_ || error.code != Errc::unreachable;
+    if (error.code == Errc::closed) return stop(error);
     // A broker that is at work carries on, whatever has happened to ZooKeeper.
     if (was_member_) {
       log_if_changed(spdlog::level::warn,
@@ -200,11 +213,13 @@ class Daemon {
   /// The limit can be changed from outside, with `prlimit`.
   void review_descriptors() {
     const std::size_t limit = descriptor_limit();
-    if (std::exchange(descriptor_limit_, limit) == limit) return;
-    const DescriptorBudget budget(settings_, limit);
+    const std::size_t peers = server_ ? server_->count_peers() : 0;
+    if (std::exchange(budgeted_, {limit, peers}) == std::pair(limit, peers)) return;
+    const DescriptorBudget budget(settings_, limit, peers);
     listener_.set_limits(budget.listener);
     refuse_connections_from(limit - budget.reserve);
-    if (!budget.shortfall.empty()) spdlog::warn("{}", budget.shortfall);
+    if (std::exchange(shortfall_, budget.shortfall) != budget.shortfall && !shortfall_.empty())
+      spdlog::warn("{}", budget.shortfall);
   }
 
   void review_zookeeper() {
@@ -245,7 +260,8 @@ class Daemon {
   bool was_member_ = false;
   std::string last_logged_;
   std::string zookeeper_trouble_;
-  std::size_t descriptor_limit_ = 0;
+  std::pair<std::size_t, std::size_t> budgeted_;  // The limit of descriptors, and the peers.
+  std::string shortfall_;
   Result<> outcome_;
 
   transport::Loop loop_;
@@ -276,11 +292,14 @@ Result<> run_broker(const Settings& settings) {
     auto disk = PosixDisk::open(settings.data_dir);
     TRY(disk);
     if (identity) TRY(restore_if_missing(*disk, *identity));
-    auto claimed = claim_folder(*disk, settings.id(), settings.voters());
+    auto claimed = claim_folder(*disk, settings.id(), settings.voters);
     if (!claimed) return about_folder(*disk, claimed.error());
     identity = std::move(*claimed);
     if (!monitor) TRY(monitor.emplace(settings).open());
     Result<> outcome = Daemon(settings, *disk, *identity, *monitor, permissions).run();
+    // Like a bad flag, a removal is nothing that systemd should start it again for.
+    if (!outcome && outcome.error().code == Errc::closed)
+      return Error{Errc::invalid, outcome.error().message};
     if (outcome || outcome.error().code != Errc::corrupt) return outcome;
     const bool is_unrepaired =
         outcome.error().message == damage && steady_now() - reopened_at < 1min;

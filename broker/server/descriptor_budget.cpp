@@ -33,9 +33,9 @@ std::size_t less(std::size_t amount, std::size_t part) { return amount - std::mi
 
 }  // namespace
 
-DescriptorBudget::DescriptorBudget(const Settings& settings, std::size_t limit)
+DescriptorBudget::DescriptorBudget(const Settings& settings, std::size_t limit, std::size_t peers)
     : http_connections(std::clamp<std::size_t>(limit / 16, 2, most_http_connections)) {
-  const std::size_t peers = settings.voters().size() - 1;
+  peers = std::max(peers, less(settings.voters.size(), 1));
   const std::size_t max_sessions = settings.node.limits.max_sessions;
   // A burst may take every lower number, and all that comes and goes must then fit in the reserve.
   reserve =

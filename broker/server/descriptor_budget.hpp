@@ -8,7 +8,8 @@ namespace tanist::server {
 /// Shares out the process's limit of open files. The log, the peers and ZooKeeper come first, and
 /// clients get what is left.
 struct DescriptorBudget {
-  DescriptorBudget(const Settings& settings, std::size_t limit);
+  /// `peers` is how many other brokers it talks to, once it knows.
+  DescriptorBudget(const Settings& settings, std::size_t limit, std::size_t peers = 0);
 
   std::size_t http_connections;
   transport::Listener::Limits listener;

@@ -7,7 +7,7 @@
 namespace tanist::server {
 
 /// Runs blocking disk work away from the event loop. The log hands out one job at a time, so
-/// nothing queues here.
+/// hardly anything queues here.
 class DiskThread {
  public:
   explicit DiskThread(transport::Loop& loop) : loop_(loop), thread_([this] { jobs_.run(); }) {}

@@ -6,7 +6,8 @@
 
 #include "broker/storage/format.hpp"
 #include "coordination/base/random.hpp"
-#include "coordination/zookeeper/membership.hpp"
+#include "coordination/wire/binary.hpp"
+#include "coordination/zookeeper/znodes.hpp"
 
 namespace tanist::server {
 namespace {
@@ -15,6 +16,12 @@ using Json = nlohmann::ordered_json;
 
 const std::string identity_file = "identity.json";
 
+/// Of the members before it, as they are written.
+std::string checksum_of(Json json) {
+  json.erase("checksum");
+  return fmt::format("{:08x}", wire::crc32c(json.dump()));
+}
+
 Result<Identity> parse(std::string_view text) {
   const Error damaged =
       fail(Errc::corrupt,
@@ -22,14 +29,17 @@ Result<Identity> parse(std::string_view text) {
            identity_file);
   try {
     const Json json = Json::parse(text);
-    if (const std::uint32_t version = json.at("version"); version != storage::disk_version) {
-      return fail(Errc::refused, "it is in format {}, and this tanistd reads format {}", version,
-                  storage::disk_version);
+    const Level level = json.at("version");
+    if (json.contains("checksum") && json.at("checksum") != checksum_of(json)) return damaged;
+    if (level < Level::one || level > highest_level) {
+      return fail(Errc::refused, "it is in format {}, and this tanistd reads format {}", level,
+                  highest_level);
     }
     const auto folder = zk::from_hex(json.at("folder").get<std::string>());
     const auto cluster = zk::from_hex(json.at("cluster").get<std::string>());
-    if (folder && cluster) {
-      return Identity{json.at("broker"), json.at("voters"), FolderId{*folder}, ClusterId{*cluster}};
+    if (folder && cluster && (level == Level::one || json.contains("checksum"))) {
+      return Identity{json.at("broker"), json.at("voters"), FolderId{*folder}, ClusterId{*cluster},
+                      level};
     }
   } catch (const Json::exception&) {
     return damaged;
@@ -48,11 +58,12 @@ Result<Identity> load_identity(storage::Disk& disk) {
 }
 
 Result<> save(storage::Disk& disk, const Identity& identity) {
-  const Json json{{"version", storage::disk_version},
-                  {"broker", identity.broker},
-                  {"voters", identity.voters},
-                  {"folder", zk::to_hex(raw(identity.folder))},
-                  {"cluster", zk::to_hex(raw(identity.cluster))}};
+  Json json{{"version", identity.level},
+            {"broker", identity.broker},
+            {"voters", identity.voters},
+            {"folder", zk::to_hex(raw(identity.folder))},
+            {"cluster", zk::to_hex(raw(identity.cluster))}};
+  if (identity.level > Level::one) json["checksum"] = checksum_of(json);
   return storage::replace_file(disk, identity_file, json.dump() + "\n");
 }
 
@@ -67,11 +78,16 @@ Result<Identity> claim_folder(storage::Disk& disk, BrokerId broker,
   if (std::ranges::binary_search(*files, identity_file)) {
     auto identity = load_identity(disk);
     TRY(identity);
-    if (identity->broker == broker && identity->voters == voters) return identity;
+    const bool ignores_flag =
+        identity->cluster != ClusterId{} && (identity->level > Level::one || voters.empty());
+    if (identity->broker == broker && (identity->voters == voters || ignores_flag)) return identity;
+    if (ignores_flag)
+      return fail(Errc::refused, "it belongs to broker {}, not to broker {}", identity->broker,
+                  broker);
     if (identity->cluster != ClusterId{}) {
       return fail(Errc::refused, "it belongs to broker {} of the voters {}, not to broker {} of {}",
-                  identity->broker, zk::format_voters(identity->voters), broker,
-                  zk::format_voters(voters));
+                  identity->broker, wire::format_ids(identity->voters), broker,
+                  wire::format_ids(voters));
     }
   }
   if (std::ranges::any_of(*files, [](const auto& file) {

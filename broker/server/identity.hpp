@@ -8,12 +8,16 @@ namespace tanist::server {
 /// Whose a data folder is. It is the file `identity.json`.
 struct Identity {
   BrokerId broker;
-  std::vector<BrokerId> voters;
+  std::vector<BrokerId> voters;  // The latest that it has noted; the log decides.
   FolderId folder;
-  ClusterId cluster;  // 0 until the broker has joined one.
+  ClusterId cluster;         // 0 until the broker has joined one.
+  Level level = Level::one;  // Of the cluster, once that is committed.
+
+  bool operator==(const Identity&) const = default;
 };
 
-/// Gives an empty folder an identity. Refuses, untouched, a folder that has another one.
+/// Gives an empty folder an identity. Refuses, untouched, a folder that has another one. `voters`
+/// may be empty, and counts only while it is one that cannot change.
 Result<Identity> claim_folder(storage::Disk& disk, BrokerId broker,
                               const std::vector<BrokerId>& voters);
 

@@ -16,7 +16,7 @@
 namespace tanist::server {
 namespace {
 
-constexpr std::int64_t highest_id = 999;
+constexpr std::int64_t highest_id = raw(wire::highest_broker_id);
 constexpr std::uint16_t default_port_base = 7000;
 
 Result<std::vector<BrokerId>> parse_voters(std::string_view text) {
@@ -29,7 +29,7 @@ Result<std::vector<BrokerId>> parse_voters(std::string_view text) {
     }
   }
   if (voters.size() % 2 == 0 || voters.size() > 5) {
-    return fail(Errc::invalid, "a cluster has 1, 3 or 5 voters, not {}", voters.size());
+    return fail(Errc::invalid, "a new cluster has 1, 3 or 5 voters, not {}", voters.size());
   }
   return std::vector(voters.begin(), voters.end());
 }
@@ -37,9 +37,9 @@ Result<std::vector<BrokerId>> parse_voters(std::string_view text) {
 void declare_flags(Command& command, Settings& settings) {
   replication::Config& replication = settings.node.replication;
   command.number("--id", "This broker's id", replication.self, 1, highest_id);
-  command.value("--voters", "IDS",
-                "The ids of all 1, 3 or 5 brokers; fixed when the cluster is made",
-                into(replication.voters, parse_voters));
+  command.value("--voters", "IDS", "The ids of the 1, 3 or 5 brokers that found the cluster",
+                into(settings.voters, parse_voters));
+  command.toggle("--join", "In place of --voters: wait for 'tanist brokers add'", settings.joins);
   command.value("-z,--zookeeper", "HOSTS", "HOST:PORT[,...][/chroot]",
                 into(settings.zookeeper, zk::parse_location));
   command.text("--data-dir", "DIR", "Where this broker keeps its log", settings.data_dir);
@@ -155,14 +155,17 @@ Result<> load_key(Settings& settings) {
 
 Result<> complete(Settings& settings) {
   // Not by `Flag::required`, which would ask for them before a subcommand too.
-  for (const auto& [flag, is_missing] : {std::pair{"--id", settings.id() == BrokerId{}},
-                                         {"--voters", settings.voters().empty()},
-                                         {"--zookeeper", settings.zookeeper.servers.empty()},
-                                         {"--data-dir", settings.data_dir.empty()}}) {
+  for (const auto& [flag, is_missing] :
+       {std::pair{"--id", settings.id() == BrokerId{}},
+        {"--voters or --join", settings.voters.empty() && !settings.joins},
+        {"--zookeeper", settings.zookeeper.servers.empty()},
+        {"--data-dir", settings.data_dir.empty()}}) {
     if (is_missing) return fail(Errc::invalid, "{} is required (see --help)", flag);
   }
-  if (std::ranges::count(settings.voters(), settings.id()) == 0) {
-    return fail(Errc::invalid, "--id {} is not among the --voters", settings.id());
+  if (settings.joins) settings.voters.clear();
+  if (!settings.joins && std::ranges::count(settings.voters, settings.id()) == 0) {
+    return fail(Errc::invalid, "--id {} is not among the --voters; a new member needs --join",
+                settings.id());
   }
   if (settings.listen.host.empty()) {
     settings.listen = {"127.0.0.1",

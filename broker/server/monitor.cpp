@@ -12,7 +12,6 @@ constexpr int default_http_offset = 200;
 }  // namespace
 
 Monitor::Monitor(const Settings& settings) : settings_(settings) {
-  for (const BrokerId voter : settings.voters()) brokers_[voter] = {};
   on_endpoint(settings.id(), settings.advertise.endpoint());
 }
 
@@ -44,17 +43,19 @@ Result<> Monitor::listen(const Address& address, const Address& numeric) {
 }
 
 void Monitor::on_endpoint(BrokerId broker, const std::string& endpoint) {
-  if (const auto voter = brokers_.find(broker); voter != brokers_.end())
-    voter->second.endpoint = endpoint;
+  brokers_[broker].endpoint = endpoint;
 }
 
 void Monitor::on_http(BrokerId broker, const std::string& address) {
-  brokers_.at(broker).http = address.empty() ? "" : "http://" + address;
+  brokers_[broker].http = address.empty() ? "" : "http://" + address;
 }
 
 void Monitor::show(monitoring::Snapshot snapshot) {
   snapshot.id = settings_.id();
-  snapshot.brokers = brokers_;
+  const std::vector<BrokerId> members = snapshot.stats.configuration.members();
+  for (const BrokerId member : members.empty() ? settings_.voters : members)
+    snapshot.brokers[member] = brokers_[member];
+  snapshot.brokers[snapshot.id] = brokers_[snapshot.id];
   snapshot.max_clients = settings_.node.limits.max_sessions;
   snapshot.max_topics = settings_.node.limits.max_topics;
   exporter_.show(std::move(snapshot));

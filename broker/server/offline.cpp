@@ -1,9 +1,11 @@
 #include "broker/server/offline.hpp"
 
+#include "broker/node/offline.hpp"
 #include "broker/node/verify.hpp"
 #include "broker/server/identity.hpp"
 #include "broker/server/posix_disk.hpp"
 #include "broker/storage/recovery.hpp"
+#include "coordination/base/random.hpp"
 
 namespace tanist::server {
 namespace {
@@ -21,19 +23,47 @@ Result<> verify(PosixDisk& disk, const Identity& identity) {
   return damage.empty() ? Result<>() : Error{Errc::corrupt, damage};
 }
 
-Result<> declare(PosixDisk& disk, const Identity& identity) {
+/// The others count as removed, so that none can come back with a newer log.
+Result<> make_only_voter(PosixDisk& disk, const Identity& identity) {
+  const auto scan = storage::scan_folder(disk);
+  TRY(scan);
+  auto state = node::replay_folder(disk, *scan);
+  TRY(state);
+  wire::Configuration alone =
+      state->configuration().value_or(wire::Configuration{identity.level, identity.voters});
+  for (const BrokerId member : alone.members()) {
+    if (member != identity.broker) alone = alone.without(member);
+  }
+  alone.stamp = fresh_random();
+  return node::force_configuration(disk, std::move(*state), alone.with_voter(identity.broker));
+}
+
+Result<> declare(PosixDisk& disk, const Identity& identity, bool is_alone) {
+  if (is_alone && identity.level == Level::one)
+    return fail(Errc::refused, "its cluster is at level 1, whose members cannot change");
   const auto recovered = storage::declare_survivor(disk);
   TRY(recovered);
   for (const std::string& warning : recovered->warnings) notice(warning);
-  fmt::print(
-      "broker {} is the survivor, with its log up to entry {}. Start it, and the others with empty "
-      "folders.\n",
-      identity.broker, recovered->catalog.last().index);
+  const auto state = topics::State::restore(recovered->checkpoint);
+  TRY(state);
+  const auto* logged = recovered->catalog.last_configuration();
+  const wire::Configuration members =
+      logged != nullptr
+          ? logged->configuration
+          : state->configuration().value_or(wire::Configuration{identity.level, identity.voters});
+
+  is_alone = is_alone || !members.is_voter(identity.broker);
+  if (is_alone) TRY(make_only_voter(disk, identity));
+  fmt::print("broker {} is the survivor, with its log up to entry {}. {}\n", identity.broker,
+             recovered->catalog.last().index,
+             is_alone ? "Start it: it is the only voter, and new brokers can join it."
+                      : fmt::format("Start it, and the others of the voters {} with empty folders.",
+                                    wire::format_ids(members.voters)));
   return {};
 }
 
-void add(Command& program, const std::string& name, const std::string& about,
-         Result<> (*action)(PosixDisk&, const Identity&)) {
+Command add(Command& program, const std::string& name, const std::string& about,
+            const std::function<Result<>(PosixDisk&, const Identity&)>& action) {
   Command command = program.subcommand(name, about, fmt::format("tanistd {} broker-1", name));
   const auto folder = std::make_shared<std::string>();
   command.text("DIR", "", "The data folder", *folder).required();
@@ -49,14 +79,19 @@ void add(Command& program, const std::string& name, const std::string& about,
                ? Exit::done
                : report(fail(Errc::io, "the data folder {}: {}", *folder, outcome.error().message));
   });
+  return command;
 }
 
 }  // namespace
 
 void add_offline_commands(Command& program) {
   add(program, "verify", "Check every message in a data folder, and change nothing", verify);
+  const auto is_alone = std::make_shared<bool>();
   add(program, "declare-survivor", "After losing a majority for good, start again from this folder",
-      declare);
+      [is_alone](PosixDisk& disk, const Identity& identity) {
+        return declare(disk, identity, *is_alone);
+      })
+      .toggle("--alone", "Make it the only voter, and remove every other broker", *is_alone);
 }
 
 }  // namespace tanist::server

@@ -21,6 +21,10 @@ void Peers::set_endpoint(BrokerId peer, const std::string& endpoint) {
   }
 }
 
+void Peers::forget(BrokerId peer) {
+  std::erase_if(links_, [peer](const auto& link) { return link.first.first == peer; });
+}
+
 void Peers::redial(BrokerId peer, wire::Lane lane) {
   const auto link = links_.find({peer, lane});
   if (link == links_.end()) return;
@@ -51,13 +55,17 @@ void Peers::dial(Key key) {
     link.handshake_failures = 0;
     retry();
   };
+  const auto on_frames = [this](std::span<const wire::Frame> frames) {
+    const Result<wire::Reply> reply = wire::decode_reply(frames.front());
+    if (reply && std::holds_alternative<wire::Removed>(*reply)) on_removed_();
+  };
   link.dialer.emplace(loop_, link.endpoint,
-                      transport::Dialer::Handlers{[](auto) {}, on_closed, on_handshake_failed},
+                      transport::Dialer::Handlers{on_frames, on_closed, on_handshake_failed},
                       credentials_);
 
   wire::PeerHello hello = hello_;
   std::tie(hello.to, hello.lane) = key;
-  link.dialer->send(wire::encode(wire::Request(hello)));
+  link.dialer->send(wire::encode(wire::Request(hello), Level::one));
   link.dialer->flush();
 }
 
@@ -71,9 +79,10 @@ void Peers::log_obstacle(BrokerId peer) {
                   fmt::format("cannot dial broker {}: {}", peer, cause), {{"peer", raw(peer)}});
 }
 
-void Peers::send(BrokerId peer, const wire::PeerMessage& message) {
+void Peers::send(BrokerId peer, const wire::PeerMessage& message, Level level) {
   const auto link = links_.find({peer, wire::lane_of(message)});
-  if (link != links_.end() && link->second.dialer) link->second.dialer->send(wire::encode(message));
+  if (link != links_.end() && link->second.dialer)
+    link->second.dialer->send(wire::encode(message, level));
 }
 
 void Peers::flush() {

@@ -12,8 +12,17 @@ namespace tanist::server {
 class Peers {
  public:
   /// `hello` says who we are; its `to` and `lane` are filled in for each connection.
-  Peers(transport::Loop& loop, wire::PeerHello hello, std::optional<Credentials> credentials)
-      : loop_(loop), hello_(std::move(hello)), credentials_(std::move(credentials)) {}
+  /// `on_removed` is called when a peer answers that this broker is no longer a member.
+  Peers(transport::Loop& loop, wire::PeerHello hello, std::optional<Credentials> credentials,
+        transport::Task on_removed)
+      : loop_(loop),
+        hello_(std::move(hello)),
+        credentials_(std::move(credentials)),
+        on_removed_(std::move(on_removed)) {}
+
+  std::size_t count() const { return links_.size() / 2; }
+  bool knows(BrokerId peer) const { return links_.contains({peer, wire::Lane::control}); }
+  void forget(BrokerId peer);
 
   /// Also redials at once, since news of a peer usually means that it has just started.
   void set_endpoint(BrokerId peer, const std::string& endpoint);
@@ -22,7 +31,7 @@ class Peers {
   void redial(BrokerId peer, wire::Lane lane);
 
   /// Dropped if there is no connection.
-  void send(BrokerId peer, const wire::PeerMessage& message);
+  void send(BrokerId peer, const wire::PeerMessage& message, Level level);
   void flush();
 
  private:
@@ -43,6 +52,7 @@ class Peers {
   transport::Loop& loop_;
   wire::PeerHello hello_;
   std::optional<Credentials> credentials_;
+  transport::Task on_removed_;
   std::map<Key, Link> links_;
 };
 

@@ -13,9 +13,13 @@ constexpr Duration full_disk_retry = 100ms;
 constexpr Duration longest_handover = 1s;
 constexpr Duration idle_report_interval = 1s;
 
-node::Config config_of(const Settings& settings, ClusterId cluster) {
+/// The members, and a few that wait to be added. Each takes descriptors.
+constexpr std::size_t max_peers = wire::max_members + 3;
+
+node::Config config_of(const Settings& settings, const Identity& identity) {
   node::Config config = settings.node;
-  config.cluster = cluster;
+  config.cluster = identity.cluster;
+  config.replication.initial = {identity.level, identity.voters};
   config.replication.seed = fresh_random();
   return config;
 }
@@ -26,14 +30,14 @@ Server::Server(const Dependencies& dependencies, storage::Recovered recovered, t
                std::function<void(Result<>)> on_stopped)
     : deps_(dependencies),
       on_stopped_(std::move(on_stopped)),
-      node_(config_of(deps_.settings, deps_.identity.cluster), std::move(recovered),
-            std::move(state)),
+      node_(config_of(deps_.settings, deps_.identity), std::move(recovered), std::move(state)),
       peers_(deps_.loop,
              {.cluster = deps_.identity.cluster,
               .from = deps_.settings.id(),
               .endpoint = deps_.settings.advertise.endpoint(),
               .http = deps_.monitor.address()},
-             deps_.settings.credentials),
+             deps_.settings.credentials,
+             [this] { on_stopped_(zk::removed_error(deps_.settings.id())); }),
       ticker_(deps_.loop),
       write_retry_(deps_.loop),
       free_space_(deps_.disk, deps_.settings.min_free_bytes),
@@ -134,16 +138,50 @@ void Server::on_permissions() {
     node().on_rights(connection, deps_.keyring.rights_of(deps_.listener.key_of(connection)));
 }
 
-Result<> Server::admit_peer(ConnectionId connection, const wire::PeerHello& hello) {
+Result<> Server::check_peer(ConnectionId connection, const wire::PeerHello& hello) const {
   if (!deps_.keyring.is_broker(deps_.listener.key_of(connection)))
     return fail(Errc::refused, "a client's key cannot act as a broker");
-  const Settings& settings = deps_.settings;
-  if (hello.cluster != deps_.identity.cluster || hello.to != settings.id() ||
-      hello.from == settings.id() || std::ranges::count(settings.voters(), hello.from) == 0) {
-    return fail(Errc::refused, "a broker that is not one of this cluster's other voters");
+  const wire::Offer& offer = deps_.listener.offer_of(connection);
+  const BrokerId self = deps_.settings.id();
+  // One that is no member may wait to be added, or have been added while this one was away.
+  const bool may_be_member = node_.members().is_member(hello.from) ||
+                             (offer.level > Level::one && hello.from != BrokerId{} &&
+                              hello.from <= wire::highest_broker_id);
+  if (hello.cluster != deps_.identity.cluster || hello.to != self || hello.from == self ||
+      !may_be_member)
+    return fail(Errc::refused, "a broker that is not one of this cluster's other members");
+  if (offer.level < deps_.identity.level) {
+    return fail(Errc::refused,
+                "broker {} runs Tanist {}, which is too old for this cluster's level {}",
+                hello.from, offer.version, deps_.identity.level);
   }
+  if (!node_.members().is_member(hello.from) && !peers_.knows(hello.from) &&
+      peers_.count() >= max_peers)
+    return fail(Errc::refused, "too many brokers are waiting to be added");
   TRY(parse_endpoint(hello.endpoint));
   if (!hello.http.empty()) TRY(parse_address(hello.http));
+  return {};
+}
+
+bool Server::is_removed(BrokerId broker) const {
+  const std::optional<wire::Configuration>& committed = node_.state().configuration();
+  return committed && committed->is_removed(broker);
+}
+
+void Server::dismiss_peer(ConnectionId connection) {
+  deps_.listener.send(connection, wire::encode(wire::Reply(wire::Removed{})));
+  deps_.listener.hang_up(connection, "");
+  peer_connections_.erase(connection);
+}
+
+Result<> Server::admit_peer(ConnectionId connection, const wire::PeerHello& hello) {
+  TRY(check_peer(connection, hello));
+  node().on_closed(connection);  // In case it had begun as a client's.
+  if (is_removed(hello.from)) {
+    dismiss_peer(connection);
+    return {};
+  }
+
   // An earlier connection on the lane is dead, even if TCP has yet to notice. A `VoteFloor` relies
   // on this: no ack from before a peer's restart may follow one from after it (Leader
   // Completeness).
@@ -152,11 +190,11 @@ Result<> Server::admit_peer(ConnectionId connection, const wire::PeerHello& hell
     if (replaced) deps_.listener.hang_up(earlier.first, "");
     return replaced;
   });
-  node().on_closed(connection);  // In case it had begun as a client's.
   deps_.listener.admit_peer(connection);
   peer_connections_.emplace(connection, hello);
   deps_.monitor.on_http(hello.from, hello.http);
   if (hello.lane == wire::Lane::control) {
+    node().on_peer_connected(hello.from, deps_.listener.offer_of(connection));
     monitoring::log(Subject::peer, spdlog::level::info,
                     fmt::format("broker {} has connected, from {}", hello.from, hello.endpoint),
                     {{"peer", raw(hello.from)}});
@@ -173,6 +211,7 @@ void Server::on_closed(ConnectionId connection, const Error& why) {
     monitoring::log(Subject::peer, spdlog::level::warn,
                     fmt::format("lost the connection from broker {}", lost), {{"peer", raw(lost)}});
     node().on_peer_lost(lost);
+    if (!node_.members().is_member(lost)) peers_.forget(lost);  // It dials us if it returns.
   } else {
     node().on_closed(connection);
   }
@@ -184,7 +223,7 @@ void Server::log_dropped_connection(const std::string& reason) {
 }
 
 void Server::on_endpoint(BrokerId broker, const std::string& endpoint) {
-  if (broker == deps_.settings.id()) return;
+  if (broker == deps_.settings.id() || is_removed(broker)) return;
   node().on_endpoint(broker, endpoint);
   peers_.set_endpoint(broker, endpoint);
   deps_.monitor.on_endpoint(broker, endpoint);
@@ -201,12 +240,47 @@ void Server::flush() {
   if (effects.fatal) return on_stopped_(*effects.fatal);
   send(effects);  // First: the way through a follower is longer than that to our own disk.
   use_disk(effects);
+  follow_configuration();
   use_zookeeper(effects);
   log(effects);
   show();
   // Until the transferee is heard as leader, it may still need our vote.
   const bool settled = node_.follows_leader() || node_.can_serve();
   if (stop_by_ && (settled || steady_now() >= *stop_by_)) on_stopped_({});
+}
+
+void Server::follow_configuration() {
+  // One that is not yet in force is old news, which a broker goes through after its start.
+  const std::optional<wire::Configuration>& applied = node_.state().configuration();
+  if (applied == configuration_ || applied != node_.members()) return;
+  if (!configuration_ || configuration_->changed_at != applied->changed_at) {
+    monitoring::log(Subject::replication, spdlog::level::info,
+                    fmt::format("the cluster is at level {}, with the voters {}{}{}",
+                                applied->level, wire::format_ids(applied->voters),
+                                applied->learners.empty() ? "" : " and the learners ",
+                                wire::format_ids(applied->learners)));
+  }
+  configuration_ = applied;
+  deps_.coordinator.set_configuration(node_.state().last().epoch, *applied);
+
+  for (const auto& [connection, hello] : std::map(peer_connections_)) {
+    if (is_removed(hello.from)) dismiss_peer(connection);
+  }
+  for (const BrokerId removed : applied->removed) peers_.forget(removed);
+
+  Identity next = deps_.identity;
+  next.level = applied->level;
+  next.voters = applied->voters;
+  if (next != deps_.identity) save_identity(std::move(next));
+}
+
+void Server::save_identity(Identity next) {
+  deps_.identity = next;
+  // If that fails, the ballot and the log still say all that safety needs.
+  tasks_.run([this, next = std::move(next)] { return save(task_disk_, next); },
+             [](const Result<>& saved) {
+               if (!saved) spdlog::warn("{}", saved.error().message);
+             });
 }
 
 void Server::log(const node::Effects& effects) {
@@ -243,9 +317,11 @@ void Server::show() {
 
 void Server::send(const node::Effects& effects) {
   for (const auto& [peer, lane] : effects.replication.redial) peers_.redial(peer, lane);
-  for (const auto& [to, message] : effects.replication.send) peers_.send(to, message);
+  for (const auto& [to, message] : effects.replication.send)
+    peers_.send(to, message, node_.members().level);
   peers_.flush();
-  for (const auto& [to, reply] : effects.replies) deps_.listener.send(to, wire::encode(reply));
+  for (const auto& [to, reply] : effects.replies)
+    deps_.listener.send(to, wire::encode(reply, deps_.listener.level_of(to)));
   for (const auto& [connection, reason] : effects.hang_ups) {
     if (!reason.empty()) log_dropped_connection(reason);
     deps_.listener.hang_up(connection, reason);
@@ -278,9 +354,10 @@ void Server::use_disk(node::Effects& effects) {
   if (effects.write) write(std::make_shared<storage::WriteJob>(std::move(*effects.write)));
   if (!effects.task) return;
   tasks_.run(
-      [this, task = std::make_shared<storage::Task>(std::move(*effects.task))] {
+      [this, identity = deps_.identity,
+       task = std::make_shared<storage::Task>(std::move(*effects.task))] {
         if (std::holds_alternative<storage::InspectJob>(*task))
-          std::ignore = restore_if_missing(task_disk_, deps_.identity);  // Or else next time.
+          std::ignore = restore_if_missing(task_disk_, identity);  // Or else next time.
         return perform(std::move(*task), task_disk_);
       },
       [this](Result<storage::TaskResult> done) { node().on_task_done(std::move(done)); });
@@ -300,8 +377,12 @@ void Server::use_zookeeper(node::Effects& effects) {
   if (const auto epoch = node_.led_epoch(); std::exchange(announced_epoch_, epoch) != epoch) {
     std::optional<zk::LeaderRecord> record;
     if (const Settings& settings = deps_.settings; epoch) {
-      record = {deps_.identity.cluster, *epoch, settings.id(), settings.advertise.endpoint(),
-                settings.credentials ? settings.credentials->cluster.text() : ""};
+      record = {deps_.identity.cluster,
+                *epoch,
+                settings.id(),
+                settings.advertise.endpoint(),
+                settings.credentials ? settings.credentials->cluster.text() : "",
+                node_.members().origin};
     }
     deps_.coordinator.set_leadership(record);
   }

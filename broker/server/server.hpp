@@ -21,7 +21,7 @@ class Server {
     const Settings& settings;
     transport::Loop& loop;
     PosixDisk& disk;
-    const Identity& identity;
+    Identity& identity;
     transport::Listener& listener;
     zk::Coordinator& coordinator;
     const Keyring& keyring;
@@ -40,6 +40,7 @@ class Server {
   void on_frame(ConnectionId connection, const wire::Frame& frame);
   void on_closed(ConnectionId connection, const Error& why);
   void on_endpoint(BrokerId broker, const std::string& endpoint);
+  void on_removed(std::vector<BrokerId> brokers) { node().on_removed(std::move(brokers)); }
   void on_permissions();
 
   /// Counts a connection that was dropped, and logs why.
@@ -47,6 +48,7 @@ class Server {
 
   /// Hands the leadership over first, if it has it.
   void shut_down();
+  std::size_t count_peers() const { return peers_.count(); }
   bool follows_leader() const { return node_.follows_leader(); }
 
  private:
@@ -54,8 +56,13 @@ class Server {
   node::Node& node();
 
   Result<> receive(ConnectionId connection, const wire::Frame& frame);
+  Result<> check_peer(ConnectionId connection, const wire::PeerHello& hello) const;
   Result<> admit_peer(ConnectionId connection, const wire::PeerHello& hello);
   Result<> admit_client(ConnectionId connection, wire::Hello hello);
+  bool is_removed(BrokerId broker) const;
+  void dismiss_peer(ConnectionId connection);
+  void follow_configuration();
+  void save_identity(Identity next);
   void tick();
   void count_idle_connections();
   void flush();
@@ -72,6 +79,7 @@ class Server {
   Peers peers_;
   std::map<ConnectionId, wire::PeerHello> peer_connections_;
   std::optional<Epoch> announced_epoch_;
+  std::optional<wire::Configuration> configuration_;  // The last that was applied and acted on.
   bool will_flush_ = false;
   Instant count_idle_at_{};
   std::optional<Instant> stop_by_;

@@ -17,9 +17,12 @@ struct HttpSettings {
 };
 
 struct Settings {
-  node::Config node;  // Without the cluster id and the seed, which are found out later.
+  node::Config
+      node;  // Without the cluster id, the members and the seed, which are found out later.
   zk::Location zookeeper;
   std::string data_dir;
+  std::vector<BrokerId> voters;  // Of a new cluster, or of one at level 1.
+  bool joins = false;
   Address listen;
   Address listen_numeric;  // What `listen` resolved to at the start.
   Address advertise;
@@ -36,7 +39,6 @@ struct Settings {
   bool insecure = false;
 
   BrokerId id() const { return node.replication.self; }
-  const std::vector<BrokerId>& voters() const { return node.replication.voters; }
 };
 
 }  // namespace tanist::server

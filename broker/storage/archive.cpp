@@ -20,10 +20,10 @@ void Archive::adopt(std::vector<Pack> packs, const std::vector<Position>& missin
   std::ranges::sort(packs_, {}, &Pack::id);
   suspects_.clear();
   missing_.clear();
-  const std::set<Index> lost = std::exchange(lost_, {});
+  const std::map<Index, Position> lost = std::exchange(lost_, {});
   for (const Position entry : missing) {
     if (lost.contains(entry.index)) {
-      lost_.insert(entry.index);
+      lost_.emplace(entry.index, entry);
     } else {
       missing_.push_back(entry);
     }
@@ -87,7 +87,11 @@ void Archive::on_repaired(Repaired repaired) {
 }
 
 void Archive::give_up(const std::vector<Position>& missing) {
-  for (const Position entry : missing) lost_.insert(entry.index);
+  for (const Position entry : missing) lost_.emplace(entry.index, entry);
+}
+
+void Archive::take_back_lost() {
+  for (const auto& [index, entry] : std::exchange(lost_, {})) missing_.push_back(entry);
 }
 
 }  // namespace tanist::storage

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
 #include "broker/storage/task.hpp"
 
@@ -36,6 +37,9 @@ class Archive {
 
   /// No broker has these any more.
   void give_up(const std::vector<Position>& missing);
+
+  /// A new member may have what the others lacked.
+  void take_back_lost();
   bool is_lost(Index index) const { return lost_.contains(index); }
 
   /// Entries that a peer has sent wait here until a task has written them to a pack.
@@ -52,7 +56,7 @@ class Archive {
   std::vector<Pack> packs_;  // By id.
   std::deque<Position> missing_;
   std::set<PackId> suspects_;
-  std::set<Index> lost_;
+  std::map<Index, Position> lost_;
   std::optional<RepairJob> repair_;
   bool is_repairing_ = false;
   std::pair<PackId, Index> scrub_at_{};

@@ -56,10 +56,16 @@ void Catalog::add(const Entry& entry, bool starts_segment) {
   const std::size_t start = starts_segment ? segment_header_bytes : segments_.back().bytes();
   if (starts_segment) segments_.push_back({entry.position.index, {}});
   segments_.back().record_ends.push_back(static_cast<std::uint32_t>(start + record_size(entry)));
+
+  // One that makes no sense stops the broker when it is applied.
+  if (!is_configuration(entry.data)) return;
+  if (auto configuration = decode_configuration(entry.data))
+    configurations_.push_back({entry.position.index, std::move(*configuration)});
 }
 
 void Catalog::cut_after(Index kept) {
   last_ = position_at(kept);
+  std::erase_if(configurations_, [&](const auto& entry) { return entry.index > kept; });
   std::erase_if(epoch_starts_, [&](Position start) { return start.index > kept; });
   std::erase_if(segments_, [&](const Segment& segment) { return segment.first > kept; });
   if (!segments_.empty()) segments_.back().record_ends.resize(kept - segments_.back().first + 1);
@@ -67,6 +73,7 @@ void Catalog::cut_after(Index kept) {
 
 void Catalog::drop_through(Index base) {
   const Position position = position_at(base);
+  std::erase_if(configurations_, [&](const auto& entry) { return entry.index <= base; });
   std::erase_if(epoch_starts_, [&](Position start) { return start.index <= base; });
   epoch_starts_.insert(epoch_starts_.begin(), position);
   std::erase_if(segments_, [&](const Segment& segment) { return segment.first <= base; });

@@ -23,6 +23,11 @@ class Catalog {
     std::size_t bytes() const { return record_ends.back(); }
   };
 
+  struct ConfigurationEntry {
+    Index index;
+    wire::Configuration configuration;
+  };
+
   Catalog() : Catalog(Position{}) {}
   explicit Catalog(Position base) : epoch_starts_{base}, last_(base) {}
 
@@ -30,6 +35,11 @@ class Catalog {
   Position last() const { return last_; }
   const std::vector<Segment>& segments() const { return segments_; }
   std::size_t bytes() const;
+
+  /// The last in the log, committed or not. Null if there is none after the base.
+  const ConfigurationEntry* last_configuration() const {
+    return configurations_.empty() ? nullptr : &configurations_.back();
+  }
 
   /// From the base to the last.
   Position position_at(Index index) const;
@@ -51,6 +61,7 @@ class Catalog {
  private:
   std::vector<Segment> segments_;
   std::vector<Position> epoch_starts_;  // The first is the base.
+  std::vector<ConfigurationEntry> configurations_;
   Position last_;
 };
 

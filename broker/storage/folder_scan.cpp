@@ -64,7 +64,8 @@ std::string FolderScan::damage() const {
   if (lacks_beginning()) return "the checkpoint is damaged or missing";
   // A log may well end before its checkpoint, but not in bad bytes that were synced.
   const Index end = catalog.last().index;
-  const bool is_short = (broken ? end : std::max(end, checkpoint.position.index)) < synced;
+  const bool is_short =
+      (broken ? end : std::max(end, checkpoint.position.index)) < std::max(synced, ballot->synced);
   // A segment is synced before the next begins, so only the last can have a torn tail.
   if (!is_short && (!broken || *broken == segments.back())) return "";
   return fmt::format("the log is damaged or cut short at entry {}", catalog.last().index + 1);

@@ -1,7 +1,7 @@
 #include "broker/storage/format.hpp"
 
 #include "coordination/base/units.hpp"
-#include "coordination/wire/binary.hpp"
+#include "coordination/wire/codec.hpp"
 
 namespace tanist::storage {
 namespace {
@@ -14,33 +14,64 @@ constexpr std::string_view ballot_magic = "TANISTBA";
 constexpr std::string_view synced_magic = "TANISTSY";
 constexpr std::string_view checkpoint_magic = "TANISTCP";
 constexpr std::string_view pack_magic = "TANISTPK";
+constexpr std::string_view configuration_mark("\0\0\0\0", 4);
 constexpr std::size_t checksum_bytes = 4;
 constexpr std::size_t checkpoint_header_bytes = 36;
 
-/// A block is a magic, the version, some fields, and a checksum of all that.
-std::string seal_block(std::string_view magic, auto... fields) {
+/// A block is a magic, a version, some fields, and a checksum of all that.
+std::string seal(std::string_view magic, std::uint32_t version, std::string_view fields) {
   std::string block(magic);
-  put(block, disk_version);
-  (put(block, fields), ...);
+  put(block, version);
+  block.append(fields);
   put(block, crc32c(block));
   return block;
 }
 
-Result<> open_block(std::string_view block, std::string_view magic, auto&... fields) {
+struct Block {
+  std::uint32_t version;
+  std::string_view fields;
+};
+
+Result<Block> unseal(std::string_view block, std::string_view magic,
+                     std::uint32_t highest_version) {
   const std::string_view covered = block.substr(0, block.size() - checksum_bytes);
   wire::Reader reader(covered);
   if (reader.take(magic.size()) != magic ||
       wire::Reader(block.substr(covered.size())).get<std::uint32_t>() != crc32c(covered)) {
     return fail(Errc::corrupt, "fails its checksum");
   }
-  if (const auto version = reader.get<std::uint32_t>(); version != disk_version) {
-    return fail(Errc::refused, "is in format {}, and this tanistd reads format {}", version,
-                disk_version);
-  }
+  const auto version = reader.get<std::uint32_t>();
+  if (version >= 1 && version <= highest_version) return Block{version, reader.rest()};
+  return fail(Errc::refused, "is in format {}, and this tanistd reads format {}", version,
+              highest_version);
+}
+
+/// Of version 1.
+std::string seal_block(std::string_view magic, auto... fields) {
+  std::string bytes;
+  (put(bytes, fields), ...);
+  return seal(magic, 1, bytes);
+}
+
+Result<> open_block(std::string_view block, std::string_view magic, auto&... fields) {
+  const Result<Block> opened = unseal(block, magic, 1);
+  TRY(opened);
+  wire::Reader reader(opened->fields);
   ((fields = reader.get<std::remove_reference_t<decltype(fields)>>()), ...);
   if (!reader.finished()) return fail(Errc::corrupt, "has the wrong size");
   return {};
 }
+
+/// The fields of a ballot. Its block's version is the level.
+struct BallotRecord {
+  Epoch epoch;
+  BrokerId vote;
+  // A lost tail is both flags at once, which a 0.1 broker safely takes for recovering.
+  bool recovering;
+  bool survivor;
+  wire::Tagged<1, bool> has_peers;
+  wire::Tagged<2, Index> synced;
+};
 
 template <class Id>
 std::optional<Id> number_in(std::string_view file, std::string (*name_of)(Id)) {
@@ -119,20 +150,46 @@ Result<std::vector<Slot>> parse_pack_footer(std::string_view footer) {
 }
 
 std::string encode_ballot(const Ballot& ballot) {
-  // A lost tail is both flags at once, which a 0.1 broker safely takes for recovering.
-  return seal_block(ballot_magic, ballot.epoch, ballot.vote, ballot.recovering || ballot.lost_tail,
-                    ballot.survivor || ballot.lost_tail);
+  const BallotRecord record{ballot.epoch,
+                            ballot.vote,
+                            ballot.recovering || ballot.lost_tail,
+                            ballot.survivor || ballot.lost_tail,
+                            ballot.has_peers,
+                            ballot.synced};
+  return seal(ballot_magic, raw(ballot.level),
+              wire::codec::encode(record, ballot.level).head.view());
 }
 
 Result<Ballot> parse_ballot(const Bytes& bytes) {
-  Ballot ballot;
-  std::uint8_t recovering = 0;
-  std::uint8_t survivor = 0;
-  TRY(open_block(bytes.view(), ballot_magic, ballot.epoch, ballot.vote, recovering, survivor));
-  ballot.lost_tail = recovering != 0 && survivor != 0;
-  ballot.recovering = recovering != 0 && !ballot.lost_tail;
-  ballot.survivor = survivor != 0 && !ballot.lost_tail;
-  return ballot;
+  const Result<Block> block = unseal(bytes.view(), ballot_magic, raw(highest_level));
+  TRY(block);
+  BallotRecord record{};
+  if (!wire::codec::Decoder(block->fields, {}).read_whole(record))
+    return fail(Errc::corrupt, "has the wrong size");
+  const bool lost_tail = record.recovering && record.survivor;
+  return Ballot{.epoch = record.epoch,
+                .vote = record.vote,
+                .recovering = record.recovering && !lost_tail,
+                .survivor = record.survivor && !lost_tail,
+                .lost_tail = lost_tail,
+                .level = Level{block->version},
+                .has_peers = record.has_peers.value_or(false),
+                .synced = record.synced.value_or(Index{0})};
+}
+
+Bytes encode_configuration(const wire::Configuration& configuration) {
+  return Bytes(
+      std::string(configuration_mark).append(wire::codec::encode(configuration).head.view()));
+}
+
+bool is_configuration(const Bytes& data) { return data.view().starts_with(configuration_mark); }
+
+Result<wire::Configuration> decode_configuration(const Bytes& data) {
+  auto configuration = wire::codec::decode<wire::Configuration>(
+      {data.slice(configuration_mark.size()), {}}, "configuration");
+  TRY(configuration);
+  TRY(check_configuration(*configuration));
+  return configuration;
 }
 
 std::string encode_synced_mark(Index synced) { return seal_block(synced_magic, synced); }

@@ -7,11 +7,11 @@
 #include "coordination/base/bytes.hpp"
 #include "coordination/base/ids.hpp"
 #include "coordination/base/result.hpp"
+#include "coordination/wire/configuration.hpp"
 
 // The bytes of the files in a data folder: see docs/disk-format.md.
 namespace tanist::storage {
 
-constexpr std::uint32_t disk_version = 1;
 constexpr std::size_t segment_header_bytes = 32;
 constexpr std::size_t record_header_bytes = 24;
 constexpr std::size_t slot_bytes = 24;
@@ -22,8 +22,13 @@ constexpr const char* synced_file = "synced";
 
 struct Entry {
   Position position;
-  Bytes data;  // Opaque here. Empty in the entries that replication writes for itself.
+  Bytes data;  // A command, which is opaque here; a configuration; or nothing.
 };
+
+/// A configuration begins with four zero bytes, as no command does.
+Bytes encode_configuration(const wire::Configuration& configuration);
+bool is_configuration(const Bytes& data);
+Result<wire::Configuration> decode_configuration(const Bytes& data);
 
 /// What a broker must remember of elections.
 struct Ballot {
@@ -32,6 +37,13 @@ struct Ballot {
   bool recovering = false;  // It may have forgotten votes or entries, so neither counts yet.
   bool survivor = false;    // An operator has said that recovering brokers may elect this one.
   bool lost_tail = false;   // It remembers its votes, but may have forgotten its latest acks.
+
+  // The rest is stored from level 2 on. It is kept in step with the configuration, so that it is
+  // known even when the log is damaged.
+  Level level = Level::one;  // It makes an older Tanist refuse the folder.
+  bool has_peers = false;    // This broker is not the only voter.
+  Index synced{};            // The log is synced up to here: see `WriteJob::ballot_after`.
+
   /// Its log holds all that it has ever acked, so it can judge a candidate's by its own.
   bool vouches_for_log() const { return !recovering && !lost_tail; }
 

@@ -10,7 +10,23 @@ Log::Log(LogConfig config, Ballot ballot, Catalog catalog)
       ballot_(ballot),
       synced_(last().index),
       handed_out_(synced_),
-      cold_(config.cold_cache_bytes, config.read_ahead_bytes) {}
+      cold_(config.cold_cache_bytes, config.read_ahead_bytes) {
+  if (!owes_ballot_after()) return;
+  // The last process died between the sync of a change and that of its ballot.
+  ballot_.synced = catalog_.last_configuration()->configuration.changed_at;
+  ballot_changed_ = true;
+}
+
+bool Log::owes_ballot_after() const {
+  const auto* last = catalog_.last_configuration();
+  return last != nullptr && last->configuration.changed_at > ballot_.synced;
+}
+
+/// The ballot is written before the cut, or a power cut would make that look like damage.
+void Log::lower_ballot_to(Index kept) {
+  ballot_changed_ = ballot_changed_ || kept < ballot_.synced;
+  ballot_.synced = std::min(ballot_.synced, kept);
+}
 
 Index Log::append(Epoch epoch, Bytes data) {
   const auto& segments = catalog_.segments();
@@ -27,6 +43,7 @@ void Log::cut_after(Index kept) {
     if (tail_.back().position.index > synced_) unsynced_bytes_ -= memory_of(tail_.back());
   }
   catalog_.cut_after(kept);
+  lower_ballot_to(kept);
   must_cut_ = must_cut_ || kept < handed_out_;
   handed_out_ = std::min(handed_out_, kept);
   synced_ = std::min(synced_, kept);
@@ -37,6 +54,7 @@ void Log::cut_after(Index kept) {
 void Log::install(Checkpoint checkpoint) {
   CHECK(can_install());
   *this = Log(config_, ballot_, Catalog(checkpoint.position));
+  lower_ballot_to(checkpoint.position.index);
   to_install_ = std::move(checkpoint);
   installing_ = true;
 }
@@ -66,6 +84,10 @@ std::optional<WriteJob> Log::take_write() {
       job.runs.push_back({catalog_.position_at(handed_out_), extent.segment, extent.start, {}});
     }
     job.runs.back().entries.push_back(in_tail(handed_out_ + 1));
+  }
+  if (owes_ballot_after()) {
+    ballot_.synced = catalog_.last_configuration()->configuration.changed_at;
+    job.ballot_after = ballot_;
   }
   if (job.cut) padded_ = {};
   if (!job.runs.empty()) pad(job.runs.back());

@@ -84,6 +84,8 @@ class Log {
   enum class TaskKind { read, outdated_read, compaction, other };
 
   bool has_changes() const;
+  void lower_ballot_to(Index kept);
+  bool owes_ballot_after() const;
   void pad(Run& last_run);
   Index first_in_tail() const { return last().index + 1 - tail_.size(); }
   const Entry& in_tail(Index index) const { return tail_[index - first_in_tail()]; }

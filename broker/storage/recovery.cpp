@@ -68,6 +68,44 @@ Result<> repair(Disk& disk, FolderScan& scan) {
   return archive_segments(disk, scan.catalog.last().index);
 }
 
+Result<Recovered> recover_scanned(Disk& disk, FolderScan scan, bool has_peers) {
+  // The last process may have died between a rename and its sync. A power cut must not take back
+  // the ballot that this one goes by (Election Safety), or turn a pack back into a segment.
+  TRY(disk.sync_folder());
+  const Position last = scan.catalog.last();
+  Recovered recovered{.ballot = scan.ballot.value_or(Ballot{.epoch = last.epoch})};
+
+  if (const std::string damage = scan.damage(); !damage.empty()) {
+    if (!has_peers) {
+      return fail(Errc::corrupt,
+                  "{}, and there is no other broker to recover from; 'tanistd declare-survivor' "
+                  "keeps what is left",
+                  damage);
+    }
+    recovered.warnings.push_back(damage);
+    recovered.ballot.recovering = true;
+    recovered.ballot.synced = {};
+    recovered.ballot.survivor = recovered.ballot.lost_tail = false;
+    TRY(replace_file(disk, ballot_file, encode_ballot(recovered.ballot)));
+    TRY(archive_damaged_segments(disk, scan));
+  } else if (const std::string doubt = scan.doubt(); !doubt.empty()) {
+    recovered.warnings.push_back(doubt);
+    // Before the repair removes the evidence. A lone broker or a survivor has nobody to ask.
+    if (has_peers && !recovered.ballot.recovering && !recovered.ballot.survivor) {
+      recovered.ballot.lost_tail = true;
+      TRY(replace_file(disk, ballot_file, encode_ballot(recovered.ballot)));
+    }
+  } else if (scan.checkpoint_is_damaged) {
+    recovered.warnings.emplace_back("the checkpoint is damaged; the log holds all that it did");
+  }
+
+  TRY(remove_drafts(disk));
+  TRY(repair(disk, scan));
+  recovered.catalog = std::move(scan.catalog);
+  recovered.checkpoint = std::move(scan.checkpoint);
+  return recovered;
+}
+
 }  // namespace
 
 Result<> prepare_folder(Disk& disk, bool founder) {
@@ -77,40 +115,8 @@ Result<> prepare_folder(Disk& disk, bool founder) {
 Result<Recovered> recover(Disk& disk, bool has_peers) {
   auto scan = scan_folder(disk);
   TRY(scan);
-  // The last process may have died between a rename and its sync. A power cut must not take back
-  // the ballot that this one goes by (Election Safety), or turn a pack back into a segment.
-  TRY(disk.sync_folder());
-  const Position last = scan->catalog.last();
-  Recovered recovered{.ballot = scan->ballot.value_or(Ballot{.epoch = last.epoch})};
-
-  if (const std::string damage = scan->damage(); !damage.empty()) {
-    if (!has_peers) {
-      return fail(Errc::corrupt,
-                  "{}, and there is no other broker to recover from; 'tanistd declare-survivor' "
-                  "keeps what is left",
-                  damage);
-    }
-    recovered.warnings.push_back(damage);
-    recovered.ballot.recovering = true;
-    recovered.ballot.survivor = recovered.ballot.lost_tail = false;
-    TRY(replace_file(disk, ballot_file, encode_ballot(recovered.ballot)));
-    TRY(archive_damaged_segments(disk, *scan));
-  } else if (const std::string doubt = scan->doubt(); !doubt.empty()) {
-    recovered.warnings.push_back(doubt);
-    // Before the repair removes the evidence. A lone broker or a survivor has nobody to ask.
-    if (has_peers && !recovered.ballot.recovering && !recovered.ballot.survivor) {
-      recovered.ballot.lost_tail = true;
-      TRY(replace_file(disk, ballot_file, encode_ballot(recovered.ballot)));
-    }
-  } else if (scan->checkpoint_is_damaged) {
-    recovered.warnings.emplace_back("the checkpoint is damaged; the log holds all that it did");
-  }
-
-  TRY(remove_drafts(disk));
-  TRY(repair(disk, *scan));
-  recovered.catalog = std::move(scan->catalog);
-  recovered.checkpoint = std::move(scan->checkpoint);
-  return recovered;
+  if (scan->ballot && scan->ballot->level > Level::one) has_peers = scan->ballot->has_peers;
+  return recover_scanned(disk, std::move(*scan), has_peers);
 }
 
 Result<Recovered> declare_survivor(Disk& disk) {
@@ -120,7 +126,7 @@ Result<Recovered> declare_survivor(Disk& disk) {
     return fail(Errc::corrupt,
                 "its checkpoint is damaged or missing, so it cannot be the survivor");
   }
-  auto recovered = recover(disk, true);
+  auto recovered = recover_scanned(disk, *scan, true);
   TRY(recovered);
   if (recovered->catalog.last().index == Index{0})
     return fail(Errc::refused, "it holds no entries");

@@ -22,7 +22,7 @@ Result<> prepare_folder(Disk& disk, bool founder);
 /// Verifies the log and leaves it whole and synced. A bad tail that is not known to have been
 /// synced is cut, and the ballot notes that. Damage to synced bytes makes the broker recovering,
 /// and what follows it is kept as packs; without peers to recover from it is an error, and nothing
-/// is touched.
+/// is touched. `has_peers` counts only if the ballot does not say.
 Result<Recovered> recover(Disk& disk, bool has_peers);
 
 /// For when a majority is lost for good: whatever this folder still holds becomes the truth.

@@ -85,6 +85,7 @@ Result<> perform(const WriteJob& job, Disk& disk) {
   }
   if (job.cut) TRY(perform(*job.cut, disk));
   for (const Run& run : job.runs) TRY(perform(run, disk));
+  if (job.ballot_after) TRY(replace_file(disk, ballot_file, encode_ballot(*job.ballot_after)));
   if (job.runs.empty()) return {};
   TRY(mark_synced(disk, job.runs.back().entries.back().position.index));
   // The mark never lags by a whole segment, or one could vanish without a trace.

@@ -32,6 +32,11 @@ struct WriteJob {
   std::optional<Checkpoint> install;  // The log begins anew, after this.
   std::optional<Cut> cut;
   std::vector<Run> runs;
+
+  /// Records that a change of members is synced, before any ack can say so. The loss of one is then
+  /// damage, and never a lost tail, whose `VoteFloor` would poll the wrong brokers (Leader
+  /// Completeness).
+  std::optional<Ballot> ballot_after;
 };
 
 /// After `Errc::full` the job may be performed again. After any other failure the log takes no more

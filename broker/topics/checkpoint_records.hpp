@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "coordination/wire/client_protocol.hpp"
+#include "coordination/wire/configuration.hpp"
 
 // What a checkpoint holds. The declarations are the disk format: see docs/disk-format.md.
 // The format defines terms, retentions and handovers as the wire's, so those types are fixed too.
@@ -58,11 +59,20 @@ struct DurableRecord {
   std::vector<PositionRecord> positions;
 };
 
+struct DeletionRecord {
+  std::string topic;
+  Index entry;
+  Generation generation;
+  Offset end;
+};
+
 struct CheckpointRecord {
-  std::vector<Position> epoch_starts;
+  std::vector<wire::EpochStart> epoch_starts;
   std::vector<ClaimRecord> claims;      // By session and handle.
   std::vector<TopicRecord> topics;      // By name.
   std::vector<DurableRecord> durables;  // By key.
+  wire::Tagged<1, wire::Configuration> configuration{};
+  wire::Tagged<2, std::vector<DeletionRecord>> deletions{};  // Oldest first.
 };
 
 }  // namespace tanist::topics

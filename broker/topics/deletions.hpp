@@ -9,7 +9,8 @@
 namespace tanist::topics {
 
 /// Where the topics that were deleted most recently had ended, so that a subscriber is told exactly
-/// what it had yet to get (P3). The checkpoint has no room for them, so a restart may forget some.
+/// what it had yet to get (P3). Only those of level 2 are in the checkpoint, so a restart may
+/// forget older ones.
 class Deletions {
  public:
   static constexpr std::size_t max_kept = 10'000;
@@ -18,6 +19,7 @@ class Deletions {
     Index entry;
     Generation generation;
     Offset end;
+    bool is_saved = true;
   };
 
   void add(const std::string& topic, Deletion deletion) {
@@ -33,6 +35,11 @@ class Deletions {
     if (by_age_.empty() || by_age_.back().second <= entry) return nullptr;
     const auto found = kept_.upper_bound({topic, entry});
     return found != kept_.end() && found->first.first == topic ? &found->second : nullptr;
+  }
+
+  /// Oldest first.
+  void for_each(const auto& visit) const {
+    for (const Key& key : by_age_) visit(key.first, kept_.at(key));
   }
 
  private:

@@ -60,7 +60,8 @@ History history_from(TopicRecord record) {
 }
 
 /// What `State` relies on when it looks things up. A checksum does not vouch for a peer's logic.
-bool is_sound(const TopicRecord& topic, const std::vector<Position>& epoch_starts, Index applied) {
+bool is_sound(const TopicRecord& topic, const std::vector<wire::EpochStart>& epoch_starts,
+              Index applied) {
   const std::vector<BatchRecord>& batches = topic.batches;
   if (topic.last_key >= topic.end) return false;
   if (batches.empty()) return topic.first == topic.end;
@@ -79,7 +80,13 @@ bool is_sound(const TopicRecord& topic, const std::vector<Position>& epoch_start
 
 storage::Checkpoint State::snapshot() const {
   // A record at a time, since a whole `CheckpointRecord` would be a second copy of everything.
-  wire::codec::Encoder encoder;
+  wire::codec::Encoder encoder(level());
+  CheckpointRecord tagged{.deletions = std::vector<DeletionRecord>()};
+  if (configuration_) tagged.configuration = *configuration_;
+  deletions_.for_each([&](const std::string& topic, const Deletions::Deletion& one) {
+    if (one.is_saved) tagged.deletions->push_back({topic, one.entry, one.generation, one.end});
+  });
+  encoder.begin_record(tagged);
   encoder.write(epoch_starts_);
   encoder.write(static_cast<std::uint32_t>(metadata_.claims().size()));
   for (const auto& [key, claim] : metadata_.claims()) encoder.write(record_of(claim));
@@ -109,7 +116,14 @@ Result<State> State::restore(const storage::Checkpoint& checkpoint) {
   auto records = wire::codec::decode<CheckpointRecord>({checkpoint.state, {}}, "checkpoint");
   TRY(records);
   const Error unsound = fail(Errc::corrupt, "a checkpoint that contradicts itself");
-  if (!std::ranges::is_sorted(records->epoch_starts, {}, &Position::index)) return unsound;
+  if (!std::ranges::is_sorted(records->epoch_starts, {}, &wire::EpochStart::index)) return unsound;
+  if (records->configuration)
+    TRY(check_configuration(state.configuration_.emplace(*records->configuration)));
+  Index deleted_at{};
+  for (const DeletionRecord& one : records->deletions.value_or(std::vector<DeletionRecord>())) {
+    if (std::exchange(deleted_at, one.entry) >= one.entry) return unsound;
+    state.deletions_.add(one.topic, {one.entry, one.generation, one.end});
+  }
 
   Metadata::Topics topics;
   Metadata::Durables durables;

@@ -16,16 +16,19 @@ Offset back_from(Offset offset, std::uint64_t count, Span kept) {
 
 Result<Change> State::apply(const storage::Entry& entry) {
   CHECK(entry.position.index == applied() + 1);
-  if (entry.position.epoch != applied_.epoch) epoch_starts_.push_back(entry.position);
+  if (entry.position.epoch != applied_.epoch)
+    epoch_starts_.push_back({entry.position.epoch, entry.position.index});
   applied_ = entry.position;
   if (entry.data.empty()) return Change{};
+  if (storage::is_configuration(entry.data)) return configure(entry.data);
 
   auto command = decode_command(entry.data);
   TRY(command);
   std::optional<Target> reranked = metadata_.claims_changed_by(*command);
   if (const auto* deleted = std::get_if<DeleteTopic>(&*command)) {
     if (const Topic& topic = metadata_.topic_named(deleted->topic); topic.end > Offset{0})
-      deletions_.add(deleted->topic, {applied(), topic.generation, topic.end});
+      deletions_.add(deleted->topic,
+                     {applied(), topic.generation, topic.end, configuration_.has_value()});
   }
   TRY(metadata_.apply(applied(), *command));
   if (auto* stored = std::get_if<StoreBatch>(&*command)) {
@@ -49,6 +52,34 @@ Result<Change> State::apply(const storage::Entry& entry) {
   return reranked ? Change{Change::Kind::claims, std::move(*reranked)} : Change{};
 }
 
+Result<Change> State::configure(const Bytes& data) {
+  Result<wire::Configuration> next = storage::decode_configuration(data);
+  TRY(next);
+  if (epoch_starts_.back().index == applied()) epoch_starts_.back().stamp = next->stamp;
+  configuration_ = std::move(*next);
+  return Change{};
+}
+
+wire::Lineage State::lineage() const {
+  const auto latest =
+      std::span(epoch_starts_).last(std::min(epoch_starts_.size(), wire::Lineage::max_epochs));
+  return {{latest.begin(), latest.end()}, applied()};
+}
+
+Index State::last_shared_with(const wire::Lineage& lineage) const {
+  // Two logs with the same start of an epoch are the same until either leaves it (Log Matching).
+  Index their_end{UINT64_MAX};
+  for (auto theirs = lineage.epochs.rbegin(); theirs != lineage.epochs.rend(); ++theirs) {
+    const auto ours =
+        std::ranges::lower_bound(epoch_starts_, theirs->index, {}, &wire::EpochStart::index);
+    if (ours != epoch_starts_.end() && *ours == *theirs)
+      return std::min(their_end,
+                      ours + 1 == epoch_starts_.end() ? applied() : (ours + 1)->index - 1);
+    their_end = theirs->index - 1;
+  }
+  return Index{0};
+}
+
 /// This is where history is trimmed. The disk space comes back at a later compaction.
 void State::trim(const std::string& topic, Offset first) {
   const auto found = histories_.find(topic);
@@ -67,9 +98,9 @@ const History& State::history_of(std::string_view topic) const {
   return found == histories_.end() ? none : found->second;
 }
 
-Position State::position_of(const Batch& batch) const {
-  const auto later = std::ranges::upper_bound(epoch_starts_, batch.entry, {}, &Position::index);
-  return {std::prev(later)->epoch, batch.entry};
+Position State::position_at(Index index) const {
+  const auto later = std::ranges::upper_bound(epoch_starts_, index, {}, &wire::EpochStart::index);
+  return {later == epoch_starts_.begin() ? Epoch{0} : std::prev(later)->epoch, index};
 }
 
 std::vector<Position> State::kept_entries() const {

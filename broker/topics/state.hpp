@@ -41,6 +41,22 @@ class State {
   Result<Change> apply(const storage::Entry& entry);
 
   Index applied() const { return applied_.index; }
+  Position last() const { return applied_; }
+
+  /// There is none at level 1.
+  const std::optional<wire::Configuration>& configuration() const { return configuration_; }
+  Level level() const { return configuration_ ? configuration_->level : Level::one; }
+
+  /// Of an entry that has been applied.
+  Position position_at(Index index) const;
+
+  /// For a reader of this state to keep.
+  wire::Lineage lineage() const;
+
+  /// The last entry that this log shares with the reader's. If their histories have never parted,
+  /// that is at least `lineage.seen`. It is 0 if they share none of the lineage's epochs.
+  Index last_shared_with(const wire::Lineage& lineage) const;
+
   const Metadata& metadata() const { return metadata_; }
   const Histories& histories() const { return histories_; }
   const History& history_of(std::string_view topic) const;
@@ -50,7 +66,7 @@ class State {
   /// Rises with each batch that a topic lets go of.
   std::uint64_t freed_bytes() const { return freed_bytes_; }
 
-  Position position_of(const Batch& batch) const;
+  Position position_of(const Batch& batch) const { return position_at(batch.entry); }
   std::vector<Position> kept_entries() const;
 
   /// What a new reader may have. The limit by count holds at once, ahead of the trim that follows,
@@ -65,10 +81,12 @@ class State {
                            const wire::Retention& defaults) const;
 
  private:
+  Result<Change> configure(const Bytes& data);
   void trim(const std::string& topic, Offset first);
 
   Position applied_;
-  std::vector<Position> epoch_starts_;
+  std::vector<wire::EpochStart> epoch_starts_;
+  std::optional<wire::Configuration> configuration_;
   Metadata metadata_;
   Histories histories_;  // Of the topics that have had a message.
   Deletions deletions_;

@@ -19,10 +19,11 @@ void Connection::drive(Action action) {
   note_dial_error(was_dialing_leader, effects);
   route(effects);
   const Duration interval = core_.tick_interval();
+  const Level level = core_.discovery().level();
   lock.unlock();
 
   if (!ticker_) return;
-  transmit(effects);
+  transmit(effects, level);
   if (std::exchange(tick_interval_, interval) != interval)
     ticker_->after(interval, [this] { tick(); });
 }
@@ -90,7 +91,7 @@ void Connection::route(Effects& effects) {
   }
 }
 
-void Connection::transmit(const Effects& effects) {
+void Connection::transmit(const Effects& effects, Level level) {
   if (effects.redial) dialer_.reset();
   if (effects.redial && !effects.redial->empty()) {
     const auto on_frames = [this](std::span<const wire::Frame> frames) {
@@ -108,7 +109,7 @@ void Connection::transmit(const Effects& effects) {
                     runtime_.credentials(), LeaderDiscovery::max_dial_timeout);
   }
   if (!dialer_ || effects.send.empty()) return;
-  for (const wire::Request& request : effects.send) dialer_->send(wire::encode(request));
+  for (const wire::Request& request : effects.send) dialer_->send(wire::encode(request, level));
   dialer_->flush();
 }
 

@@ -38,7 +38,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void on_handshake_failed(transport::HandshakeFailure handshake_failure);
   void note_dial_error(bool was_dialing_leader, const Effects& effects);
   void route(Effects& effects);
-  void transmit(const Effects& effects);
+  void transmit(const Effects& effects, Level level);
 
   Runtime& runtime_;
   Core core_;

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <tanist/subscription.hpp>
+
 #include "coordination/base/cause_words.hpp"
 
 namespace tanist {
@@ -9,10 +11,16 @@ namespace tanist {
 const char* to_string(Role role) { return role == Role::owner ? "owner" : "standby"; }
 
 const char* to_string(BrokerRole role) {
-  return std::array{"leader", "follower", "recovering", "down"}.at(static_cast<std::size_t>(role));
+  return std::array{"leader", "follower", "recovering", "down", "learner"}.at(
+      static_cast<std::size_t>(role));
 }
 
 const char* to_string(Cause cause) { return cause_words.at(static_cast<std::size_t>(cause)).name; }
+
+const char* to_string(GapCause cause) {
+  return std::array{"unknown", "retention", "deletion", "damage", "slow"}.at(
+      static_cast<std::size_t>(cause));
+}
 
 const char* to_string(Duty duty) {
   return std::array{"publisher", "subscriber", "replier"}.at(static_cast<std::size_t>(duty));
@@ -33,10 +41,14 @@ OwnerChange change_of(std::string topic, wire::Handover handover) {
 }
 
 ClusterStatus status_of(wire::StatusReport report) {
-  ClusterStatus status{raw(report.epoch), raw(report.leader)};
+  ClusterStatus status{
+      raw(report.epoch), raw(report.leader), {}, raw(report.level.value_or(Level::one))};
   for (wire::BrokerReport& broker : report.brokers) {
-    status.brokers.push_back(
-        {raw(broker.id), BrokerRole{raw(broker.role)}, broker.lag, std::move(broker.endpoint)});
+    wire::BrokerDetails details = broker.details.value_or(wire::BrokerDetails{});
+    status.brokers.push_back({raw(broker.id), BrokerRole{raw(broker.role)}, broker.lag,
+                              std::move(broker.endpoint), std::move(details.version),
+                              details.subscriptions, details.is_voter, details.is_joining,
+                              details.is_caught_up});
   }
   return status;
 }

@@ -52,8 +52,10 @@ void Runtime::start() {
 }
 
 void Runtime::on_leader(const Result<zk::LeaderRecord>& leader) {
-  leader_ = leader ? Result<LeaderHint>({leader->cluster, leader->epoch, leader->endpoint})
-                   : leader.error();
+  leader_ =
+      leader
+          ? Result<LeaderHint>({leader->cluster, leader->epoch, leader->endpoint, leader->origin})
+          : leader.error();
   if (leader) cluster_key_ = leader->key;
   Lock guard = lock();
   const auto connections = connections_;

@@ -57,7 +57,19 @@ std::string describe(const Gap& gap) {
   return fmt::format("offsets {} to {} of {}", gap.from, gap.to - 1, quote(gap.topic));
 }
 
-/// Why a subscriber that would rather fail does so. A broker does not say why it has skipped.
+GapCause cause_of(const Missed& missed) {
+  if (missed.is_lag) return GapCause::slow;
+  if (!missed.cause) return GapCause::unknown;
+  using enum GapCause;
+  return std::array{retention, deletion, damage, slow}.at(raw(*missed.cause));
+}
+
+std::string_view culprit_of(GapCause cause) {
+  if (cause == GapCause::unknown) return "retention, a deletion or damage";
+  return cause == GapCause::deletion ? "a deletion" : to_string(cause);
+}
+
+/// Why a subscriber that would rather fail does so.
 std::string explain_failure(const Gap& gap, bool is_lag, const SubscribeOptions& options) {
   if (is_lag) {
     return fmt::format(
@@ -65,8 +77,8 @@ std::string explain_failure(const Gap& gap, bool is_lag, const SubscribeOptions&
         gap.to - gap.from, quote(gap.topic), options.max_lag);
   }
   return fmt::format(
-      "{} are no longer kept: retention, a deletion or damage removed them before they were read{}",
-      describe(gap),
+      "{} are no longer kept: {} removed them before they were read{}", describe(gap),
+      culprit_of(gap.cause),
       options.durable.empty()
           ? ""
           : fmt::format("; to accept the loss, read {} once with slow set to lossless",
@@ -236,7 +248,10 @@ bool SubscriptionState::notify(Lock& lock, const Callback& callback, const Value
 }
 
 void SubscriptionState::warn(Lock& lock, std::string loss) {
-  if (options_.slow == Slow::latest) return;  // It misses messages by choice.
+  if (options_.slow != Slow::latest) log_loss(lock, std::move(loss));  // That one misses by choice.
+}
+
+void SubscriptionState::log_loss(Lock& lock, std::string loss) {
   lock.unlock();
   {
     const std::lock_guard guard(losses_mutex_);
@@ -258,7 +273,7 @@ bool SubscriptionState::process_next(Lock& lock) {
   if (!item) return false;
 
   if (const auto* delivered = std::get_if<Delivered>(&item->what)) {
-    const Gap gap{item->topic, raw(delivered->missed_from), raw(delivered->from)};
+    const Gap gap{item->topic, raw(delivered->missed_from), raw(delivered->from), GapCause::slow};
     stream_.load(std::move(*item),
                  options_.durable.empty() ? std::weak_ptr<AckSink>() : weak_from_this());
     if (gap.from < gap.to) notify_gap(lock, gap);  // Only with `latest`, which has no windows.
@@ -266,6 +281,8 @@ bool SubscriptionState::process_next(Lock& lock) {
     process_gap(lock, *item, *missed);
   } else if (auto* handover = std::get_if<wire::Handover>(&item->what)) {
     notify(lock, options_.on_owner, change_of(item->topic, std::move(*handover)));
+  } else if (const auto* rewound = std::get_if<Rewound>(&item->what)) {
+    process_rewind(lock, {item->topic, raw(rewound->from), raw(rewound->to)});
   } else {
     process_deletion(lock, item->topic);
   }
@@ -274,7 +291,7 @@ bool SubscriptionState::process_next(Lock& lock) {
 
 void SubscriptionState::process_gap(Lock& lock, const Item& item, const Missed& missed) {
   const std::optional<Missed> unseen = stream_.restart_window(item.topic);
-  const Gap gap{item.topic, raw(unseen.value_or(missed).from), raw(missed.to)};
+  const Gap gap{item.topic, raw(unseen.value_or(missed).from), raw(missed.to), cause_of(missed)};
   const bool is_told = notify_gap(lock, gap);
   if (missed.is_final)
     return fail({Exception::Kind::lagging, explain_failure(gap, missed.is_lag, options_)});
@@ -286,10 +303,20 @@ void SubscriptionState::process_gap(Lock& lock, const Item& item, const Missed& 
 
 void SubscriptionState::process_deletion(Lock& lock, const std::string& topic) {
   if (const std::optional<Missed> unseen = stream_.restart_window(topic))
-    notify_gap(lock, {topic, raw(unseen->from), raw(unseen->to)});
+    notify_gap(lock, {topic, raw(unseen->from), raw(unseen->to), GapCause::deletion});
   if (!options_.on_deleted)
     warn(lock, quote(topic) + " was deleted under a subscription, which goes on at offset 0");
   notify(lock, options_.on_deleted, topic);
+}
+
+void SubscriptionState::process_rewind(Lock& lock, const Rewind& rewind) {
+  stream_.restart_window(rewind.topic);
+  const std::string news = fmt::format(
+      "the cluster has gone back in time, so a subscription to {} goes back from offset {} to {}",
+      quote(rewind.topic), rewind.from, rewind.to);
+  const bool returned = notify(lock, options_.on_rewind, rewind);
+  if (!options_.on_rewind || !returned) log_loss(lock, news);
+  if (options_.slow == Slow::fail) fail({Exception::Kind::lagging, news});
 }
 
 bool SubscriptionState::is_open() {

@@ -63,6 +63,8 @@ class SubscriptionState final : public Handle,
   /// Loads the core's next item, and tells the application of it, for which it lets go of the lock.
   bool process_next(Lock& lock);
   void process_gap(Lock& lock, const Item& item, const Missed& missed);
+  void process_rewind(Lock& lock, const Rewind& rewind);
+  void log_loss(Lock& lock, std::string loss);
   void process_deletion(Lock& lock, const std::string& topic);
 
   /// Each says whether the callback, if there is one, returned.

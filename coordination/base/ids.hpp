@@ -23,6 +23,10 @@ enum class SessionId : std::uint64_t {};     // Random; one client, across its c
 enum class HandleId : std::uint64_t {};      // A publisher, subscription or query in a session.
 enum class ConnectionId : std::uint64_t {};  // Local to one process, and never reused.
 
+/// A feature level: which formats and features are in use. Tanist 0.1 has only the first.
+enum class Level : std::uint32_t { one = 1, two = 2 };
+constexpr Level highest_level = Level::two;
+
 template <class E>
 requires std::is_enum_v<E>
 constexpr auto raw(E value) { return static_cast<std::underlying_type_t<E>>(value); }

@@ -66,6 +66,7 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
       return close_soon(obstacle_->message);
     }
     socket_.emplace(std::move(*socket));
+    std::ignore = channel_.send_packet(*socket_, wire::encode_offer(wire::own_offer()));
     std::ignore = channel_.send_packet(*socket_, wire::preamble());
     flush();
   }

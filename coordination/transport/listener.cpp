@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "coordination/wire/level_one.hpp"
+
 namespace tanist::transport {
 namespace {
 
@@ -84,11 +86,12 @@ std::vector<ConnectionId> Listener::connections() const {
 
 void Listener::on_packet(const std::string& route, Bytes packet) {
   const auto known = by_route_.find(route);
-  if (known == by_route_.end()) return on_preamble(route, packet);
+  if (known == by_route_.end()) return on_first_packet(route, packet);
 
   const ConnectionId connection = known->second;
   if (key_of(connection) != socket_->sender())
     return close(connection, fail(Errc::refused, "another key has taken its routing id"));
+  if (!sources_.at(connection).has_preamble) return on_preamble(connection, packet);
   channels_.at(connection).receive(std::move(packet));
   handlers_.on_heard(connection);
   read_frames(connection);
@@ -117,18 +120,30 @@ void Listener::read_frames(ConnectionId connection) {
   }
 }
 
-void Listener::on_preamble(const std::string& route, const Bytes& packet) {
-  const std::optional<std::uint16_t> version = wire::preamble_version(packet.view());
-  if (!version) return;
+void Listener::on_first_packet(const std::string& route, const Bytes& packet) {
+  const std::optional<wire::Offer> offer = wire::decode_offer(packet);
+  if (!offer && !wire::preamble_version(packet.view())) return;
 
   const ConnectionId connection{++connections_};
   channels_.try_emplace(connection, route, socket_->sender());
   by_route_.emplace(route, connection);
-  sources_.emplace(connection, Source{socket_->source()});
-  if (*version != wire::wire_version) {
-    hang_up(connection,
-            fmt::format("this broker speaks wire format {}, not {}", wire::wire_version, *version));
-  }
+  sources_.emplace(connection,
+                   Source{socket_->source(), offer.value_or(wire::level_one::implied_offer())});
+  if (!offer) on_preamble(connection, packet);
+}
+
+void Listener::on_preamble(ConnectionId connection, const Bytes& packet) {
+  const std::uint16_t version = wire::preamble_version(packet.view()).value_or(0);
+  sources_.at(connection).has_preamble = true;
+  if (version == wire::wire_version) return;
+  close(connection, fail(Errc::refused, "this broker speaks wire format {}, not {}",
+                         wire::wire_version, version));
+}
+
+Level Listener::level_of(ConnectionId connection) const {
+  const auto source = sources_.find(connection);
+  return source == sources_.end() ? highest_level
+                                  : std::min(source->second.offer.level, highest_level);
 }
 
 void Listener::send(ConnectionId connection, const wire::Frame& frame) {

@@ -68,6 +68,14 @@ class Listener {
     return channels_.at(connection).key();
   }
 
+  /// Of an open connection.
+  const wire::Offer& offer_of(ConnectionId connection) const {
+    return sources_.at(connection).offer;
+  }
+
+  /// The highest that both sides speak.
+  Level level_of(ConnectionId connection) const;
+
   bool is_within_large_frame(ConnectionId connection) const {
     const auto partial = partials_.find(connection);
     return partial != partials_.end() && partial->second.bytes >= wire::max_packet_bytes;
@@ -88,7 +96,8 @@ class Listener {
   Error too_many_clients() const;
   void read_frames(ConnectionId connection);
   void account(ConnectionId connection);
-  void on_preamble(const std::string& route, const Bytes& packet);
+  void on_first_packet(const std::string& route, const Bytes& packet);
+  void on_preamble(ConnectionId connection, const Bytes& packet);
   void probe_all();
   void probe_after_disconnect(Duration delay);
   void keep_alive();
@@ -107,6 +116,8 @@ class Listener {
 
   struct Source {
     int descriptor;
+    wire::Offer offer;
+    bool has_preamble = false;
     bool is_held = false;
   };
   std::map<ConnectionId, Source> sources_;

@@ -2,6 +2,7 @@
 
 #include "coordination/base/units.hpp"
 #include "coordination/wire/codec.hpp"
+#include "coordination/wire/level_one.hpp"
 
 namespace tanist::wire {
 
@@ -28,8 +29,12 @@ Bytes body_of(const Reply& reply) {
   return part != nullptr ? part->bytes : Bytes();
 }
 
-Frame encode(const Request& request) { return codec::encode(request); }
-Frame encode(const Reply& reply) { return codec::encode(reply); }
+Frame encode(const Request& request, Level level) { return codec::encode(request, level); }
+
+Frame encode(const Reply& reply, Level level) {
+  if (level == Level::one) return codec::encode(level_one::translate(reply), level);
+  return codec::encode(reply, level);
+}
 
 Result<Request> decode_request(const Frame& frame) {
   return codec::decode<Request>(frame, "request");

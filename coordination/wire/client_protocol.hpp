@@ -4,7 +4,7 @@
 #include "coordination/wire/queries.hpp"
 
 // What clients and brokers say to each other. The order of fields, and of a variant's
-// alternatives, is the wire format: any change, even an addition, raises `wire_version`.
+// alternatives, is the wire format. It may grow only as tagged.hpp says.
 namespace tanist::wire {
 
 /// A publisher has at most this many batches unanswered, so a broker keeps no more acks.
@@ -90,6 +90,7 @@ struct Subscribe {
   std::int64_t credit_bytes;
   /// Set on resuming. Any other topic that matches was made since, and begins at 0.
   std::optional<std::vector<TopicPosition>> positions{};
+  Tagged<1, Lineage> lineage{};  // That the positions belong to.
 };
 
 struct Credit {
@@ -110,6 +111,7 @@ struct Query {
 struct Acknowledge {
   HandleId subscription;
   std::vector<TopicPosition> positions;
+  Tagged<1, Lineage> lineage{};  // Until this leader has checked it, with `Subscribed`.
 };
 
 /// Names a request of the application's, on any leader.
@@ -154,6 +156,7 @@ struct Welcome {
   BrokerId leader;
   std::uint64_t max_message_bytes;
   std::vector<std::string> endpoints;
+  Tagged<1, Level> level{};  // The highest that this broker speaks.
 };
 
 /// This broker does not serve clients now. The connection closes next.
@@ -204,6 +207,15 @@ struct Opening {
 struct Subscribed {
   HandleId subscription;
   std::vector<Opening> openings;
+  Tagged<1, Lineage> lineage{};
+};
+
+/// Comes before `Subscribed`. The cluster has gone back in time, and the subscriber had read past
+/// the point where the two histories part. It goes on from there.
+struct Rewind {
+  static constexpr Level since = Level::two;
+  HandleId subscription;
+  TopicPosition position;
 };
 
 /// A whole stored batch, which may begin before the subscription's position.
@@ -215,6 +227,7 @@ struct Deliver {
   Offset topic_end;
   std::string publisher;
   Bytes batch;
+  Tagged<1, Index> seen{};  // For the subscriber's `Lineage`, as in the frames below.
 };
 
 /// Some bytes of a batch that is larger than a window. Its `Deliver` follows, with the last of
@@ -224,18 +237,24 @@ struct DeliverPart {
   Bytes bytes;
 };
 
+enum class SkipCause : std::uint8_t { retention, deletion, damage, latest };
+constexpr SkipCause last_of(SkipCause) { return SkipCause::latest; }
+
 /// The messages from the subscription's position up to `to` are no longer kept, or not wanted.
 struct Skip {
   HandleId subscription;
   std::string topic;
   Generation generation;
   Offset to;
+  Tagged<1, Index> seen{};
+  Tagged<2, SkipCause> cause{};
 };
 
 /// The subscription goes on at offset 0 of whatever comes to have the name.
 struct TopicDeleted {
   HandleId subscription;
   std::string topic;
+  Tagged<1, Index> seen{};
 };
 
 struct OwnerChanged {
@@ -289,15 +308,22 @@ struct Answer {
   Report report;
 };
 
-using Reply = std::variant<Welcome, Redirect, PublishWindow, ClaimStatus, ClaimEnded, PublishAck,
-                           Subscribed, Deliver, Refusal, Answer, Skip, TopicDeleted, DeliverPart,
-                           OwnerChanged, Acknowledged, Called, Returned, SurveyRequest>;
+/// Answers the `PeerHello` of a broker that is no longer a member.
+struct Removed {
+  static constexpr Level since = Level::two;
+};
+
+using Reply =
+    std::variant<Welcome, Redirect, PublishWindow, ClaimStatus, ClaimEnded, PublishAck, Subscribed,
+                 Deliver, Refusal, Answer, Skip, TopicDeleted, DeliverPart, OwnerChanged,
+                 Acknowledged, Called, Returned, SurveyRequest, Rewind, Removed>;
 
 /// Empty in all but deliveries.
 Bytes body_of(const Reply& reply);
 
-Frame encode(const Request& request);
-Frame encode(const Reply& reply);
+// `level` is that of the connection.
+Frame encode(const Request& request, Level level = highest_level);
+Frame encode(const Reply& reply, Level level = highest_level);
 Result<Request> decode_request(const Frame& frame);
 Result<Reply> decode_reply(const Frame& frame);
 

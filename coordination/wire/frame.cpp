@@ -1,11 +1,13 @@
 #include "coordination/wire/frame.hpp"
 
-#include "coordination/wire/binary.hpp"
+#include "coordination/base/names.hpp"
+#include "coordination/wire/codec.hpp"
 
 namespace tanist::wire {
 namespace {
 
 constexpr std::string_view magic = "TANIST";
+constexpr std::string_view offer_magic = "TANIST OFFER";
 constexpr std::size_t sizes_bytes = 8;
 
 /// Below this, a copy costs less than a packet of its own.
@@ -87,6 +89,20 @@ Bytes Unpacker::take(std::size_t size) {
   joined.reserve(size);
   while (joined.size() < size) joined.append(take_from_first(size - joined.size()).view());
   return Bytes(std::move(joined));
+}
+
+Offer own_offer() { return {highest_level, TANIST_VERSION}; }
+
+Bytes encode_offer(const Offer& offer) {
+  return Bytes(std::string(offer_magic).append(codec::encode(offer).head.view()));
+}
+
+std::optional<Offer> decode_offer(const Bytes& packet) {
+  if (!packet.view().starts_with(offer_magic)) return std::nullopt;
+  const auto offer = codec::decode<Offer>({packet.slice(offer_magic.size()), {}}, "offer");
+  const bool is_sound =
+      offer && offer->level >= Level::one && check_name("version", offer->version);
+  return is_sound ? std::optional(*offer) : std::nullopt;
 }
 
 Bytes preamble() {

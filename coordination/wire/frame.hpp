@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "coordination/base/bytes.hpp"
+#include "coordination/base/ids.hpp"
 #include "coordination/base/result.hpp"
 #include "coordination/base/units.hpp"
 
@@ -64,7 +65,21 @@ class Unpacker {
   std::optional<Sizes> awaited_;
 };
 
-/// The first packet on every connection.
+/// What a dialer can speak. The connection then has the lower of the two sides' levels.
+struct Offer {
+  Level level;
+  std::string version;  // Of its Tanist, for operators.
+};
+
+Offer own_offer();
+
+/// The packet before the preamble, which is where Tanist 0.1 ignores it.
+Bytes encode_offer(const Offer& offer);
+
+/// Nothing if the packet is not one.
+std::optional<Offer> decode_offer(const Bytes& packet);
+
+/// The packet after which a connection carries frames.
 Bytes preamble();
 
 /// The version that a preamble announces, or nothing if the packet is not one.

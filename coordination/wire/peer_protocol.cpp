@@ -13,7 +13,7 @@ Lane lane_of(const PeerMessage& message) {
   return is_bulk ? Lane::bulk : Lane::control;
 }
 
-Frame encode(const PeerMessage& message) { return codec::encode(message); }
+Frame encode(const PeerMessage& message, Level level) { return codec::encode(message, level); }
 
 Result<PeerMessage> decode_peer_message(const Frame& frame) {
   return codec::decode<PeerMessage>(frame, "message from a broker");

@@ -120,7 +120,8 @@ struct PeerMessage {
 /// Heartbeats and votes never queue behind entries.
 Lane lane_of(const PeerMessage& message);
 
-Frame encode(const PeerMessage& message);
+/// `level` is that of the cluster.
+Frame encode(const PeerMessage& message, Level level = highest_level);
 Result<PeerMessage> decode_peer_message(const Frame& frame);
 
 }  // namespace tanist::wire

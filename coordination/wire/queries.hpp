@@ -3,6 +3,8 @@
 #include <variant>
 #include <vector>
 
+#include "coordination/base/bytes.hpp"
+#include "coordination/wire/lineage.hpp"
 #include "coordination/wire/terms.hpp"
 
 // What a client can ask of the leader, and the answers. Every question is safe to repeat. As in
@@ -53,23 +55,52 @@ struct AskSurvey {
   Duration time;
 };
 
+/// Raises the cluster to the highest level that the leader has.
+struct AskUpgrade {
+  static constexpr Level since = Level::two;
+};
+
+/// It is answered once the broker is a learner. Unless it is to stay one, the cluster then makes it
+/// a voter by itself.
+struct AskAddBroker {
+  static constexpr Level since = Level::two;
+  BrokerId broker;
+  bool stays_learner;
+};
+
+struct AskRemoveBroker {
+  static constexpr Level since = Level::two;
+  BrokerId broker;
+};
+
 using Question =
     std::variant<AskStatus, AskOwners, AskTopics, AskStepDown, AskTopic, AskSetRetention, AskDelete,
-                 AskSetStrength, AskDurables, AskDeleteDurable, AskSurvey>;
+                 AskSetStrength, AskDurables, AskDeleteDurable, AskSurvey, AskUpgrade, AskAddBroker,
+                 AskRemoveBroker>;
 
-enum class BrokerRole : std::uint8_t { leader, follower, recovering, down };
-constexpr BrokerRole last_of(BrokerRole) { return BrokerRole::down; }
+enum class BrokerRole : std::uint8_t { leader, follower, recovering, down, learner };
+constexpr BrokerRole last_of(BrokerRole) { return BrokerRole::learner; }
+
+struct BrokerDetails {
+  std::string version;  // Empty while it is not connected to the leader.
+  std::optional<std::uint64_t> subscriptions{};
+  bool is_voter = false;
+  bool is_joining = false;    // A learner that is to become a voter.
+  bool is_caught_up = false;  // It has the whole history, and keeps up with the log.
+};
 
 struct BrokerReport {
   BrokerId id;
   BrokerRole role;
   std::uint64_t lag;
   std::string endpoint;
+  Tagged<1, BrokerDetails> details{};
 };
 struct StatusReport {
   Epoch epoch;
   BrokerId leader;
   std::vector<BrokerReport> brokers;
+  Tagged<1, Level> level{};
 };
 
 struct ClaimReport {

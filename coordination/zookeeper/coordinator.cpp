@@ -40,6 +40,12 @@ void Coordinator::set_leadership(std::optional<LeaderRecord> leadership) {
   worker_.wake();
 }
 
+void Coordinator::set_configuration(Epoch epoch, wire::Configuration configuration) {
+  const std::lock_guard lock(mutex_);
+  requests_.configuration = {epoch, std::move(configuration)};
+  worker_.wake();
+}
+
 void Coordinator::mirror_claims(ClaimsByTopic topics, bool complete) {
   const std::lock_guard lock(mutex_);
   if (!complete) topics.merge(requests_.claims);
@@ -56,6 +62,11 @@ Result<> Coordinator::step(Session& session, bool changed) {
   if (requests.leadership_changed) {
     leadership_ = requests.leadership;
     mirror_ = {};
+  }
+  if (requests.configuration) {
+    configured_in_ = requests.configuration->first;
+    membership_.set_configuration(std::move(requests.configuration->second));
+    changed = true;
   }
   if (const Result<> all = mirror_.update(requests.claims, requests.claims_complete); !all)
     handlers_.on_trouble(all.error());
@@ -87,6 +98,8 @@ Result<> Coordinator::lead(Session& session, bool recheck) {
   if (!leadership_) return {};
   if (recheck) TRY(announce(session));
   if (!fence_) return {};
+  if (recheck && configured_in_ == leadership_->epoch)
+    TRY(membership_.show_configuration(session, *fence_));
   // Only a leader, or one broker that was given a key could lock a running cluster out.
   if (recheck) acl_updater_.begin(root_path);
   const Result<bool> more_to_protect = acl_updater_.advance(session);

@@ -35,6 +35,10 @@ class Coordinator {
 
   /// While set, the `leader` znode and the claims' znodes are kept right.
   void set_leadership(std::optional<LeaderRecord> leadership);
+  /// A configuration that is committed, as of `epoch`. That epoch's leader shows it in the
+  /// `cluster` znode.
+  void set_configuration(Epoch epoch, wire::Configuration configuration);
+
   void mirror_claims(ClaimsByTopic topics, bool complete);
 
  private:
@@ -44,6 +48,7 @@ class Coordinator {
     EpochHandler on_epoch;
     std::optional<LeaderRecord> leadership;
     bool leadership_changed = false;
+    std::optional<std::pair<Epoch, wire::Configuration>> configuration;
     ClaimsByTopic claims;
     bool claims_complete = false;
   };
@@ -59,6 +64,7 @@ class Coordinator {
 
   Membership membership_;
   bool is_member_ = false;
+  Epoch configured_in_{};
   std::optional<LeaderRecord> leadership_;
   std::optional<std::int32_t> fence_;  // The version of the `leader` znode, while it is ours.
   AclUpdater acl_updater_;

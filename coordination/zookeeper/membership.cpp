@@ -1,5 +1,7 @@
 #include "coordination/zookeeper/membership.hpp"
 
+#include <set>
+
 #include <fmt/ranges.h>
 
 #include "coordination/base/random.hpp"
@@ -7,8 +9,25 @@
 
 namespace tanist::zk {
 
-std::string format_voters(const std::vector<BrokerId>& voters) {
-  return fmt::to_string(fmt::join(voters, ","));
+Error removed_error(BrokerId broker) {
+  return fail(Errc::closed,
+              "broker {} was removed from the cluster; to use this machine again, start it with "
+              "--join, a new --id and an empty folder",
+              broker);
+}
+
+Membership::Membership(BrokerId id, BrokerRecord self) : id_(id), self_(std::move(self)) {
+  if (self_.cluster != ClusterId{}) known_ = {self_.level, self_.voters};
+}
+
+Result<> Membership::show_configuration(Session& session, std::int32_t fence) {
+  const auto stored = load<ClusterRecord>(session, cluster_path, Watch::yes);
+  TRY(stored);
+  if (!stored->record) return {};  // The watch brings us back once it is made again.
+  const ClusterRecord next{self_.cluster, known_, stored->record->founders};
+  if (stored->znode->data == encode(next)) return {};
+  return session.write(std::array{Write{Write::Kind::check, leader_path, "", fence},
+                                  stored->replaced_by(cluster_path, next)});
 }
 
 Result<Members> Membership::reconcile(Session& session) {
@@ -18,13 +37,19 @@ Result<Members> Membership::reconcile(Session& session) {
   if (members.cluster) {
     TRY(check_belongs(*members.cluster));
     self_.cluster = members.cluster->id;
+    self_.level = members.cluster->configuration.level;
+    if (known_.voters.empty()) known_ = members.cluster->configuration;
   }
   TRY(register_self(session));
 
-  for (const BrokerId voter : self_.voters) {
-    const auto broker = load<BrokerRecord>(session, broker_path(voter), Watch::yes);
+  std::set<BrokerId> ids;
+  for (const auto& list : {known_.voters.empty() ? self_.voters : known_.members(),
+                           members.cluster.value_or(ClusterRecord{}).configuration.members()})
+    ids.insert(list.begin(), list.end());
+  for (const BrokerId id : ids) {
+    const auto broker = load<BrokerRecord>(session, broker_path(id), Watch::yes);
     TRY(broker);
-    if (broker->record) members.brokers.emplace(voter, *broker->record);
+    if (broker->record) members.brokers.emplace(id, *broker->record);
   }
   if (members.cluster) return members;
 
@@ -43,11 +68,24 @@ Result<> Membership::check_belongs(const ClusterRecord& cluster) const {
                 "{}; give each cluster its own chroot",
                 to_hex(raw(self_.cluster)), to_hex(raw(cluster.id)));
   }
-  if (self_.voters != cluster.voters) {
-    return fail(Errc::invalid, "the cluster in this ZooKeeper has the voters {}, not {}",
-                format_voters(cluster.voters), format_voters(self_.voters));
+  const wire::Configuration& members = cluster.configuration;
+  const bool joins = self_.voters.empty();
+  if (members.is_removed(id_)) return removed_error(id_);
+  if (members.level > Level::one || known_.level > Level::one) {
+    if (self_.cluster != ClusterId{} || joins || members.is_member(id_)) return {};
+    return fail(Errc::invalid,
+                "the cluster in this ZooKeeper has the members {}; to add broker {}, start it with "
+                "--join",
+                wire::format_ids(members.members()), id_);
   }
-  return {};
+  if (joins) {
+    return fail(Errc::invalid,
+                "the cluster in this ZooKeeper is at level 1, whose members cannot change; upgrade "
+                "every broker, and then run 'tanist upgrade'");
+  }
+  if (self_.voters == members.voters) return {};
+  return fail(Errc::invalid, "the cluster in this ZooKeeper has the voters {}, not {}",
+              wire::format_ids(members.voters), wire::format_ids(self_.voters));
 }
 
 Result<> Membership::register_self(Session& session) {
@@ -92,12 +130,14 @@ bool Membership::is_leftover(const BrokerRecord& record) {
 }
 
 std::optional<ClusterRecord> Membership::record_to_create(const Members& members) const {
-  if (self_.cluster != ClusterId{}) return ClusterRecord{self_.cluster, self_.voters, {}};
+  if (self_.cluster != ClusterId{}) return ClusterRecord{self_.cluster, known_, {}};
+  if (self_.voters.empty()) return std::nullopt;
 
-  ClusterRecord record{ClusterId{fresh_random()}, self_.voters, {}};
+  ClusterRecord record{ClusterId{fresh_random()}, {highest_level, self_.voters}, {}};
   for (const auto& [id, broker] : members.brokers) {
     if (broker.cluster == ClusterId{} && broker.voters == self_.voters) {
       record.founders.push_back(broker.folder);
+      record.configuration.level = std::min(record.configuration.level, broker.level);
     }
   }
   return record.founders.size() == self_.voters.size() ? std::optional(record) : std::nullopt;

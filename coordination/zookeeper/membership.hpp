@@ -16,10 +16,17 @@ struct Members {
 /// whatever ZooKeeper has lost.
 class Membership {
  public:
-  Membership(BrokerId id, BrokerRecord self) : id_(id), self_(std::move(self)) {}
+  Membership(BrokerId id, BrokerRecord self);
+
+  /// The latest that this broker knows to be committed.
+  void set_configuration(wire::Configuration configuration) { known_ = std::move(configuration); }
+
+  /// For the leader: makes the `cluster` znode show that, while the `leader` znode has this
+  /// version.
+  Result<> show_configuration(Session& session, std::int32_t fence);
 
   /// Leaves watches on all that it reads. `Errc::invalid` means that this broker does not belong
-  /// here; it has then written nothing.
+  /// here; it has then written nothing. `Errc::closed` means that it has been removed.
   Result<Members> reconcile(Session& session);
 
  private:
@@ -30,13 +37,14 @@ class Membership {
 
   BrokerId id_;
   BrokerRecord self_;
+  wire::Configuration known_;
   std::optional<Instant> id_taken_since_;
   Resolver resolver_{Families::ipv4};
   std::optional<PortProbe> probe_;
   Address probed_;
 };
 
-/// Such as "1,2,3".
-std::string format_voters(const std::vector<BrokerId>& voters);
+/// Why a broker that has been removed stops.
+Error removed_error(BrokerId broker);
 
 }  // namespace tanist::zk

@@ -12,8 +12,8 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string versioned(Json json) {
-  json["version"] = znode_version;
+std::string versioned(Json json, Level level = Level::one) {
+  json["version"] = level;
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
@@ -26,7 +26,12 @@ Id read_id(const Json& json) {
 
 void read(const Json& json, ClusterRecord& record) {
   record.id = read_id<ClusterId>(json.at("cluster"));
-  json.at("voters").get_to(record.voters);
+  wire::Configuration& configuration = record.configuration;
+  json.at("version").get_to(configuration.level);
+  json.at("voters").get_to(configuration.voters);
+  configuration.learners = json.value("learners", configuration.learners);
+  configuration.removed = json.value("removed", configuration.removed);
+  if (!check_configuration(configuration)) throw std::invalid_argument("its members make no sense");
   for (const Json& folder : json.at("founders"))
     record.founders.push_back(read_id<FolderId>(folder));
 }
@@ -36,6 +41,7 @@ void read(const Json& json, BrokerRecord& record) {
   record.cluster = read_id<ClusterId>(json.at("cluster"));
   record.folder = read_id<FolderId>(json.at("folder"));
   json.at("voters").get_to(record.voters);
+  record.level = json.value("level", Level::one);
 }
 
 void read(const Json& json, EpochRecord& record) { json.at("epoch").get_to(record.epoch); }
@@ -46,6 +52,7 @@ void read(const Json& json, LeaderRecord& record) {
   json.at("broker").get_to(record.broker);
   json.at("endpoint").get_to(record.endpoint);
   record.key = json.value("key", "");
+  if (json.contains("origin")) record.origin = read_id<ClusterId>(json.at("origin"));
 }
 
 }  // namespace
@@ -80,15 +87,22 @@ Result<std::uint64_t> from_hex(std::string_view text) {
 std::string encode(const ClusterRecord& record) {
   Json founders = Json::array();
   for (const FolderId folder : record.founders) founders.push_back(to_hex(raw(folder)));
-  return versioned(
-      {{"cluster", to_hex(raw(record.id))}, {"voters", record.voters}, {"founders", founders}});
+  const wire::Configuration& configuration = record.configuration;
+  Json json{{"cluster", to_hex(raw(record.id))},
+            {"voters", configuration.voters},
+            {"founders", founders}};
+  if (configuration.level > Level::one)
+    json.update({{"learners", configuration.learners}, {"removed", configuration.removed}});
+  return versioned(std::move(json), configuration.level);
 }
 
 std::string encode(const BrokerRecord& record) {
-  return versioned({{"endpoint", record.endpoint},
-                    {"cluster", to_hex(raw(record.cluster))},
-                    {"folder", to_hex(raw(record.folder))},
-                    {"voters", record.voters}});
+  Json json{{"endpoint", record.endpoint},
+            {"cluster", to_hex(raw(record.cluster))},
+            {"folder", to_hex(raw(record.folder))},
+            {"voters", record.voters}};
+  if (record.level > Level::one) json["level"] = record.level;
+  return versioned(std::move(json));
 }
 
 std::string encode(const EpochRecord& record) { return versioned({{"epoch", record.epoch}}); }
@@ -99,6 +113,7 @@ std::string encode(const LeaderRecord& record) {
             {"endpoint", record.endpoint},
             {"cluster", to_hex(raw(record.cluster))}};
   if (!record.key.empty()) json["key"] = record.key;
+  if (record.origin != ClusterId{}) json["origin"] = to_hex(raw(record.origin));
   return versioned(std::move(json));
 }
 
@@ -113,9 +128,10 @@ template <class Record>
 Result<Record> decode(std::string_view json) {
   try {
     const Json parsed = Json::parse(json);
-    if (const int version = parsed.at("version"); version != znode_version) {
+    const std::int64_t highest = std::is_same_v<Record, ClusterRecord> ? raw(highest_level) : 1;
+    if (const std::int64_t version = parsed.at("version"); version < 1 || version > highest) {
       return fail(Errc::refused, "is in format {}, and this program reads format {}", version,
-                  znode_version);
+                  highest);
     }
     Record record{};
     read(parsed, record);

@@ -5,11 +5,10 @@
 #include <vector>
 
 #include "coordination/wire/client_protocol.hpp"
+#include "coordination/wire/configuration.hpp"
 
 // The paths and the JSON of Tanist's znodes: see docs/znodes.md.
 namespace tanist::zk {
-
-constexpr int znode_version = 1;
 
 inline const std::string root_path = "/tanist";
 inline const std::string cluster_path = "/tanist/cluster";
@@ -24,17 +23,19 @@ std::string escape(std::string_view name);
 std::string broker_path(BrokerId broker);
 std::string claim_name(const wire::ClaimReport& claim);
 
+/// Its format's version is the cluster's level, which is what stops an older broker.
 struct ClusterRecord {
   ClusterId id;
-  std::vector<BrokerId> voters;
-  std::vector<FolderId> founders;  // The empty data folders that made the cluster.
+  wire::Configuration configuration;  // Only the level and the lists. The log decides them.
+  std::vector<FolderId> founders;     // The empty data folders that made the cluster.
 };
 
 struct BrokerRecord {
   std::string endpoint;
   ClusterId cluster;  // 0 until the broker has joined.
   FolderId folder;
-  std::vector<BrokerId> voters;
+  std::vector<BrokerId> voters;  // None if it waits to be added.
+  Level level = Level::one;      // Until it has joined, the highest at which it could found one.
 };
 
 struct EpochRecord {
@@ -46,7 +47,8 @@ struct LeaderRecord {
   Epoch epoch;
   BrokerId broker;
   std::string endpoint;
-  std::string key{};  // The cluster's public key, if it has one. It only explains failures.
+  std::string key{};   // The cluster's public key, if it has one. It only explains failures.
+  ClusterId origin{};  // As in the cluster's configuration.
 };
 
 std::string encode(const ClusterRecord& record);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "broker/topics/checkpoint_records.hpp"
 #include "coordination/base/overloaded.hpp"
 #include "coordination/wire/batch.hpp"
+#include "coordination/wire/codec.hpp"
 
 namespace tanist::sim {
 namespace {
@@ -13,12 +15,45 @@ bool is_junk(const std::string& name) { return name.find(Checker::junk) != std::
 
 }  // namespace
 
-void Checker::on_leading(BrokerId broker, Epoch epoch) {
-  require(leaders_.try_emplace(epoch, broker).first->second == broker, "epoch {} has two leaders",
-          epoch);
+void Checker::on_leading(BrokerId broker, Epoch epoch, const wire::Configuration& in_force) {
+  const auto [leader, is_new] = leaders_.try_emplace(epoch, broker);
+  require(leader->second == broker, "epoch {} has two leaders", epoch);
+  is_upgrading_ = is_upgrading_ || in_force.level > Level::one;
+  require(!is_upgrading_ || old_brokers.empty(), "the level rises while a broker runs 0.1");
+  if (!is_new) return;
+  std::set<BrokerId>& votes = votes_[{epoch, broker}];
+  votes.insert(broker);
+  const auto counted =
+      std::ranges::count_if(in_force.voters, [&](BrokerId voter) { return votes.contains(voter); });
+  require(2 * counted > std::ssize(in_force.voters),
+          "broker {} leads epoch {} without a majority of the voters", broker, epoch);
+}
+
+/// Any broker must be able to go back to 0.1.
+void Checker::check_level_one(const storage::WriteJob& job) const {
+  if (is_upgrading_ || configuration.level > Level::one) return;
+  require(!job.ballot_after && job.ballot.value_or(storage::Ballot{}).level == Level::one,
+          "a ballot of level 2 is written at level 1");
+}
+
+void Checker::follow_configuration(wire::Configuration next, Index index) {
+  std::vector<BrokerId> changed;
+  std::ranges::set_symmetric_difference(configuration.voters, next.voters,
+                                        std::back_inserter(changed));
+  require(changed.size() <= 1 && (changed.empty() || next.changed_at == index),
+          "entry {} changes the voters from {} to {}", index,
+          wire::format_ids(configuration.voters), wire::format_ids(next.voters));
+  require(changed.empty() || configuration.is_member(changed[0]),
+          "a broker votes that was no learner");
+  require(std::ranges::includes(next.removed, configuration.removed) &&
+              next.level >= configuration.level,
+          "entry {} takes back a removal or a level", index);
+  changes_ += next.changed_at == index ? 1 : 0;
+  configuration = std::move(next);
 }
 
 void Checker::on_write(const storage::WriteJob& job) {
+  check_level_one(job);
   for (const storage::Run& run : job.runs) {
     for (const auto& [position, data] : run.entries) {
       require(written_.try_emplace(position, data).first->second == data,
@@ -36,6 +71,8 @@ void Checker::on_applied(Position position) {
           "P1: entry {} is committed, but was never written", position.index);
   committed_.push_back(position.epoch);
   const Bytes& data = written_.at(position);
+  if (storage::is_configuration(data))
+    return follow_configuration(*storage::decode_configuration(data), position.index);
   if (!data.empty()) follow(*topics::decode_command(data), position);
 }
 
@@ -77,7 +114,8 @@ void Checker::follow(const topics::Command& command, Position position) {
                  },
                  [&](const topics::DeleteTopic& erase) {
                    Topic& topic = topics_[erase.topic];
-                   deletions_[topic.generation] = {index, Offset{topic.messages.size()}};
+                   deletions_[topic.generation] = {index, Offset{topic.messages.size()},
+                                                   configuration.level > Level::one};
                    topic = {.highest_trim = topic.highest_trim,
                             .was_deleted = true,
                             .last_mark = topic.last_mark};
@@ -170,6 +208,12 @@ void Checker::on_checkpoint(const storage::Checkpoint& checkpoint) {
   if (checkpoint.position == Position{}) return;
   require(raw(checkpoint.position.index) <= committed_.size(), "P1: a checkpoint is not committed");
   on_applied(checkpoint.position);
+  if (configuration.level == Level::one) {
+    const wire::Frame saved{checkpoint.state, {}};
+    require(wire::codec::encode(*wire::codec::decode<topics::CheckpointRecord>(saved, ""),
+                                Level::one) == saved,
+            "a checkpoint of level 2 is written at level 1");
+  }
   require(checkpoints_.try_emplace(checkpoint.position.index, checkpoint.state).first->second ==
               checkpoint.state,
           "P5: two brokers differ at entry {}", checkpoint.position.index);
@@ -203,8 +247,8 @@ void Checker::on_deleted(const wire::TopicPosition& reached) {
   require(topics_[reached.topic].was_deleted, "P5: a subscriber is told that {} was deleted",
           reached.topic);
   if (reached.generation == Generation{}) return;
-  const auto& [entry, end] = deletions_.at(reached.generation);
-  require(reached.next == end || entry <= last_restored_,
+  const auto& [entry, end, is_saved] = deletions_.at(reached.generation);
+  require(reached.next == end || (!is_saved && entry <= last_restored_),
           "P3: {} is deleted, and a subscriber is not told of offsets {} to {}", reached.topic,
           reached.next, end);
 }

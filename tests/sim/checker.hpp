@@ -27,9 +27,14 @@ class Checker {
   static constexpr std::string_view junk = "junk/";
 
   std::size_t max_message_bytes = SIZE_MAX;
+  wire::Configuration configuration;  // The last that is committed.
+  std::set<BrokerId> old_brokers;     // They run Tanist 0.1.
 
   // From brokers.
-  void on_leading(BrokerId broker, Epoch epoch);
+  void on_vote(BrokerId voter, BrokerId candidate, Epoch epoch) {
+    votes_[{epoch, candidate}].insert(voter);
+  }
+  void on_leading(BrokerId broker, Epoch epoch, const wire::Configuration& configuration);
   void on_write(const storage::WriteJob& job);
   void on_applied(Position position);
   void on_checkpoint(const storage::Checkpoint& checkpoint);
@@ -77,6 +82,7 @@ class Checker {
   }
   std::vector<std::string> kept_messages(const std::string& topic);
   Generation generation_of(const std::string& topic) { return topics_[topic].generation; }
+  std::size_t changes() const { return changes_; }
   std::size_t epochs_led() const { return leaders_.size(); }
 
  private:
@@ -110,8 +116,11 @@ class Checker {
   struct Deletion {
     Index entry;
     Offset end;
+    bool is_saved;  // In checkpoints, which level 1 has no room for.
   };
 
+  void check_level_one(const storage::WriteJob& job) const;
+  void follow_configuration(wire::Configuration next, Index index);
   void trim(const topics::Trim& trim);
   void follow(const topics::Command& command, Position position);
   void follow_sequence(const topics::BatchTag& tag);
@@ -125,6 +134,9 @@ class Checker {
   using Reading = std::tuple<std::string, std::string, Generation>;  // Durable, and topic.
 
   std::map<Epoch, BrokerId> leaders_;
+  std::map<std::pair<Epoch, BrokerId>, std::set<BrokerId>> votes_;
+  std::size_t changes_ = 0;
+  bool is_upgrading_ = false;  // Some leader has proposed a higher level.
   std::map<Position, Bytes> written_;
   std::vector<Epoch> committed_;  // By index, from 1.
   std::map<topics::ClaimKey, Claim> claims_;

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "broker/node/verify.hpp"
+#include "tests/matchers.hpp"
 #include "tests/sim/sim_cluster.hpp"
 
 namespace tanist::sim {
@@ -84,7 +85,7 @@ TEST_F(Durability, ASubscriberThatWasAwayIsToldThatItsTopicIsANewOne) {
   cluster.run_until("the history", [&] { return !feed.received.empty(); });
   away.freeze();
   cluster.leader().kill();
-  cluster.ask(wire::AskDelete{"quiet", cluster.world().checker.generation_of("quiet")});
+  ASSERT_OK(cluster.ask(wire::AskDelete{"quiet", cluster.world().checker.generation_of("quiet")}));
   for (const char* payload : {"new 0", "new 1"}) cluster.publish(quiet, payload);
   away.thaw();
   cluster.run_until("the new topic", [&] { return feed.received.size() == 3; });
@@ -96,7 +97,8 @@ TEST_F(Durability, ASubscriberThatIsAwayForATopicsWholeLifeIsToldItsRange) {
   SimClient& away = cluster.add_client();
   const auto& feed = away.subscriptions().at(away.subscribe("quiet", from_oldest));
   const auto delete_topic = [&] {
-    cluster.ask(wire::AskDelete{"quiet", cluster.world().checker.generation_of("quiet")});
+    ASSERT_OK(
+        cluster.ask(wire::AskDelete{"quiet", cluster.world().checker.generation_of("quiet")}));
   };
   cluster.run_until("the history", [&] { return !feed.received.empty(); });
   delete_topic();

@@ -43,13 +43,14 @@ void Faults::strike() {
 
 bool Faults::spare_a_majority() {
   std::set<SimBroker*> minority = rotten_;
-  while (minority.size() < cluster_.brokers().size() / 2) minority.insert(&victim());
+  std::erase_if(minority, [this](SimBroker* broker) { return is_removed(*broker); });
+  while (minority.size() < minority_) minority.insert(&victim());
   world_.heal_network();
   bool can_vote = true;
   for (SimBroker& broker : cluster_.brokers()) {
     if (!minority.contains(&broker)) {
       broker.heal();
-      can_vote = can_vote && broker.can_vote();
+      can_vote = can_vote && (broker.can_vote() || broker.is_newcomer() || is_removed(broker));
       continue;
     }
     world_.trace("broker {} is not spared", broker.id());
@@ -122,9 +123,11 @@ void Faults::step_clock() { victim().step_clock(chance(50) ? 1h : -1h); }
 SimBroker* Faults::loser_of_data() {
   std::vector<SimBroker*> losers;
   for (SimBroker& broker : cluster_.brokers()) {
-    if (rotten_.contains(&broker) || broker.may_be_recovering()) losers.push_back(&broker);
+    if (is_removed(broker)) continue;
+    if (rotten_.contains(&broker) || (broker.may_be_recovering() && !broker.is_newcomer()))
+      losers.push_back(&broker);
   }
-  if (losers.size() < cluster_.brokers().size() / 2) return &victim();
+  if (losers.size() < minority_) return &victim();
   return losers.empty() ? nullptr : any_of(losers);
 }
 
@@ -167,7 +170,7 @@ void Faults::damage_tail_in_power_cut() {
 
 /// Of three brokers two may have rot, if that of the second is in packs that the third also has.
 void Faults::damage_second_broker() {
-  if (cluster_.brokers().size() != 3 || rotten_.empty()) return damage_file();
+  if (changes_members_ || cluster_.brokers().size() != 3 || rotten_.empty()) return damage_file();
   std::vector<SimBroker*> sound;
   for (SimBroker& broker : cluster_.brokers()) {
     if (!rotten_.contains(&broker)) sound.push_back(&broker);

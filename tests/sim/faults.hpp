@@ -10,7 +10,9 @@ namespace tanist::sim {
 /// while, and data is lost on no more brokers than the promises allow. Borrows `cluster`.
 class Faults {
  public:
-  explicit Faults(SimCluster& cluster) : cluster_(cluster) {}
+  /// The cluster never has fewer voters than `fewest_voters`.
+  Faults(SimCluster& cluster, std::size_t fewest_voters, bool changes_members)
+      : cluster_(cluster), minority_((fewest_voters - 1) / 2), changes_members_(changes_members) {}
 
   void strike();
 
@@ -31,6 +33,9 @@ class Faults {
   bool chance(std::uint64_t percent) { return world_.scheduler.chance(percent); }
   std::uint64_t below(std::uint64_t bound) { return world_.scheduler.random().below(bound); }
   auto& any_of(auto& items) { return items[below(items.size())]; }
+  bool is_removed(const SimBroker& broker) const {
+    return world_.checker.configuration.is_removed(broker.id());
+  }
   SimBroker& victim();
   Host any_host();
 
@@ -61,6 +66,8 @@ class Faults {
 
   SimCluster& cluster_;
   World& world_ = cluster_.world();
+  std::size_t minority_;
+  bool changes_members_;
   std::set<SimBroker*> rotten_;
   SimBroker* has_rotten_pack_ = nullptr;  // Beyond the minority.
   bool has_ended_ = false;

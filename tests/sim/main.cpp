@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
         const sim::RunSummary summary = sim::run_seed(seed, trace);
         total.messages += summary.messages;
         total.installs += summary.installs;
+        total.changes += summary.changes;
         total.epochs += summary.epochs;
       } catch (const std::exception& error) {
         notice(fmt::format("seed {}: {:.200}", seed, error.what()));
@@ -29,8 +30,10 @@ int main(int argc, char** argv) {
         if (stop_at_first) return Exit::failed;
       }
     }
-    fmt::print("{} seeds, {} failed; {} messages committed, {} elections, {} checkpoints sent\n",
-               seeds, failed, total.messages, total.epochs, total.installs);
+    fmt::print(
+        "{} seeds, {} failed; {} messages committed, {} elections, {} checkpoints sent, {} changes "
+        "of members or level\n",
+        seeds, failed, total.messages, total.epochs, total.installs, total.changes);
     return failed == 0 ? Exit::done : Exit::failed;
   });
   return program.run(argc, argv);

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "coordination/base/names.hpp"
+#include "tests/matchers.hpp"
 #include "tests/sim/sim_cluster.hpp"
 
 namespace tanist::sim {
@@ -210,7 +211,7 @@ TEST_F(LostTail, IsMadeGoodByACheckpointThatNoEntryFollows) {
 class SteppedClock : public PartialFailure {
  protected:
   void SetUp() override {
-    cluster.ask(wire::AskSetRetention{"t", {.microseconds = 10'000'000}});
+    ASSERT_OK(cluster.ask(wire::AskSetRetention{"t", {.microseconds = 10'000'000}}));
     PartialFailure::SetUp();
   }
 };
@@ -238,7 +239,7 @@ TEST_F(SteppedClock, ForwardAndBackAgainKeepsNothingForEver) {
 TEST_F(SteppedClock, ABrokerThatWasCutOffGoesByTheStoredTimes) {
   SimBroker& away = *followers[0];
   cluster.isolate(away.host());
-  cluster.ask(wire::AskSetRetention{"t", {.microseconds = 60'000'000}});
+  ASSERT_OK(cluster.ask(wire::AskSetRetention{"t", {.microseconds = 60'000'000}}));
   cluster.publish(owner, "in its absence");
   cluster.run_for(50s);
   cluster.heal();

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "tests/matchers.hpp"
 #include "tests/sim/sim_cluster.hpp"
 
 namespace tanist::sim {
@@ -152,7 +153,7 @@ TEST_F(GaplessFeed, KeepsOutAPlainPublisherAndRepeatsNothingAfterADeletion) {
   join(1, 0);
   run_feed(100);
   EXPECT_TRUE(cluster.claim(terms("feed", "plain")).state().ended);
-  cluster.ask(wire::AskDelete{"feed", cluster.world().checker.generation_of("feed")});
+  ASSERT_OK(cluster.ask(wire::AskDelete{"feed", cluster.world().checker.generation_of("feed")}));
   owner.client.kill();
   cluster.run_for(50ms);
   run_feed(1);
@@ -276,7 +277,7 @@ TEST_F(Patterns, FailEndsASubscriberBeyondItsLagButNotForTheHistoryThatItAskedFo
 
 TEST_F(Patterns, RetentionByCountKeepsTheLastKeyAndAllAfterIt) {
   const auto owner = cluster.claim(terms("t", "p"));
-  cluster.ask(wire::AskSetRetention{"t", {.messages = 2}});
+  ASSERT_OK(cluster.ask(wire::AskSetRetention{"t", {.messages = 2}}));
   EXPECT_EQ(subscribe({{"t", {wire::StartKind::key, 0, 0}}, 1_MiB}).next, Offset{0});
   for (const char* key : {"old key", "key"}) owner.client.publish(owner.id, key, {}, true);
   fill(owner, 3);
@@ -335,7 +336,7 @@ TEST_F(Patterns, ADurableThatIsDeletedUnderItsSubscriberSkipsNothing) {
   holder.freeze();
   cluster.run_for(1100ms);
   fill(owner, 2);
-  cluster.ask(wire::AskDeleteDurable{"d"});
+  ASSERT_OK(cluster.ask(wire::AskDeleteDurable{"d"}));
   holder.thaw();
   cluster.run_for(1s);
   EXPECT_THAT(feed.received, ElementsAre("m0", "m1"));
@@ -343,7 +344,7 @@ TEST_F(Patterns, ADurableThatIsDeletedUnderItsSubscriberSkipsNothing) {
 
 TEST_F(Patterns, ADurableThatFailsOnTrimmedMessagesGetsPastThemOnlyByChoice) {
   const auto owner = cluster.claim(terms("t", "p"));
-  cluster.ask(wire::AskSetRetention{"t", {.messages = 1}});
+  ASSERT_OK(cluster.ask(wire::AskSetRetention{"t", {.messages = 1}}));
   fill(owner, 3);
   cluster.run_for(1s);
   const client::Inbox::Options strict{

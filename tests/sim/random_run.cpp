@@ -4,7 +4,7 @@
 #include <array>
 
 #include "broker/node/verify.hpp"
-#include "tests/sim/faults.hpp"
+#include "tests/sim/operator.hpp"
 #include "tests/sim/pattern_load.hpp"
 #include "tests/sim/rogue_client.hpp"
 
@@ -20,6 +20,9 @@ bool has_large_messages(std::uint64_t seed) { return seed % 17 == 0; }
 bool has_rogue(std::uint64_t seed) { return seed % 3 == 0; }
 bool has_full_frames(std::uint64_t seed) { return seed % 99 == 0; }
 
+bool changes_members(std::uint64_t seed) { return seed % 5 < 2; }
+bool starts_at_level_one(std::uint64_t seed) { return seed % 7 < 2; }
+
 SimOptions options_for(std::uint64_t seed, bool tracing) {
   constexpr std::array sizes{3U, 3U, 3U, 5U, 3U, 5U, 3U, 1U};
   const bool is_large = has_large_messages(seed);
@@ -28,7 +31,8 @@ SimOptions options_for(std::uint64_t seed, bool tracing) {
           .limits = {.max_message_bytes = is_large ? 1_MiB : 1_KiB, .session_timeout = 2s},
           .disk_budget = (is_large ? 1_MiB : 32_KiB) << (seed / sizes.size() % 3),
           .max_delivery_bytes = is_large ? 300_KiB : 512,
-          .tracing = tracing};
+          .tracing = tracing,
+          .level = starts_at_level_one(seed) ? Level::one : highest_level};
 }
 
 class RandomRun {
@@ -42,6 +46,7 @@ class RandomRun {
     for (std::uint64_t step = 0; step < steps; ++step) {
       work();
       patterns_.work();
+      operator_.work();
       if (has_rogue(seed_) && world_.scheduler.chance(25)) rogue_.work();
       if (world_.scheduler.chance(fault_percent)) strike();
       if (step == spared_step) require_majority_to_serve();
@@ -56,7 +61,7 @@ class RandomRun {
     require_progress();
 
     RunSummary summary{0, world_.checker.epochs_led(), world_.installs,
-                       world_.scheduler.now().time_since_epoch().count()};
+                       world_.scheduler.now().time_since_epoch().count(), world_.checker.changes()};
     for (const char* topic : topic_names) summary.messages += world_.checker.messages(topic).size();
     return summary;
   }
@@ -82,6 +87,7 @@ class RandomRun {
   void add_client() {
     if (cluster_.clients().size() >= most_clients) return;
     SimClient& client = cluster_.add_client();
+    if (world_.scheduler.chance(20)) client.release = Level::one;
     open_publisher(client);
     open_publisher(client);
     const wire::Start start{
@@ -186,6 +192,7 @@ class RandomRun {
   }
 
   void require_progress() {
+    operator_.require_progress();
     cluster_.run_until_stable();
     cluster_.run_until("every message to be settled and delivered",
                        [this] { return clients_are_done(); });
@@ -201,7 +208,8 @@ class RandomRun {
       require(cluster_.read_all(topic) == world_.checker.kept_messages(topic),
               "P1: {} has lost history", topic);
     }
-    for (SimBroker& broker : cluster_.brokers()) {
+    for (SimBroker* member : cluster_.members()) {
+      SimBroker& broker = *member;
       if (faults_.may_have_rot(broker)) continue;
       const std::vector<std::string> damage = node::verify_folder(broker.disk())->damage;
       require(damage.empty(), "P1: on broker {}, {}", broker.id(), damage.empty() ? "" : damage[0]);
@@ -215,7 +223,10 @@ class RandomRun {
   std::vector<SimCluster::Speaker> speakers_;
   std::set<std::size_t> closed_;
   std::uint64_t messages_ = 0;
-  Faults faults_{cluster_};
+  std::size_t fewest_voters_ =
+      std::min<std::size_t>(cluster_.brokers().size(), changes_members(seed_) ? 3 : 5);
+  Faults faults_{cluster_, fewest_voters_, changes_members(seed_)};
+  Operator operator_{cluster_, faults_, fewest_voters_, changes_members(seed_)};
   RogueClient rogue_{cluster_, has_full_frames(seed_) ? 2 : 0};
 };
 

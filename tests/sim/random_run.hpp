@@ -9,6 +9,7 @@ struct RunSummary {
   std::uint64_t epochs = 0;
   std::uint64_t installs = 0;
   std::int64_t microseconds = 0;
+  std::uint64_t changes = 0;  // Of the members or the level.
   bool operator==(const RunSummary&) const = default;
 };
 

@@ -90,7 +90,8 @@ wire::Request RogueClient::any_request() {
       claim_of(handle, junk + "a", static_cast<wire::ClaimKind>(below(3))),
       wire::Release{handle},
       wire::Subscribe{other, interest, 1_KiB},
-      wire::Subscribe{other, interest, 1_KiB, std::vector{end}},
+      wire::Subscribe{other, interest, 1_KiB, std::vector{end},
+                      wire::Lineage{{{Epoch{1}, Index{1}}}, Index{below(100)}}},
       wire::Subscribe{durable, {long_topic, from_oldest, false, true, "rogue"}, 1_KiB},
       wire::Credit{handle, 1_KiB},
       wire::Unsubscribe{handle},
@@ -151,7 +152,7 @@ void RogueClient::distort(T& value) {
     boost::pfr::for_each_field(value, [this](auto& field) { this->distort(field); });
   } else if constexpr (is_a<T, std::variant>) {
     std::visit([this](auto& one) { this->distort(one); }, value);
-  } else if constexpr (is_a<T, std::optional>) {
+  } else if constexpr (requires { value.has_value(); }) {
     if (value) distort(*value);
   } else if constexpr (is_a<T, std::vector>) {
     for (auto& item : value) distort(item);

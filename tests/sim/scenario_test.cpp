@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "tests/matchers.hpp"
 #include "tests/sim/random_run.hpp"
 #include "tests/sim/sim_cluster.hpp"
 
@@ -77,7 +78,7 @@ TEST_F(LargeMessages, AReaderThatStopsHoldsOneWindowAndOthersKeepTheirPace) {
 }
 
 TEST_F(LargeMessages, OneThatIsHalfDeliveredArrivesAlthoughRetentionOvertakesIt) {
-  cluster.ask(wire::AskSetRetention{"t", {.messages = 1}});
+  ASSERT_OK(cluster.ask(wire::AskSetRetention{"t", {.messages = 1}}));
   SimClient& slow = cluster.add_client();
   const auto& feed = slow.subscriptions().at(slow.subscribe("t", from_new, 64_MiB));
   cluster.run_until("the subscription", [&] { return feed.next.has_value(); });

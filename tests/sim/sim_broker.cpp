@@ -11,13 +11,15 @@ constexpr Duration broken_connection_delay = 2s;
 }  // namespace
 
 SimBroker::SimBroker(World& world, node::Config config)
-    : world_(world), config_(std::move(config)) {
+    : world_(world),
+      config_(std::move(config)),
+      is_newcomer_(!config_.replication.initial.is_voter(id())) {
   world_.brokers[endpoint_of(id())] = this;
-  CHECK(storage::prepare_folder(disk_, /*founder=*/true));
+  CHECK(storage::prepare_folder(disk_, /*founder=*/!is_newcomer_));
 }
 
 storage::Recovered SimBroker::recover() {
-  const bool has_peers = config_.replication.voters.size() > 1;
+  const bool has_peers = !config_.replication.initial.is_only_voter(id());
   while (world_.scheduler.chance(world_.weather.interrupted_start_percent)) {
     world_.trace("broker {} is interrupted as it starts", id());
     disk_.fail_after(world_.scheduler.random().below(16));
@@ -34,7 +36,7 @@ storage::Recovered SimBroker::recover() {
 }
 
 void SimBroker::start() {
-  if (is_running()) return;
+  if (is_running() || is_retired_) return;
   disk_.set_full(false);
   disk_.fail_next_sync(false);
   storage::Recovered recovered = recover();
@@ -46,11 +48,15 @@ void SimBroker::start() {
   world_.checker.on_restored(recovered.checkpoint);
   topics::State state = *topics::State::restore(recovered.checkpoint);
   node_.emplace(config_, std::move(recovered), std::move(state));
-  for (const BrokerId voter : config_.replication.voters)
-    node_->on_endpoint(voter, endpoint_of(voter));
+  for (const auto& [endpoint, broker] : world_.brokers) node_->on_endpoint(broker->id(), endpoint);
   checked_ = applied();
   will_flush_ = false;
   tick();
+}
+
+void SimBroker::retire() {
+  kill();
+  is_retired_ = true;
 }
 
 void SimBroker::heal() {
@@ -76,6 +82,7 @@ void SimBroker::stop() {
   task_.reset();
   task_done_.reset();
   acks_.clear();
+  offers_.clear();
   disk_.fail_after(std::nullopt);
   connections_.clear();
   node_.reset();
@@ -85,8 +92,10 @@ void SimBroker::stop() {
 /// The peer sees this broker's control lane close.
 void SimBroker::lose_peer(SimBroker& peer) {
   if (&peer == this || !peer.is_running() || world_.is_cut(host(), peer.host())) return;
-  peer.life_->at(world_.arrival(lanes_[{peer.id(), wire::Lane::control}]),
-                 [&peer, lost = id()] { peer.node().on_peer_lost(lost); });
+  peer.life_->at(world_.arrival(lanes_[{peer.id(), wire::Lane::control}]), [&peer, lost = id()] {
+    peer.offers_.erase(lost);
+    peer.node().on_peer_lost(lost);
+  });
 }
 
 void SimBroker::kill() {
@@ -104,6 +113,8 @@ void SimBroker::cut_power() {
 void SimBroker::wipe() {
   CHECK(!is_running());
   disk_ = {};
+  is_newcomer_ = false;
+  config_.replication.initial = {world_.shown.level, world_.shown.voters};
   CHECK(storage::prepare_folder(disk_, /*founder=*/false));
 }
 
@@ -141,11 +152,35 @@ void SimBroker::tick() {
   node().set_room(told_of_room_);
   node().set_zookeeper(world_.reaches_zookeeper(host()));
   node().tick();
-  const std::optional<Epoch> epoch = node_->led_epoch();
-  if (epoch && world_.reaches_zookeeper(host())) {
-    world_.zookeeper.announce({cluster_id, *epoch, endpoint_of(id())});
-  }
+  if (world_.reaches_zookeeper(host())) use_znodes();
+  if (!node_->members().is_member(id())) greet_peers();
   life_->after(node::Node::tick_interval, [this] { tick(); });
+}
+
+void SimBroker::use_znodes() {
+  node().on_removed(world_.shown.removed);
+  const std::optional<Epoch> epoch = node_->led_epoch();
+  if (!epoch) return;
+  world_.zookeeper.announce({cluster_id, *epoch, endpoint_of(id())});
+  const std::optional<wire::Configuration>& applied = node_->state().configuration();
+  if (applied && applied->changed_at >= world_.shown.changed_at) world_.shown = *applied;
+}
+
+/// Members greet each other with whatever they send. One that waits to be added sends nothing else.
+void SimBroker::greet_peers() {
+  if (world_.scheduler.now() - greeted_at_ < 100ms) return;
+  greeted_at_ = world_.scheduler.now();
+  for (const auto& [endpoint, peer] : world_.brokers) {
+    if (peer == this || !peer->is_running() || world_.is_cut(host(), peer->host())) continue;
+    peer->life_->at(world_.arrival(lanes_[{peer->id(), wire::Lane::control}]),
+                    [peer = peer, from = id()] { peer->on_hello(from, highest_level); });
+  }
+}
+
+void SimBroker::on_hello(BrokerId from, Level release) {
+  if (std::exchange(offers_[from], release) == release) return;
+  node().on_endpoint(from, endpoint_of(from));
+  node().on_peer_connected(from, {release, "sim"});
 }
 
 void SimBroker::restart(const Error& why) {
@@ -160,6 +195,8 @@ void SimBroker::flush() {
   node::Effects effects = node_->flush();
   if (effects.fatal && effects.fatal->code != Errc::refused) return restart(*effects.fatal);
   check(effects);
+  if (node_->state().configuration() == node_->members())  // As identity.json follows it.
+    config_.replication.initial = {node_->members().level, node_->members().voters};
   use_disk(effects);
   for (const auto& [peer, lane] : effects.replication.redial) {
     world_.jammed_lines.erase({host(), raw(peer), lane});
@@ -170,7 +207,8 @@ void SimBroker::flush() {
   for (const auto& [to, reply] : effects.replies) {
     if (!connections_.contains(to)) continue;
     Connection& connection = *connections_.at(to);
-    connection.client->receive(connection, through_wire(wire::encode(reply), wire::decode_reply));
+    connection.client->receive(
+        connection, through_wire(wire::encode(reply, connection.level), wire::decode_reply));
   }
   for (const node::HangUp& hang_up : effects.hang_ups) {
     const auto found = connections_.find(hang_up.connection);
@@ -190,7 +228,11 @@ void SimBroker::check(const node::Effects& effects) {
   for (const auto& warning : effects.warnings) world_.trace("broker {}: {}", id(), warning);
   world_.replies += effects.replies.size();
   Checker& checker = world_.checker;
-  if (const auto epoch = node_->led_epoch()) checker.on_leading(id(), *epoch);
+  if (const auto epoch = node_->led_epoch()) checker.on_leading(id(), *epoch, node_->members());
+  for (const auto& [to, message] : effects.replication.send) {
+    const auto* vote = std::get_if<wire::VoteReply>(&message.body);
+    if (vote != nullptr && vote->granted) checker.on_vote(id(), to, message.epoch);
+  }
   if (effects.write) checker.on_write(*effects.write);
   if (effects.write && effects.write->install) {
     checker.on_restored(*effects.write->install);
@@ -207,7 +249,7 @@ void SimBroker::check(const node::Effects& effects) {
 }
 
 void SimBroker::send(const replication::PeerSend& send) {
-  const wire::Frame frame = wire::encode(send.message);
+  const wire::Frame frame = wire::encode(send.message, node_->members().level);
   wire::PeerMessage message = through_wire(frame, wire::decode_peer_message);
   SimBroker* peer = world_.brokers.at(endpoint_of(send.to));
   const PeerLine line{host(), peer->host(), wire::lane_of(message)};
@@ -228,9 +270,12 @@ void SimBroker::send(const replication::PeerSend& send) {
   }
   if (is_lost && fault->second.jams) world_.jammed_lines.insert(line);
   if (is_lost) return;
-  peer->life_->at(world_.arrival(lane), [peer, from = id(), message = std::move(message)] {
-    peer->receive(from, message);
-  });
+  peer->life_->at(world_.arrival(lane),
+                  [peer, from = id(), release = release_, message = std::move(message)] {
+                    if (wire::lane_of(message) == wire::Lane::control)
+                      peer->on_hello(from, release);
+                    peer->receive(from, message);
+                  });
 }
 
 void SimBroker::receive(BrokerId from, const wire::PeerMessage& message) {
@@ -244,11 +289,11 @@ bool SimBroker::knows_of_full_disk() {
   std::size_t full = 0;
   std::size_t roomy = 1;
   for (const auto& [peer, ack] : acks_) {
-    if (ack.epoch != led_epoch()) continue;
+    if (ack.epoch != led_epoch() || !node_->members().is_voter(peer)) continue;
     full += ack.has_room ? 0 : 1;
     roomy += ack.has_room && world_.scheduler.now() - ack.at < 2s ? 1U : 0U;
   }
-  return !knows_of_room_ || (full > 0 && roomy <= config_.replication.voters.size() / 2);
+  return !knows_of_room_ || (full > 0 && roomy < node_->members().majority());
 }
 
 void SimBroker::use_disk(node::Effects& effects) {
@@ -315,7 +360,7 @@ void SimBroker::accept(const std::shared_ptr<Connection>& connection) {
 void SimBroker::receive(Connection& connection, const wire::Request& request) {
   connection.up.broken |= world_.is_cut(connection.client->host(), host());
   if (!holds(connection) || connection.up.broken) return;
-  const wire::Frame frame = wire::encode(request);
+  const wire::Frame frame = wire::encode(request, connection.level);
   for (const Instant packet : world_.transmit(connection.up, frame.body.size()))
     life_->at(packet, [this, id = connection.id] { node().on_heard(id); });
   life_->at(world_.arrival(connection.up), [this, id = connection.id, frame] {

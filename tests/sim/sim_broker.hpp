@@ -8,6 +8,7 @@ namespace tanist::sim {
 /// The real `Node` in a simulated shell: what `server::Server` is to `tanistd`.
 class SimBroker {
  public:
+  /// One that is not among the initial voters waits to be added.
   SimBroker(World& world, node::Config config);
 
   BrokerId id() const { return config_.replication.self; }
@@ -25,6 +26,16 @@ class SimBroker {
   Index log_base() const { return node_ ? node_->log().catalog().base().index : Index{0}; }
   Index synced() const { return node_ ? node_->log().synced() : Index{0}; }
   Index applied() const { return node_ ? node_->state().applied() : Index{0}; }
+
+  /// It has never had a vote, and so has none to forget.
+  bool is_newcomer() { return is_newcomer_ = is_newcomer_ && !can_vote(); }
+
+  /// What it offers its peers, from its next start on.
+  void install_release(Level level) { release_ = level; }
+  Level release() const { return release_; }
+
+  /// It is never started again.
+  void retire();
 
   void start();
 
@@ -65,7 +76,10 @@ class SimBroker {
   node::Node& node();
   storage::Recovered recover();
   std::optional<storage::Ballot> stored_ballot();
+  void on_hello(BrokerId from, Level release);
   void receive(BrokerId from, const wire::PeerMessage& message);
+  void greet_peers();
+  void use_znodes();
   bool knows_of_full_disk();
   void lose_peer(SimBroker& peer);
   void tick();
@@ -83,6 +97,9 @@ class SimBroker {
   World& world_;
   node::Config config_;
   FakeDisk disk_;
+  Level release_ = highest_level;
+  bool is_newcomer_;
+  bool is_retired_ = false;
   bool has_room_ = true;
   bool disk_stalled_ = false;
   bool tasks_stalled_ = false;
@@ -98,6 +115,8 @@ class SimBroker {
   std::optional<Result<>> written_;  // A job may be done in the middle of the other thread's.
   std::optional<Result<storage::TaskResult>> task_done_;
   std::map<BrokerId, LastAck> acks_;
+  std::map<BrokerId, Level> offers_;  // Of the peers that are connected.
+  Instant greeted_at_{};
   bool told_of_room_ = true;
   bool knows_of_room_ = true;  // What it is told holds from the next flush.
   Index checked_{};

@@ -99,8 +99,8 @@ void SimClient::flush() {
   const client::Effects effects = core_.flush();
   if (effects.redial) hang_up();
   if (effects.redial && !effects.redial->empty()) {
-    connection_ = std::make_shared<Connection>(
-        Connection{ConnectionId{++world_.connections}, this, world_.brokers.at(*effects.redial)});
+    connection_ = std::make_shared<Connection>(Connection{
+        ConnectionId{++world_.connections}, this, world_.brokers.at(*effects.redial), release});
     gives_up_at_ = world_.scheduler.now() + client::LeaderDiscovery::max_dial_timeout;
     connection_->broker->accept(connection_);
   }
@@ -161,7 +161,7 @@ void SimClient::on(HandleId handle, const client::Event::What& event) {
                    call.returned = returned;
                  },
                  [&](const wire::Report& report) { reports_.push_back(report); },
-                 [&](const client::Ended&) { on_ended(handle); },
+                 [&](const client::Ended& ended) { on_ended(handle, ended); },
              },
              event);
 }
@@ -188,8 +188,8 @@ void SimClient::on(HandleId handle, const wire::Called& called) {
   });
 }
 
-void SimClient::on_ended(HandleId handle) {
-  if (questions_.erase(handle) > 0) return;
+void SimClient::on_ended(HandleId handle, const client::Ended& ended) {
+  if (questions_.erase(handle) > 0) return ended.error ? refusals_.push_back(*ended.error) : void();
   if (calls_.contains(handle)) {
     calls_.at(handle).ended = true;
   } else if (publishers_.contains(handle)) {
@@ -255,6 +255,10 @@ void SimClient::read(HandleId handle, const client::Item& item) {
                 {item.topic, is_alone ? known : Generation{}, subscription.positions[item.topic]});
             ++subscription.deletions;
             subscription.next = subscription.positions[item.topic] = Offset{0};
+          },
+          [&](const client::Rewound& rewound) {
+            require(false, "P3: {} goes back to offset {}, and the cluster has not", item.topic,
+                    rewound.to);
           },
           [&](const wire::Handover& handover) {
             const wire::Interest& interest = subscription.options.interest;

@@ -69,8 +69,10 @@ class SimClient final : public ClientEnd {
   /// Repliers answer with the payload and "!", after `reply_time` at most.
   const Call& call(const std::string& topic, const std::string& payload);
   Duration reply_time = 5ms;
+  Level release = highest_level;  // What it offers on its next connection.
 
   void ask(const wire::Question& question);
+  const std::vector<Error>& refusals() const { return refusals_; }  // Of its questions.
   bool has_questions() const { return !questions_.empty(); }
 
   void kill();
@@ -92,7 +94,7 @@ class SimClient final : public ClientEnd {
   void on(HandleId handle, const client::Event::What& event);
   void on(HandleId handle, const client::Settled& settled);
   void on(HandleId handle, const wire::Called& called);
-  void on_ended(HandleId handle);
+  void on_ended(HandleId handle, const client::Ended& ended);
   void read_later(HandleId handle);
   void read(HandleId handle, const client::Item& item);
   void move_on(HandleId handle, const client::Item& item, Offset from, Offset to);
@@ -108,6 +110,7 @@ class SimClient final : public ClientEnd {
   std::map<HandleId, Subscription> subscriptions_;
   std::map<HandleId, Call> calls_;
   std::vector<wire::Report> reports_;
+  std::vector<Error> refusals_;
 };
 
 }  // namespace tanist::sim

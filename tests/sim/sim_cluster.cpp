@@ -22,12 +22,29 @@ SimCluster::SimCluster(const SimOptions& options) : world_(options.seed) {
                               .padding_bytes = 512},
                       .limits = options.limits};
   config.limits.max_delivery_bytes = options.max_delivery_bytes;
-  for (Host id = 1; id <= options.brokers; ++id) config.replication.voters.push_back(BrokerId{id});
-  for (const BrokerId id : config.replication.voters) {
+  wire::Configuration& initial = config.replication.initial = {options.level};
+  for (Host id = 1; id <= options.brokers; ++id) initial.voters.push_back(BrokerId{id});
+  world_.shown = world_.checker.configuration = initial;
+  config_ = config;
+  for (const BrokerId id : initial.voters) {
     config.replication.self = id;
     brokers_.emplace_back(world_, config);
   }
   heal();
+}
+
+std::vector<SimBroker*> SimCluster::members() {
+  std::vector<SimBroker*> members;
+  for (const BrokerId id : world_.checker.configuration.members()) members.push_back(&broker(id));
+  return members;
+}
+
+SimBroker& SimCluster::start_newcomer() {
+  config_.replication.self = BrokerId{static_cast<Host>(brokers_.size() + 1)};
+  config_.replication.initial = {world_.shown.level, world_.shown.voters};
+  SimBroker& newcomer = brokers_.emplace_back(world_, config_);
+  newcomer.start();
+  return newcomer;
 }
 
 SimClient& SimCluster::add_client() {
@@ -54,9 +71,7 @@ SimBroker& SimCluster::leader() {
 std::vector<SimBroker*> SimCluster::followers() {
   const SimBroker* current = &leader();
   std::vector<SimBroker*> others;
-  for (SimBroker& broker : brokers_) {
-    if (&broker != current) others.push_back(&broker);
-  }
+  std::ranges::remove_copy(members(), std::back_inserter(others), current);
   return others;
 }
 
@@ -77,10 +92,11 @@ void SimCluster::heal() {
 void SimCluster::run_until_stable() {
   const Index committed = std::ranges::max_element(brokers_, {}, &SimBroker::applied)->applied();
   run_until("every broker to catch up", [&] {
-    return std::ranges::all_of(brokers_, [&](SimBroker& broker) {
-      return broker.applied() >= std::max(committed, Index{1}) && broker.has_full_history() &&
-             broker.can_vote();
-    });
+    return world_.checker.configuration.joining == BrokerId{} &&
+           std::ranges::all_of(members(), [&](SimBroker* broker) {
+             return broker->applied() >= std::max(committed, Index{1}) &&
+                    broker->has_full_history() && broker->can_vote();
+           });
   });
   leader();
 }
@@ -103,11 +119,16 @@ client::PublishOutcome SimCluster::await_outcome(const Speaker& speaker,
   return speaker.state().outcomes.at(payload);
 }
 
-void SimCluster::ask(const wire::Question& question) {
+Result<> SimCluster::ask(const wire::Question& question) {
   SimClient& client = add_client();
-  client.ask(question);
-  run_until("an answer", [&] { return !client.has_questions(); });
+  for (int tries = 0; tries < 200 && client.reports().empty(); ++tries) {
+    if (tries > 0 && client.refusals().back().code != Errc::busy) break;
+    if (tries > 0) run_for(20ms);
+    client.ask(question);
+    run_until("an answer", [&] { return !client.has_questions(); });
+  }
   client.kill();
+  return client.reports().empty() ? client.refusals().back() : Result<>();
 }
 
 std::vector<std::string> SimCluster::read_all(const std::string& topic) {

@@ -14,6 +14,7 @@ struct SimOptions {
   std::size_t disk_budget = 64_KiB;
   std::size_t max_delivery_bytes = 512;
   bool tracing = false;
+  Level level = highest_level;
 };
 
 /// Brokers and clients in one simulated world. Segments and caches are tiny, so that rare paths
@@ -26,6 +27,13 @@ class SimCluster {
   std::deque<SimBroker>& brokers() { return brokers_; }
   std::deque<SimClient>& clients() { return clients_; }
   SimClient& add_client();
+  SimBroker& broker(BrokerId id) { return brokers_.at(raw(id) - 1); }
+
+  /// As the committed log has them.
+  std::vector<SimBroker*> members();
+
+  /// Starts a broker with the next id, which waits to be added.
+  SimBroker& start_newcomer();
 
   void run_for(Duration time);
   void run_until(std::string_view what, const std::function<bool()>& done);
@@ -40,7 +48,7 @@ class SimCluster {
   /// Ends every fault, and starts every broker.
   void heal();
 
-  /// Waits until every broker can vote and has applied all that is committed.
+  /// Waits until every member can vote and has applied all that is committed, and none is joining.
   void run_until_stable();
 
   /// A publisher with a client of its own, once its claim is granted.
@@ -53,13 +61,15 @@ class SimCluster {
   client::PublishOutcome publish(const Speaker& speaker, const std::string& payload);
   client::PublishOutcome await_outcome(const Speaker& speaker, const std::string& payload);
 
-  void ask(const wire::Question& question);
+  /// Asks again for as long as the answer is that the leader is busy.
+  Result<> ask(const wire::Question& question);
 
   /// What is kept, as a new subscriber gets it.
   std::vector<std::string> read_all(const std::string& topic);
 
  private:
   World world_;
+  node::Config config_;
   std::deque<SimBroker> brokers_;
   std::deque<SimClient> clients_;
 };

@@ -13,6 +13,7 @@ class SimBroker;
 /// A machine on the network. Brokers are their ids, and clients count from 100.
 using Host = std::uint32_t;
 constexpr Host zookeeper_host = 0;
+constexpr Host operator_host = 98;
 constexpr Host rogue_host = 99;
 constexpr ClusterId cluster_id{1};
 
@@ -83,6 +84,7 @@ struct World {
   std::map<PeerLine, LineFault> line_faults;
   std::set<PeerLine> jammed_lines;
   FakeZooKeeper zookeeper;
+  wire::Configuration shown;  // In the `cluster` znode, which brokers put back if it is lost.
   Checker checker;
   std::map<std::string, SimBroker*> brokers;  // By endpoint.
   std::uint64_t connections = 0;
@@ -115,6 +117,7 @@ struct Connection {
   ConnectionId id;
   ClientEnd* client;
   SimBroker* broker;
+  Level level = highest_level;
   Pipe up{};
   Pipe down{};
 };

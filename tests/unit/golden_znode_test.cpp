@@ -27,11 +27,12 @@ TEST(GoldenZnodes, HaveTheirPaths) {
 }
 
 TEST(GoldenZnodes, TheClusterHasItsText) {
-  expect_znode(zk::ClusterRecord{.id = cluster_id,
-                                 .voters = {BrokerId{2}, BrokerId{3}, BrokerId{5}},
-                                 .founders = {folder_id, FolderId{7}}},
-               R"({"cluster":"c1057e2000000001","voters":[2,3,5],)"
-               R"("founders":["00f01de200000002","0000000000000007"],"version":1})");
+  expect_znode(
+      zk::ClusterRecord{.id = cluster_id,
+                        .configuration = {Level::one, {BrokerId{2}, BrokerId{3}, BrokerId{5}}},
+                        .founders = {folder_id, FolderId{7}}},
+      R"({"cluster":"c1057e2000000001","voters":[2,3,5],)"
+      R"("founders":["00f01de200000002","0000000000000007"],"version":1})");
 }
 
 TEST(GoldenZnodes, TheEpochHasItsText) {

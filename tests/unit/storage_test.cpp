@@ -320,7 +320,7 @@ TEST_F(Storage, ALoneBrokerRefusesDamageAndLeavesItUntouched) {
 
 TEST_F(Storage, ANewerFormatIsRefusedAndLeftUntouched) {
   std::string segment(disk.read(last_segment, 0, Disk::whole_file)->view());
-  wire::put_at(segment, 8, disk_version + 1);
+  wire::put_at(segment, 8, std::uint32_t{2});
   wire::put_at(segment, 28, wire::crc32c(std::string_view(segment).substr(0, 28)));
   ASSERT_OK(replace_file(disk, last_segment, segment));
   disk.fail_after(0);

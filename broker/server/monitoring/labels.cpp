@@ -43,6 +43,8 @@ std::optional<std::string> reason_for(node::Readiness readiness) {
       return "its disk has less room than --min-free";
     case node::Readiness::disk_stalled:
       return "its disk has stalled";
+    case node::Readiness::not_added:
+      return "it waits to be added with 'tanist brokers add'";
   }
   return std::nullopt;
 }
@@ -50,16 +52,20 @@ std::optional<std::string> reason_for(node::Readiness readiness) {
 }  // namespace
 
 const char* name_of(node::Role role) {
-  return pick(role, "starting", "recovering", "follower", "leader", "isolated");
+  return pick(role, "starting", "recovering", "follower", "leader", "isolated", "learner");
 }
 
 const char* name_of(wire::BrokerRole role) {
-  return pick(role, "leader", "follower", "recovering", "down");
+  return pick(role, "leader", "follower", "recovering", "down", "learner");
 }
 
 const char* name_of(wire::Cause cause) { return cause_words.at(raw(cause)).name; }
 
 const char* phrase_of(wire::Cause cause) { return cause_words.at(raw(cause)).phrase; }
+
+const char* name_of(wire::SkipCause cause) {
+  return pick(cause, "retention", "deletion", "damage", "latest");
+}
 
 const char* name_of(wire::RefusalCode code) { return pick(code, "other", "forbidden", "busy"); }
 

@@ -8,6 +8,7 @@ namespace tanist::monitoring {
 const char* name_of(node::Role role);
 const char* name_of(wire::BrokerRole role);
 const char* name_of(wire::Cause cause);
+const char* name_of(wire::SkipCause cause);
 const char* name_of(wire::RefusalCode code);
 const char* name_of(wire::PublishStatus status);
 

@@ -96,6 +96,15 @@ void add_replication(Metrics& metrics, const Snapshot& snapshot) {
               [](const auto& replica) { return replica.lag; });
 }
 
+void add_members(Metrics& metrics, const wire::Configuration& configuration) {
+  metrics.single("tanist_level", "The cluster's feature level.", raw(configuration.level));
+  metrics.single("tanist_supported_level", "The highest level that this program has.",
+                 raw(highest_level));
+  metrics.family("tanist_members", "The cluster's brokers, as far as this one knows.");
+  metrics.add({{"kind", "voter"}}, configuration.voters.size());
+  metrics.add({{"kind", "learner"}}, configuration.learners.size());
+}
+
 void add_publishing(Metrics& metrics, const Snapshot& snapshot) {
   const node::Counts& counts = snapshot.stats.counts;
   metrics.single("tanist_committed_messages_total", "Messages committed; every broker counts them.",
@@ -126,10 +135,11 @@ void add_delivery(Metrics& metrics, const node::Stats& stats) {
   metrics.single("tanist_delivered_bytes_total", "The size of the batches that held them.",
                  counts.bytes);
   metrics.family("tanist_skipped_messages_total", "Messages that it told a subscription to skip.");
-  metrics.add({{"reason", "retention"}}, counts.skipped_by_retention);
-  metrics.add({{"reason", "deletion"}}, counts.skipped_by_deletion);
-  metrics.add({{"reason", "latest"}}, counts.skipped_to_latest);
-  metrics.add({{"reason", "damage"}}, counts.skipped_as_damaged);
+  for_each_value<wire::SkipCause>([&](wire::SkipCause cause) {
+    metrics.add({{"reason", name_of(cause)}}, counts.skipped.at(raw(cause)));
+  });
+  metrics.single("tanist_rewinds_total",
+                 "Positions that it moved back, as the history had gone back.", counts.rewinds);
   metrics.single("tanist_subscriptions", "Subscriptions that it serves.", stats.subscriptions);
   metrics.single("tanist_subscriber_lag_messages",
                  "Committed messages that its subscriptions have yet to be sent.", stats.lag.total);
@@ -213,6 +223,7 @@ std::string render_metrics(const Snapshot& snapshot) {
   add_replication(metrics, snapshot);
   // Before it has a log, zeros would read as facts, such as that its disk has no room.
   if (snapshot.stats.role != node::Role::starting) {
+    add_members(metrics, snapshot.stats.configuration);
     add_publishing(metrics, snapshot);
     add_delivery(metrics, snapshot.stats);
     add_clients(metrics, snapshot);

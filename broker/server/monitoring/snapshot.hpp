@@ -50,7 +50,7 @@ struct PermissionsState {
 struct Snapshot {
   BrokerId id{};
   ClusterId cluster{};
-  std::map<BrokerId, BrokerAddresses> brokers;  // Every voter.
+  std::map<BrokerId, BrokerAddresses> brokers;  // Every member.
   Instant taken_at{};
   WallTime wall_time{};
 

@@ -112,6 +112,7 @@ Json render_status(const Snapshot& snapshot) {
           {"reason", or_null(reason.value_or(""))},
           {"epoch", stats.epoch},
           {"leader", stats.leader ? Json(*stats.leader) : Json()},
+          {"level", stats.role == node::Role::starting ? Json() : Json(stats.configuration.level)},
           {"applied", stats.applied},
           {"zookeeper_connected", stats.health.has_zookeeper},
           {"brokers", list_brokers(snapshot)},

@@ -43,6 +43,16 @@ struct ClientOptions {
   std::optional<std::string> key_file{};
 };
 
+/// The settings of `Client::add_broker`.
+struct AddBrokerOptions {
+  /// Leaves the broker a learner, which has every message and no vote.
+  bool learner = false;
+
+  /// Called on the caller's thread about ten times a second, while the broker copies the history.
+  /// If it throws, the call ends with that exception, and the cluster goes on adding the broker.
+  std::function<void(const BrokerStatus&)> on_progress{};
+};
+
 /// A connection to a cluster, which follows the leader through failovers.
 ///
 /// Any thread may call a client. Callbacks run in turn on one thread that the client owns, so a
@@ -132,6 +142,20 @@ class Client {
   /// Has the leader hand over to another broker, and returns once that one serves. Throws
   /// `rejected` if no other broker took over.
   ClusterStatus step_down();
+
+  /// Raises the cluster to the highest level that all its brokers support, which cannot be undone.
+  /// Throws `rejected`, naming the brokers, if one is older than the others or is down.
+  ClusterStatus upgrade();
+
+  /// Adds the broker that was started with `tanistd --id ID --join`, or makes a learner a voter.
+  /// The call returns when the broker has caught up, however long that takes. Throws `rejected` if
+  /// the id is in use or was removed, or another change is under way, and `unreachable` if the
+  /// broker stays down for `ClientOptions::timeout`.
+  ClusterStatus add_broker(std::uint32_t id, const AddBrokerOptions& options = {});
+
+  /// Removes a broker for good, whether it leads, follows or is dead. Throws `rejected` if that
+  /// would leave no working majority.
+  ClusterStatus remove_broker(std::uint32_t id);
 
   /// Closes every publisher, subscription and replier of this client, and wakes any call that is
   /// waiting.

@@ -16,6 +16,7 @@ enum class BrokerRole {
   follower,    ///< It copies the leader's log, and can vote.
   recovering,  ///< It is still copying data that it lacks.
   down,        ///< The leader does not hear from it.
+  learner,     ///< It copies the leader's log, and has no vote.
 };
 
 /// Returns the enumerator's name, such as "follower".
@@ -27,6 +28,16 @@ struct BrokerStatus {
   BrokerRole role = BrokerRole::down;  ///< What it does now.
   std::uint64_t lag = 0;   ///< Committed log entries that it has not confirmed to this leader.
   std::string endpoint{};  ///< Its address, as `tcp://HOST:PORT`.
+
+  /// The version of its Tanist, such as "0.2.0". It is empty if the leader does not know it.
+  std::string version{};
+
+  /// How many subscriptions it serves. A leader of Tanist 0.1 does not say.
+  std::optional<std::uint64_t> subscriptions{};
+
+  bool voter = true;       ///< If false, it is a learner, whatever its `role`.
+  bool joining = false;    ///< It is a learner that becomes a voter once it has caught up.
+  bool caught_up = false;  ///< It has the whole history, and keeps up with the leader.
 };
 
 /// What `Client::status` returns.
@@ -34,6 +45,7 @@ struct ClusterStatus {
   std::uint64_t epoch = 0;   ///< The number of the leader's term. Each election raises it.
   std::uint32_t leader = 0;  ///< The leader's id.
   std::vector<BrokerStatus> brokers{};  ///< Every broker, the leader included.
+  std::uint32_t level = 1;  ///< The cluster's feature level, which `Client::upgrade` raises.
 };
 
 /// The claim of one publisher or replier on a topic.

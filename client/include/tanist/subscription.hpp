@@ -57,11 +57,33 @@ enum class Isolation {
   connection,  ///< It has a thread and a connection of its own.
 };
 
+/// Why a subscriber has missed some messages.
+enum class GapCause {
+  unknown,    ///< The leader runs Tanist 0.1, which does not say.
+  retention,  ///< The topic no longer keeps them.
+  deletion,   ///< The topic was deleted.
+  damage,     ///< Every broker's copy is damaged.
+  slow,       ///< The subscriber was behind, and chose `Slow::latest` or `Slow::fail`.
+};
+
+/// Returns the enumerator's name, such as "retention".
+const char* to_string(GapCause cause);
+
 /// The offsets [from, to), which the subscriber will not get.
 struct Gap {
+  std::string topic{};                 ///< The topic's name.
+  std::uint64_t from = 0;              ///< The first offset that is missed.
+  std::uint64_t to = 0;                ///< The offset after the last that is missed.
+  GapCause cause = GapCause::unknown;  ///< Why they are missed.
+};
+
+/// The cluster has gone back in time, to a backup or a survivor, and the subscriber had read on
+/// beyond that point. The messages that it had from offset `to` on are no longer in the topic, and
+/// it goes on with those that have their offsets now.
+struct Rewind {
   std::string topic{};     ///< The topic's name.
-  std::uint64_t from = 0;  ///< The first offset that is missed.
-  std::uint64_t to = 0;    ///< The offset after the last that is missed.
+  std::uint64_t from = 0;  ///< The offset that would have come next.
+  std::uint64_t to = 0;    ///< The offset that comes next.
 };
 
 /// The largest value of `SubscribeOptions::history`.
@@ -136,6 +158,11 @@ struct SubscribeOptions {
   /// position moves past a gap once `on_gap` has returned and the messages before it are
   /// acknowledged.
   bool manual_gap_ack = false;
+
+  /// Called, in order with the messages, when the subscription is moved back. Without this
+  /// callback, a line on stderr tells of it. With `Slow::fail` the subscription then ends, as at a
+  /// gap.
+  std::function<void(const Rewind&)> on_rewind{};
 };
 
 /// A position in a topic, or in each topic that matches, which moves on through failovers.

@@ -1,13 +1,9 @@
 #include "client/src/core/backlog.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace tanist::client {
-namespace {
-
-bool is_deletion(const Item& item) { return std::holds_alternative<Restarted>(item.what); }
-
-}  // namespace
 
 void Backlog::push(Item item) {
   const auto [queue, is_new] = queues_.try_emplace(latest_ ? item.topic : "");
@@ -16,14 +12,16 @@ void Backlog::push(Item item) {
   queue->second.push_back(std::move(item));
 }
 
-/// After its last deletion, a queue is left with at most one item of each kind. A message of a
-/// deleted topic becomes a gap, which no offset of the next topic may be merged into.
+/// After its last break, a queue is left with at most one item of each kind. A message from
+/// before a break becomes a gap, which no offset from after it may be merged into.
 void Backlog::supersede(Queue& queue, Item& item) {
-  const auto current = std::find_if(queue.rbegin(), queue.rend(), is_deletion).base();
-  if (is_deletion(item)) {
+  const auto current =
+      std::find_if(queue.rbegin(), queue.rend(), std::mem_fn(&Item::is_break)).base();
+  if (item.is_break()) {
     for (auto older = current; older != queue.end(); ++older) {
       if (const auto* stale = std::get_if<Delivered>(&older->what))
-        older->what = Missed{stale->missed_from, stale->end};
+        older->what =
+            Missed{.from = stale->missed_from, .to = stale->end, .cause = wire::SkipCause::latest};
     }
     return;
   }
@@ -67,7 +65,7 @@ std::size_t Backlog::discard(const std::string& topic, Generation generation) {
   if (queue == queues_.end()) return 0;
   std::size_t cost = 0;
   std::erase_if(queue->second, [&](const Item& item) {
-    const bool goes = item.topic == topic && item.generation == generation && !is_deletion(item);
+    const bool goes = item.topic == topic && item.generation == generation && !item.is_break();
     cost += goes ? item.cost() : 0;
     return goes;
   });

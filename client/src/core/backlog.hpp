@@ -24,16 +24,28 @@ struct Missed {
   Offset to;
   bool is_final = false;  // The subscriber would rather fail than go on.
   bool is_lag = false;    // The cluster still has them, but the subscriber is too far behind.
+  std::optional<wire::SkipCause> cause{};  // A broker of 0.1 gives none.
 };
 
 /// The topic was deleted. The subscription goes on at offset 0.
 struct Restarted {};
 
+/// The cluster has gone back in time. The offsets [to, from) will come again, with other messages.
+struct Rewound {
+  Offset from;
+  Offset to;
+};
+
 /// What a subscription has for its application, about one topic.
 struct Item {
   std::string topic;
   Generation generation;
-  std::variant<Delivered, Missed, Restarted, wire::Handover> what;
+  std::variant<Delivered, Missed, Restarted, wire::Handover, Rewound> what;
+
+  /// Whether the offsets after it begin anew. Nothing replaces such an item.
+  bool is_break() const {
+    return std::holds_alternative<Restarted>(what) || std::holds_alternative<Rewound>(what);
+  }
 
   /// What it holds of the subscription's credit.
   std::size_t cost() const {
@@ -44,7 +56,7 @@ struct Item {
 
 /// Items that wait for the application: all in order or, with `latest`, only the newest message of
 /// each topic, and the topics in turn. The subscription's credit bounds all items in the first
-/// mode, and the deletions in the second.
+/// mode, and the breaks in the second.
 class Backlog {
  public:
   explicit Backlog(bool latest) : latest_(latest) {}
@@ -53,7 +65,7 @@ class Backlog {
   void push(Item item);
   std::optional<Item> pop();
 
-  /// Drops the items of one generation of a topic, but not its deletion. Returns what they cost.
+  /// Drops the items of one generation of a topic, but no break. Returns what they cost.
   std::size_t discard(const std::string& topic, Generation generation);
 
  private:

@@ -114,7 +114,7 @@ void Core::sync_connection() {
   connected_ = discovery_.is_connected();
   if (connected_) {
     inboxes_.on_connected();
-    requests_.on_connected();
+    requests_.on_connected(discovery_.leader(), discovery_.level());
   } else {
     heartbeat_.on_connection_lost();
     inboxes_.on_connection_lost();
@@ -145,6 +145,8 @@ void Core::on_reply(const wire::Reply& reply) {
           [&](const wire::PublishAck& ack) { to_outbox(ack); },
           [&](const wire::ClaimEnded& ended) { to_outbox(ended); },
           [&](const wire::Subscribed& subscribed) { to_inbox(subscribed); },
+          [&](const wire::Rewind& rewind) { to_inbox(rewind); },
+          [&](const wire::Removed&) { discovery_.on_closed("it takes this client for a broker"); },
           [&](const wire::Acknowledged& acknowledged) { to_inbox(acknowledged); },
           [&](const wire::Deliver& batch) { deliver(batch, batch.batch); },
           [&](const wire::DeliverPart& part) { deliver(part, part.bytes); },

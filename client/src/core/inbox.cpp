@@ -25,6 +25,7 @@ void Inbox::send_subscribe() {
       id_, interest(),
       static_cast<std::int64_t>(options_.buffer_bytes) - static_cast<std::int64_t>(held_credit_)};
   if (has_started_) request.positions.emplace();
+  request.lineage = lineage_;
   for (const auto& [topic, cursor] : cursors_) request.positions->push_back(cursor.position);
   owed_credit_ = 0;
   if (!is_closing_) out_.send.emplace_back(std::move(request));
@@ -52,6 +53,7 @@ Inbox::Cursor* Inbox::find_cursor(const std::string& topic, Generation generatio
 Result<> Inbox::on(const wire::Subscribed& subscribed) {
   parts_ = {};
   is_subscribed_ = true;
+  lineage_ = subscribed.lineage;
   for (const wire::Opening& opening : subscribed.openings) adopt(opening);
   free_credit(0);
   if (std::exchange(has_started_, true)) return {};
@@ -60,6 +62,26 @@ Result<> Inbox::on(const wire::Subscribed& subscribed) {
       {id_,
        is_one ? Started{subscribed.openings[0].start, subscribed.openings[0].end} : Started{}});
   return {};
+}
+
+Result<> Inbox::on(const wire::Rewind& rewind) {
+  if (!has_started_) return out_of_order();
+  const wire::TopicPosition& to = rewind.position;
+  Cursor& cursor = cursor_of(to.topic);
+  const Offset from = std::exchange(cursor.position, to).next;
+  cursor.start = std::min(cursor.start, to.next);
+  cursor.live = cursor.end = to.next;
+  cursor.rewound_to = std::min(cursor.rewound_to.value_or(to.next), to.next);
+  cursor.was_rewound = true;
+
+  // The leader has ignored what was acknowledged on the other branch, and must never hear it again.
+  unconfirmed_.erase(to.topic);
+  push({to.topic, to.generation, Rewound{from, to.next}});
+  return {};
+}
+
+void Inbox::note_seen(std::optional<Index> entry) {
+  if (lineage_ && entry) lineage_->seen = std::max(lineage_->seen, *entry);
 }
 
 void Inbox::adopt(const wire::Opening& opening) {
@@ -83,7 +105,8 @@ void Inbox::push_deletion(const Cursor& cursor) {
   const wire::TopicPosition& position = cursor.position;
   if (position.next < cursor.end) {
     push({position.topic, position.generation,
-          Missed{position.next, cursor.end, options_.max_lag.has_value()}});
+          Missed{position.next, cursor.end, options_.max_lag.has_value(), false,
+                 wire::SkipCause::deletion}});
   }
   push({position.topic, {}, Restarted{}});
 }
@@ -107,6 +130,7 @@ Result<> Inbox::on(const wire::Deliver& deliver) {
   cursor.position.next = end;
   cursor.position.generation = deliver.generation;
   cursor.end = deliver.topic_end;
+  note_seen(deliver.seen);
   push({deliver.topic, deliver.generation,
         Delivered{from, from, end, cursor.start, deliver.first_offset, deliver.publisher,
                   std::move(batch)}});
@@ -117,13 +141,16 @@ Result<> Inbox::on(const wire::Skip& skip) {
   wire::TopicPosition& position = cursor_of(skip.topic).position;
   if (!has_started_ || position.next >= skip.to) return out_of_order();
   position.generation = skip.generation;
+  note_seen(skip.seen);
   push({skip.topic, skip.generation,
-        Missed{std::exchange(position.next, skip.to), skip.to, options_.max_lag.has_value()}});
+        Missed{std::exchange(position.next, skip.to), skip.to, options_.max_lag.has_value(), false,
+               skip.cause}});
   return {};
 }
 
 Result<> Inbox::on(const wire::TopicDeleted& deleted) {
   if (!has_started_) return out_of_order();
+  note_seen(deleted.seen);
   push_deletion(cursor_of(deleted.topic));
   const Generation gone = cursors_.extract(deleted.topic).mapped().position.generation;
   // So that the next leader can tell which deletions are news. No handover is as old as that.
@@ -136,6 +163,7 @@ Result<> Inbox::on(const wire::OwnerChanged& changed) {
   if (!has_started_) return out_of_order();
   wire::TopicPosition& position = cursor_of(changed.topic).position;
   position.handover = changed.handover.entry;
+  note_seen(changed.handover.entry);
   push({changed.topic, position.generation, changed.handover});
   return {};
 }
@@ -148,16 +176,15 @@ void Inbox::push(Item item) {
   backlog_.push(std::move(item));
 }
 
-/// With `latest`, a later item replaces a waiting one, but nothing replaces a deletion.
-bool Inbox::holds_credit(const Item& item) const {
-  return !interest().latest || std::holds_alternative<Restarted>(item.what);
-}
+/// With `latest`, a later item replaces a waiting one, but nothing replaces a break.
+bool Inbox::holds_credit(const Item& item) const { return !interest().latest || item.is_break(); }
 
 std::optional<Item> Inbox::take() {
   std::optional<Item> item = backlog_.pop();
   if (!item) return std::nullopt;
   if (holds_credit(*item)) free_credit(item->cost());
 
+  if (const auto* rewound = std::get_if<Rewound>(&item->what)) on_told(item->topic, *rewound);
   Cursor* cursor = find_cursor(item->topic, item->generation);
   if (cursor == nullptr) return item;
   if (const auto* delivered = std::get_if<Delivered>(&item->what)) {
@@ -175,6 +202,16 @@ std::optional<Item> Inbox::take() {
   return item;
 }
 
+void Inbox::on_told(const std::string& topic, const Rewound& rewound) {
+  const auto found = cursors_.find(topic);
+  if (found == cursors_.end()) return;
+  Cursor& cursor = found->second;
+  if (cursor.rewound_to == rewound.to) cursor.rewound_to.reset();
+  for (Offset* reached : {&cursor.progress, &cursor.taken, &cursor.acknowledged})
+    *reached = std::min(*reached, rewound.to);
+  cursor.gap = {};
+}
+
 void Inbox::free_credit(std::size_t bytes) {
   held_credit_ -= bytes;
   owed_credit_ += bytes;
@@ -190,6 +227,13 @@ void Inbox::note_progress(const wire::TopicPosition& position) {
 void Inbox::acknowledge(const wire::TopicPosition& position) {
   if (interest().durable.empty() || is_closing_) return;
   Offset next = position.next;
+  // A message of the other branch says nothing of the one that has its offset now (P3).
+  if (const auto known = cursors_.find(position.topic);
+      known != cursors_.end() && known->second.was_rewound) {
+    const Cursor& cursor = known->second;
+    if (position.generation != cursor.position.generation) return;
+    next = std::min(next, cursor.rewound_to.value_or(std::max(cursor.taken, cursor.gap.to)));
+  }
   if (Cursor* cursor = find_cursor(position.topic, position.generation)) {
     if (cursor->gap.is_told && next >= cursor->gap.after) next = std::max(next, cursor->gap.to);
     cursor->acknowledged = std::max(cursor->acknowledged, next);
@@ -214,14 +258,17 @@ void Inbox::acknowledge_gap(const std::string& topic, Offset to) {
 void Inbox::send_acknowledgements() {
   if (!is_subscribe_sent_ || !acknowledging_.empty() || unconfirmed_.empty()) return;
   for (const auto& [topic, position] : unconfirmed_) acknowledging_.push_back(position);
-  out_.send.emplace_back(wire::Acknowledge{id_, acknowledging_});
+  wire::Acknowledge request{id_, acknowledging_};
+  if (!is_subscribed_) request.lineage = lineage_;
+  out_.send.emplace_back(std::move(request));
 }
 
 Result<> Inbox::on(const wire::Acknowledged&) {
   for (const wire::TopicPosition& confirmed : std::exchange(acknowledging_, {})) {
-    const wire::TopicPosition& furthest = unconfirmed_.at(confirmed.topic);
-    if (furthest.generation == confirmed.generation && furthest.next == confirmed.next)
-      unconfirmed_.erase(confirmed.topic);
+    const auto furthest = unconfirmed_.find(confirmed.topic);
+    if (furthest != unconfirmed_.end() && furthest->second.generation == confirmed.generation &&
+        furthest->second.next == confirmed.next)
+      unconfirmed_.erase(furthest);
   }
   send_acknowledgements();
   return {};

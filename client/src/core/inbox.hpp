@@ -30,6 +30,7 @@ class Inbox {
 
   /// Each fails if the frame is corrupt or out of order.
   Result<> on(const wire::Subscribed& subscribed);
+  Result<> on(const wire::Rewind& rewind);
   Result<> on(const wire::Deliver& deliver);
   Result<> on(const wire::DeliverPart& part);
   Result<> on(const wire::Skip& skip);
@@ -66,7 +67,9 @@ class Inbox {
     Offset progress{};
     Offset taken{};         // The end of the messages that the application has been given,
     Offset acknowledged{};  // and of those that it is done with.
-    TakenGap gap{};         // Only the last, since a lost acknowledgement just repeats a gap.
+    std::optional<Offset> rewound_to{};  // Until the application has been told.
+    bool was_rewound = false;
+    TakenGap gap{};  // Only the last, since a lost acknowledgement just repeats a gap.
   };
 
   Cursor& cursor_of(const std::string& topic);
@@ -74,9 +77,11 @@ class Inbox {
   /// Returns null if that topic has been deleted since.
   Cursor* find_cursor(const std::string& topic, Generation generation);
   void adopt(const wire::Opening& opening);
+  void note_seen(std::optional<Index> entry);
   void push_deletion(const Cursor& cursor);
   void push(Item item);
   bool holds_credit(const Item& item) const;
+  void on_told(const std::string& topic, const Rewound& rewound);
   void free_credit(std::size_t bytes);
   void send_acknowledgements();
 
@@ -84,6 +89,7 @@ class Inbox {
   Options options_;
   Effects& out_;
   std::map<std::string, Cursor> cursors_;
+  wire::Tagged<1, wire::Lineage> lineage_;  // Of the positions. A broker of 0.1 gives none.
   bool has_started_ = false;
   bool is_closing_ = false;
 

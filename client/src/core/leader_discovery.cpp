@@ -15,15 +15,17 @@ constexpr std::size_t max_endpoints = 8;
 }  // namespace
 
 Result<> LeaderDiscovery::on(const LeaderHint& hint) {
-  if (attempt_ > 0 && hint.cluster != cluster_) {
+  const ClusterId origin = hint.origin != ClusterId{} ? hint.origin : hint.cluster;
+  if (attempt_ > 0 && origin != origin_) {
     return fail(Errc::refused, "the cluster was replaced by a new one, which has none of its data");
   }
-  cluster_ = hint.cluster;
+  origin_ = origin;
+  const bool is_new = std::exchange(cluster_, hint.cluster) != hint.cluster;
   remember({hint.endpoint});
-  if (hint.epoch <= highest_epoch_ && attempt_ > 0) return {};
+  if (hint.epoch <= highest_epoch_ && !is_new) return {};
   highest_epoch_ = hint.epoch;
   leader_ = hint.endpoint;
-  if (phase_ != Phase::dialing || current_.endpoint != leader_) dial(leader_);
+  if (is_new || phase_ != Phase::dialing || current_.endpoint != leader_) dial(leader_);
   deadline_ = now_ + dial_timeout_;
   return {};
 }
@@ -31,7 +33,11 @@ Result<> LeaderDiscovery::on(const LeaderHint& hint) {
 void LeaderDiscovery::on(const wire::Welcome& welcome) {
   if (phase_ != Phase::dialing) return;
   remember(welcome.endpoints);
-  if (welcome.epoch < highest_epoch_) return back_off("it has been deposed");
+  // If no later leader is to be found, the cluster has gone back in time, and its epochs with it.
+  // A leader that really is deposed can commit and answer nothing.
+  if (welcome.epoch < highest_epoch_ && failures_ < most_counted_failures)
+    return back_off("it has been deposed");
+  level_ = std::min(welcome.level.value_or(Level::one), highest_level);
   highest_epoch_ = welcome.epoch;
   leader_ = current_.endpoint;
   phase_ = Phase::connected;

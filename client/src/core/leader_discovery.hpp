@@ -9,6 +9,7 @@ struct LeaderHint {
   ClusterId cluster;
   Epoch epoch;
   std::string endpoint;
+  ClusterId origin{};  // If the cluster was restored: the first that had its history.
 };
 
 /// Keeps the client connected to the leader. It dials the broker that ZooKeeper names. If that
@@ -29,10 +30,15 @@ class LeaderDiscovery {
     return phase_ == Phase::dialing && current_.endpoint == leader_;
   }
 
+  /// Both are of the connection. Until it is made, only level 1 is safe to speak.
+  BrokerId leader() const { return current_.leader; }
+  Level level() const { return is_connected() ? level_ : Level::one; }
+
   /// Why the client is not connected. Empty until ZooKeeper has named a broker.
   const std::string& last_error() const { return last_error_; }
 
-  /// Fails if ZooKeeper now describes another cluster, where our offsets would mean nothing.
+  /// Fails if ZooKeeper now describes a cluster with another history, where our offsets would mean
+  /// nothing.
   Result<> on(const LeaderHint& hint);
   void on(const wire::Welcome& welcome);
   void on(const wire::Redirect& redirect);
@@ -59,6 +65,8 @@ class LeaderDiscovery {
   const Instant& now_;
   Effects& out_;
   ClusterId cluster_{};
+  ClusterId origin_{};
+  Level level_ = Level::one;
   Epoch highest_epoch_{};
   std::string leader_;                  // The last one known.
   std::vector<std::string> endpoints_;  // The few most recently heard of.

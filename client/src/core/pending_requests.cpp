@@ -1,12 +1,13 @@
 #include "client/src/core/pending_requests.hpp"
 
 #include "coordination/wire/batch.hpp"
+#include "coordination/wire/level_one.hpp"
 
 namespace tanist::client {
 
 void PendingRequests::add(HandleId id, wire::Request request) {
-  Pending& pending = pending_[id] = {std::move(request)};
-  if (connected_) send(pending);
+  pending_[id] = {std::move(request)};
+  if (connected_) send(id);
 }
 
 void PendingRequests::call(HandleId id, std::string topic, const wire::BatchedMessage& request) {
@@ -24,7 +25,15 @@ void PendingRequests::call(HandleId id, std::string topic, const wire::BatchedMe
                                      format_size(max_waiting_bytes))}});
 }
 
-void PendingRequests::send(Pending& pending) {
+void PendingRequests::send(HandleId id) {
+  Pending& pending = pending_.at(id);
+  const auto* query = std::get_if<wire::Query>(&pending.request);
+  if (query != nullptr && wire::level_of(query->question) > level_) {
+    return end(id, fail(Errc::refused,
+                        "broker {}, which leads, runs a Tanist that is too old for this; upgrade "
+                        "every broker to {}, and then run 'tanist upgrade'",
+                        leader_, wire::own_offer().version));
+  }
   out_.send.push_back(pending.request);
   ++pending.times_sent;
 }
@@ -43,12 +52,17 @@ void PendingRequests::end_all(const Error& error) {
   while (!pending_.empty()) end(pending_.begin()->first, error);
 }
 
-void PendingRequests::on_connected() {
-  for (auto& [id, pending] : pending_) send(pending);
+void PendingRequests::on_connected(BrokerId leader, Level level) {
+  leader_ = leader;
+  level_ = level;
+  for (auto next = pending_.begin(); next != pending_.end();) send((next++)->first);
 }
 
-void PendingRequests::on(const wire::Answer& answer) {
-  if (pending_.contains(answer.query)) out_.events.push_back({answer.query, answer.report});
+void PendingRequests::on(wire::Answer answer) {
+  if (auto* status = std::get_if<wire::StatusReport>(&answer.report))
+    wire::level_one::complete(*status);
+  if (pending_.contains(answer.query))
+    out_.events.push_back({answer.query, std::move(answer.report)});
   end(answer.query);
 }
 

@@ -19,8 +19,9 @@ class PendingRequests {
   void end(HandleId id, std::optional<Error> error = {});
   void end_all(const Error& error);
 
-  void on_connected();
-  void on(const wire::Answer& answer);
+  /// `level` is that of the connection.
+  void on_connected(BrokerId leader, Level level);
+  void on(wire::Answer answer);
   Result<> on(wire::Returned returned);
 
   /// `refused` is one handle or, if it is 0, the whole session.
@@ -34,11 +35,13 @@ class PendingRequests {
     const wire::Call* call() const { return std::get_if<wire::Call>(&request); }
   };
 
-  void send(Pending& pending);
+  void send(HandleId id);
 
   const SendWindow& window_;
   const bool& connected_;
   Effects& out_;
+  BrokerId leader_{};
+  Level level_ = Level::one;
   std::map<HandleId, Pending> pending_;
 };
 

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "coordination/wire/configuration.hpp"
+#include "coordination/wire/frame.hpp"
+
+namespace tanist::node {
+
+/// Where the brokers can be reached and what they run, as far as this one knows.
+class BrokerDirectory {
+ public:
+  void set_endpoint(BrokerId broker, std::string endpoint) {
+    endpoints_[broker] = std::move(endpoint);
+  }
+  void on_connected(BrokerId broker, wire::Offer offer) { offers_[broker] = std::move(offer); }
+  void on_lost(BrokerId broker) { offers_.erase(broker); }
+
+  /// Empty if unknown.
+  std::string endpoint_of(BrokerId broker) const {
+    const auto found = endpoints_.find(broker);
+    return found == endpoints_.end() ? "" : found->second;
+  }
+
+  /// Null unless it is connected to this broker, or is this broker.
+  const wire::Offer* offer_of(BrokerId broker) const {
+    const auto found = offers_.find(broker);
+    return found == offers_.end() ? nullptr : &found->second;
+  }
+
+  /// Those at which a client may find the leader.
+  std::vector<std::string> endpoints_of_voters(const wire::Configuration& configuration) const {
+    std::vector<std::string> all;
+    for (const BrokerId voter : configuration.voters) {
+      if (endpoints_.contains(voter)) all.push_back(endpoints_.at(voter));
+    }
+    return all;
+  }
+
+ private:
+  std::map<BrokerId, std::string> endpoints_;
+  std::map<BrokerId, wire::Offer> offers_;
+};
+
+}  // namespace tanist::node

@@ -55,18 +55,20 @@ tanist_tests(unit
   SOURCES unit/base_test.cpp unit/client_core_test.cpp unit/property_test.cpp
           unit/ring_test.cpp unit/storage_test.cpp unit/tally_test.cpp unit/topics_test.cpp
           unit/transport_test.cpp unit/user_file_test.cpp unit/monitoring_test.cpp unit/wire_test.cpp
-          unit/clock_step_test.cpp
+          unit/clock_step_test.cpp unit/rewind_test.cpp
   USES tanist_cli tanist_cluster tanist_server tanist_sim ${RAPIDCHECK_LIBRARY})
 
 tanist_tests(golden
   SOURCES unit/golden_checkpoint_test.cpp unit/golden_command_test.cpp unit/golden_disk_test.cpp
-          unit/golden_key_test.cpp unit/golden_peer_test.cpp unit/golden_reply_test.cpp
+          unit/golden_key_test.cpp unit/golden_level_two_test.cpp
+          unit/golden_peer_test.cpp unit/golden_reply_test.cpp
           unit/golden_request_test.cpp unit/golden_ring_test.cpp unit/golden_wire_test.cpp
           unit/golden_znode_test.cpp
   USES tanist_cluster tanist_server tanist_sim)
 
 tanist_tests(sim
-  SOURCES sim/durability_test.cpp sim/partial_failure_test.cpp sim/pattern_test.cpp
+  SOURCES sim/deletion_test.cpp sim/durability_test.cpp sim/membership_test.cpp
+          sim/partial_failure_test.cpp sim/pattern_test.cpp
           sim/scenario_test.cpp
   USES tanist_sim)
 
@@ -109,3 +111,4 @@ add_subdirectory(docs)
 add_subdirectory(host)
 add_subdirectory(install)
 add_subdirectory(monitoring)
+add_subdirectory(upgrade)

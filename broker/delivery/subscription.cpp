@@ -30,6 +30,7 @@ Subscription::Subscription(Sources& sources, SessionId session, const wire::Subs
       key_{session, request.subscription},
       interest_(request.interest),
       is_served_(interest_.durable.empty()),
+      told_(request.told.as_optional()),
       credit_bytes_(std::clamp(request.credit_bytes, -2 * max_credit_bytes, max_credit_bytes)) {
   if (!interest_.durable.empty()) durable_ = {interest_.durable, pattern()};
 }
@@ -44,6 +45,35 @@ void Subscription::resume(const wire::Subscribe& request, std::vector<wire::Rewi
     }
     position.handover = std::min(position.handover, check.fork().value_or(position.handover));
     move_to(position);
+  }
+  if (check.fork() && told_) told_ = std::min(*told_, *check.fork());
+  if (request.lineage && !durable_) follow_missed_deletions();
+}
+
+/// Of topics that came and went while the subscriber was away.
+void Subscription::follow_missed_deletions() {
+  if (!told_ || interest_.latest) return;
+  const topics::Deletions& deletions = sources_.state.deletions();
+  for (auto one = deletions.first_after(*told_); one != deletions.end(); ++one) {
+    if (!cursors_.contains(one->topic) && matches(pattern(), one->topic))
+      move_to({one->topic, one->generation});
+  }
+}
+
+/// Of which no subscriber of the durable subscription has been told.
+void Subscription::follow_unacknowledged_deletions() {
+  if (!told_) return;
+  const topics::Metadata& metadata = sources_.state.metadata();
+  const topics::Deletions& deletions = sources_.state.deletions();
+  const Index told = std::max(*told_, metadata.durables().at(*durable_).told);
+  for (auto one = deletions.first_after(told); one != deletions.end(); ++one) {
+    const auto known = cursors_.find(one->topic);
+    const bool is_followed = known != cursors_.end() && known->second.position.generation != Generation{};
+    if (!one->is_saved || is_followed || !matches(pattern(), one->topic) ||
+        metadata.acknowledged(*durable_, one->topic) > Offset{0})
+      continue;
+    const auto position = one->positions.find(*durable_);
+    move_to({one->topic, one->generation, position == one->positions.end() ? Offset{0} : position->second});
   }
 }
 
@@ -76,6 +106,8 @@ std::optional<wire::Subscribed> Subscription::review_ownership() {
   const topics::Claim* holder = metadata.owner_of(metadata.ownership_of(*durable_));
   const bool was_served = std::exchange(is_served_, holder != nullptr && holder->key == key_);
   if (was_served || !is_served_) return std::nullopt;
+
+  follow_unacknowledged_deletions();
 
   // Other subscribers may have moved the positions on meanwhile. This one never goes back, since it
   // still has what it was sent and has not acknowledged.
@@ -136,15 +168,16 @@ void Subscription::wake(const std::string& topic) {
   if (is_served_ && (has_messages || cursors_.contains(topic))) enqueue(cursor_of(topic));
 }
 
-/// The entry that it delivers next, or 0 if it has anything else to say, or nothing.
+/// The batch or the deletion that it tells of next, or 0 if it has anything else to say, or nothing.
 std::uint64_t Subscription::rank_of(const Cursor& cursor) const {
   const auto& [topic, generation, next, handover] = cursor.position;
   const topics::State& state = sources_.state;
-  const bool was_deleted = generation == Generation{}
-                               ? state.deletions().first_after(cursor.since, topic) != nullptr
-                               : generation != state.metadata().generation_of(topic);
+  const auto* deletion = state.deletions().first_after(cursor.since, topic);
+  const bool was_deleted = generation == Generation{} ? deletion != nullptr
+                                                      : generation != state.metadata().generation_of(topic);
+  if (was_deleted) return deletion != nullptr ? raw(deletion->entry) : 0;
   const topics::History& history = state.history_of(topic);
-  const bool is_kept = !was_deleted && next >= history.span().first && next < history.span().end;
+  const bool is_kept = next >= history.span().first && next < history.span().end;
   return is_kept ? raw(history.batch_at(next).entry) : 0;
 }
 
@@ -214,7 +247,7 @@ Subscription::Step Subscription::advance(Cursor& cursor, std::size_t max_bytes,
                                          wire::Reply& reply) {
   wire::TopicPosition& position = cursor.position;
   if (const auto held = std::exchange(held_, nullptr); held && !held->empty() && sent_bytes_ > 0) {
-    reply = deliver(position, std::exchange(*held, {}), max_bytes);
+    reply = deliver(position, held_index_, std::exchange(*held, {}), max_bytes);
     return Step::delivered;
   }
   if (std::optional<wire::Reply> notice = notice_for(cursor)) {
@@ -228,7 +261,7 @@ Subscription::Step Subscription::advance(Cursor& cursor, std::size_t max_bytes,
   const storage::Entry* entry =
       sources_.log.fetch(history.batch_at(position.next).entry, storage::Reader::delivery);
   if (entry == nullptr) return Step::awaiting_disk;
-  reply = deliver(position, entry->data, max_bytes);
+  reply = deliver(position, entry->position.index, entry->data, max_bytes);
   return Step::delivered;
 }
 
@@ -256,9 +289,12 @@ std::optional<wire::Reply> Subscription::deletion_notice_for(Cursor& cursor) {
       return skip(position, deletion->end, wire::SkipCause::deletion);
     cursor.since = deletion->entry;
   }
+  wire::TopicDeleted notice{key_.handle, position.topic};
+  if (deletion != nullptr && cursor.since == deletion->entry) notice.entry = deletion->entry;
+  if (told_ && notice.entry) told_ = std::max(*told_, *notice.entry);
   position = {position.topic};
   cursor.floor = {};
-  return wire::TopicDeleted{key_.handle, position.topic, sources_.state.applied()};
+  return notice;
 }
 
 std::optional<wire::Reply> Subscription::notice_for(Cursor& cursor) {
@@ -292,7 +328,7 @@ std::optional<wire::Reply> Subscription::notice_for(Cursor& cursor) {
   return skip(position, history.end_of(batch), wire::SkipCause::damage);
 }
 
-wire::Reply Subscription::deliver(wire::TopicPosition& position, Bytes entry,
+wire::Reply Subscription::deliver(wire::TopicPosition& position, Index index, Bytes entry,
                                   std::size_t max_bytes) {
   // The history was built from this very entry, and its checksum has held since.
   auto command = topics::decode_command(entry);
@@ -302,6 +338,7 @@ wire::Reply Subscription::deliver(wire::TopicPosition& position, Bytes entry,
   if (part.size() < stored.batch.size()) part = Bytes(std::string(part.view()));
   sent_bytes_ += part.size();
   if (sent_bytes_ < stored.batch.size()) {
+    held_index_ = index;
     held_ = sources_.partial_batches.hold(std::move(entry));
     return wire::DeliverPart{key_.handle, std::move(part)};
   }
@@ -318,8 +355,7 @@ wire::Reply Subscription::deliver(wire::TopicPosition& position, Bytes entry,
                        stored.first_offset,
                        sources_.state.metadata().end_of(position.topic),
                        std::move(stored.publisher),
-                       std::move(part),
-                       sources_.state.applied()};
+                       std::move(part), index};
 }
 
 }  // namespace tanist::delivery

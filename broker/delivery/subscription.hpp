@@ -83,6 +83,8 @@ class Subscription {
   Cursor& move_to(const wire::TopicPosition& position);
   Index followed_since(const wire::TopicPosition& position) const;
   void resume(const wire::Subscribe& request, std::vector<wire::Rewind>& rewinds);
+  void follow_missed_deletions();
+  void follow_unacknowledged_deletions();
   void limit_by_count();
   std::uint64_t rank_of(const Cursor& cursor) const;
   void enqueue(Cursor& cursor);
@@ -92,13 +94,14 @@ class Subscription {
   std::optional<wire::Reply> deletion_notice_for(Cursor& cursor);
   std::optional<wire::Reply> notice_for(Cursor& cursor);
   wire::Skip skip(wire::TopicPosition& position, Offset to, wire::SkipCause cause) const;
-  wire::Reply deliver(wire::TopicPosition& position, Bytes entry, std::size_t max_bytes);
+  wire::Reply deliver(wire::TopicPosition& position, Index index, Bytes entry, std::size_t max_bytes);
 
   Sources& sources_;
   topics::ClaimKey key_;
   wire::Interest interest_;
   std::optional<topics::DurableId> durable_;
   bool is_served_;
+  std::optional<Index> told_;  // Of the deletions up to here. A client of 0.1 does not keep track.
   std::int64_t credit_bytes_;  // Below zero after a batch that was larger than the rest of it.
   std::map<std::string, Cursor> cursors_;
   std::size_t position_bytes_ = 0;
@@ -112,6 +115,7 @@ class Subscription {
   bool has_skipped_ = false;    // To the newest, in this turn.
   std::size_t sent_bytes_ = 0;  // Of its batch, if that goes in parts.
   std::shared_ptr<Bytes> held_;
+  Index held_index_{};
 };
 
 }  // namespace tanist::delivery

@@ -8,7 +8,7 @@ Result<> create_durable(Proposer& proposer, const topics::State& state,
                         const topics::Limits& limits, const topics::DurableId& id,
                         wire::Start start) {
   if (proposer.pending().durables().contains(id)) return {};
-  topics::MoveDurable command{id.key(), {}};
+  topics::MoveDurable command{id.key(), {}, state.applied()};
   std::size_t bytes = 0;
   for (const std::string& topic : state.topics_matching(id.pattern)) {
     bytes += wire::bytes_of_opening(topic);
@@ -28,9 +28,10 @@ void acknowledge_durable(Proposer& proposer, const topics::State& state,
   const bool has_forked =
       request.lineage && state.last_shared_with(*request.lineage) < request.lineage->seen;
   if (claim != nullptr && claim->terms.durable() != nullptr && !has_forked) {
-    const topics::MoveDurable move =
+    topics::MoveDurable move =
         validate_acknowledgement(pending, limits, *claim->terms.durable(), request.positions);
-    if (!move.positions.empty()) proposer.propose(move);
+    if (request.told) move.told = std::min(*request.told, state.applied());
+    if (!move.positions.empty() || move.told) proposer.propose(move);
   }
   proposer.reply_on_commit(session, wire::Acknowledged{request.subscription}, wire::cost_of({}));
 }

@@ -22,6 +22,7 @@ struct Config {
   Duration write_timeout = 1s;            // A disk that takes longer has stalled.
   std::size_t max_unacked_bytes = 8_MiB;  // To one follower; beyond it the leader waits.
   std::size_t checkpoint_part_bytes = 256_KiB;
+  std::size_t copy_bytes_per_second = 64_MiB;  // Of old history, so that the feed keeps the disks.
   std::uint64_t seed = 0;
 
   /// How long a peer may get no further, if it may be silent for `timeout`. By then it has had time

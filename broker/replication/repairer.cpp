@@ -49,33 +49,35 @@ void Repairer::on_bulk_heard(BrokerId peer) {
   }
 }
 
-void Repairer::flush() {
+void Repairer::flush(std::optional<BrokerId> leader) {
   std::erase_if(supplying_, [this](const auto& asked) {
     return supply(asked.first, supplying_.at(asked.first));
   });
   if (asking_ && context_.now >= std::min(asking_->deadline, asking_->final_deadline))
     end_asking(false);
-  if (!asking_ && context_.now >= rest_until_ && context_.health.has_room) ask();
+  if (!asking_ && context_.now >= rest_until_ && context_.health.has_room) ask(leader);
 }
 
-void Repairer::ask() {
+void Repairer::ask(std::optional<BrokerId> leader) {
   if (context_.log.archive().is_repairing()) return;
-  if (wanted_.empty()) wanted_ = context_.log.archive().take_missing(entries_per_fetch);
+  const bool begins_round = wanted_.empty();
+  if (begins_round) wanted_ = context_.log.archive().take_missing(entries_per_fetch);
   if (wanted_.empty()) return;
   if (peers_ != context_.peers) {
     peers_ = context_.peers;
     peer_ = unhelpful_peers_ = denying_peers_ = 0;
   }
   if (unhelpful_peers_ == peers_.size()) return end_round();
+  if (begins_round && peers_[peer_] == leader) peer_ = (peer_ + 1) % peers_.size();
   const Duration timeout = context_.config.leader_timeout;
-  asking_ = {context_.random.nonzero(), context_.now + fetch_timeouts * timeout,
+  asking_ = {context_.random.nonzero(), context_.now, context_.now + fetch_timeouts * timeout,
              context_.now + longest_fetch_timeouts * timeout};
   context_.send(peers_[peer_], wire::Fetch{asking_->ticket, wanted_});
 }
 
 void Repairer::end_asking(bool peer_has_none) {
   std::vector<storage::Entry> received = std::move(asking_->received);
-  asking_.reset();
+  const Instant asked_at = std::exchange(asking_, std::nullopt)->asked_at;
   if (received.empty()) {
     peer_ = (peer_ + 1) % peers_.size();
     ++unhelpful_peers_;
@@ -86,10 +88,23 @@ void Repairer::end_asking(bool peer_has_none) {
   std::erase_if(wanted_, [&](Position wanted) {
     return std::ranges::binary_search(received, wanted, {}, &storage::Entry::position);
   });
-  context_.log.archive().repair({std::move(received)});
+  std::size_t bytes = 0;
+  for (storage::Entry& entry : received) bytes += storage::record_size(gathered_.emplace_back(std::move(entry)));
+  rest_until_ = asked_at + Duration(bytes * 1'000'000 / context_.config.copy_bytes_per_second);
+
+  // A compaction would write smaller packs all over again.
+  gathered_bytes_ += bytes;
+  if (wanted_.empty() || gathered_bytes_ > context_.config.max_unacked_bytes) write_gathered();
+}
+
+void Repairer::write_gathered() {
+  if (std::exchange(gathered_bytes_, 0) == 0) return;
+  std::ranges::sort(gathered_, {}, &storage::Entry::position);
+  context_.log.archive().repair({std::exchange(gathered_, {})});
 }
 
 void Repairer::end_round() {
+  write_gathered();
   storage::Archive& archive = context_.log.archive();
   // Subscribers are told of a gap only if every peer has denied it. Silence is no denial (P1).
   if (denying_peers_ == peers_.size()) {
@@ -106,7 +121,7 @@ void Repairer::end_round() {
 bool Repairer::supply(BrokerId peer, Supplying& supplying) {
   storage::Log& log = context_.log;
   if (!log.archive().is_loaded()) return false;  // "I have none" must be true.
-  for (; !supplying.entries.empty() && supplying.bytes < context_.config.max_unacked_bytes / 2;
+  for (; !supplying.entries.empty() && supplying.bytes < context_.config.max_unacked_bytes / 8;
        supplying.entries.pop_front()) {
     const Position position = supplying.entries.front();
     // What lies beyond our log may yet come, or lie in a pack that we cannot interpret yet.

@@ -24,12 +24,14 @@ class Repairer {
 
   /// Part of a large frame has come, which may be the entry that we wait for.
   void on_bulk_heard(BrokerId peer);
-  void flush();
+  /// The leader is asked last, since the live feed shares its disk and its links.
+  void flush(std::optional<BrokerId> leader);
 
  private:
   /// Our request to one peer.
   struct Asking {
     std::uint64_t ticket;
+    Instant asked_at;
     Instant deadline;
     Instant final_deadline;
     std::vector<storage::Entry> received{};
@@ -44,7 +46,8 @@ class Repairer {
   };
 
   void on(const wire::Fetched& fetched);
-  void ask();
+  void ask(std::optional<BrokerId> leader);
+  void write_gathered();
   void end_asking(bool peer_has_none);
   void end_round();
 
@@ -55,6 +58,8 @@ class Repairer {
   std::vector<BrokerId> peers_;   // Of this round.
   std::size_t peer_ = 0;          // We stay with one for as long as it helps.
   std::vector<Position> wanted_;  // By index.
+  std::vector<storage::Entry> gathered_;  // For one pack.
+  std::size_t gathered_bytes_ = 0;
   std::size_t unhelpful_peers_ = 0;
   std::size_t denying_peers_ = 0;
   std::optional<Asking> asking_;

@@ -211,7 +211,7 @@ void Replica::decide() {
 }
 
 Effects Replica::flush() {
-  repairer_.flush();
+  repairer_.flush(follower_->leader());
   if (leader_) {
     leader_->flush();
   } else {

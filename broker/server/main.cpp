@@ -90,6 +90,8 @@ void declare_disk_flags(Command& command, Settings& settings) {
   command.size("--disk-budget",
                "For the data folder, besides messages in flight; half is for history",
                settings.node.log.budget.bytes, 16_MiB, 1ULL << 50U);
+  command.size("--copy-rate", "How much old history it fetches from other brokers in a second",
+               settings.node.replication.copy_bytes_per_second, 1_MiB, 1ULL << 40U);
   command.size("--min-free", "Messages are rejected while the disk has less room",
                settings.min_free_bytes, 0, 1ULL << 50U);
   wire::Retention& retention = settings.node.limits.retention;

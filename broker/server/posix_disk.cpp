@@ -23,6 +23,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t max_open_files = 2;
 constexpr std::size_t least_dropped_bytes = 4_MiB;
+constexpr std::size_t background_piece_bytes = std::size_t{256} << 10U;
 constexpr Duration descriptor_retry = 10ms;
 
 Descriptor open_folder(const fs::path& folder) {
@@ -63,6 +64,7 @@ Error PosixDisk::failure(std::string_view action, const std::string& file) const
 PosixDisk PosixDisk::for_another_thread() const {
   PosixDisk disk(folder_, Descriptor(::fcntl(descriptor_.get(), F_DUPFD_CLOEXEC, 0)));
   disk.waits_for_descriptors_ = waits_for_descriptors_;
+  disk.piece_bytes_ = background_piece_bytes;
   return disk;
 }
 
@@ -151,14 +153,32 @@ Result<> PosixDisk::write(const std::string& file, std::size_t position,
   const auto opened = open_for_writing(file);
   TRY(opened);
   (*opened)->last_written_at = position;
-  std::vector<iovec> vectors;
-  for (const std::string_view part : parts) {
-    if (!part.empty()) vectors.push_back({const_cast<char*>(part.data()), part.size()});
+  const int descriptor = (*opened)->descriptor.get();
+  std::vector<iovec> piece;
+  std::size_t bytes = 0;
+  for (std::string_view part : parts) {
+    while (!part.empty()) {
+      const std::size_t taken = std::min(part.size(), piece_bytes_ - bytes);
+      piece.push_back({const_cast<char*>(part.data()), taken});
+      part.remove_prefix(taken);
+      bytes += taken;
+      if (bytes < piece_bytes_) continue;
+      TRY(write_all(file, descriptor, position, piece));
+      constexpr unsigned and_wait = SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+      if (::sync_file_range(descriptor, static_cast<off_t>(position), static_cast<off_t>(bytes), and_wait) != 0)
+        return failure("write", file);
+      position += std::exchange(bytes, 0);
+      piece.clear();
+    }
   }
-  for (std::span<iovec> left = vectors; !left.empty();) {
+  return write_all(file, descriptor, position, piece);
+}
+
+Result<> PosixDisk::write_all(const std::string& file, int descriptor, std::size_t position, std::span<iovec> left) const {
+  while (!left.empty()) {
     const auto count = static_cast<int>(std::min<std::size_t>(left.size(), IOV_MAX));
     const ssize_t result =
-        ::pwritev((*opened)->descriptor.get(), left.data(), count, static_cast<off_t>(position));
+        ::pwritev(descriptor, left.data(), count, static_cast<off_t>(position));
     if (result < 0 && errno != EINTR) return failure("write", file);
 
     auto written = static_cast<std::size_t>(std::max<ssize_t>(result, 0));

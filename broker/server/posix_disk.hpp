@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/uio.h>
+
 #include <atomic>
 #include <filesystem>
 #include <map>
@@ -18,7 +20,8 @@ class PosixDisk final : public storage::Disk {
 
   const std::filesystem::path& folder() const { return folder_; }
 
-  /// It shares the lock.
+  /// It shares the lock. It sends a large write to the device a piece at a time, so that no sync of
+  /// the log waits behind all of it.
   PosixDisk for_another_thread() const;
 
   /// While this is set, a thread that can open no more files waits until it can, as for a disk that
@@ -56,11 +59,13 @@ class PosixDisk final : public storage::Disk {
 
   Descriptor open_file(const std::string& file, int flags) const;
   Result<OpenFile*> open_for_writing(const std::string& file);
+  Result<> write_all(const std::string& file, int descriptor, std::size_t position, std::span<iovec> left) const;
   Error failure(std::string_view action, const std::string& file) const;
 
   std::filesystem::path folder_;
   Descriptor descriptor_;
   std::shared_ptr<std::atomic<bool>> waits_for_descriptors_ = std::make_shared<std::atomic<bool>>();
+  std::size_t piece_bytes_ = SIZE_MAX;
   std::map<std::string, OpenFile> open_files_;  // The last segment and the mark, mostly.
 };
 

@@ -57,6 +57,7 @@ struct PositionRecord {
 struct DurableRecord {
   std::string key;
   std::vector<PositionRecord> positions;
+  wire::Tagged<1, Index> told{};
 };
 
 struct DeletionRecord {
@@ -64,6 +65,7 @@ struct DeletionRecord {
   Index entry;
   Generation generation;
   Offset end;
+  std::vector<PositionRecord> positions;  // Each names a durable subscription, by its key.
 };
 
 struct CheckpointRecord {

@@ -4,8 +4,8 @@
 
 namespace tanist::topics {
 
-Bytes encode(const Command& command) {
-  const wire::Frame frame = wire::codec::encode(command);
+Bytes encode(const Command& command, Level level) {
+  const wire::Frame frame = wire::codec::encode(command, level);
   const auto head_size = static_cast<std::uint32_t>(frame.head.size());
   std::string data;
   data.reserve(sizeof head_size + head_size + frame.body.size());

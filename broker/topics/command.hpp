@@ -94,6 +94,7 @@ struct ReadyClaim {
 struct MoveDurable {
   std::string durable;  // A `DurableId::key`.
   std::vector<wire::TopicPosition> positions;
+  wire::Tagged<1, Index> told{};
 };
 
 struct DeleteDurable {
@@ -104,7 +105,8 @@ using Command = std::variant<OpenClaim, SuspendClaim, ReviveClaim, EndClaim, Sto
                              RefuseBatch, TrimTopics, SetRetention, DeleteTopic, SetStrength,
                              ReadyClaim, MoveDurable, DeleteDurable>;
 
-Bytes encode(const Command& command);
+/// `level` is that of the cluster.
+Bytes encode(const Command& command, Level level = highest_level);
 Result<Command> decode_command(const Bytes& data);
 
 }  // namespace tanist::topics

@@ -1,52 +1,58 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 
-#include "coordination/base/ids.hpp"
+#include "coordination/wire/terms.hpp"
 
 namespace tanist::topics {
 
 /// Where the topics that were deleted most recently had ended, so that a subscriber is told exactly
-/// what it had yet to get (P3). Only those of level 2 are in the checkpoint, so a restart may
-/// forget older ones.
+/// what it had yet to get (P3).
 class Deletions {
  public:
+  // Beyond either, the oldest is forgotten.
   static constexpr std::size_t max_kept = 10'000;
+  static constexpr std::size_t max_positions = 1'000'000;
 
   struct Deletion {
+    std::string topic;
     Index entry;
     Generation generation;
     Offset end;
-    bool is_saved = true;
+    std::map<wire::DurableId, Offset> positions{};  // Of the durable subscriptions that had one.
+    bool is_saved = true;  // Level 1 has no room for it in a checkpoint, so a restart may forget it.
   };
 
-  void add(const std::string& topic, Deletion deletion) {
-    if (by_age_.size() == max_kept) {
-      kept_.erase(by_age_.front());
-      by_age_.pop_front();
+  void add(Deletion deletion) {
+    positions_ += deletion.positions.size();
+    entries_.emplace(deletion.topic, deletion.entry);
+    by_age_.push_back(std::move(deletion));
+    for (; by_age_.size() > max_kept || positions_ > max_positions; by_age_.pop_front()) {
+      positions_ -= by_age_.front().positions.size();
+      entries_.erase({by_age_.front().topic, by_age_.front().entry});
     }
-    kept_.emplace(by_age_.emplace_back(topic, deletion.entry), deletion);
-  }
-
-  /// Null if there is none.
-  const Deletion* first_after(Index entry, const std::string& topic) const {
-    if (by_age_.empty() || by_age_.back().second <= entry) return nullptr;
-    const auto found = kept_.upper_bound({topic, entry});
-    return found != kept_.end() && found->first.first == topic ? &found->second : nullptr;
   }
 
   /// Oldest first.
-  void for_each(const auto& visit) const {
-    for (const Key& key : by_age_) visit(key.first, kept_.at(key));
+  auto first_after(Index entry) const { return std::ranges::upper_bound(by_age_, entry, {}, &Deletion::entry); }
+  auto begin() const { return by_age_.begin(); }
+  auto end() const { return by_age_.end(); }
+
+  /// Null if there is none.
+  const Deletion* first_after(Index entry, const std::string& topic) const {
+    if (by_age_.empty() || by_age_.back().entry <= entry) return nullptr;
+    const auto found = entries_.upper_bound({topic, entry});
+    return found != entries_.end() && found->first == topic ? &*first_after(found->second - 1) : nullptr;
   }
 
  private:
-  using Key = std::pair<std::string, Index>;
-
-  std::map<Key, Deletion> kept_;
-  std::deque<Key> by_age_;
+  std::deque<Deletion> by_age_;
+  std::set<std::pair<std::string, Index>> entries_;
+  std::size_t positions_ = 0;
 };
 
 }  // namespace tanist::topics

@@ -131,7 +131,9 @@ void Metadata::delete_topic(const std::string& name) {
 Result<> Metadata::move_durable(const MoveDurable& command) {
   const std::optional<DurableId> id = DurableId::from_key(command.durable);
   if (!id) return fail(Errc::corrupt, "a command about a malformed durable subscription");
-  auto& positions = durables_[*id].positions;
+  Durable& durable = durables_[*id];
+  durable.told = std::max(durable.told, command.told.value_or(Index{0}));
+  auto& positions = durable.positions;
   for (const wire::TopicPosition& position : command.positions) {
     if (position.generation != generation_of(position.topic) || position.next == Offset{0})
       continue;

@@ -20,6 +20,7 @@ struct Topic : Ownership {
 struct Durable : Ownership {
   /// By topic, the first offset that is not acknowledged. A missing one is 0.
   std::map<std::string, Offset> positions{};
+  Index told{};  // Its subscribers have been told of the deletions up to here.
 };
 
 /// Topics, durable subscriptions and claims, without the messages. It is the same on every broker

@@ -51,6 +51,19 @@ TopicRecord record_of(const std::string& name, const Topic& topic, const History
   return record;
 }
 
+DeletionRecord record_of(const Deletions::Deletion& deletion) {
+  DeletionRecord record{deletion.topic, deletion.entry, deletion.generation, deletion.end};
+  for (const auto& [durable, next] : deletion.positions) record.positions.push_back({durable.key(), next});
+  return record;
+}
+
+Deletions::Deletion deletion_of(const DeletionRecord& record) {
+  Deletions::Deletion deletion{record.topic, record.entry, record.generation, record.end};
+  for (const auto& [key, next] : record.positions)
+    deletion.positions[DurableId::from_key(key).value_or(DurableId{})] = next;
+  return deletion;
+}
+
 History history_from(TopicRecord record) {
   std::vector<Batch> batches;
   batches.reserve(record.batches.size());
@@ -83,9 +96,9 @@ storage::Checkpoint State::snapshot() const {
   wire::codec::Encoder encoder(level());
   CheckpointRecord tagged{.deletions = std::vector<DeletionRecord>()};
   if (configuration_) tagged.configuration = *configuration_;
-  deletions_.for_each([&](const std::string& topic, const Deletions::Deletion& one) {
-    if (one.is_saved) tagged.deletions->push_back({topic, one.entry, one.generation, one.end});
-  });
+  for (const Deletions::Deletion& deletion : deletions_) {
+    if (deletion.is_saved) tagged.deletions->push_back(record_of(deletion));
+  }
   encoder.begin_record(tagged);
   encoder.write(epoch_starts_);
   encoder.write(static_cast<std::uint32_t>(metadata_.claims().size()));
@@ -95,6 +108,7 @@ storage::Checkpoint State::snapshot() const {
   std::vector<TopicRecord> claimed;
   for (const auto& [id, durable] : metadata_.durables()) {
     durables.push_back({id.key()});
+    if (durable.told != Index{0}) durables.back().told = durable.told;
     for (const auto& [topic, next] : durable.positions)
       durables.back().positions.push_back({topic, next});
     if (!durable.ranking.empty()) claimed.push_back(record_of(id.key(), Topic{durable}, {}));
@@ -122,7 +136,7 @@ Result<State> State::restore(const storage::Checkpoint& checkpoint) {
   Index deleted_at{};
   for (const DeletionRecord& one : records->deletions.value_or(std::vector<DeletionRecord>())) {
     if (std::exchange(deleted_at, one.entry) >= one.entry) return unsound;
-    state.deletions_.add(one.topic, {one.entry, one.generation, one.end});
+    state.deletions_.add(deletion_of(one));
   }
 
   Metadata::Topics topics;
@@ -145,6 +159,7 @@ Result<State> State::restore(const storage::Checkpoint& checkpoint) {
   for (const DurableRecord& record : records->durables) {
     const auto id = DurableId::from_key(record.key);
     if (!id) return unsound;
+    durables[*id].told = record.told.value_or(Index{0});
     auto& positions = durables[*id].positions;
     for (const auto& [topic, next] : record.positions) positions[topic] = next;
   }

@@ -25,11 +25,7 @@ Result<Change> State::apply(const storage::Entry& entry) {
   auto command = decode_command(entry.data);
   TRY(command);
   std::optional<Target> reranked = metadata_.claims_changed_by(*command);
-  if (const auto* deleted = std::get_if<DeleteTopic>(&*command)) {
-    if (const Topic& topic = metadata_.topic_named(deleted->topic); topic.end > Offset{0})
-      deletions_.add(deleted->topic,
-                     {applied(), topic.generation, topic.end, configuration_.has_value()});
-  }
+  if (const auto* deleted = std::get_if<DeleteTopic>(&*command)) note_deletion(deleted->topic);
   TRY(metadata_.apply(applied(), *command));
   if (auto* stored = std::get_if<StoreBatch>(&*command)) {
     History& history = histories_[stored->topic];
@@ -50,6 +46,16 @@ Result<Change> State::apply(const storage::Entry& entry) {
     }
   }
   return reranked ? Change{Change::Kind::claims, std::move(*reranked)} : Change{};
+}
+
+void State::note_deletion(const std::string& name) {
+  const Topic& topic = metadata_.topic_named(name);
+  if (topic.end == Offset{0}) return;
+  Deletions::Deletion deletion{name, applied(), topic.generation, topic.end, {}, level() > Level::one};
+  for (const auto& [id, durable] : metadata_.durables()) {
+    if (durable.positions.contains(name)) deletion.positions[id] = durable.positions.at(name);
+  }
+  deletions_.add(std::move(deletion));
 }
 
 Result<Change> State::configure(const Bytes& data) {

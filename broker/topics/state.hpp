@@ -82,6 +82,7 @@ class State {
 
  private:
   Result<Change> configure(const Bytes& data);
+  void note_deletion(const std::string& name);
   void trim(const std::string& topic, Offset first);
 
   Position applied_;

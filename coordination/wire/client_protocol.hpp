@@ -91,6 +91,9 @@ struct Subscribe {
   /// Set on resuming. Any other topic that matches was made since, and begins at 0.
   std::optional<std::vector<TopicPosition>> positions{};
   Tagged<1, Lineage> lineage{};  // That the positions belong to.
+
+  /// It has been told of every deletion up to this entry, also of topics that are not in `positions`.
+  Tagged<2, Index> told{};
 };
 
 struct Credit {
@@ -112,6 +115,7 @@ struct Acknowledge {
   HandleId subscription;
   std::vector<TopicPosition> positions;
   Tagged<1, Lineage> lineage{};  // Until this leader has checked it, with `Subscribed`.
+  Tagged<2, Index> told{};  // The application has been told of the deletions up to here.
 };
 
 /// Names a request of the application's, on any leader.
@@ -227,7 +231,7 @@ struct Deliver {
   Offset topic_end;
   std::string publisher;
   Bytes batch;
-  Tagged<1, Index> seen{};  // For the subscriber's `Lineage`, as in the frames below.
+  Tagged<1, Index> entry{};
 };
 
 /// Some bytes of a batch that is larger than a window. Its `Deliver` follows, with the last of
@@ -246,7 +250,7 @@ struct Skip {
   std::string topic;
   Generation generation;
   Offset to;
-  Tagged<1, Index> seen{};
+  Tagged<1, Index> seen{};  // For the subscriber's `Lineage`.
   Tagged<2, SkipCause> cause{};
 };
 
@@ -254,7 +258,7 @@ struct Skip {
 struct TopicDeleted {
   HandleId subscription;
   std::string topic;
-  Tagged<1, Index> seen{};
+  Tagged<1, Index> entry{};  // Of the deletion, if the broker still knows it.
 };
 
 struct OwnerChanged {

@@ -7,6 +7,7 @@
 #include "broker/topics/retention.hpp"
 #include "coordination/wire/batch.hpp"
 #include "coordination/wire/peer_protocol.hpp"
+#include "coordination/wire/codec.hpp"
 #include "tests/sim/fake_disk.hpp"
 
 namespace tanist::fuzz {
@@ -17,8 +18,11 @@ void frames(std::string_view bytes) {
   unpacker.add(Bytes(std::string(bytes.substr(0, bytes.size() / 3))));
   unpacker.add(Bytes(std::string(bytes.substr(bytes.size() / 3))));
   for (auto frame = unpacker.next(); frame && *frame; frame = unpacker.next()) {
+    // Tagged fields come last, and those that are not known are dropped.
     const auto round_trip = [&](const auto& decoded) {
-      CHECK(!decoded || wire::encode(*decoded) == **frame);
+      if (!decoded) return;
+      const wire::Frame again = wire::codec::encode(*decoded, Level::one);
+      CHECK((*frame)->head.view().starts_with(again.head.view()) && again.body == (*frame)->body);
     };
     round_trip(wire::decode_request(**frame));
     round_trip(wire::decode_reply(**frame));

@@ -92,6 +92,9 @@ TEST(GoldenRequests, EveryQuestionHasItsBytes) {
       {AskDurables{.after = "#job\ta/+"}, "08 08000000'#job\ta/+'"},
       {AskDeleteDurable{.name = "job"}, "09 03000000'job'"},
       {AskSurvey{.time = 1s}, "0a 40420f0000000000"},
+      {AskUpgrade{}, "0b"},
+      {AskAddBroker{.broker = BrokerId{0x12}, .stays_learner = true}, "0c 12000000 01"},
+      {AskRemoveBroker{.broker = BrokerId{0x12}}, "0d 12000000"},
   };
   for (const auto& sample : samples) {
     expect_frame<Request>({Query{.query = HandleId{0x11}, .question = sample.value},

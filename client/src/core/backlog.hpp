@@ -28,7 +28,9 @@ struct Missed {
 };
 
 /// The topic was deleted. The subscription goes on at offset 0.
-struct Restarted {};
+struct Restarted {
+  Index entry{};  // 0 if it is not known.
+};
 
 /// The cluster has gone back in time. The offsets [to, from) will come again, with other messages.
 struct Rewound {

@@ -26,6 +26,7 @@ void Inbox::send_subscribe() {
       static_cast<std::int64_t>(options_.buffer_bytes) - static_cast<std::int64_t>(held_credit_)};
   if (has_started_) request.positions.emplace();
   request.lineage = lineage_;
+  request.told = told_;
   for (const auto& [topic, cursor] : cursors_) request.positions->push_back(cursor.position);
   owed_credit_ = 0;
   if (!is_closing_) out_.send.emplace_back(std::move(request));
@@ -34,7 +35,7 @@ void Inbox::send_subscribe() {
 
 void Inbox::on_connection_lost() {
   is_subscribe_sent_ = is_subscribed_ = false;
-  acknowledging_.clear();
+  acknowledging_.reset();
 }
 
 Inbox::Cursor& Inbox::cursor_of(const std::string& topic) {
@@ -54,6 +55,9 @@ Result<> Inbox::on(const wire::Subscribed& subscribed) {
   parts_ = {};
   is_subscribed_ = true;
   lineage_ = subscribed.lineage;
+  // For a durable subscription the cluster knows that. After a rewind, later entries are others.
+  const Index now = lineage_.value_or(wire::Lineage{}).seen;
+  told_ = has_started_ || !interest().durable.empty() ? std::min(told_, now) : now;
   for (const wire::Opening& opening : subscribed.openings) adopt(opening);
   free_credit(0);
   if (std::exchange(has_started_, true)) return {};
@@ -76,12 +80,18 @@ Result<> Inbox::on(const wire::Rewind& rewind) {
 
   // The leader has ignored what was acknowledged on the other branch, and must never hear it again.
   unconfirmed_.erase(to.topic);
+  deletion_taken_ = deletion_confirmed_ = {};
   push({to.topic, to.generation, Rewound{from, to.next}});
   return {};
 }
 
 void Inbox::note_seen(std::optional<Index> entry) {
   if (lineage_ && entry) lineage_->seen = std::max(lineage_->seen, *entry);
+}
+
+void Inbox::note_told(std::optional<Index> entry) {
+  note_seen(entry);
+  told_ = std::max(told_, entry.value_or(Index{0}));
 }
 
 void Inbox::adopt(const wire::Opening& opening) {
@@ -101,14 +111,14 @@ void Inbox::adopt(const wire::Opening& opening) {
 }
 
 /// A broker may no longer know where the topic ended, so what was last heard of that is told too.
-void Inbox::push_deletion(const Cursor& cursor) {
+void Inbox::push_deletion(const Cursor& cursor, Index entry) {
   const wire::TopicPosition& position = cursor.position;
   if (position.next < cursor.end) {
     push({position.topic, position.generation,
           Missed{position.next, cursor.end, options_.max_lag.has_value(), false,
                  wire::SkipCause::deletion}});
   }
-  push({position.topic, {}, Restarted{}});
+  push({position.topic, {}, Restarted{entry}});
 }
 
 Result<> Inbox::on(const wire::DeliverPart& part) {
@@ -130,7 +140,7 @@ Result<> Inbox::on(const wire::Deliver& deliver) {
   cursor.position.next = end;
   cursor.position.generation = deliver.generation;
   cursor.end = deliver.topic_end;
-  note_seen(deliver.seen);
+  note_told(deliver.entry);
   push({deliver.topic, deliver.generation,
         Delivered{from, from, end, cursor.start, deliver.first_offset, deliver.publisher,
                   std::move(batch)}});
@@ -150,8 +160,8 @@ Result<> Inbox::on(const wire::Skip& skip) {
 
 Result<> Inbox::on(const wire::TopicDeleted& deleted) {
   if (!has_started_) return out_of_order();
-  note_seen(deleted.seen);
-  push_deletion(cursor_of(deleted.topic));
+  note_told(deleted.entry);
+  push_deletion(cursor_of(deleted.topic), deleted.entry.value_or(Index{0}));
   const Generation gone = cursors_.extract(deleted.topic).mapped().position.generation;
   // So that the next leader can tell which deletions are news. No handover is as old as that.
   if (!has_wildcard(interest().pattern))
@@ -185,6 +195,10 @@ std::optional<Item> Inbox::take() {
   if (holds_credit(*item)) free_credit(item->cost());
 
   if (const auto* rewound = std::get_if<Rewound>(&item->what)) on_told(item->topic, *rewound);
+  if (const auto* restarted = std::get_if<Restarted>(&item->what); restarted != nullptr && !interest().durable.empty()) {
+    deletion_taken_ = std::max(deletion_taken_, restarted->entry);
+    send_acknowledgements();
+  }
   Cursor* cursor = find_cursor(item->topic, item->generation);
   if (cursor == nullptr) return item;
   if (const auto* delivered = std::get_if<Delivered>(&item->what)) {
@@ -256,15 +270,18 @@ void Inbox::acknowledge_gap(const std::string& topic, Offset to) {
 }
 
 void Inbox::send_acknowledgements() {
-  if (!is_subscribe_sent_ || !acknowledging_.empty() || unconfirmed_.empty()) return;
-  for (const auto& [topic, position] : unconfirmed_) acknowledging_.push_back(position);
-  wire::Acknowledge request{id_, acknowledging_};
-  if (!is_subscribed_) request.lineage = lineage_;
-  out_.send.emplace_back(std::move(request));
+  if (!is_subscribe_sent_ || acknowledging_ || !has_unconfirmed()) return;
+  acknowledging_ = {id_};
+  for (const auto& [topic, position] : unconfirmed_) acknowledging_->positions.push_back(position);
+  if (!is_subscribed_) acknowledging_->lineage = lineage_;
+  if (deletion_taken_ > deletion_confirmed_) acknowledging_->told = deletion_taken_;
+  out_.send.emplace_back(*acknowledging_);
 }
 
 Result<> Inbox::on(const wire::Acknowledged&) {
-  for (const wire::TopicPosition& confirmed : std::exchange(acknowledging_, {})) {
+  const wire::Acknowledge sent = std::exchange(acknowledging_, {}).value_or(wire::Acknowledge{});
+  if (sent.told) deletion_confirmed_ = std::min(*sent.told, deletion_taken_);
+  for (const wire::TopicPosition& confirmed : sent.positions) {
     const auto furthest = unconfirmed_.find(confirmed.topic);
     if (furthest != unconfirmed_.end() && furthest->second.generation == confirmed.generation &&
         furthest->second.next == confirmed.next)

@@ -49,7 +49,7 @@ class Inbox {
   void close() { is_closing_ = true; }
 
   /// It is closing, and every acknowledgement is committed.
-  bool is_done() const { return is_closing_ && unconfirmed_.empty(); }
+  bool is_done() const { return is_closing_ && !has_unconfirmed(); }
   void describe(std::vector<wire::Activity>& activities) const;
 
  private:
@@ -78,11 +78,13 @@ class Inbox {
   Cursor* find_cursor(const std::string& topic, Generation generation);
   void adopt(const wire::Opening& opening);
   void note_seen(std::optional<Index> entry);
-  void push_deletion(const Cursor& cursor);
+  void note_told(std::optional<Index> entry);
+  void push_deletion(const Cursor& cursor, Index entry = {});
   void push(Item item);
   bool holds_credit(const Item& item) const;
   void on_told(const std::string& topic, const Rewound& rewound);
   void free_credit(std::size_t bytes);
+  bool has_unconfirmed() const { return !unconfirmed_.empty() || deletion_taken_ > deletion_confirmed_; }
   void send_acknowledgements();
 
   HandleId id_;
@@ -90,6 +92,7 @@ class Inbox {
   Effects& out_;
   std::map<std::string, Cursor> cursors_;
   wire::Tagged<1, wire::Lineage> lineage_;  // Of the positions. A broker of 0.1 gives none.
+  Index told_{};  // Deletions and batches come in the order of the log, and this was the last.
   bool has_started_ = false;
   bool is_closing_ = false;
 
@@ -101,7 +104,9 @@ class Inbox {
   std::size_t owed_credit_ = 0;
 
   std::map<std::string, wire::TopicPosition> unconfirmed_;  // By topic.
-  std::vector<wire::TopicPosition> acknowledging_;          // Sent, and not yet confirmed.
+  Index deletion_taken_{};  // The last that the application has had,
+  Index deletion_confirmed_{};  // and the last of which the cluster knows that.
+  std::optional<wire::Acknowledge> acknowledging_;  // Sent, and not yet confirmed.
 };
 
 }  // namespace tanist::client

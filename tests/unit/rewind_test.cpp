@@ -1,0 +1,118 @@
+#include "broker/delivery/rewind.hpp"
+
+#include "tests/matchers.hpp"
+
+namespace tanist::delivery {
+namespace {
+
+using testing::Optional;
+
+/// One branch of a history, on which a copy goes its own way.
+struct Branch {
+  Branch() {
+    elect(1);
+    commit(topics::encode(topics::OpenClaim{{}, {"t", "p", 0, wire::ClaimKind::exclusive, 1s}}));
+  }
+
+  void commit(Bytes data) { CHECK(state.apply({{epoch, state.applied() + 1}, std::move(data)})); }
+
+  void elect(std::uint64_t stamp) {
+    epoch = epoch + 1;
+    commit(storage::encode_configuration({.level = Level::two, .voters = {BrokerId{1}}, .stamp = stamp}));
+  }
+
+  void publish(int messages) {
+    for (; messages > 0; --messages)
+      commit(topics::encode(topics::StoreBatch{.topic = "t", .first_offset = end().next, .count = 1}));
+  }
+
+  wire::TopicPosition end() const {
+    return {"t", state.metadata().generation_of("t"), state.metadata().end_of("t")};
+  }
+
+  /// Where a subscriber that has read all of `read` goes back to.
+  std::optional<std::uint64_t> rewinds(const Branch& read, wire::Subscribe request = {.lineage = wire::Lineage{}}) const {
+    if (request.lineage) request.lineage = read.state.lineage();
+    const auto to = RewindCheck(state, request).rewind(read.end());
+    return to ? std::optional(raw(to->next)) : std::nullopt;
+  }
+
+  topics::State state;
+  Epoch epoch{};
+};
+
+class Rewinds : public testing::Test {
+ protected:
+  Rewinds() {
+    lost.publish(3);
+    restored = lost;
+  }
+
+  Branch lost;
+  Branch restored;
+};
+
+TEST_F(Rewinds, NoNumberOfElectionsAndTrimsCausesOne) {
+  for (std::uint64_t election = 0; election < 3 * wire::Lineage::max_epochs; ++election) {
+    restored.elect(election);
+    restored.publish(1);
+  }
+  restored.commit(topics::encode(topics::TrimTopics{{{"t", restored.end().generation, Offset{20}}}}));
+  EXPECT_EQ(restored.rewinds(lost), std::nullopt);
+}
+
+TEST_F(Rewinds, GoToWhereTheBranchesPartHoweverFarTheTopicHasGrown) {
+  lost.publish(5);
+  restored.elect(2);
+  for (int grown = 0; grown < 10; ++grown, restored.publish(1)) EXPECT_THAT(restored.rewinds(lost), Optional(3U));
+}
+
+TEST_F(Rewinds, AnEpochThatIsUsedAgainIsToldByItsStamp) {
+  lost.elect(2);
+  restored.elect(3);
+  lost.publish(2);
+  restored.publish(2);
+  EXPECT_THAT(restored.rewinds(lost), Optional(3U));
+}
+
+TEST_F(Rewinds, ASurvivorsEntriesThatWereNeverCommittedAreNotPassedOver) {
+  lost.elect(2);
+  lost.publish(5);
+  restored.publish(2);
+  restored.elect(3);
+  EXPECT_THAT(restored.rewinds(lost), Optional(3U));
+}
+
+TEST_F(Rewinds, ATopicThatDidNotChangeOnTheLostBranchHasNone) {
+  lost.elect(2);
+  restored.elect(3);
+  restored.publish(2);
+  EXPECT_EQ(restored.rewinds(lost), std::nullopt);
+}
+
+TEST_F(Rewinds, GoToTheOldestMessageIfTheForkIsTrimmed) {
+  lost.publish(5);
+  restored.elect(2);
+  restored.publish(10);
+  restored.commit(topics::encode(topics::TrimTopics{{{"t", restored.end().generation, Offset{6}}}}));
+  EXPECT_THAT(restored.rewinds(lost), Optional(6U));
+}
+
+TEST_F(Rewinds, ATopicThatWasMadeAgainOnTheLostBranchBeginsAnew) {
+  for (Branch* branch : {&lost, &restored}) {
+    branch->elect(branch == &lost ? 2 : 3);
+    branch->commit(topics::encode(topics::DeleteTopic{"t"}));
+    branch->publish(2);
+  }
+  ASSERT_EQ(lost.end().generation, restored.end().generation);
+  EXPECT_THAT(restored.rewinds(lost), Optional(0U));
+}
+
+TEST_F(Rewinds, AClientWithoutALineageHasOneIfItIsAheadAndNotWaiting) {
+  lost.publish(5);
+  EXPECT_THAT(restored.rewinds(lost, {}), Optional(0U));
+  EXPECT_EQ(restored.rewinds(lost, {.interest = {"t", {wire::StartKind::offset, 8, 0}}}), std::nullopt);
+}
+
+}  // namespace
+}  // namespace tanist::delivery

@@ -132,8 +132,10 @@ wire::Subscribed Subscription::describe() {
   for (const std::string& topic : sources_.state.topics_matching(pattern())) cursor_of(topic);
   wire::Subscribed subscribed{key_.handle, {}, sources_.state.lineage()};
   for (auto& [topic, cursor] : cursors_) {
-    subscribed.openings.push_back(
-        {cursor.position, cursor.position.next, sources_.state.metadata().end_of(topic)});
+    const topics::Topic& now = sources_.state.metadata().topic_named(topic);
+    const wire::TopicPosition& position = cursor.position;
+    const bool was_deleted = position.generation != Generation{} && position.generation != now.generation;
+    subscribed.openings.push_back({position, position.next, was_deleted ? position.next : now.end});
     enqueue(cursor);
   }
   return subscribed;

@@ -351,6 +351,7 @@ void SimBroker::use_zookeeper(const replication::EpochRequest& request) {
 
 void SimBroker::accept(const std::shared_ptr<Connection>& connection) {
   if (is_running()) {
+    connection->level = std::min(connection->level, release_);
     connections_[connection->id] = connection;
   } else {
     connection->client->receive_close(*connection);

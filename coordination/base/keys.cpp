@@ -2,12 +2,16 @@
 
 #include <sodium.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace tanist {
 namespace {
 
 constexpr int base64 = sodium_base64_VARIANT_ORIGINAL;
+
+/// Beyond it all are forgotten, which costs each endpoint one handshake more.
+constexpr std::size_t max_remembered_endpoints = 64;
 
 std::string to_base64(const KeyBytes& bytes) {
   std::array<char, sodium_base64_ENCODED_LEN(sizeof(KeyBytes), base64)> text{};
@@ -65,6 +69,41 @@ std::uint64_t SecretKey::mix(const PublicKey& other, std::uint64_t number) const
   std::uint64_t mixed = 0;
   std::memcpy(&mixed, hash.data(), sizeof mixed);
   return mixed;
+}
+
+TrustedKeys::TrustedKeys(std::vector<PublicKey> keys, Reread reread)
+    : reread_(std::move(reread)), keys_(std::move(keys)) {
+  CHECK(!keys_.empty());
+}
+
+std::vector<PublicKey> TrustedKeys::all() const {
+  const std::lock_guard lock(mutex_);
+  return keys_;
+}
+
+bool TrustedKeys::contains(const PublicKey& key) const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::count(keys_, key) > 0;
+}
+
+std::optional<PublicKey> TrustedKeys::next(const std::string& endpoint,
+                                           std::span<const PublicKey> failed) {
+  const std::lock_guard lock(mutex_);
+  // A failure may call for a new key, and one of two keys may have been withdrawn. Otherwise a
+  // failover does not wait for a file system.
+  if (reread_ && (!failed.empty() || keys_.size() > 1)) keys_ = reread_().value_or(keys_);
+  if (!failed.empty()) {
+    if (last_failed_.size() >= max_remembered_endpoints) last_failed_.clear();
+    last_failed_[endpoint] = failed.back();
+  }
+  const auto last_failed = last_failed_.find(endpoint);
+  std::optional<PublicKey> choice;
+  for (const PublicKey& key : keys_) {
+    if (std::ranges::count(failed, key) > 0) continue;
+    choice = key;
+    if (last_failed == last_failed_.end() || last_failed->second != key) break;
+  }
+  return choice;
 }
 
 std::string unguessable_text() { return to_base64(random_bytes()); }

@@ -1,4 +1,6 @@
-// Key files in format 1, what is derived from keys, and the file of a local cluster.
+// Key files in formats 1 and 2, what is derived from keys, and the file of a local cluster.
+#include <fmt/ranges.h>
+
 #include "broker/server/keyring.hpp"
 #include "coordination/base/key_file.hpp"
 #include "coordination/base/user_file.hpp"
@@ -17,6 +19,28 @@ class GoldenKeys : public testing::Test {
         "{{\n  \"cluster\": \"{}\",\n  \"public\": \"{}\",\n  \"secret\": \"{}\",\n"
         "  \"version\": 1{}\n}}\n",
         cluster, own, secret, password.empty() ? "" : ",\n  \"zookeeper\": \"" + password + '"');
+  }
+
+  static std::string rotated_file(const std::vector<std::string>& cluster, const std::string& own,
+                                  const std::string& secret, const std::string& sessions = "",
+                                  const std::vector<std::string>& logins = {}) {
+    const auto list = [](const std::vector<std::string>& items) {
+      return fmt::format("[\n    \"{}\"\n  ]", fmt::join(items, "\",\n    \""));
+    };
+    return fmt::format(
+        "{{\n  \"cluster\": {},\n  \"public\": \"{}\",\n  \"secret\": \"{}\",\n{}"
+        "  \"version\": 2{}\n}}\n",
+        list(cluster), own, secret,
+        sessions.empty() ? "" : "  \"sessions\": \"" + sessions + "\",\n",
+        logins.empty() ? "" : ",\n  \"zookeeper\": " + list(logins));
+  }
+
+  static SessionId session_under(const Credentials& credentials, const std::string& client) {
+    const server::Settings settings{.credentials = credentials};
+    transport::Loop loop;
+    std::optional<server::Permissions> permissions;
+    return server::Keyring(loop, settings, permissions, [] {})
+        .session_of(*PublicKey::parse(client), SessionId{42});
   }
 
   static std::string hex_of(const KeyBytes& key) {
@@ -82,6 +106,66 @@ TEST_F(GoldenKeys, ASessionHasItsKeyedHash) {
   EXPECT_EQ(keyring.session_of(*PublicKey::parse(client_public), SessionId{42}),
             SessionId{0x9875'56e9'9eba'c29d});
   EXPECT_EQ(keyring.session_of(std::nullopt, SessionId{42}), SessionId{42});
+}
+
+// The second pair of the RFC stands for the new cluster key here.
+TEST_F(GoldenKeys, EachStepOfARotationIsRead) {
+  using enum Rotation::Step;
+  const std::vector both{cluster_public, client_public};
+  const std::vector<std::string> logins{"tanist:word", "tanist-3p7bfXt9:other"};
+  for (const auto& [step, trusted, own, secret] :
+       {std::tuple{trust_new, both, cluster_public, cluster_secret},
+        {serve_new, both, client_public, client_secret},
+        {retire_old, {client_public}, client_public, client_secret}}) {
+    std::filesystem::remove(name + ".key");
+    const Credentials read = load(rotated_file(trusted, own, secret, cluster_secret, logins));
+    EXPECT_TRUE(read.is_cluster_key());
+    EXPECT_EQ(read.key.reveal(), secret);
+    EXPECT_EQ(read.trusted->all().size(), trusted.size());
+    EXPECT_EQ(read.rotation.value().step, step);
+    EXPECT_EQ(read.rotation.value().old_login, logins[0]);
+    EXPECT_EQ(read.rotation.value().new_login, logins[1]);
+    EXPECT_EQ(session_under(read, client_public), SessionId{0x9875'56e9'9eba'c29d});
+  }
+}
+
+TEST_F(GoldenKeys, TheFilesOfEveryRotationHaveTheirTextAndKeepTheSessions) {
+  Credentials current = load(key_file(cluster_public, cluster_public, cluster_secret, "word"));
+  std::string old_login = "tanist:word";
+  for (const std::string& made : {name + "-second", name + "-third"}) {
+    const std::string old = current.cluster.text();
+    const std::string fresh = create_rotation_files(made, current)->text();
+    const Credentials last = load_credentials(made + ".key")->value();
+    const std::vector logins{old_login, last.rotation.value().new_login};
+    EXPECT_THAT(logins[1], testing::StartsWith("tanist-" + fresh.substr(0, 8) + ":"));
+    EXPECT_EQ(deploy::read_file(made + ".step1.key"),
+              rotated_file({old, fresh}, old, current.key.reveal(), cluster_secret, logins));
+    EXPECT_EQ(deploy::read_file(made + ".step2.key"),
+              rotated_file({old, fresh}, fresh, last.key.reveal(), cluster_secret, logins));
+    EXPECT_EQ(deploy::read_file(made + ".key"),
+              rotated_file({fresh}, fresh, last.key.reveal(), cluster_secret, logins));
+    EXPECT_EQ(deploy::read_file(made + ".pub"), fresh + "\n");
+    EXPECT_EQ(session_under(last, client_public), SessionId{0x9875'56e9'9eba'c29d});
+    current = last;
+    old_login = logins[1];
+  }
+}
+
+// Release 0.1 reads only the first.
+TEST_F(GoldenKeys, AClientsFileIsInFormatTwoOnlyForTwoClusterKeys) {
+  const SecretKey key = *SecretKey::parse(client_secret);
+  const PublicKey old = *PublicKey::parse(cluster_public);
+  const PublicKey fresh = SecretKey::generate().public_key();
+  ASSERT_OK(create_client_key_files(name + "-one", key, {old}));
+  EXPECT_EQ(deploy::read_file(name + "-one.key"),
+            key_file(cluster_public, client_public, client_secret));
+  ASSERT_OK(create_client_key_files(name + "-two", key, {old, fresh}));
+  const std::string text =
+      rotated_file({cluster_public, fresh.text()}, client_public, client_secret);
+  EXPECT_EQ(deploy::read_file(name + "-two.key"), text);
+  const Credentials read = load(text);
+  EXPECT_FALSE(read.is_cluster_key());
+  EXPECT_EQ(read.trusted->all(), (std::vector{old, fresh}));
 }
 
 // An alert compares it between brokers, which may be of different versions.

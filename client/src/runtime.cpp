@@ -75,9 +75,9 @@ std::string Runtime::explain(transport::HandshakeFailure handshake_failure) cons
   }
   if (cluster_key_.empty())
     return "this client has a key file, but the cluster has no keys, and would not encrypt";
-  return cluster_key_ == credentials_->cluster.text()
-             ? ""
-             : "this client's key file was made for another cluster";
+  const Result<PublicKey> served = PublicKey::parse(cluster_key_);
+  if (served && credentials_->trusted->contains(*served)) return "";
+  return "this client's key file was made for another cluster, or for another key of this one";
 }
 
 std::unique_ptr<Dispatcher> Runtime::new_dispatcher() {

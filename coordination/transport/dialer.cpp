@@ -3,6 +3,13 @@
 #include <algorithm>
 
 namespace tanist::transport {
+namespace {
+
+/// Of frames that are kept for another handshake. With more, a wrong key ends the connection, and
+/// the next one begins with the other key.
+constexpr std::size_t max_replay_bytes = 1_MiB;
+
+}  // namespace
 
 class Dialer::Impl : public std::enable_shared_from_this<Impl> {
  public:
@@ -12,13 +19,16 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
         handlers_(std::move(handlers)),
         credentials_(credentials),
         timer_(loop),
-        time_left_(timeout) {}
+        time_left_(timeout) {
+    if (credentials_) replay_.emplace();
+  }
 
   // It dials the address that the name had last, so that no failover waits for the name service.
   void dial(const std::string& endpoint) {
     const auto address = parse_endpoint(endpoint);
     if (!address) return close_soon(address.error().message);
     address_ = *address;
+    if (credentials_) choose_cluster_key();
     watch_silence();
     host_.emplace(loop_, address_.host, [this] { on_resolution(); });
     on_resolution();
@@ -27,7 +37,12 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
   const std::optional<Error>& obstacle() const { return obstacle_; }
 
   void send(const wire::Frame& frame) {
-    if (socket_ || host_) channel_.queue(frame);
+    if (!socket_ && !host_) return;
+    channel_.queue(frame);
+    if (!replay_) return;
+    replay_->push_back(frame);
+    replay_bytes_ += sizeof frame + frame.head.size() + frame.body.size();
+    if (replay_bytes_ > max_replay_bytes) replay_.reset();
   }
 
   void flush() {
@@ -74,6 +89,7 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
   void on_packet(Bytes packet) {
     const auto self = shared_from_this();
     heard_ = true;
+    replay_.reset();
     host_.reset();
     obstacle_.reset();
     time_left_ = longest_silence;
@@ -88,8 +104,27 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
     close(next.error().message);
   }
 
+  bool choose_cluster_key() {
+    const auto key = credentials_->trusted->next(address_.endpoint(), failed_keys_);
+    if (key) credentials_->cluster = *key;
+    return key.has_value();
+  }
+
+  // No frame leaves before the handshake is done, so none can arrive twice.
+  bool retry_with_another_key() {
+    if (!credentials_ || heard_) return false;
+    failed_keys_.push_back(credentials_->cluster);
+    if (!choose_cluster_key() || !replay_) return false;
+    socket_.reset();
+    channel_ = Channel();
+    for (const wire::Frame& frame : *replay_) channel_.queue(frame);
+    connect(dialed_host_);
+    return true;
+  }
+
   void on_disconnect() {
     const std::optional<HandshakeFailure> handshake_failure = socket_->handshake_failure();
+    if (handshake_failure == HandshakeFailure::handshake && retry_with_another_key()) return;
     if (!handshake_failure || !handlers_.on_handshake_failed)
       return close(heard_ ? "the connection closed" : "nothing answers");
     const auto self = shared_from_this();
@@ -128,6 +163,9 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
   std::optional<Error> obstacle_;
   Channel channel_;
   std::optional<Socket> socket_;
+  std::vector<PublicKey> failed_keys_;
+  std::optional<std::vector<wire::Frame>> replay_;  // All that was sent, until it is heard.
+  std::size_t replay_bytes_ = 0;
   bool heard_ = false;
   bool closed_ = false;
 };

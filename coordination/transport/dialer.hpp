@@ -18,6 +18,7 @@ class Dialer {
   };
 
   /// `timeout` is for the first packet, which a listener that is busy with handshakes sends late.
+  /// A handshake has failed only once it has failed with each cluster key that `credentials` trust.
   Dialer(Loop& loop, const std::string& endpoint, Handlers handlers,
          const std::optional<Credentials>& credentials = {}, Duration timeout = longest_silence);
   ~Dialer();

@@ -10,6 +10,14 @@ namespace {
 
 constexpr Duration reread_interval = 1s;
 
+void log_cluster_keys(const Credentials& credentials) {
+  std::string others;
+  for (const PublicKey& key : credentials.trusted->all()) {
+    if (key != credentials.cluster) others += ", and also trusts " + key.text();
+  }
+  spdlog::info("this broker serves with the cluster key {}{}", credentials.cluster.text(), others);
+}
+
 }  // namespace
 
 Keyring::Keyring(transport::Loop& loop, const Settings& settings,
@@ -30,6 +38,7 @@ std::optional<Keyring::Reading> Keyring::read(const std::optional<std::string>& 
 }
 
 Result<> Keyring::open() {
+  if (settings_.credentials) log_cluster_keys(*settings_.credentials);
   if (settings_.permissions_file.empty()) {
     if (settings_.credentials)
       spdlog::warn("there are no --permissions, so no client's key is let in");
@@ -73,7 +82,7 @@ void Keyring::adopt(Reading reading) {
 }
 
 bool Keyring::is_broker(const std::optional<PublicKey>& key) const {
-  return !settings_.credentials || key == settings_.credentials->cluster;
+  return !settings_.credentials || (key && settings_.credentials->trusted->contains(*key));
 }
 
 node::SharedRights Keyring::rights_of(const std::optional<PublicKey>& key) const {
@@ -84,7 +93,7 @@ node::SharedRights Keyring::rights_of(const std::optional<PublicKey>& key) const
 }
 
 SessionId Keyring::session_of(const std::optional<PublicKey>& key, SessionId chosen) const {
-  return key ? SessionId{settings_.credentials->key.mix(*key, raw(chosen))} : chosen;
+  return key ? SessionId{settings_.credentials->session_key().mix(*key, raw(chosen))} : chosen;
 }
 
 }  // namespace tanist::server

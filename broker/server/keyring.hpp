@@ -28,7 +28,7 @@ class Keyring {
   bool is_broker(const std::optional<PublicKey>& key) const;
 
   /// What a client's session is called inside the cluster, on every broker alike. It depends on the
-  /// key, so no client can name a session of another's.
+  /// key, so no client can name a session of another's. It outlasts a change of the cluster's key.
   SessionId session_of(const std::optional<PublicKey>& key, SessionId chosen) const;
 
  private:

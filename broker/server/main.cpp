@@ -150,6 +150,7 @@ Result<> load_key(Settings& settings) {
     return fail(Errc::invalid, "--permissions needs --key-file, or no client would have a key");
   }
   settings.zookeeper.password = settings.credentials->zookeeper_password;
+  settings.zookeeper.rotation = settings.credentials->rotation;
   if (settings.credentials->is_cluster_key()) return {};
   return fail(Errc::invalid, "{} is a client's key, and a broker needs the cluster's",
               settings.key_file);

@@ -17,15 +17,20 @@ Result<bool> AclUpdater::advance(Session& session) {
   return !stack_.empty();
 }
 
-// The parent comes last, so that one which is protected needs no look below it.
+// The root comes last, so that once it is protected, nothing below it needs a look. That does not
+// hold for other parents: brokers at different steps of a rotation may have made their children.
 Result<> AclUpdater::visit_next(Session& session) {
   const Visit visit = stack_.back();
-  const Result<bool> is_open = session.needs_protection(visit.path);
-  TRY(is_open);
-  if (!*is_open || visit.children_are_listed) {
-    if (*is_open) TRY(session.protect(visit.path));
-    stack_.pop_back();
-    return {};
+  const bool is_root = stack_.size() == 1;
+  if (is_root || visit.children_are_listed) {
+    const Result<bool> is_open = session.needs_protection(visit.path);
+    TRY(is_open);
+    if (!*is_open || visit.children_are_listed) {
+      if (*is_open && is_root) TRY(session.protect_chroot());
+      if (*is_open) TRY(session.protect(visit.path));
+      stack_.pop_back();
+      return {};
+    }
   }
   const auto names = session.children(visit.path);
   TRY(names);

@@ -4,8 +4,9 @@
 
 namespace tanist::zk {
 
-/// Takes a tree that was made without a password away from everybody else. Clients decide how large
-/// the tree is, so it goes a few znodes at a time, and an election never waits for long.
+/// Takes a tree that was made without a password, or with one that is now retired, away from
+/// everybody else. Clients decide how large the tree is, so it goes a few znodes at a time, and an
+/// election never waits for long.
 class AclUpdater {
  public:
   /// Does nothing while an earlier pass is under way.

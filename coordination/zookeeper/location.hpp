@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "coordination/base/keys.hpp"
 #include "coordination/base/result.hpp"
 
 namespace tanist::zk {
@@ -12,6 +13,7 @@ struct Location {
   std::string servers;     // HOST:PORT,...
   std::string chroot;      // Empty, or a path such as /feeds.
   std::string password{};  // If set, only its holders can change the znodes that they make.
+  std::optional<Rotation> rotation{};  // In place of `password`, once the key has been replaced.
 
   std::string text() const { return servers + chroot; }
 };

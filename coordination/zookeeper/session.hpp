@@ -62,15 +62,29 @@ class Session {
   /// Creates an empty znode and its parents, the chroot included, where they are missing.
   Result<> ensure(const std::string& path);
 
-  /// Whether we have a password, and anybody may change this znode.
+  /// Whether we have a password, and anybody may change this znode. At the last step of a rotation,
+  /// whether anybody but the new login may.
   Result<bool> needs_protection(const std::string& path);
   Result<> protect(const std::string& path);
 
+  /// At the last step of a rotation, hands the levels of the chroot that the old login made to the
+  /// new one. Other levels are not ours, and stay as they are.
+  Result<> protect_chroot();
+
  private:
   struct Handle;
+  struct Acl;
+
+  bool is_retiring() const { return rotation_ && rotation_->step == Rotation::Step::retire_old; }
+
+  /// What we give to a znode.
+  Result<Acl> own_acl();
+  Result<> learn_new_id();
 
   std::string chroot_;
   bool has_password_;
+  std::optional<Rotation> rotation_;
+  std::string new_id_;  // The new login as an ACL names it, once that is known.
   std::function<void()> on_event_;
   std::string failure_;
   std::atomic<bool> connected_ = false;

@@ -75,7 +75,7 @@ tanist_tests(sim
 tanist_tests(cluster
   SOURCES cluster/api_test.cpp cluster/bad_input_test.cpp cluster/cli_test.cpp
           cluster/defining_test.cpp cluster/durability_test.cpp
-          cluster/failover_test.cpp cluster/fixture.cpp
+          cluster/failover_test.cpp cluster/fixture.cpp cluster/key_rotation_test.cpp
           cluster/pattern_api_test.cpp cluster/pattern_cli_test.cpp cluster/security_test.cpp
           cluster/reader_test.cpp
           cluster/znode_test.cpp

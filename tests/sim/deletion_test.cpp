@@ -20,8 +20,12 @@ class Deletion : public testing::Test {
     cluster.run_until("checkpoints", [&] {
       return std::ranges::all_of(cluster.brokers(), [&](const SimBroker& one) { return one.log_base() > deleted; });
     });
+    restart_brokers();
+  }
+
+  void restart_brokers() {
     for (SimBroker& broker : cluster.brokers()) broker.kill();
-    cluster.heal();
+    for (SimBroker& broker : cluster.brokers()) broker.start();
   }
 
   SimClient::Subscription& subscribe(SimClient& client, const std::string& durable) {
@@ -38,8 +42,7 @@ TEST_F(Deletion, IsToldToAWildcardThatMissedTheWholeTopic) {
   SimClient& client = cluster.add_client();
   const SimClient::Subscription& reader = subscribe(client, "");
   client.freeze();
-  cluster.leader().kill();
-  cluster.heal();
+  restart_brokers();
   publish("t/a", 3);
   delete_and_restart("t/a");
   client.thaw();

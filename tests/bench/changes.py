@@ -39,7 +39,8 @@ class Cluster:
         return list(map(str, [release / "tanist", *arguments, "-z", self.zookeeper]))
 
     def leader(self) -> int:
-        return int(json.loads(subprocess.check_output(self.tanist(NEW, "status", "--json")))["leader"])
+        status = subprocess.check_output(self.tanist(NEW, "status", "--json"))
+        return int(json.loads(status)["leader"])
 
     def replace(self, broker: int, release: Path) -> None:
         def process() -> dict[str, int]:
@@ -108,7 +109,8 @@ def measure_upgrade(port_base: int) -> None:
 
 def measure_copy(port_base: int, gigabytes: int) -> None:
     with running(NEW, port_base) as cluster:
-        subprocess.check_output(cluster.tanist(NEW, "topic", "set", "old", "--keep-bytes", "unlimited"))
+        subprocess.check_output(cluster.tanist(NEW, "topic", "set", "old", "--keep-bytes",
+                                               "unlimited"))
         with subprocess.Popen(cluster.tanist(NEW, "pub", "old"), stdin=subprocess.PIPE) as filler:
             assert filler.stdin
             filler.stdin.writelines([(b"x" * 1000 + b"\n") * 1000] * (1000 * gigabytes))
@@ -126,8 +128,8 @@ def measure_copy(port_base: int, gigabytes: int) -> None:
             raise SystemExit("the history could not be made, or the learner not added")
         took = time.monotonic() - began
         after = cluster.feed(NEW, 20)
-    print(f"learner: {gigabytes} GB in at most {took:.0f} s; p99 is {p99_ms(during):.1f} ms, which is "
-          f"{p99_ms(during) / p99_ms(before):.1f} times the {p99_ms(before):.1f} ms before; "
+    print(f"learner: {gigabytes} GB in at most {took:.0f} s; p99 is {p99_ms(during):.1f} ms, "
+          f"which is {p99_ms(during) / p99_ms(before):.1f} times the {p99_ms(before):.1f} ms before; "
           f"afterwards it is {p99_ms(after):.1f} ms")
 
 

@@ -1,7 +1,7 @@
 """Publishes 0, 1, 2 and so on until its stdin closes, and checks that it reads just those back.
 
-It runs on whichever module `tanist` is on its path, and prints that module's version. Then it prints
-how many messages it has read, each time that it is sent a line.
+It runs on whichever module `tanist` is on its path, and prints that module's version. Then it
+prints how many messages it has read, each time that it is sent a line.
 """
 
 import sys

@@ -56,11 +56,11 @@ class MixedCluster:
         self.up(NEW)
 
     def lead_with(self, brokers):
-        """Stops other leaders, since a handover need not choose one of these."""
+        """Restarts new leaders, since a handover need not choose one of these."""
         def leads():
             leader = self.status()["leader"]
             if leader not in brokers:
-                self.replace(leader, Path(os.readlink(f"/proc/{self.process(leader)['pid']}/exe")).parent)
+                self.replace(leader, NEW)
             return leader in brokers
         self.wait_until(leads, timeout=120)
 
@@ -169,13 +169,15 @@ def test_a_folder_with_packs_durables_marks_and_limits_opens_whole_at_both_level
         return [mixed.output(release / "tanist", *command, "--json") for command in commands]
 
     def publishes_mark(mark):
-        return mixed.run(OLD / "tanist", "pub", "marked", "--gapless", stdin=f"{mark} x\n").returncode == 0
+        done = mixed.run(OLD / "tanist", "pub", "marked", "--gapless", stdin=f"{mark} x\n")
+        return done.returncode == 0
 
     def all_have_packs():
         return all(list((mixed.folder / f"broker-{broker}").glob("*.pack")) for broker in BROKERS)
 
     mixed.up(OLD, "--", "--disk-budget", "32MiB")
-    mixed.output(OLD / "tanist", "topic", "set", "limited", "--keep-messages", 3, "--keep-for", "1d")
+    mixed.output(OLD / "tanist", "topic", "set", "limited", "--keep-messages", 3,
+                 "--keep-for", "1d")
     publish("limited", range(10))
     publish("marked", [f"{mark} m" for mark in (5, 6, 7)], "--gapless")
     publish("large", [f"{number:1000}" for number in range(5000)])
@@ -220,7 +222,8 @@ def test_an_old_broker_stops_at_a_folder_or_a_cluster_of_level_2_and_harms_nothi
     before, epoch = contents_of(folder), mixed.status()["epoch"]
     for where in folder, tmp_path / "empty":
         done = mixed.start_old_broker(1, where)
-        assert done.returncode == 1 and "is in format 2" in done.stderr.splitlines()[-1], done.stderr
+        assert done.returncode == 1
+        assert "is in format 2" in done.stderr.splitlines()[-1], done.stderr
     assert contents_of(folder) == before and mixed.status()["epoch"] == epoch
     mixed.up(NEW)
     assert mixed.output(OLD / "tanist", "history", "t") == "kept\n"
@@ -264,8 +267,8 @@ def test_an_old_subscriber_that_is_ahead_of_the_history_is_told_and_begins_anew(
 
 def test_the_page_on_upgrading_works_as_it_stands(mixed, tmp_path):
     page = (REPOSITORY / "docs" / "upgrading.md").read_text()
-    blocks = re.findall(r"```sh\n(.*?)```", page.split("## Try it on one machine")[1].split("\n## ")[0],
-                        re.DOTALL)
+    section = page.split("## Try it on one machine")[1].split("\n## ")[0]
+    blocks = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
     assert blocks
     mixed.folder = tmp_path / "tanist-data"
     script = "".join(blocks).replace("up --detach", f"up --detach --port-base {mixed.port_base}")

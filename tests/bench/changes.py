@@ -129,7 +129,8 @@ def measure_copy(port_base: int, gigabytes: int) -> None:
         took = time.monotonic() - began
         after = cluster.feed(NEW, 20)
     print(f"learner: {gigabytes} GB in at most {took:.0f} s; p99 is {p99_ms(during):.1f} ms, "
-          f"which is {p99_ms(during) / p99_ms(before):.1f} times the {p99_ms(before):.1f} ms before; "
+          f"which is {p99_ms(during) / p99_ms(before):.1f} times "
+          f"the {p99_ms(before):.1f} ms before; "
           f"afterwards it is {p99_ms(after):.1f} ms")
 
 

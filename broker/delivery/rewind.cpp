@@ -16,43 +16,56 @@ std::optional<Offset> end_at(const topics::History& history, Index entry) {
 }  // namespace
 
 RewindCheck::RewindCheck(const topics::State& state, const wire::Subscribe& request)
-    : state_(state), has_lineage_(request.lineage.has_value()) {
-  const wire::Interest& interest = request.interest;
-  if (interest.start.kind == wire::StartKind::offset && interest.durable.empty())
-    asked_for_ = Offset{interest.start.value};
+    : state_(state), has_lineage_(request.lineage.has_value()), interest_(request.interest) {
   if (!has_lineage_) return;
   const Index shared = state.last_shared_with(*request.lineage);
   if (shared < request.lineage->seen) fork_ = shared;
 }
 
+/// It has been given no message, and is still where it asked to begin, which may lie ahead.
+bool RewindCheck::is_waiting(const wire::TopicPosition& position) const {
+  const auto& [kind, asked, lead_in] = interest_.start;
+  return kind == wire::StartKind::offset && raw(position.next) <= asked &&
+         asked - raw(position.next) <= lead_in;
+}
+
 std::optional<wire::TopicPosition> RewindCheck::rewind(const wire::TopicPosition& position) const {
   const topics::Topic& topic = state_.metadata().topic_named(position.topic);
   const bool is_current = position.generation == topic.generation;
+  wire::TopicPosition to{position.topic};
   if (!fork_) {
     // Without a lineage, all that shows is a position beyond the end.
-    const bool is_ahead = is_current && position.next > std::max(topic.end, asked_for_);
-    return !has_lineage_ && is_ahead ? std::optional(wire::TopicPosition{position.topic})
-                                     : std::nullopt;
+    if (has_lineage_ || !is_current || position.next <= topic.end || is_waiting(position))
+      return std::nullopt;
+    const Offset acknowledged =
+        state_.metadata().acknowledged({interest_.durable, interest_.pattern}, position.topic);
+    return position.next > acknowledged ? std::optional(to) : std::nullopt;
   }
 
   const auto is_shared = [this](Generation generation) {
     return generation != Generation{} && raw(generation) <= raw(*fork_);
   };
-  wire::TopicPosition to{position.topic, topic.generation, {}, std::min(position.handover, *fork_)};
+  to.handover = std::min(position.handover, *fork_);
   if (!is_shared(position.generation)) {
     // What it knows as this topic was made, or deleted, on the other branch.
-    to.next = std::min(position.next, asked_for_);
-    const bool is_news = position.next > to.next || position.generation != Generation{} ||
-                         is_shared(topic.generation);
-    return is_news ? std::optional(to) : std::nullopt;
+    if (position.generation == Generation{} && !is_shared(topic.generation)) return std::nullopt;
+    to.generation = topic.generation;
+    if (is_waiting(position)) to.next = position.next;
+    return to;
   }
-  if (!is_current) return std::nullopt;  // It is about to be told of the deletion.
 
+  to.generation = position.generation;
+  if (is_waiting(position)) return std::nullopt;
+  if (!is_current) {
+    // It is told of the deletion next. If that came after the fork, where they parted is not known.
+    const auto* deletion = state_.deletions().first_after(*fork_, position.topic);
+    return deletion != nullptr && deletion->generation == position.generation ? std::optional(to)
+                                                                              : std::nullopt;
+  }
   const topics::History& history = state_.history_of(position.topic);
   const std::optional<Offset> shared_end = end_at(history, *fork_);
-  if (position.next <= std::max(shared_end.value_or(Offset{0}), asked_for_)) return std::nullopt;
-  to.next =
-      std::min(position.next, std::max(shared_end.value_or(history.span().first), asked_for_));
+  if (position.next <= shared_end.value_or(Offset{0})) return std::nullopt;
+  to.next = std::min(position.next, shared_end.value_or(history.span().first));
   return to;
 }
 

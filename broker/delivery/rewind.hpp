@@ -18,9 +18,11 @@ class RewindCheck {
   std::optional<Index> fork() const { return fork_; }
 
  private:
+  bool is_waiting(const wire::TopicPosition& position) const;
+
   const topics::State& state_;
   bool has_lineage_;
-  Offset asked_for_{};  // It has read nothing before this, and may be waiting for it.
+  const wire::Interest& interest_;
   std::optional<Index> fork_;
 };
 

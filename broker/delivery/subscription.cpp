@@ -53,27 +53,25 @@ void Subscription::resume(const wire::Subscribe& request, std::vector<wire::Rewi
 /// Of topics that came and went while the subscriber was away.
 void Subscription::follow_missed_deletions() {
   if (!told_ || interest_.latest) return;
-  const topics::Deletions& deletions = sources_.state.deletions();
-  for (auto one = deletions.first_after(*told_); one != deletions.end(); ++one) {
-    if (!cursors_.contains(one->topic) && matches(pattern(), one->topic))
-      move_to({one->topic, one->generation});
+  for (const auto* one : sources_.state.deletions().matching_after(*told_, pattern())) {
+    if (!cursors_.contains(one->topic)) move_to({one->topic, one->generation});
   }
 }
 
 /// Of which no subscriber of the durable subscription has been told.
 void Subscription::follow_unacknowledged_deletions() {
-  if (!told_) return;
+  if (!told_ || interest_.latest) return;
   const topics::Metadata& metadata = sources_.state.metadata();
-  const topics::Deletions& deletions = sources_.state.deletions();
   const Index told = std::max(*told_, metadata.durables().at(*durable_).told);
-  for (auto one = deletions.first_after(told); one != deletions.end(); ++one) {
+  for (const auto* one : sources_.state.deletions().matching_after(told, pattern())) {
     const auto known = cursors_.find(one->topic);
-    const bool is_followed = known != cursors_.end() && known->second.position.generation != Generation{};
-    if (!one->is_saved || is_followed || !matches(pattern(), one->topic) ||
-        metadata.acknowledged(*durable_, one->topic) > Offset{0})
+    const bool is_followed =
+        known != cursors_.end() && known->second.position.generation != Generation{};
+    if (!one->is_saved || is_followed || metadata.acknowledged(*durable_, one->topic) > Offset{0})
       continue;
     const auto position = one->positions.find(*durable_);
-    move_to({one->topic, one->generation, position == one->positions.end() ? Offset{0} : position->second});
+    move_to({one->topic, one->generation,
+             position == one->positions.end() ? Offset{0} : position->second});
   }
 }
 
@@ -134,7 +132,8 @@ wire::Subscribed Subscription::describe() {
   for (auto& [topic, cursor] : cursors_) {
     const topics::Topic& now = sources_.state.metadata().topic_named(topic);
     const wire::TopicPosition& position = cursor.position;
-    const bool was_deleted = position.generation != Generation{} && position.generation != now.generation;
+    const bool was_deleted =
+        position.generation != Generation{} && position.generation != now.generation;
     subscribed.openings.push_back({position, position.next, was_deleted ? position.next : now.end});
     enqueue(cursor);
   }
@@ -170,13 +169,15 @@ void Subscription::wake(const std::string& topic) {
   if (is_served_ && (has_messages || cursors_.contains(topic))) enqueue(cursor_of(topic));
 }
 
-/// The batch or the deletion that it tells of next, or 0 if it has anything else to say, or nothing.
+/// The batch or the deletion that it tells of next, or 0 if it has anything else to say, or
+/// nothing.
 std::uint64_t Subscription::rank_of(const Cursor& cursor) const {
   const auto& [topic, generation, next, handover] = cursor.position;
   const topics::State& state = sources_.state;
   const auto* deletion = state.deletions().first_after(cursor.since, topic);
-  const bool was_deleted = generation == Generation{} ? deletion != nullptr
-                                                      : generation != state.metadata().generation_of(topic);
+  const bool was_deleted = generation == Generation{}
+                               ? deletion != nullptr
+                               : generation != state.metadata().generation_of(topic);
   if (was_deleted) return deletion != nullptr ? raw(deletion->entry) : 0;
   const topics::History& history = state.history_of(topic);
   const bool is_kept = next >= history.span().first && next < history.span().end;
@@ -357,7 +358,8 @@ wire::Reply Subscription::deliver(wire::TopicPosition& position, Index index, By
                        stored.first_offset,
                        sources_.state.metadata().end_of(position.topic),
                        std::move(stored.publisher),
-                       std::move(part), index};
+                       std::move(part),
+                       index};
 }
 
 }  // namespace tanist::delivery

@@ -94,7 +94,8 @@ class Subscription {
   std::optional<wire::Reply> deletion_notice_for(Cursor& cursor);
   std::optional<wire::Reply> notice_for(Cursor& cursor);
   wire::Skip skip(wire::TopicPosition& position, Offset to, wire::SkipCause cause) const;
-  wire::Reply deliver(wire::TopicPosition& position, Index index, Bytes entry, std::size_t max_bytes);
+  wire::Reply deliver(wire::TopicPosition& position, Index index, Bytes entry,
+                      std::size_t max_bytes);
 
   Sources& sources_;
   topics::ClaimKey key_;

@@ -89,7 +89,8 @@ void Repairer::end_asking(bool peer_has_none) {
     return std::ranges::binary_search(received, wanted, {}, &storage::Entry::position);
   });
   std::size_t bytes = 0;
-  for (storage::Entry& entry : received) bytes += storage::record_size(gathered_.emplace_back(std::move(entry)));
+  for (storage::Entry& entry : received)
+    bytes += storage::record_size(gathered_.emplace_back(std::move(entry)));
   rest_until_ = asked_at + Duration(bytes * 1'000'000 / context_.config.copy_bytes_per_second);
 
   // A compaction would write smaller packs all over again.

@@ -55,9 +55,9 @@ class Repairer {
   bool supply(BrokerId peer, Supplying& supplying);
 
   Context& context_;
-  std::vector<BrokerId> peers_;   // Of this round.
-  std::size_t peer_ = 0;          // We stay with one for as long as it helps.
-  std::vector<Position> wanted_;  // By index.
+  std::vector<BrokerId> peers_;           // Of this round.
+  std::size_t peer_ = 0;                  // We stay with one for as long as it helps.
+  std::vector<Position> wanted_;          // By index.
   std::vector<storage::Entry> gathered_;  // For one pack.
   std::size_t gathered_bytes_ = 0;
   std::size_t unhelpful_peers_ = 0;

@@ -165,7 +165,9 @@ Result<> PosixDisk::write(const std::string& file, std::size_t position,
       if (bytes < piece_bytes_) continue;
       TRY(write_all(file, descriptor, position, piece));
       constexpr unsigned and_wait = SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
-      if (::sync_file_range(descriptor, static_cast<off_t>(position), static_cast<off_t>(bytes), and_wait) != 0)
+      if (::sync_file_range(descriptor, static_cast<off_t>(position), static_cast<off_t>(bytes),
+                            and_wait) != 0 &&
+          errno != ENOSYS)
         return failure("write", file);
       position += std::exchange(bytes, 0);
       piece.clear();
@@ -174,11 +176,11 @@ Result<> PosixDisk::write(const std::string& file, std::size_t position,
   return write_all(file, descriptor, position, piece);
 }
 
-Result<> PosixDisk::write_all(const std::string& file, int descriptor, std::size_t position, std::span<iovec> left) const {
+Result<> PosixDisk::write_all(const std::string& file, int descriptor, std::size_t position,
+                              std::span<iovec> left) const {
   while (!left.empty()) {
     const auto count = static_cast<int>(std::min<std::size_t>(left.size(), IOV_MAX));
-    const ssize_t result =
-        ::pwritev(descriptor, left.data(), count, static_cast<off_t>(position));
+    const ssize_t result = ::pwritev(descriptor, left.data(), count, static_cast<off_t>(position));
     if (result < 0 && errno != EINTR) return failure("write", file);
 
     auto written = static_cast<std::size_t>(std::max<ssize_t>(result, 0));

@@ -59,7 +59,8 @@ class PosixDisk final : public storage::Disk {
 
   Descriptor open_file(const std::string& file, int flags) const;
   Result<OpenFile*> open_for_writing(const std::string& file);
-  Result<> write_all(const std::string& file, int descriptor, std::size_t position, std::span<iovec> left) const;
+  Result<> write_all(const std::string& file, int descriptor, std::size_t position,
+                     std::span<iovec> left) const;
   Error failure(std::string_view action, const std::string& file) const;
 
   std::filesystem::path folder_;

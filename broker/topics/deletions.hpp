@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "coordination/base/names.hpp"
 #include "coordination/wire/terms.hpp"
 
 namespace tanist::topics {
@@ -24,7 +25,8 @@ class Deletions {
     Generation generation;
     Offset end;
     std::map<wire::DurableId, Offset> positions{};  // Of the durable subscriptions that had one.
-    bool is_saved = true;  // Level 1 has no room for it in a checkpoint, so a restart may forget it.
+    bool is_saved =
+        true;  // Level 1 has no room for it in a checkpoint, so a restart may forget it.
   };
 
   void add(Deletion deletion) {
@@ -38,7 +40,6 @@ class Deletions {
   }
 
   /// Oldest first.
-  auto first_after(Index entry) const { return std::ranges::upper_bound(by_age_, entry, {}, &Deletion::entry); }
   auto begin() const { return by_age_.begin(); }
   auto end() const { return by_age_.end(); }
 
@@ -46,10 +47,28 @@ class Deletions {
   const Deletion* first_after(Index entry, const std::string& topic) const {
     if (by_age_.empty() || by_age_.back().entry <= entry) return nullptr;
     const auto found = entries_.upper_bound({topic, entry});
-    return found != entries_.end() && found->first == topic ? &*first_after(found->second - 1) : nullptr;
+    return found != entries_.end() && found->first == topic ? &at(found->second) : nullptr;
+  }
+
+  /// By topic, and then oldest first.
+  std::vector<const Deletion*> matching_after(Index entry, std::string_view pattern) const {
+    std::vector<const Deletion*> found;
+    if (by_age_.empty() || by_age_.back().entry <= entry) return found;
+    const std::string prefix(has_wildcard(pattern) ? literal_prefix(pattern) : pattern);
+    for (auto next = entries_.lower_bound({prefix, entry});
+         next != entries_.end() &&
+         (has_wildcard(pattern) ? next->first.starts_with(prefix) : next->first == prefix);
+         ++next) {
+      if (next->second > entry && matches(pattern, next->first)) found.push_back(&at(next->second));
+    }
+    return found;
   }
 
  private:
+  const Deletion& at(Index entry) const {
+    return *std::ranges::lower_bound(by_age_, entry, {}, &Deletion::entry);
+  }
+
   std::deque<Deletion> by_age_;
   std::set<std::pair<std::string, Index>> entries_;
   std::size_t positions_ = 0;

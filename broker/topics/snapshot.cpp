@@ -53,7 +53,8 @@ TopicRecord record_of(const std::string& name, const Topic& topic, const History
 
 DeletionRecord record_of(const Deletions::Deletion& deletion) {
   DeletionRecord record{deletion.topic, deletion.entry, deletion.generation, deletion.end};
-  for (const auto& [durable, next] : deletion.positions) record.positions.push_back({durable.key(), next});
+  for (const auto& [durable, next] : deletion.positions)
+    record.positions.push_back({durable.key(), next});
   return record;
 }
 

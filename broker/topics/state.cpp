@@ -51,7 +51,8 @@ Result<Change> State::apply(const storage::Entry& entry) {
 void State::note_deletion(const std::string& name) {
   const Topic& topic = metadata_.topic_named(name);
   if (topic.end == Offset{0}) return;
-  Deletions::Deletion deletion{name, applied(), topic.generation, topic.end, {}, level() > Level::one};
+  Deletions::Deletion deletion{name,      applied(), topic.generation,
+                               topic.end, {},        level() > Level::one};
   for (const auto& [id, durable] : metadata_.durables()) {
     if (durable.positions.contains(name)) deletion.positions[id] = durable.positions.at(name);
   }

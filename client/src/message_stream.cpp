@@ -23,7 +23,7 @@ std::optional<std::string_view> Message::header(std::string_view name) const {
 
 void Message::ack() const {
   if (const auto acks = origin_->acks.lock())
-    acks->acknowledge({origin_->topic, origin_->generation, Offset{offset_ + 1}});
+    acks->acknowledge({origin_->topic, origin_->generation, Offset{offset_ + 1}, origin_->branch});
 }
 
 namespace client {
@@ -56,7 +56,7 @@ void MessageStream::load(Item item, std::weak_ptr<AckSink> acks) {
   window_ = &window.messages;
   origin_ = std::make_shared<const Origin>(
       Origin{std::move(item.topic), std::move(delivered.publisher), std::move(delivered.batch),
-             item.generation, std::move(acks)});
+             item.generation, item.branch, std::move(acks)});
   reader_.emplace(origin_->batch.view());
   next_ = delivered.first_offset;
   from_ = delivered.from;
@@ -98,9 +98,9 @@ bool MessageStream::advance() {
   return false;
 }
 
-std::optional<wire::TopicPosition> MessageStream::position() const {
+std::optional<ReadPosition> MessageStream::position() const {
   if (!origin_) return std::nullopt;
-  return wire::TopicPosition{origin_->topic, origin_->generation, std::max(next_, from_)};
+  return ReadPosition{origin_->topic, origin_->generation, std::max(next_, from_), origin_->branch};
 }
 
 }  // namespace client

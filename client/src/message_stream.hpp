@@ -27,7 +27,7 @@ class Outgoing {
 class AckSink {
  public:
   virtual ~AckSink() = default;
-  virtual void acknowledge(const wire::TopicPosition& position) = 0;
+  virtual void acknowledge(const ReadPosition& position) = 0;
 };
 
 /// What the messages of one batch share, and keep alive.
@@ -36,6 +36,7 @@ struct Origin {
   std::string publisher;
   Bytes batch;
   Generation generation{};
+  std::uint64_t branch = 0;
   std::weak_ptr<AckSink> acks{};
 };
 
@@ -59,7 +60,7 @@ class MessageStream {
   const Window& window() const { return *window_; }
 
   /// After the last message that it has moved to. Nothing before the first batch.
-  std::optional<wire::TopicPosition> position() const;
+  std::optional<ReadPosition> position() const;
 
  private:
   struct TopicWindow {

@@ -211,14 +211,14 @@ void SubscriptionState::pull(std::chrono::milliseconds timeout, const Handler& t
 
 bool SubscriptionState::is_puller() const { return puller_ == this_thread_serial(); }
 
-void SubscriptionState::note_handled(const std::optional<wire::TopicPosition>& position) {
+void SubscriptionState::note_handled(const std::optional<ReadPosition>& position) {
   if (!position) return;
   connection_->core().note_progress(id_, *position);
   if (acks_by_itself()) connection_->core().acknowledge(id_, *position);
   connection_->flush_soon();
 }
 
-void SubscriptionState::acknowledge(const wire::TopicPosition& position) {
+void SubscriptionState::acknowledge(const ReadPosition& position) {
   const Lock lock = runtime_->lock();
   connection_->core().acknowledge(id_, position);
   connection_->flush_soon();
@@ -295,7 +295,7 @@ void SubscriptionState::process_gap(Lock& lock, const Item& item, const Missed& 
   const bool is_told = notify_gap(lock, gap);
   if (missed.is_final)
     return fail({Exception::Kind::lagging, explain_failure(gap, missed.is_lag, options_)});
-  connection_->core().note_progress(id_, {item.topic, item.generation, missed.to});
+  connection_->core().note_progress(id_, {item.topic, item.generation, missed.to, item.branch});
   if (is_told && !options_.manual_gap_ack)
     connection_->core().acknowledge_gap(id_, item.topic, missed.to);
   connection_->flush_soon();

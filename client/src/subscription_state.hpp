@@ -34,7 +34,7 @@ class SubscriptionState final : public Handle,
   void acknowledge_only_pull();
   void acknowledge_gap(const Gap& gap);
 
-  void acknowledge(const wire::TopicPosition& position) override;
+  void acknowledge(const ReadPosition& position) override;
   void on(Event::What event) override;
   void begin_close() override;
   void finish_work(Lock& lock) override;
@@ -55,7 +55,7 @@ class SubscriptionState final : public Handle,
   // With the lock held.
   void schedule_turn();
   void notify_readable();
-  void note_handled(const std::optional<wire::TopicPosition>& position);
+  void note_handled(const std::optional<ReadPosition>& position);
   void fail(const Exception& error);
   void fail_in_callback(std::string_view where);
   void stop_delivering();

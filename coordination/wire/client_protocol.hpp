@@ -92,7 +92,8 @@ struct Subscribe {
   std::optional<std::vector<TopicPosition>> positions{};
   Tagged<1, Lineage> lineage{};  // That the positions belong to.
 
-  /// It has been told of every deletion up to this entry, also of topics that are not in `positions`.
+  /// It has been told of every deletion up to this entry, also of topics that are not in
+  /// `positions`.
   Tagged<2, Index> told{};
 };
 
@@ -115,7 +116,7 @@ struct Acknowledge {
   HandleId subscription;
   std::vector<TopicPosition> positions;
   Tagged<1, Lineage> lineage{};  // Until this leader has checked it, with `Subscribed`.
-  Tagged<2, Index> told{};  // The application has been told of the deletions up to here.
+  Tagged<2, Index> told{};       // The application has been told of the deletions up to here.
 };
 
 /// Names a request of the application's, on any leader.

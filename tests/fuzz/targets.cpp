@@ -6,8 +6,8 @@
 #include "broker/topics/reports.hpp"
 #include "broker/topics/retention.hpp"
 #include "coordination/wire/batch.hpp"
-#include "coordination/wire/peer_protocol.hpp"
 #include "coordination/wire/codec.hpp"
+#include "coordination/wire/peer_protocol.hpp"
 #include "tests/sim/fake_disk.hpp"
 
 namespace tanist::fuzz {

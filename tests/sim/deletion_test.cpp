@@ -18,7 +18,8 @@ class Deletion : public testing::Test {
     const Index deleted = cluster.leader().applied();
     publish("filler", 40);
     cluster.run_until("checkpoints", [&] {
-      return std::ranges::all_of(cluster.brokers(), [&](const SimBroker& one) { return one.log_base() > deleted; });
+      return std::ranges::all_of(cluster.brokers(),
+                                 [&](const SimBroker& one) { return one.log_base() > deleted; });
     });
     restart_brokers();
   }
@@ -29,7 +30,8 @@ class Deletion : public testing::Test {
   }
 
   SimClient::Subscription& subscribe(SimClient& client, const std::string& durable) {
-    auto& subscription = client.subscriptions().at(client.subscribe({{"t/+", from_oldest, false, false, durable}, 64_KiB}));
+    auto& subscription = client.subscriptions().at(
+        client.subscribe({{"t/+", from_oldest, false, false, durable}, 64_KiB}));
     cluster.run_until("the subscription", [&] { return subscription.next.has_value(); });
     return subscription;
   }
@@ -60,7 +62,8 @@ TEST_F(Deletion, IsToldOnceToADurableThatHadNoSubscriber) {
   publish("t/a", 2);
   SimClient& first = cluster.add_client();
   subscribe(first, "d");
-  cluster.run_until("an acknowledgement", [&] { return cluster.world().checker.acknowledged(key, "t/a") == Offset{2}; });
+  cluster.run_until("an acknowledgement",
+                    [&] { return cluster.world().checker.acknowledged(key, "t/a") == Offset{2}; });
   first.kill();
   publish("t/a", 3);
   delete_and_restart("t/a");
@@ -69,7 +72,9 @@ TEST_F(Deletion, IsToldOnceToADurableThatHadNoSubscriber) {
     SimClient& client = cluster.add_client();
     const SimClient::Subscription& reader = subscribe(client, "d");
     publish("t/b", 1);
-    cluster.run_until("a later acknowledgement", [&] { return cluster.world().checker.acknowledged(key, "t/b") == Offset{run}; });
+    cluster.run_until("a later acknowledgement", [&] {
+      return cluster.world().checker.acknowledged(key, "t/b") == Offset{run};
+    });
     EXPECT_EQ(reader.gaps, decltype(reader.gaps)(run == 1 ? 1 : 0, {Offset{2}, Offset{5}}));
     EXPECT_EQ(reader.deletions, run == 1 ? 1 : 0);
     client.kill();

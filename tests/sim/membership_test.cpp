@@ -25,7 +25,8 @@ bool some_broker_serves(SimCluster& cluster) {
 TEST(Members, AllCanBeReplacedUnderOneSubscriberAndOnePublisher) {
   SimCluster cluster;
   const SimCluster::Speaker speaker = cluster.claim(terms("t", "p"));
-  const auto& reader = speaker.client.subscriptions().at(speaker.client.subscribe("t", from_oldest));
+  const auto& reader =
+      speaker.client.subscriptions().at(speaker.client.subscribe("t", from_oldest));
   for (const BrokerId old : {BrokerId{1}, BrokerId{2}, BrokerId{3}}) {
     cluster.publish(speaker, fmt::format("before {}", old));
     add_member(cluster);
@@ -69,10 +70,12 @@ TEST(Members, ARemovalThatLeavesNoWorkingMajorityIsRefused) {
   cluster.run_until_stable();
   const std::vector<SimBroker*> followers = cluster.followers();
   followers[0]->kill();
-  EXPECT_THAT(error_of(cluster.ask(wire::AskRemoveBroker{followers[1]->id()})),
-              HasSubstr(fmt::format("without a working majority: broker {} is down", followers[0]->id())));
+  EXPECT_THAT(
+      error_of(cluster.ask(wire::AskRemoveBroker{followers[1]->id()})),
+      HasSubstr(fmt::format("without a working majority: broker {} is down", followers[0]->id())));
   ASSERT_OK(cluster.ask(wire::AskRemoveBroker{followers[0]->id()}));
-  EXPECT_THAT(error_of(cluster.ask(wire::AskAddBroker{followers[0]->id(), false})), HasSubstr("never used again"));
+  EXPECT_THAT(error_of(cluster.ask(wire::AskAddBroker{followers[0]->id(), false})),
+              HasSubstr("never used again"));
 }
 
 TEST(Members, NoOtherChangeBeginsWhileABrokerIsBeingAdded) {
@@ -80,7 +83,8 @@ TEST(Members, NoOtherChangeBeginsWhileABrokerIsBeingAdded) {
   SimBroker& slow = cluster.start_newcomer();
   slow.stall_disk(true);
   ASSERT_OK(cluster.ask(wire::AskAddBroker{slow.id(), false}));
-  EXPECT_THAT(error_of(cluster.ask(wire::AskRemoveBroker{BrokerId{1}})), HasSubstr("broker 4 is still being added"));
+  EXPECT_THAT(error_of(cluster.ask(wire::AskRemoveBroker{BrokerId{1}})),
+              HasSubstr("broker 4 is still being added"));
   ASSERT_OK(cluster.ask(wire::AskRemoveBroker{slow.id()}));
   EXPECT_EQ(voters_of(cluster), "1,2,3");
 }
@@ -115,11 +119,13 @@ TEST(Members, TheLossOfAnAckedChangeIsDamageAndNoLostTail) {
 TEST(Levels, AreRaisedOnlyWhenEveryBrokerIsUpAndNew) {
   SimCluster cluster({.level = Level::one});
   cluster.run_until_stable();
-  EXPECT_THAT(error_of(cluster.ask(wire::AskRemoveBroker{BrokerId{1}})), HasSubstr("run 'tanist upgrade'"));
+  EXPECT_THAT(error_of(cluster.ask(wire::AskRemoveBroker{BrokerId{1}})),
+              HasSubstr("run 'tanist upgrade'"));
 
   SimBroker& follower = *cluster.followers().front();
   follower.kill();
-  EXPECT_THAT(error_of(cluster.ask(wire::AskUpgrade{})), HasSubstr(fmt::format("broker {} is down", follower.id())));
+  EXPECT_THAT(error_of(cluster.ask(wire::AskUpgrade{})),
+              HasSubstr(fmt::format("broker {} is down", follower.id())));
   for (const Level release : {Level::one, Level::two}) {
     follower.kill();
     follower.install_release(release);

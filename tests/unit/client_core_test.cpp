@@ -357,6 +357,23 @@ TEST_F(InboxTest, APositionPassesAGapOnceItIsToldAndAllBeforeItIsAcknowledged) {
   EXPECT_EQ(position(), 8U);
 }
 
+TEST_F(InboxTest, AMessageOfALostBranchAcknowledgesNothing) {
+  open({.pattern = "t", .durable = "d"});
+  for (std::uint64_t offset = 0; offset < 3; ++offset) deliver(first, offset);
+  ASSERT_OK(inbox->on(wire::Rewind{id, {"t", first, Offset{1}}}));
+  deliver(first, 1);
+  deliver(first, 2);
+  std::vector<Item> items;
+  while (auto item = inbox->take()) items.push_back(*item);
+  ASSERT_EQ(items.size(), 6U);
+  EXPECT_EQ(std::get<Rewound>(items[3].what).from, Offset{3});
+
+  inbox->acknowledge({"t", first, Offset{3}, items[2].branch});
+  EXPECT_EQ(position(), 0U);
+  inbox->acknowledge({"t", first, Offset{2}, items[4].branch});
+  EXPECT_EQ(position(), 2U);
+}
+
 TEST_F(InboxTest, OneThatWouldRatherFailNeverPassesAGap) {
   open({.pattern = "t", .durable = "d"}, 10);
   skip_to(5);

@@ -46,31 +46,38 @@ TEST(GoldenLevelTwo, TheOfferHasItsBytesAndIsNoPreamble) {
 
 TEST(GoldenLevelTwo, TheTaggedFieldsOfFramesHaveTheirBytes) {
   const std::string entry = " 08 2500000000000000 ";
-  expect_tags(Request(Subscribe{.lineage = lineage, .told = Index{0x25}}), "00 01" + lineage_bytes + "00 02" + entry);
-  expect_tags(Request(Acknowledge{.lineage = lineage, .told = Index{0x25}}), "00 01" + lineage_bytes + "00 02" + entry);
+  expect_tags(Request(Subscribe{.lineage = lineage, .told = Index{0x25}}),
+              "00 01" + lineage_bytes + "00 02" + entry);
+  expect_tags(Request(Acknowledge{.lineage = lineage, .told = Index{0x25}}),
+              "00 01" + lineage_bytes + "00 02" + entry);
   expect_tags(Reply(Welcome{.level = Level::two}), "00 01 04 02000000");
   expect_tags(Reply(Subscribed{.lineage = lineage}), "00 01" + lineage_bytes);
   expect_tags(Reply(Deliver{.entry = Index{0x25}}), "00 01" + entry);
   expect_tags(Reply(TopicDeleted{.entry = Index{0x25}}), "00 01" + entry);
-  expect_tags(Reply(Skip{.seen = Index{0x25}, .cause = SkipCause::damage}), "00 01" + entry + "00 02 01 02");
+  expect_tags(Reply(Skip{.seen = Index{0x25}, .cause = SkipCause::damage}),
+              "00 01" + entry + "00 02 01 02");
 
   // The answer is record 0, the report 1, and the brokers 2 and 3.
   const BrokerDetails details{"v", 0x26, true, false, true};
-  expect_tags(Reply(Answer{.report = StatusReport{.brokers = {{}, {.details = details}}, .level = Level::two}}),
+  expect_tags(Reply(Answer{.report = StatusReport{.brokers = {{}, {.details = details}},
+                                                  .level = Level::two}}),
               "01 01 04 02000000  03 01 11 01000000'v' 01 2600000000000000 01 00 01");
 }
 
 TEST(GoldenLevelTwo, TheTaggedFieldsOnDiskHaveTheirBytes) {
-  expect_tags(topics::Command(topics::MoveDurable{.told = Index{0x25}}), "00 01 08 2500000000000000");
-  const topics::DeletionRecord deletion{"px", Index{0x41}, Generation{0x42}, Offset{0x43}, {{"k", Offset{0x44}}}};
-  expect_tags(topics::CheckpointRecord{.epoch_starts = lineage.epochs,
-                                       .durables = {{.told = Index{0x25}}},
-                                       .configuration = configuration,
-                                       .deletions = std::vector{deletion}},
-              "00 01 3c" + configuration_bytes +
-                  "00 02 33 01000000 02000000'px' 4100000000000000 4200000000000000 4300000000000000"
-                  "         01000000 01000000'k' 4400000000000000"
-                  "01 01 08 2300000000000000  02 01 08 2500000000000000");
+  expect_tags(topics::Command(topics::MoveDurable{.told = Index{0x25}}),
+              "00 01 08 2500000000000000");
+  const topics::DeletionRecord deletion{
+      "px", Index{0x41}, Generation{0x42}, Offset{0x43}, {{"k", Offset{0x44}}}};
+  expect_tags(
+      topics::CheckpointRecord{.epoch_starts = lineage.epochs,
+                               .durables = {{.told = Index{0x25}}},
+                               .configuration = configuration,
+                               .deletions = std::vector{deletion}},
+      "00 01 3c" + configuration_bytes +
+          "00 02 33 01000000 02000000'px' 4100000000000000 4200000000000000 4300000000000000"
+          "         01000000 01000000'k' 4400000000000000"
+          "01 01 08 2300000000000000  02 01 08 2500000000000000");
 }
 
 TEST(GoldenLevelTwo, AReaderSkipsTheTaggedFieldsThatItDoesNotKnow) {
@@ -78,14 +85,18 @@ TEST(GoldenLevelTwo, AReaderSkipsTheTaggedFieldsThatItDoesNotKnow) {
   const std::string head(encode(ping).head.view());
   expect_value(decode_request({Bytes(head + bytes_of("00 09 03 'new'")), {}}), ping);
   EXPECT_FALSE(decode_request({Bytes(head + bytes_of("00 09 04 'new'")), {}}));
-  EXPECT_FALSE(decode_request({Bytes(head + bytes_of("01 09 03 'new'")), {}})) << "it has one record";
+  EXPECT_FALSE(decode_request({Bytes(head + bytes_of("01 09 03 'new'")), {}}))
+      << "it has one record";
 }
 
 TEST(GoldenLevelTwo, AClientOfLevelOneGetsOnlyWhatItKnows) {
-  const auto for_level_one = [](const Reply& reply) { return decode_reply(encode(reply, Level::one)); };
+  const auto for_level_one = [](const Reply& reply) {
+    return decode_reply(encode(reply, Level::one));
+  };
   expect_value(for_level_one(Rewind{HandleId{1}, {"px"}}), Reply(TopicDeleted{HandleId{1}, "px"}));
   const BrokerReport voter{.id = BrokerId{1}, .details = BrokerDetails{.is_voter = true}};
-  const BrokerReport learner{.id = BrokerId{2}, .role = BrokerRole::learner, .details = BrokerDetails{}};
+  const BrokerReport learner{
+      .id = BrokerId{2}, .role = BrokerRole::learner, .details = BrokerDetails{}};
   expect_value(for_level_one(Answer{.report = StatusReport{.brokers = {voter, learner}}}),
                Reply(Answer{.report = StatusReport{.brokers = {{.id = BrokerId{1}}}}}));
 }
@@ -98,8 +109,14 @@ TEST(GoldenLevelTwo, AConfigurationEntryHasItsBytes) {
 }
 
 TEST(GoldenLevelTwo, ABallotHasItsBytes) {
-  const storage::Ballot ballot{.epoch = Epoch{3}, .vote = BrokerId{2}, .level = Level::two, .has_peers = true, .synced = Index{7}};
-  const std::string bytes = "'TANISTBA' 02000000 0300000000000000 02000000 00 00  00 01 01 01  00 02 08 0700000000000000 634bc788";
+  const storage::Ballot ballot{.epoch = Epoch{3},
+                               .vote = BrokerId{2},
+                               .level = Level::two,
+                               .has_peers = true,
+                               .synced = Index{7}};
+  const std::string bytes =
+      "'TANISTBA' 02000000 0300000000000000 02000000 00 00  00 01 01 01  00 02 08 0700000000000000 "
+      "634bc788";
   expect_bytes(storage::encode_ballot(ballot), bytes);
   expect_value(storage::parse_ballot(Bytes(bytes_of(bytes))), ballot);
 }
@@ -107,7 +124,8 @@ TEST(GoldenLevelTwo, ABallotHasItsBytes) {
 TEST(GoldenLevelTwo, AnIdentityHasItsTextAndNoFlippedBitPasses) {
   const server::Identity value{BrokerId{2}, {BrokerId{2}}, FolderId{1}, ClusterId{2}, Level::two};
   const std::string text = R"({"version":2,"broker":2,"voters":[2],"folder":"0000000000000001",)"
-                           R"("cluster":"0000000000000002","checksum":"da37192e"})" "\n";
+                           R"("cluster":"0000000000000002","checksum":"da37192e"})"
+                           "\n";
   sim::FakeDisk disk;
   ASSERT_OK(server::save(disk, value));
   EXPECT_EQ(disk.read("identity.json", 0, storage::Disk::whole_file)->view(), text);
@@ -120,13 +138,16 @@ TEST(GoldenLevelTwo, AnIdentityHasItsTextAndNoFlippedBitPasses) {
 }
 
 TEST(GoldenLevelTwo, TheZnodesHaveTheirText) {
-  const Configuration shown{Level::two, configuration.voters, configuration.learners, configuration.removed};
+  const Configuration shown{Level::two, configuration.voters, configuration.learners,
+                            configuration.removed};
   const std::string text = R"({"cluster":"0000000000000007","voters":[2,3],"founders":[],)"
                            R"("learners":[5],"removed":[1],"version":2})";
   EXPECT_EQ(zk::encode(zk::ClusterRecord{ClusterId{7}, configuration}), text);
   expect_value(zk::decode<zk::ClusterRecord>(text), zk::ClusterRecord{ClusterId{7}, shown});
-  EXPECT_THAT(zk::encode(zk::BrokerRecord{.level = Level::two}), testing::EndsWith(R"("voters":[],"level":2,"version":1})"));
-  EXPECT_THAT(zk::encode(zk::LeaderRecord{.origin = ClusterId{9}}), testing::EndsWith(R"("origin":"0000000000000009","version":1})"));
+  EXPECT_THAT(zk::encode(zk::BrokerRecord{.level = Level::two}),
+              testing::EndsWith(R"("voters":[],"level":2,"version":1})"));
+  EXPECT_THAT(zk::encode(zk::LeaderRecord{.origin = ClusterId{9}}),
+              testing::EndsWith(R"("origin":"0000000000000009","version":1})"));
 }
 
 }  // namespace

@@ -68,7 +68,8 @@ TEST(GoldenReplies, EveryFrameHasItsBytes) {
            .call = HandleId{0x11}, .outcome = Outcome::failed, .replier = "bob", .batch = body},
        "10 1100000000000000 01 03000000'bob'", body_bytes},
       {SurveyRequest{.survey = 0x11}, "11 1100000000000000"},
-      {Rewind{.subscription = HandleId{0x11}, .position = topic_position}, "12 1100000000000000" + topic_position_bytes},
+      {Rewind{.subscription = HandleId{0x11}, .position = topic_position},
+       "12 1100000000000000" + topic_position_bytes},
       {Removed{}, "13"},
   };
   for (const auto& sample : samples) expect_frame(sample, decode_reply);

@@ -73,9 +73,10 @@ TEST(GoldenWire, EveryValueOfEveryEnumHasItsByte) {
                    PublishStatus::no_room});
   expect_numbered({Outcome::answered, Outcome::failed, Outcome::abandoned, Outcome::no_replier});
   expect_numbered({RefusalCode::other, RefusalCode::forbidden, RefusalCode::busy});
+  expect_numbered({BrokerRole::leader, BrokerRole::follower, BrokerRole::recovering,
+                   BrokerRole::down, BrokerRole::learner});
   expect_numbered(
-      {BrokerRole::leader, BrokerRole::follower, BrokerRole::recovering, BrokerRole::down, BrokerRole::learner});
-  expect_numbered({SkipCause::retention, SkipCause::deletion, SkipCause::damage, SkipCause::latest});
+      {SkipCause::retention, SkipCause::deletion, SkipCause::damage, SkipCause::latest});
   expect_numbered({Duty::publisher, Duty::subscriber, Duty::replier});
   expect_numbered(
       {ClaimKind::exclusive, ClaimKind::shared, ClaimKind::replier, ClaimKind::durable});

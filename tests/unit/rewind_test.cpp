@@ -18,12 +18,14 @@ struct Branch {
 
   void elect(std::uint64_t stamp) {
     epoch = epoch + 1;
-    commit(storage::encode_configuration({.level = Level::two, .voters = {BrokerId{1}}, .stamp = stamp}));
+    commit(storage::encode_configuration(
+        {.level = Level::two, .voters = {BrokerId{1}}, .stamp = stamp}));
   }
 
   void publish(int messages) {
     for (; messages > 0; --messages)
-      commit(topics::encode(topics::StoreBatch{.topic = "t", .first_offset = end().next, .count = 1}));
+      commit(
+          topics::encode(topics::StoreBatch{.topic = "t", .first_offset = end().next, .count = 1}));
   }
 
   wire::TopicPosition end() const {
@@ -31,7 +33,8 @@ struct Branch {
   }
 
   /// Where a subscriber that has read all of `read` goes back to.
-  std::optional<std::uint64_t> rewinds(const Branch& read, wire::Subscribe request = {.lineage = wire::Lineage{}}) const {
+  std::optional<std::uint64_t> rewinds(const Branch& read, wire::Subscribe request = {
+                                                               .lineage = wire::Lineage{}}) const {
     if (request.lineage) request.lineage = read.state.lineage();
     const auto to = RewindCheck(state, request).rewind(read.end());
     return to ? std::optional(raw(to->next)) : std::nullopt;
@@ -57,14 +60,16 @@ TEST_F(Rewinds, NoNumberOfElectionsAndTrimsCausesOne) {
     restored.elect(election);
     restored.publish(1);
   }
-  restored.commit(topics::encode(topics::TrimTopics{{{"t", restored.end().generation, Offset{20}}}}));
+  restored.commit(
+      topics::encode(topics::TrimTopics{{{"t", restored.end().generation, Offset{20}}}}));
   EXPECT_EQ(restored.rewinds(lost), std::nullopt);
 }
 
 TEST_F(Rewinds, GoToWhereTheBranchesPartHoweverFarTheTopicHasGrown) {
   lost.publish(5);
   restored.elect(2);
-  for (int grown = 0; grown < 10; ++grown, restored.publish(1)) EXPECT_THAT(restored.rewinds(lost), Optional(3U));
+  for (int grown = 0; grown < 10; ++grown, restored.publish(1))
+    EXPECT_THAT(restored.rewinds(lost), Optional(3U));
 }
 
 TEST_F(Rewinds, AnEpochThatIsUsedAgainIsToldByItsStamp) {
@@ -94,7 +99,8 @@ TEST_F(Rewinds, GoToTheOldestMessageIfTheForkIsTrimmed) {
   lost.publish(5);
   restored.elect(2);
   restored.publish(10);
-  restored.commit(topics::encode(topics::TrimTopics{{{"t", restored.end().generation, Offset{6}}}}));
+  restored.commit(
+      topics::encode(topics::TrimTopics{{{"t", restored.end().generation, Offset{6}}}}));
   EXPECT_THAT(restored.rewinds(lost), Optional(6U));
 }
 
@@ -108,10 +114,30 @@ TEST_F(Rewinds, ATopicThatWasMadeAgainOnTheLostBranchBeginsAnew) {
   EXPECT_THAT(restored.rewinds(lost), Optional(0U));
 }
 
+TEST_F(Rewinds, AStartAtALaterOffsetExcusesOnlyAPositionThatStillWaitsThere) {
+  lost.publish(5);
+  restored.elect(2);
+  const auto from = [](std::uint64_t offset) {
+    return wire::Subscribe{.interest = {"#", {wire::StartKind::offset, offset, 0}},
+                           .lineage = wire::Lineage{}};
+  };
+  EXPECT_THAT(restored.rewinds(lost, from(1000)), Optional(3U));
+  EXPECT_EQ(restored.rewinds(lost, from(8)), std::nullopt);
+}
+
+TEST_F(Rewinds, ATopicThatWasDeletedSinceTheForkIsToldOfWhole) {
+  lost.publish(5);
+  restored.elect(2);
+  restored.publish(2);
+  restored.commit(topics::encode(topics::DeleteTopic{"t"}));
+  EXPECT_THAT(restored.rewinds(lost), Optional(0U));
+}
+
 TEST_F(Rewinds, AClientWithoutALineageHasOneIfItIsAheadAndNotWaiting) {
   lost.publish(5);
   EXPECT_THAT(restored.rewinds(lost, {}), Optional(0U));
-  EXPECT_EQ(restored.rewinds(lost, {.interest = {"t", {wire::StartKind::offset, 8, 0}}}), std::nullopt);
+  EXPECT_EQ(restored.rewinds(lost, {.interest = {"t", {wire::StartKind::offset, 8, 0}}}),
+            std::nullopt);
 }
 
 }  // namespace

@@ -43,6 +43,7 @@ struct Item {
   std::string topic;
   Generation generation;
   std::variant<Delivered, Missed, Restarted, wire::Handover, Rewound> what;
+  std::uint64_t branch = 0;  // How many rewinds its subscription had had when it arrived.
 
   /// Whether the offsets after it begin anew. Nothing replaces such an item.
   bool is_break() const {
@@ -54,6 +55,14 @@ struct Item {
     const auto* delivered = std::get_if<Delivered>(&what);
     return wire::cost_of(delivered != nullptr ? delivered->batch : Bytes());
   }
+};
+
+/// How far the application has got in one topic, with the items of one branch.
+struct ReadPosition {
+  std::string topic;
+  Generation generation;
+  Offset next;
+  std::uint64_t branch = 0;
 };
 
 /// Items that wait for the application: all in order or, with `latest`, only the newest message of

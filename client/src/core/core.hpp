@@ -29,10 +29,10 @@ class Core {
   /// A durable subscription also makes a claim, as `name`, since only one subscriber may read it.
   HandleId subscribe(Inbox::Options options, const std::string& name = "", Duration lease = 1s);
   std::optional<Item> take(HandleId subscription);
-  void note_progress(HandleId subscription, const wire::TopicPosition& position) {
+  void note_progress(HandleId subscription, const ReadPosition& position) {
     inboxes_.update(subscription, &Inbox::note_progress, position);
   }
-  void acknowledge(HandleId subscription, const wire::TopicPosition& position) {
+  void acknowledge(HandleId subscription, const ReadPosition& position) {
     inboxes_.update(subscription, &Inbox::acknowledge, position);
   }
   void acknowledge_gap(HandleId subscription, const std::string& topic, Offset to) {

@@ -54,10 +54,10 @@ Inbox::Cursor* Inbox::find_cursor(const std::string& topic, Generation generatio
 Result<> Inbox::on(const wire::Subscribed& subscribed) {
   parts_ = {};
   is_subscribed_ = true;
-  lineage_ = subscribed.lineage;
+  const bool had_lineage = std::exchange(lineage_, subscribed.lineage).has_value();
   // For a durable subscription the cluster knows that. After a rewind, later entries are others.
   const Index now = lineage_.value_or(wire::Lineage{}).seen;
-  told_ = has_started_ || !interest().durable.empty() ? std::min(told_, now) : now;
+  told_ = had_lineage || !interest().durable.empty() ? std::min(told_, now) : now;
   for (const wire::Opening& opening : subscribed.openings) adopt(opening);
   free_credit(0);
   if (std::exchange(has_started_, true)) return {};
@@ -72,11 +72,9 @@ Result<> Inbox::on(const wire::Rewind& rewind) {
   if (!has_started_) return out_of_order();
   const wire::TopicPosition& to = rewind.position;
   Cursor& cursor = cursor_of(to.topic);
-  const Offset from = std::exchange(cursor.position, to).next;
-  cursor.start = std::min(cursor.start, to.next);
-  cursor.live = cursor.end = to.next;
-  cursor.rewound_to = std::min(cursor.rewound_to.value_or(to.next), to.next);
-  cursor.was_rewound = true;
+  const Offset from = cursor.position.next;
+  cursor = {to, std::min(cursor.start, to.next), to.next, to.next, to.next};
+  rewound_[to.topic] = ++branch_;
 
   // The leader has ignored what was acknowledged on the other branch, and must never hear it again.
   unconfirmed_.erase(to.topic);
@@ -180,6 +178,7 @@ Result<> Inbox::on(const wire::OwnerChanged& changed) {
 
 void Inbox::push(Item item) {
   parts_ = {};
+  item.branch = branch_;
   held_credit_ += item.cost();
   if (!holds_credit(item)) free_credit(item.cost());
   if (backlog_.empty()) out_.events.push_back({id_, Readable{}});
@@ -194,8 +193,12 @@ std::optional<Item> Inbox::take() {
   if (!item) return std::nullopt;
   if (holds_credit(*item)) free_credit(item->cost());
 
-  if (const auto* rewound = std::get_if<Rewound>(&item->what)) on_told(item->topic, *rewound);
-  if (const auto* restarted = std::get_if<Restarted>(&item->what); restarted != nullptr && !interest().durable.empty()) {
+  if (is_stale(item->topic, item->branch)) return item;
+
+  // With `latest`, deletions come in no order, so one says nothing of the others.
+  const auto* restarted = std::get_if<Restarted>(&item->what);
+  if (restarted != nullptr && !interest().durable.empty() && !interest().latest &&
+      item->branch == branch_) {
     deletion_taken_ = std::max(deletion_taken_, restarted->entry);
     send_acknowledgements();
   }
@@ -216,14 +219,9 @@ std::optional<Item> Inbox::take() {
   return item;
 }
 
-void Inbox::on_told(const std::string& topic, const Rewound& rewound) {
-  const auto found = cursors_.find(topic);
-  if (found == cursors_.end()) return;
-  Cursor& cursor = found->second;
-  if (cursor.rewound_to == rewound.to) cursor.rewound_to.reset();
-  for (Offset* reached : {&cursor.progress, &cursor.taken, &cursor.acknowledged})
-    *reached = std::min(*reached, rewound.to);
-  cursor.gap = {};
+/// A message of a lost branch says nothing of the one that has its offset now (P3).
+bool Inbox::is_stale(const std::string& topic, std::uint64_t branch) const {
+  return branch < branch_ && rewound_.contains(topic) && branch < rewound_.at(topic);
 }
 
 void Inbox::free_credit(std::size_t bytes) {
@@ -233,29 +231,23 @@ void Inbox::free_credit(std::size_t bytes) {
   out_.send.emplace_back(wire::Credit{id_, std::exchange(owed_credit_, 0)});
 }
 
-void Inbox::note_progress(const wire::TopicPosition& position) {
+void Inbox::note_progress(const ReadPosition& position) {
+  if (is_stale(position.topic, position.branch)) return;
   if (Cursor* cursor = find_cursor(position.topic, position.generation))
     cursor->progress = std::max(cursor->progress, position.next);
 }
 
-void Inbox::acknowledge(const wire::TopicPosition& position) {
-  if (interest().durable.empty() || is_closing_) return;
+void Inbox::acknowledge(const ReadPosition& position) {
+  if (interest().durable.empty() || is_closing_ || is_stale(position.topic, position.branch))
+    return;
   Offset next = position.next;
-  // A message of the other branch says nothing of the one that has its offset now (P3).
-  if (const auto known = cursors_.find(position.topic);
-      known != cursors_.end() && known->second.was_rewound) {
-    const Cursor& cursor = known->second;
-    if (position.generation != cursor.position.generation) return;
-    next = std::min(next, cursor.rewound_to.value_or(std::max(cursor.taken, cursor.gap.to)));
-  }
   if (Cursor* cursor = find_cursor(position.topic, position.generation)) {
     if (cursor->gap.is_told && next >= cursor->gap.after) next = std::max(next, cursor->gap.to);
     cursor->acknowledged = std::max(cursor->acknowledged, next);
   }
   wire::TopicPosition& furthest = unconfirmed_[position.topic];
   if (std::pair(position.generation, next) >= std::pair(furthest.generation, furthest.next)) {
-    furthest = position;
-    furthest.next = next;
+    furthest = {position.topic, position.generation, next};
   }
   send_acknowledgements();
 }
@@ -266,7 +258,8 @@ void Inbox::acknowledge_gap(const std::string& topic, Offset to) {
   Cursor& cursor = found->second;
   cursor.gap.is_told = true;
   // A position covers all before it, so it must not jump a message that is still being worked on.
-  if (cursor.acknowledged >= cursor.gap.after) acknowledge({topic, cursor.position.generation, to});
+  if (cursor.acknowledged >= cursor.gap.after)
+    acknowledge({topic, cursor.position.generation, to, branch_});
 }
 
 void Inbox::send_acknowledgements() {

@@ -40,8 +40,8 @@ class Inbox {
 
   // What the application does.
   std::optional<Item> take();
-  void note_progress(const wire::TopicPosition& position);
-  void acknowledge(const wire::TopicPosition& position);
+  void note_progress(const ReadPosition& position);
+  void acknowledge(const ReadPosition& position);
 
   /// The application has been told of the gap that it took last in `topic`, which ends at `to`.
   /// The position moves past it once every message before it is acknowledged.
@@ -67,9 +67,7 @@ class Inbox {
     Offset progress{};
     Offset taken{};         // The end of the messages that the application has been given,
     Offset acknowledged{};  // and of those that it is done with.
-    std::optional<Offset> rewound_to{};  // Until the application has been told.
-    bool was_rewound = false;
-    TakenGap gap{};  // Only the last, since a lost acknowledgement just repeats a gap.
+    TakenGap gap{};         // Only the last, since a lost acknowledgement just repeats a gap.
   };
 
   Cursor& cursor_of(const std::string& topic);
@@ -82,9 +80,11 @@ class Inbox {
   void push_deletion(const Cursor& cursor, Index entry = {});
   void push(Item item);
   bool holds_credit(const Item& item) const;
-  void on_told(const std::string& topic, const Rewound& rewound);
+  bool is_stale(const std::string& topic, std::uint64_t branch) const;
   void free_credit(std::size_t bytes);
-  bool has_unconfirmed() const { return !unconfirmed_.empty() || deletion_taken_ > deletion_confirmed_; }
+  bool has_unconfirmed() const {
+    return !unconfirmed_.empty() || deletion_taken_ > deletion_confirmed_;
+  }
   void send_acknowledgements();
 
   HandleId id_;
@@ -93,6 +93,9 @@ class Inbox {
   std::map<std::string, Cursor> cursors_;
   wire::Tagged<1, wire::Lineage> lineage_;  // Of the positions. A broker of 0.1 gives none.
   Index told_{};  // Deletions and batches come in the order of the log, and this was the last.
+  std::uint64_t branch_ = 0;
+  std::map<std::string, std::uint64_t>
+      rewound_;  // By topic, the branch that its last rewind began.
   bool has_started_ = false;
   bool is_closing_ = false;
 
@@ -104,8 +107,8 @@ class Inbox {
   std::size_t owed_credit_ = 0;
 
   std::map<std::string, wire::TopicPosition> unconfirmed_;  // By topic.
-  Index deletion_taken_{};  // The last that the application has had,
-  Index deletion_confirmed_{};  // and the last of which the cluster knows that.
+  Index deletion_taken_{};                          // The last that the application has had,
+  Index deletion_confirmed_{};                      // and the last of which the cluster knows that.
   std::optional<wire::Acknowledge> acknowledging_;  // Sent, and not yet confirmed.
 };
 

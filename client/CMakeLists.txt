@@ -38,7 +38,8 @@ tanist_layer(bridge
   HIDES ${ZMQ_LIBRARY})
 
 tanist_layer(cli
-  SOURCES cli/bench.cpp cli/bridge.cpp cli/durables.cpp cli/history.cpp cli/input.cpp
+  SOURCES cli/bench.cpp cli/bridge.cpp cli/brokers.cpp cli/durables.cpp cli/history.cpp
+          cli/input.cpp
           cli/invocation.cpp cli/keygen.cpp cli/line_splitter.cpp cli/mirror.cpp
           cli/output.cpp cli/owners.cpp cli/pub.cpp cli/render.cpp cli/reply.cpp cli/request.cpp
           cli/ring.cpp cli/status.cpp cli/strength.cpp cli/sub.cpp cli/survey.cpp cli/topic.cpp

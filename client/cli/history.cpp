@@ -24,10 +24,16 @@ Result<Exit> print_history(Invocation& invocation, const std::string& name,
   const auto on_deleted = [&](const std::string& topic) {
     if (std::exchange(end, 0) > 0) print_deletion(invocation, topic);
   };
+  const auto on_rewind = [&](const Rewind& rewind) {
+    // What follows that offset now is newer than the history that was asked for.
+    if (rewind.to < end) print(invocation, rewind);
+    end = std::min(end, rewind.to);
+  };
   Subscription feed = invocation.client().subscribe(
       name, {.start = flags.last ? Start(Last{*flags.last}) : Oldest{},
              .on_gap = on_gap,
-             .on_deleted = on_deleted});
+             .on_deleted = on_deleted,
+             .on_rewind = on_rewind});
   next = feed.start_offset();
   end = feed.live_offset();
 

@@ -93,6 +93,7 @@ inline const std::string waits_for_cluster = "How long to wait for the cluster (
 // The subcommands. Each has a file, which those that print the same report share.
 void add_bench(Command& program);
 void add_bridge(Command& program);
+void add_brokers(Command& program);
 void add_durables(Command& program);
 void add_history(Command& program);
 void add_keygen(Command& program);
@@ -109,5 +110,6 @@ void add_sub(Command& program);
 void add_survey(Command& program);
 void add_topic(Command& program);
 void add_topics(Command& program);
+void add_upgrade(Command& program);
 
 }  // namespace tanist::cli

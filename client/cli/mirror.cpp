@@ -18,7 +18,8 @@ Result<Exit> run(Invocation& invocation, const MirrorFlags& flags) {
       flags.topic,
       {.start = flags.from,
        .on_gap = [&](const Gap& gap) { print(invocation, gap); },
-       .on_deleted = [&](const std::string& topic) { print_deletion(invocation, topic); }},
+       .on_deleted = [&](const std::string& topic) { print_deletion(invocation, topic); },
+       .on_rewind = [&](const Rewind& rewind) { print(invocation, rewind); }},
       [&](const Message& message) {
         if (too_large) return;
         if (message.payload().size() <= ring.max_message_bytes()) {

@@ -1,5 +1,7 @@
 #include "client/cli/render.hpp"
 
+#include <array>
+
 #include <boost/beast/core/detail/base64.hpp>
 #include <fmt/core.h>
 
@@ -178,13 +180,29 @@ void RolePrinter::on(const RoleChange& change) {
 }
 
 std::string describe(const Gap& gap) {
-  return fmt::format("missed offsets {} to {} of {}", gap.from, gap.to - 1, quote(gap.topic));
+  constexpr std::array reasons{"", ": the topic no longer keeps them", ": the topic was deleted",
+                               ": every copy is damaged", ": this reader was too slow"};
+  return fmt::format("missed offsets {} to {} of {}{}", gap.from, gap.to - 1, quote(gap.topic),
+                     reasons.at(static_cast<std::size_t>(gap.cause)));
 }
 
 void print(Invocation& invocation, const Gap& gap) {
   if (!invocation.flags().json) return notice(describe(gap));
-  invocation.print(
-      render({{"event", "gap"}, {"topic", gap.topic}, {"from", gap.from}, {"to", gap.to}}));
+  invocation.print(render({{"event", "gap"},
+                           {"topic", gap.topic},
+                           {"from", gap.from},
+                           {"to", gap.to},
+                           {"cause", to_string(gap.cause)}}));
+}
+
+void print(Invocation& invocation, const Rewind& rewind) {
+  if (!invocation.flags().json) {
+    return notice(
+        fmt::format("the cluster has gone back in time, so {} goes back from offset {} to {}",
+                    quote(rewind.topic), rewind.from, rewind.to));
+  }
+  invocation.print(render(
+      {{"event", "rewind"}, {"topic", rewind.topic}, {"from", rewind.from}, {"to", rewind.to}}));
 }
 
 void print_deletion(Invocation& invocation, const std::string& topic) {

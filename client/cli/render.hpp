@@ -51,6 +51,7 @@ void print_exchange(Invocation& invocation, const char* event, const char* sende
 void print(Invocation& invocation, const std::string& ring, const RingMessage& message,
            const Detail& detail);
 void print(Invocation& invocation, const Gap& gap);
+void print(Invocation& invocation, const Rewind& rewind);
 void print(Invocation& invocation, const OwnerChange& change);
 void print_deletion(Invocation& invocation, const std::string& topic);
 

@@ -64,7 +64,8 @@ Result<Exit> print_ring(Invocation& invocation, const std::string& name, RingSta
     if (!message) continue;
     const std::uint64_t missed =
         printed == 0 && ring->expects_first ? message->number : message->missed;
-    if (missed > 0) print(invocation, Gap{name, message->number - missed, message->number});
+    if (missed > 0)
+      print(invocation, Gap{name, message->number - missed, message->number, GapCause::slow});
     print(invocation, name, *message, detail);
     ++printed;
   }

@@ -1,34 +1,56 @@
+#include "client/cli/status.hpp"
+
 #include "client/cli/render.hpp"
 
 namespace tanist::cli {
-
 namespace {
 
-std::string render_status(const ClusterStatus& status, bool json) {
+Json json_of(const ClusterStatus& status) {
   Json brokers = Json::array();
-  Table rows{{"BROKER", "ROLE", "LAG", "ENDPOINT"}};
   for (const BrokerStatus& broker : status.brokers) {
     brokers.push_back({{"id", broker.id},
                        {"role", to_string(broker.role)},
                        {"lag", broker.lag},
-                       {"endpoint", broker.endpoint}});
-    rows.push_back({std::to_string(broker.id), to_string(broker.role), std::to_string(broker.lag),
-                    broker.endpoint});
+                       {"endpoint", broker.endpoint},
+                       {"version", broker.version.empty() ? Json() : Json(broker.version)},
+                       {"subscriptions", or_null(broker.subscriptions)},
+                       {"voter", broker.voter},
+                       {"joining", broker.joining},
+                       {"caught_up", broker.caught_up}});
   }
-  if (json)
-    return render({{"epoch", status.epoch}, {"leader", status.leader}, {"brokers", brokers}});
-  return fmt::format("Broker {} leads epoch {}.\n{}", status.leader, status.epoch,
-                     render_table(rows));
+  return {{"epoch", status.epoch},
+          {"leader", status.leader},
+          {"brokers", brokers},
+          {"level", status.level}};
+}
+
+std::string text_of(const ClusterStatus& status) {
+  const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
+  Table rows{
+      {"BROKER", "ROLE", "LAG", "ENDPOINT", "VERSION", "VOTER", "CAUGHT-UP", "SUBSCRIPTIONS"}};
+  for (const BrokerStatus& broker : status.brokers) {
+    const char* unless_voter = broker.joining ? "joining" : "no";
+    rows.push_back({std::to_string(broker.id), to_string(broker.role), std::to_string(broker.lag),
+                    or_dash(broker.endpoint), or_dash(broker.version),
+                    broker.voter ? "yes" : unless_voter, broker.caught_up ? "yes" : "no",
+                    broker.subscriptions ? std::to_string(*broker.subscriptions) : "-"});
+  }
+  return fmt::format("Broker {} leads epoch {}. The cluster is at level {}.\n{}", status.leader,
+                     status.epoch, status.level, render_table(rows));
 }
 
 }  // namespace
+
+void print_status(Invocation& invocation, const ClusterStatus& status) {
+  invocation.print(invocation.flags().json ? render(json_of(status)) : text_of(status));
+}
 
 void add_status(Command& program) {
   Command command =
       program.subcommand("status", "Show the leader and how the other brokers keep up",
                          "tanist status -z 127.0.0.1:2181");
   define(command, waits_for_cluster, [](Invocation& invocation) {
-    invocation.print(render_status(invocation.client().status(), invocation.flags().json));
+    print_status(invocation, invocation.client().status());
     return Exit::done;
   });
 }
@@ -39,7 +61,7 @@ void add_step_down(Command& program) {
       "tanist step-down");
   define(command, waits_for_cluster, [](Invocation& invocation) {
     invocation.expect_failover();
-    invocation.print(render_status(invocation.client().step_down(), invocation.flags().json));
+    print_status(invocation, invocation.client().step_down());
     return Exit::done;
   });
 }

@@ -100,6 +100,7 @@ Result<Exit> run(Invocation& invocation, const SubFlags& flags) {
   options->manual_gap_ack = true;  // One that is not printed must be told to the next run.
   options->on_deleted =
       printer.serialized([&](const std::string& topic) { print_deletion(invocation, topic); });
+  options->on_rewind = printer.serialized([&](const Rewind& rewind) { print(invocation, rewind); });
   if (flags.owners)
     options->on_owner =
         printer.serialized([&](const OwnerChange& change) { print(invocation, change); });

@@ -133,7 +133,7 @@ TEST_F(Cli, TopicSetLimitsTheHistoryAndDeleteBeginsItAgain) {
   EXPECT_THAT(tanist({"history", "t"}).output, ElementsAre("b", "c"));
   await("the trim", [&] {
     return tanist({"sub", "t", "--from", "0", "--count", "1", "--json"}).output.at(1) ==
-           R"({"event":"gap","topic":"t","from":0,"to":1})";
+           R"({"event":"gap","topic":"t","from":0,"to":1,"cause":"retention"})";
   });
 
   const auto sub = spawn({"sub", "t", "--json", "--count", "1"});

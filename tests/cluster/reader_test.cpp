@@ -201,7 +201,8 @@ TEST_F(Reader, SubConfirmsAnExpiredBacklogOnlyOnceItHasPrintedTheGap) {
   EXPECT_EQ(sub("--json >/dev/full").code, 1);
   const auto told = spawn({"sub", "t", "--durable", "d", "--json"});
   await("the gap", [&] { return told->output().find("gap") != std::string::npos; });
-  EXPECT_THAT(told->lines(), Contains(R"({"event":"gap","topic":"t","from":0,"to":2})"));
+  EXPECT_THAT(told->lines(),
+              Contains(R"({"event":"gap","topic":"t","from":0,"to":2,"cause":"retention"})"));
   await("the position to move", [&] { return lag() == 0; });
 }
 

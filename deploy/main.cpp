@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include "coordination/base/command_line.hpp"
@@ -24,6 +25,8 @@ struct Flags {
   bool detach = false;
   bool json = false;
   std::string target;
+  bool learner = false;
+  int id = 0;
   DemoOptions demo;
 };
 
@@ -67,12 +70,14 @@ Result<Plan> plan_for(const Flags& flags) {
                   flags.zookeepers.value_or(saved->zookeepers),
                   flags.port_base ? flags.port_base : saved->port_base,
                   flags.broker_flags.empty() ? saved->broker_flags : flags.broker_flags,
-                  flags.secure || saved->secure};
+                  flags.secure || saved->secure,
+                  saved->added,
+                  saved->removed};
   if (!exists || plan == *saved) return plan;
   if (plan.brokers != saved->brokers || plan.zookeepers != saved->zookeepers) {
     return fail(Errc::refused,
                 "the cluster in {} has --brokers {} --zookeepers {}, which cannot change; use "
-                "another --dir",
+                "'add' and 'remove', or another --dir",
                 flags.dir, saved->brokers, saved->zookeepers);
   }
   if (!LocalCluster(flags.dir, *saved, {}).is_any_running()) return plan;
@@ -91,9 +96,10 @@ Result<> up(const Flags& flags) {
   TRY(plan);
   LocalCluster cluster(flags.dir, *plan, {flags.detach, [&] { return stop.was_signalled(); }});
   TRY(cluster.up());
-  print(fmt::format("ready: {} broker(s), with ZooKeeper at {} and data in {}", plan->brokers,
-                    plan->zookeeper(), printable(flags.dir)));
-  if (const auto page = page_of(*plan, 1)) print("the live page: " + *page);
+  print(fmt::format("ready: {} broker(s), with ZooKeeper at {} and data in {}",
+                    cluster.brokers().size(), plan->zookeeper(), printable(flags.dir)));
+  if (const auto page = page_of(cluster.plan(), cluster.brokers().front().id))
+    print("the live page: " + *page);
   if (plan->port_base) notice("for clients: export TANIST_ZOOKEEPER=" + plan->zookeeper());
   if (plan->secure) notice("for clients: export TANIST_KEY_FILE=" + cluster.client_key_file());
   if (flags.detach) return {};
@@ -119,6 +125,19 @@ Result<> down(const Flags& flags) {
   const Result<Plan> plan = load_plan(flags.dir);
   TRY(plan);
   return LocalCluster(flags.dir, *plan, {}).down();
+}
+
+Result<> add_broker(const Flags& flags) {
+  const StopSignal stop;
+  TRY(check_no_orphans(flags.dir));
+  const Result<Plan> plan = load_plan(flags.dir);
+  TRY(plan);
+  LocalCluster cluster(flags.dir, *plan, {true, [&] { return stop.was_signalled(); }});
+  const Result<int> id = cluster.add(flags.learner);
+  if (!id && id.error().code == Errc::closed) return Error{Errc::refused, id.error().message};
+  TRY(id);
+  print(std::to_string(*id));
+  return {};
 }
 
 Result<> status(const Flags& flags, LocalCluster& cluster) {
@@ -168,8 +187,13 @@ Result<Members> resolve(const std::string& target, const LocalCluster& cluster,
   for (const Member member : cluster.everyone()) {
     if (member.name() == target || member.name() == "broker-" + target) return Members{member};
   }
+  for (const int id : cluster.plan().removed) {
+    if (broker(id).name() == target || std::to_string(id) == target)
+      return fail(Errc::refused, "broker {} was removed, and an id is never used again", id);
+  }
   return fail(Errc::invalid, "{} is not a broker's id ({}), {}'zookeeper' or 'zookeeper-N'",
-              quote(target), cluster.plan().voters(), leader_allowed ? "'leader', " : "");
+              quote(target), fmt::join(cluster.plan().broker_ids(), ","),
+              leader_allowed ? "'leader', " : "");
 }
 
 class Subcommands {
@@ -256,6 +280,17 @@ void declare(Program& program, Flags& flags) {
   commands.add_for_target("pause", "Freeze with SIGSTOP", true, &LocalCluster::pause);
   commands.add_for_target("start", "Start what was killed", false, &LocalCluster::start);
   commands.add_for_target("resume", "Thaw what was paused", false, &LocalCluster::resume);
+
+  Command grow =
+      commands.add("add", "Start a broker with the next unused id, add it, and print the id",
+                   "add --learner", [&] { return add_broker(flags); });
+  commands.add_dir(grow);
+  grow.toggle("--learner", "Leave it a learner, which has no vote", flags.learner);
+  commands
+      .add_for_cluster("remove", "Remove a broker for good, and stop it; its folder stays",
+                       "remove 1", [&](LocalCluster& cluster) { return cluster.remove(flags.id); })
+      .number("ID", "The broker's id", flags.id, 1, highest_broker_id)
+      .required();
 
   Command story = commands.add("demo", "Watch a takeover and failovers, on a temporary cluster",
                                "demo", [&] { return run_demo(flags.demo, StopSignal()); });

@@ -37,10 +37,13 @@ std::string last_line(const fs::path& file) {
   return lines.empty() ? "it left no message" : lines.back();
 }
 
-bool all_can_vote(Client& client) {
+/// A member that was started by hand is not ours to wait for.
+bool are_ready(Client& client, const std::vector<int>& ids) {
   try {
-    return std::ranges::all_of(client.status().brokers, [](const BrokerStatus& broker) {
-      return broker.role == BrokerRole::leader || broker.role == BrokerRole::follower;
+    return std::ranges::all_of(client.status().brokers, [&](const BrokerStatus& broker) {
+      return broker.role == BrokerRole::leader || broker.role == BrokerRole::follower ||
+             (broker.role == BrokerRole::learner && broker.caught_up) ||
+             std::ranges::count(ids, static_cast<int>(broker.id)) == 0;
     });
   } catch (const Exception&) {
     return false;
@@ -54,10 +57,35 @@ LocalCluster::LocalCluster(const fs::path& dir, Plan plan, Options options)
       plan_(std::move(plan)),
       options_(std::move(options)) {}
 
-Members LocalCluster::members(Member::Kind kind, int count) {
+Members LocalCluster::brokers() const {
   Members members;
-  for (int id = 1; id <= count; ++id) members.push_back({kind, id});
+  for (const int id : plan_.broker_ids()) members.push_back(broker(id));
   return members;
+}
+
+Members LocalCluster::zookeepers() const {
+  Members members;
+  for (int id = 1; id <= plan_.zookeepers; ++id) members.push_back({Member::Kind::zookeeper, id});
+  return members;
+}
+
+Members LocalCluster::running_brokers() const {
+  Members found;
+  for (const auto& [pid, command] : Process::commands()) {
+    const auto flag = std::ranges::find(command, "--id");
+    if (std::distance(flag, command.end()) < 2) continue;
+    const auto id = parse_count(*std::next(flag));
+    if (!id || *id > highest_broker_id) continue;
+    const Member member = broker(static_cast<int>(*id));
+    if (!std::ranges::search(command, identifying_arguments(member)).empty())
+      found.push_back(member);
+  }
+  return found;
+}
+
+bool LocalCluster::has_left(Member member) const {
+  return !is_running(member) && fs::exists(folder(member)) &&
+         last_line(log_file(member)).find("was removed from the cluster") != std::string::npos;
 }
 
 Members LocalCluster::everyone() const {
@@ -77,7 +105,8 @@ std::optional<Process> LocalCluster::process(Member member) const {
 }
 
 bool LocalCluster::is_any_running() const {
-  return std::ranges::any_of(everyone(), [this](Member member) { return is_running(member); });
+  return std::ranges::any_of(everyone(), [this](Member member) { return is_running(member); }) ||
+         !running_brokers().empty();
 }
 
 bool LocalCluster::is_running(Member member) const {
@@ -95,12 +124,15 @@ Result<> LocalCluster::up() {
 
   const auto bring_up = [this]() -> Result<> {
     if (plan_.secure) TRY(make_keys());
-    for (const Member member : everyone()) {
-      if (is_running(member)) TRY(resume({member}));
-    }
+    std::ignore = resume(everyone());  // It fails only if none is running.
     TRY(start(zookeepers()));
-    TRY(start(brokers()));
-    return await_ready();
+    for (;;) {  // One that was removed behind our back ends by itself, and is then left out.
+      TRY(retire_removed());
+      Result<> ready = start(brokers());
+      if (ready) ready = await_ready();
+      if (std::ranges::none_of(brokers(), [this](Member one) { return has_left(one); }))
+        return ready;
+    }
   };
   Result<> outcome = bring_up();
   if (outcome) return outcome;
@@ -135,7 +167,11 @@ Client LocalCluster::connect(ClientOptions options) const {
 }
 
 Result<> LocalCluster::down() {
-  TRY(stop(brokers()));
+  Members all = running_brokers();  // Another command may have added one since the plan was read.
+  std::ranges::copy_if(brokers(), std::back_inserter(all), [running = all](Member member) {
+    return std::ranges::count(running, member.id, &Member::id) == 0;
+  });
+  TRY(stop(all));
   return stop(zookeepers());
 }
 
@@ -179,6 +215,29 @@ Result<> LocalCluster::check_startable(const Members& members) const {
   return {};
 }
 
+/// A founder gets only flags that Tanist 0.1 has too, so that it can be rolled back.
+std::vector<std::string> LocalCluster::broker_command(Member member) const {
+  const int id = member.id;
+  std::vector<std::string> command{
+      options_.tanistd ? options_.tanistd(id) : sibling_program("tanistd"), "--id",
+      std::to_string(id)};
+  const auto append = [&](const std::vector<std::string>& words) {
+    command.insert(command.end(), words.begin(), words.end());
+  };
+  if (plan_.added.contains(id)) {
+    append({"--join"});
+  } else {
+    append({"--voters", plan_.voters()});
+  }
+  append({"--zookeeper", plan_.zookeeper(), "--data-dir", folder(member), "--listen",
+          plan_.endpoint(id)});
+  if (plan_.secure)
+    append({"--key-file", cluster_key_file(), "--permissions", keys() / "permissions.json"});
+  if (const auto http = plan_.http(id)) append({"--http", *http});
+  append(plan_.broker_flags);
+  return command;
+}
+
 Result<> LocalCluster::launch(Member member) {
   Launch launch{
       .output = log_file(member), .errors = log_file(member), .detached = options_.detached};
@@ -190,24 +249,7 @@ Result<> LocalCluster::launch(Member member) {
     launch.command.insert(launch.command.begin() + 1, identifying_arguments(member).front());
     launch.directory = folder(member);
   } else {
-    launch.command = {sibling_program("tanistd"),
-                      "--id",
-                      std::to_string(member.id),
-                      "--voters",
-                      plan_.voters(),
-                      "--zookeeper",
-                      plan_.zookeeper(),
-                      "--data-dir",
-                      folder(member),
-                      "--listen",
-                      plan_.endpoint(member.id)};
-    if (plan_.secure) {
-      launch.command.insert(launch.command.end(), {"--key-file", cluster_key_file(),
-                                                   "--permissions", keys() / "permissions.json"});
-    }
-    if (const auto http = plan_.http(member.id))
-      launch.command.insert(launch.command.end(), {"--http", *http});
-    std::ranges::copy(plan_.broker_flags, std::back_inserter(launch.command));
+    launch.command = broker_command(member);
   }
   auto launched = Process::launch(launch);
   TRY(launched);
@@ -237,8 +279,8 @@ Result<> LocalCluster::start(const Members& members) {
 
 Result<> LocalCluster::await_ready() const {
   Client client = connect({.timeout = 200ms, .key_file = cluster_key_file()});
-  return await(brokers(), "a leader, and for every broker to be able to vote",
-               [&] { return all_can_vote(client); });
+  return await(brokers(), "a leader, and for every broker to catch up",
+               [&] { return are_ready(client, plan_.broker_ids()); });
 }
 
 Result<> LocalCluster::await(const Members& needed, const std::string& what,

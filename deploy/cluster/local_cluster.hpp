@@ -29,14 +29,17 @@ class LocalCluster {
   struct Options {
     bool detached = false;              // What is started outlives this process.
     std::function<bool()> cancelled{};  // Polled during waits.
+
+    /// The program for each broker, by its id. The default is the `tanistd` beside this program.
+    std::function<fs::path(int)> tanistd{};
   };
 
   LocalCluster(const fs::path& dir, Plan plan, Options options);
 
   const fs::path& dir() const { return dir_; }
   const Plan& plan() const { return plan_; }
-  Members brokers() const { return members(Member::Kind::broker, plan_.brokers); }
-  Members zookeepers() const { return members(Member::Kind::zookeeper, plan_.zookeepers); }
+  Members brokers() const;
+  Members zookeepers() const;
   Members everyone() const;
 
   fs::path folder(Member member) const { return dir_ / member.name(); }
@@ -58,26 +61,50 @@ class LocalCluster {
   Result<> up();
   Result<> down();
 
-  /// Waits until there is a leader and every broker can vote.
+  /// Waits until there is a leader and every broker can vote or is a learner that has caught up.
   Result<> await_ready() const;
   Result<int> leader() const;
 
   /// Waits until each listens. Those that are running are left alone.
   Result<> start(const Members& members);
+  Result<> stop(const Members& members);
   Result<> kill(const Members& members) const;
   Result<> pause(const Members& members) const;
   Result<> resume(const Members& members) const;
 
+  /// Starts a broker with the next unused id, and returns that once the broker has been added and
+  /// has caught up. On failure it takes the broker away again.
+  Result<int> add(bool learner);
+
+  /// The first step of `add`: puts the next unused id in the plan, for `start` to launch with
+  /// `--join`. `status` names the members, some of which may have been started by hand.
+  Result<int> plan_broker(const ClusterStatus& status);
+
+  /// Removes the broker from the cluster, and stops it. Its folder and its log stay.
+  Result<> remove(int id);
+
  private:
-  static Members members(Member::Kind kind, int count);
+  /// Those that run from this folder, whatever the plan says.
+  Members running_brokers() const;
+
+  /// Whether it has ended because it was removed from the cluster.
+  bool has_left(Member member) const;
+
+  /// Changes the file as it is now, under a lock, since another command may be changing it too.
+  Result<> change_plan(const std::function<Result<>(Plan&)>& change);
+  Result<> join(Client& client, int id, bool learner);
+  Result<> undo_add(Client& client, int id, bool is_spent);
+  Result<> retire(int id);
+  Result<> retire_removed();
+
   fs::path pid_file(Member member) const { return dir_ / (member.name() + ".pid"); }
   std::vector<std::string> identifying_arguments(Member member) const;
   std::vector<int> ports(Member member) const;
   std::string cluster_key_file() const { return plan_.secure ? keys() / "cluster.key" : ""; }
   Result<> make_keys() const;
   Result<> check_startable(const Members& members) const;
+  std::vector<std::string> broker_command(Member member) const;
   Result<> launch(Member member);
-  Result<> stop(const Members& members);
   Result<> for_running(const Members& members,
                        const std::function<Result<>(Process&)>& action) const;
 

@@ -94,16 +94,22 @@ std::optional<Process> Process::load(const fs::path& file) {
   return std::nullopt;
 }
 
-std::optional<Process> Process::find(const std::vector<std::string>& arguments) {
+std::map<pid_t, std::vector<std::string>> Process::commands() {
+  std::map<pid_t, std::vector<std::string>> found;
   for (const fs::path& folder : fs::directory_iterator("/proc")) {
     const auto number = parse_count(folder.filename().string());
     struct stat status {};
     if (!number || ::stat(folder.c_str(), &status) != 0 || status.st_uid != ::geteuid()) continue;
-    const std::vector<std::string> command = split(read_file(folder / "cmdline"), '\0');
+    found[static_cast<pid_t>(*number)] = split(read_file(folder / "cmdline"), '\0');
+  }
+  return found;
+}
+
+std::optional<Process> Process::find(const std::vector<std::string>& arguments) {
+  for (const auto& [pid, command] : commands()) {
     if (std::search(command.begin(), command.end(), arguments.begin(), arguments.end()) ==
         command.end())
       continue;
-    const auto pid = static_cast<pid_t>(*number);
     if (const std::optional<ProcStat> proc = read_proc_stat(pid))
       return Process(pid, proc->start_time);
   }

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -34,6 +35,9 @@ class Process {
 
   /// One of this user's that has these arguments, in a row.
   static std::optional<Process> find(const std::vector<std::string>& arguments);
+
+  /// The command line of each of this user's processes.
+  static std::map<pid_t, std::vector<std::string>> commands();
 
   pid_t pid() const { return pid_; }
 

@@ -51,6 +51,31 @@ void set_strength_of(const ClientHandle& client, py::handle topic, py::handle pu
        wanted = to_strength(strength)](Client& asked) { asked.set_strength(where, who, wanted); });
 }
 
+std::uint32_t broker_id_in(const Keywords& keywords) {
+  const auto id = keywords.get<std::uint64_t>("id");
+  if (id <= UINT32_MAX) return static_cast<std::uint32_t>(id);
+  throw Exception(Exception::Kind::invalid, "id is too large for a broker's");
+}
+
+py::object add_broker(const ClientHandle& client, EventQueue& queue, const py::kwargs& given) {
+  const Keywords keywords(given);
+  std::function<void(const BrokerStatus&)> report;
+  queue.forward(keywords, "on_progress", report);
+
+  // After Ctrl-C the call would go on asking in the background, for as long as the copy takes.
+  const auto waiter = std::make_shared<bool>();
+  const auto on_progress = [report, waiting = std::weak_ptr(waiter)](const BrokerStatus& broker) {
+    if (waiting.expired()) throw Exception(Exception::Kind::closed, "nobody waits any more");
+    if (report) report(broker);
+  };
+  return to_python(client.call(&Client::add_broker, broker_id_in(keywords),
+                               AddBrokerOptions{keywords.get<bool>("learner"), on_progress}));
+}
+
+py::object remove_broker(const ClientHandle& client, const py::kwargs& given) {
+  return to_python(client.call(&Client::remove_broker, broker_id_in(Keywords(given))));
+}
+
 /// A method of the client that gives a report.
 auto report_of(auto method) {
   return [method](const ClientHandle& client) { return to_python(client.call(method)); };
@@ -73,6 +98,9 @@ void bind_client(py::module_& module) {
       .def("topics", report_of(&Client::topics))
       .def("durables", report_of(&Client::durables))
       .def("step_down", report_of(&Client::step_down))
+      .def("upgrade", report_of(&Client::upgrade))
+      .def("add_broker", add_broker)
+      .def("remove_broker", remove_broker)
       .def("owners",
            [](const ClientHandle& self, py::handle topic) {
              return to_python(self.call(&Client::owners, to_name(topic, "the name")));

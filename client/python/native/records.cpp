@@ -79,7 +79,13 @@ py::object to_python(const Shortfall& shortfall) {
   return make("Shortfall", shortfall.after, shortfall.before);
 }
 
-py::object to_python(const Gap& gap) { return make("Gap", gap.topic, gap.from, gap.to); }
+py::object to_python(const Gap& gap) {
+  return make("Gap", gap.topic, gap.from, gap.to, to_string(gap.cause));
+}
+
+py::object to_python(const Rewind& rewind) {
+  return make("Rewind", rewind.topic, rewind.from, rewind.to);
+}
 
 py::object to_python(const RingMessage& message) {
   return make("RingMessage", py::bytes(message.payload), message.number, message.missed,
@@ -88,11 +94,13 @@ py::object to_python(const RingMessage& message) {
 
 py::object to_python(const BrokerStatus& broker) {
   return make("BrokerStatus", broker.id, to_string(broker.role), broker.lag,
-              to_python(broker.endpoint));
+              to_python(broker.endpoint), name_or_none(broker.version), broker.subscriptions,
+              broker.voter, broker.joining, broker.caught_up);
 }
 
 py::object to_python(const ClusterStatus& cluster) {
-  return make("ClusterStatus", cluster.epoch, cluster.leader, to_python(cluster.brokers));
+  return make("ClusterStatus", cluster.epoch, cluster.leader, to_python(cluster.brokers),
+              cluster.level);
 }
 
 py::object to_python(const ClaimStatus& claim) {

@@ -22,6 +22,7 @@ py::object to_python(const OwnerChange& change);
 py::object to_python(const ConnectionChange& change);
 py::object to_python(const Shortfall& shortfall);
 py::object to_python(const Gap& gap);
+py::object to_python(const Rewind& rewind);
 py::object to_python(const RingMessage& message);
 py::object to_python(const BrokerStatus& broker);
 py::object to_python(const ClusterStatus& cluster);

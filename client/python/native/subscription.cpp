@@ -4,8 +4,8 @@
 namespace tanist::python {
 namespace {
 
-/// What the library's callbacks reach. Those for gaps, deletions and changes of owner run inside
-/// `next`, under the GIL, so `events` needs no lock.
+/// What the library's callbacks reach. Those for gaps, deletions, rewinds and changes of owner run
+/// inside `next`, under the GIL, so `events` needs no lock.
 struct Inbound {
   Notifier notifier;
   std::vector<LazyObject> events;
@@ -99,6 +99,7 @@ std::unique_ptr<SubscriptionHandle> open_subscription(const ClientHandle& client
   if (keywords.get<bool>("gaps")) options.on_gap = keep;
   if (keywords.get<bool>("deletions")) options.on_deleted = keep;
   if (keywords.get<bool>("owners")) options.on_owner = keep;
+  options.on_rewind = keep;
   return std::make_unique<SubscriptionHandle>(
       client.call([name = to_name(topic, "topic"), options](Client& opener) {
         return opener.subscribe(name, options);

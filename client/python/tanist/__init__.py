@@ -14,7 +14,8 @@ from ._native import version as __version__  # noqa: F401
 from ._publisher import Publisher
 from ._records import (Activity, BrokerStatus, ClaimStatus, ClientStatus, ClusterStatus,
                        ConnectionChange, DurableStatus, Gap, OwnerChange, Ownership, Receipt, Reply,
-                       Retention, RingMessage, Role, RoleChange, Shortfall, Status, TopicStatus)
+                       Retention, Rewind, RingMessage, Role, RoleChange, Shortfall, Status,
+                       TopicStatus)
 from ._replier import Replier
 from ._ring import RingReader, RingWriter, remove_ring
 from ._subscription import Subscription
@@ -24,8 +25,8 @@ __all__ = [
     "ClientStatus", "ClosedError", "ClusterStatus", "ConnectionChange", "DurableStatus", "Error",
     "FailedError", "ForbiddenError", "ForkError", "Gap", "InvalidError", "LaggingError", "Message",
     "OwnerChange", "Ownership", "Publisher", "Receipt", "RejectedError", "Replier", "Reply",
-    "Retention", "RingMessage", "RingReader", "RingWriter", "Role", "RoleChange", "Shortfall",
-    "Status", "Subscription", "TopicStatus", "UnreachableError", "remove_ring"]
+    "Retention", "Rewind", "RingMessage", "RingReader", "RingWriter", "Role", "RoleChange",
+    "Shortfall", "Status", "Subscription", "TopicStatus", "UnreachableError", "remove_ring"]
 
 for _name in __all__:
     globals()[_name].__module__ = __name__  # So that tracebacks and help() give the public names.

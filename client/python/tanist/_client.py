@@ -15,8 +15,9 @@ from ._futures import run_in_thread
 from ._handle import Handle
 from ._native import Message
 from ._publisher import Publisher
-from ._records import (ClientStatus, ClusterStatus, ConnectionChange, DurableStatus, Gap, Headers,
-                       OwnerChange, Ownership, Payload, Reply, RoleChange, Shortfall, TopicStatus)
+from ._records import (BrokerStatus, ClientStatus, ClusterStatus, ConnectionChange, DurableStatus,
+                       Gap, Headers, OwnerChange, Ownership, Payload, Reply, Rewind, RoleChange,
+                       Shortfall, TopicStatus)
 from ._replier import Replier
 from ._subscription import Subscription
 
@@ -117,6 +118,7 @@ class Client(Closable):
                   on_gap: Callable[[Gap], object] | None = None,
                   on_deleted: Callable[[str], object] | None = None,
                   on_owner: Callable[[OwnerChange], object] | None = None,
+                  on_rewind: Callable[[Rewind], object] | None = None,
                   on_role: Callable[[RoleChange], object] | None = None) -> Subscription[Message]:
         """Subscribes to a topic. Once this returns, no later message is missed.
 
@@ -143,12 +145,15 @@ class Client(Closable):
         on_gap, on_deleted, on_owner: These are called in order with the messages, with a Gap, the
             name of a deleted topic, and an OwnerChange. Without the first two, the logger "tanist"
             warns of gaps and deletions, unless `slow` is "latest".
+        on_rewind: This is called in order with the messages, with a Rewind, when the cluster has
+            gone back in time and the subscription is moved back. Without it, the logger "tanist"
+            warns. With slow="fail", LaggingError follows.
         """
         return self._track(Subscription(
             self._native, self._dispatcher, topic, callback, history=None, last=last, start=start,
             slow=slow, max_lag=max_lag, buffer_bytes=buffer_bytes, durable=durable,
             manual_ack=manual_ack, lease=lease, own_connection=own_connection, on_gap=on_gap,
-            on_deleted=on_deleted, on_owner=on_owner, on_role=on_role))
+            on_deleted=on_deleted, on_owner=on_owner, on_rewind=on_rewind, on_role=on_role))
 
     def subscribe_windows(
             self, topic: str, history: int,
@@ -158,7 +163,8 @@ class Client(Closable):
             buffer_bytes: int = 4 << 20, own_connection: bool = False,
             on_gap: Callable[[Gap], object] | None = None,
             on_deleted: Callable[[str], object] | None = None,
-            on_owner: Callable[[OwnerChange], object] | None = None) -> Subscription[list[Message]]:
+            on_owner: Callable[[OwnerChange], object] | None = None,
+            on_rewind: Callable[[Rewind], object] | None = None) -> Subscription[list[Message]]:
         """Works as `subscribe`, but for each message gives a list of the topic's last `history`
         messages, oldest first. It gives nothing while the topic has fewer. `history` is from 1 to
         100,000."""
@@ -166,7 +172,7 @@ class Client(Closable):
             self._native, self._dispatcher, topic, callback, history=history, last=last,
             start=start, slow=slow, max_lag=max_lag, buffer_bytes=buffer_bytes, durable=None,
             manual_ack=False, lease=None, own_connection=own_connection, on_gap=on_gap,
-            on_deleted=on_deleted, on_owner=on_owner, on_role=None))
+            on_deleted=on_deleted, on_owner=on_owner, on_rewind=on_rewind, on_role=None))
 
     def request(self, topic: str, payload: Payload, *, headers: Headers | None = None,
                 timeout: float | None = None) -> Message:
@@ -253,6 +259,38 @@ class Client(Closable):
         """Has the leader hand over to another broker, and returns the status once that one serves.
         Raises RejectedError if no other broker took over."""
         return self._native.step_down()
+
+    def upgrade(self) -> ClusterStatus:
+        """Raises the cluster to the highest level that all its brokers support, which cannot be
+        undone. Raises RejectedError, naming the brokers, if one is older or is down."""
+        return self._native.upgrade()
+
+    def add_broker(self, id: int, *, learner: bool = False,
+                   on_progress: Callable[[BrokerStatus], object] | None = None) -> ClusterStatus:
+        """Adds the broker that was started with `tanistd --id ID --join`, or makes a learner a
+        voter. Returns the status once the broker has caught up, however long that takes. Ctrl-C
+        ends only the wait, and the cluster goes on adding the broker.
+
+        learner: The broker stays a learner, which has every message and no vote.
+        on_progress: This is called with the broker's status about ten times a second meanwhile, on
+            the client's thread for callbacks.
+
+        Raises RejectedError if the id is in use or was removed, no such broker waits, or another
+        change is under way. Raises UnreachableError if the broker stays down for the client's
+        timeout.
+        """
+        progress = self._dispatcher.register(on_progress)
+        try:
+            return self._native.add_broker(self._dispatcher.queue, id=id, learner=learner,
+                                           on_progress=progress)
+        finally:
+            if progress is not None:
+                self._dispatcher.unregister(progress)
+
+    def remove_broker(self, id: int) -> ClusterStatus:
+        """Removes a broker for good, whether it leads, follows or is dead, and returns the status.
+        Raises RejectedError if it is no member, or that would leave no working majority."""
+        return self._native.remove_broker(id=id)
 
     def __repr__(self) -> str:
         return f"<tanist.Client {self.zookeeper!r}>"

@@ -4,7 +4,7 @@ import logging
 import time
 import weakref
 
-from ._records import Gap
+from ._records import Gap, Rewind
 
 PERIOD = 60.0
 WARNINGS_PER_PERIOD = 10
@@ -26,6 +26,10 @@ class LossLog:
 
     def on_deleted(self, topic: str) -> None:
         self._warn(f"{topic!r} was deleted under a subscription, which goes on at offset 0")
+
+    def on_rewind(self, rewind: Rewind) -> None:
+        self._warn(f"the cluster has gone back in time, so a subscription to {rewind.topic!r} goes "
+                   f"back from offset {rewind.previous} to {rewind.offset}")
 
     def flush(self) -> None:
         suppressed, self._suppressed = self._suppressed, 0

@@ -112,10 +112,26 @@ class Shortfall:
 @dataclass(frozen=True, slots=True)
 class Gap:
     """The subscriber will not get the offsets in range(start, stop) of `topic`. For a RingReader,
-    these are message numbers and the name of the ring."""
+    these are message numbers and the name of the ring.
+
+    `cause` is "retention" if the topic no longer keeps them, "deletion" if it was deleted, "damage"
+    if every copy is damaged, and "slow" if the reader was behind. It is "unknown" while the leader
+    runs Tanist 0.1. Two gaps of the same offsets are equal, whatever their causes.
+    """
     topic: str
     start: int
     stop: int
+    cause: str = field(default="unknown", compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Rewind:
+    """The cluster has gone back in time, to a backup or a survivor, and the subscriber had read on
+    beyond that point. Offset `previous` would have come next, and now `offset` does. The messages
+    that the subscriber had from `offset` on are no longer in `topic`."""
+    topic: str
+    previous: int
+    offset: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,21 +146,32 @@ class RingMessage:
 
 @dataclass(frozen=True, slots=True)
 class BrokerStatus:
-    """Describes one broker. `role` is "leader", "follower", "recovering" or "down". `lag` counts
-    the committed log entries that the broker has not confirmed to the leader."""
+    """Describes one broker. `role` is "leader", "follower", "learner", "recovering" or "down".
+    `lag` counts the committed log entries that the broker has not confirmed to the leader.
+
+    `version` is that of its Tanist, and `subscriptions` counts those that it serves. Each is None
+    if the leader does not say. A broker that is no `voter` is a learner, and one that is `joining`
+    becomes a voter once it has `caught_up`: it has the whole history, and keeps up with the leader.
+    """
     id: int
     role: str
     lag: int
     endpoint: str
+    version: str | None = None
+    subscriptions: int | None = None
+    voter: bool = True
+    joining: bool = False
+    caught_up: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class ClusterStatus:
     """Describes the cluster. `leader` is the id of the broker that leads, and `epoch` numbers its
-    term as leader."""
+    term as leader. `level` is the cluster's feature level, which Client.upgrade raises."""
     epoch: int
     leader: int
     brokers: list[BrokerStatus]
+    level: int = 1
 
 
 @dataclass(frozen=True, slots=True)

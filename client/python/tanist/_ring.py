@@ -99,7 +99,7 @@ class RingReader:
         """
         message = self._native.next(timeout)
         if message is not None and message.missed:
-            self._on_gap(Gap(self._name, message.number - message.missed, message.number))
+            self._on_gap(Gap(self._name, message.number - message.missed, message.number, "slow"))
         return message
 
     def __iter__(self) -> Iterator[RingMessage]:

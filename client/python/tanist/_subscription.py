@@ -14,7 +14,7 @@ from ._errors import CallbackError, ClosedError, Error, InvalidError
 from ._futures import caller, readable
 from ._handle import Handle
 from ._losses import LossLog
-from ._records import Gap, OwnerChange
+from ._records import Gap, OwnerChange, Rewind
 
 Item = TypeVar("Item")
 
@@ -34,15 +34,16 @@ class Subscription(Handle[_native.Subscription], Generic[Item]):
     def __init__(self, client: _native.Client, dispatcher: Dispatcher, topic: str,
                  callback: Callable[[Item], object] | None, *,
                  on_gap: Callback | None, on_deleted: Callback | None, on_owner: Callback | None,
-                 on_role: Callback | None, **options: Any) -> None:
+                 on_rewind: Callback | None, on_role: Callback | None, **options: Any) -> None:
         super().__init__(dispatcher, topic)
-        for given in (callback, on_gap, on_deleted, on_owner):
+        for given in (callback, on_gap, on_deleted, on_owner, on_rewind):
             check_callback(given)
         self._losses = LossLog(self)
         if options["slow"] != "latest":  # That one misses messages by choice.
             on_gap = on_gap or self._losses.on_gap
             on_deleted = on_deleted or self._losses.on_deleted
-        self._on_event: dict[type, Any] = {Gap: on_gap, str: on_deleted, OwnerChange: on_owner}
+        self._on_event: dict[type, Any] = {Gap: on_gap, str: on_deleted, OwnerChange: on_owner,
+                                           Rewind: on_rewind or self._losses.on_rewind}
         if options["last"] is not None and options["start"] != "new":
             raise InvalidError("give either last or start, not both")
         self._is_durable = bool(options["durable"])
@@ -201,6 +202,8 @@ class Subscription(Handle[_native.Subscription], Generic[Item]):
                 raise
             if isinstance(event, Gap):
                 self._after_gap(event, returned)
+            elif isinstance(event, Rewind) and not returned:
+                self._losses.on_rewind(event)
         return item
 
     def _after_gap(self, gap: Gap, is_delivered: bool) -> None:
@@ -244,8 +247,11 @@ class Subscription(Handle[_native.Subscription], Generic[Item]):
             self._thread.finish(deadline.left())
         self._unacked = None
         polls, self._interrupted_polls = self._interrupted_polls, []
-        for gap in [event for events, _ in polls for event in events if isinstance(event, Gap)]:
-            self._losses.on_gap(gap)
+        for untold in [event for events, _ in polls for event in events]:
+            if isinstance(untold, Gap):
+                self._losses.on_gap(untold)
+            elif isinstance(untold, Rewind):
+                self._losses.on_rewind(untold)
         self._losses.flush()
 
 

@@ -83,3 +83,30 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "The owner of a topic in {{ $labels.job }} failed ({{ $labels.cause }}). The live page names it."
+
+      - alert: TanistBrokerNotScraped
+        expr: max by (job) (sum by (job, instance) (tanist_members)) > count by (job) (up)
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} has more brokers than Prometheus has targets. Add the new one to the job."
+
+      - alert: TanistEvenVoters
+        expr: max by (job) (tanist_members{kind="voter"}) % 2 == 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} has an even number of voters, which survives no more failures than one voter fewer."
+
+      - alert: TanistUpgradeUnfinished
+        expr: min by (job) (tanist_supported_level) > max by (job) (tanist_level)
+        for: 1d
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.job }} has a broker that supports a higher level. Upgrade them all, and run tanist upgrade."
+
+      - alert: TanistSubscribersRewound
+        expr: sum by (job) (increase(tanist_rewinds_total[5m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Subscribers of {{ $labels.job }} had read messages that its history no longer has."

@@ -191,3 +191,67 @@ tests:
           - exp_labels: {job: tanist, cause: silent, severity: info}
             exp_annotations:
               summary: "The owner of a topic in tanist failed (silent). The live page names it."
+
+  - name: TanistBrokerNotScraped
+    interval: 1m
+    input_series:
+      - series: 'tanist_members{job="tanist", instance="a", kind="voter"}'
+        values: 1x60
+      - series: 'tanist_members{job="tanist", instance="a", kind="learner"}'
+        values: 0x20 1x39
+      - series: 'up{job="tanist", instance="a"}'
+        values: 1x60
+    alert_rule_test:
+      - {alertname: TanistBrokerNotScraped, eval_time: 20m}
+      - alertname: TanistBrokerNotScraped
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {job: tanist, severity: warning}
+            exp_annotations:
+              summary: "tanist has more brokers than Prometheus has targets. Add the new one to the job."
+
+  - name: TanistEvenVoters
+    interval: 1m
+    input_series:
+      - series: 'tanist_members{job="tanist", instance="a", kind="voter"}'
+        values: 3x70 4x70
+      - series: 'tanist_members{job="tanist", instance="a", kind="learner"}'
+        values: 2x141
+    alert_rule_test:
+      - {alertname: TanistEvenVoters, eval_time: 70m}
+      - alertname: TanistEvenVoters
+        eval_time: 135m
+        exp_alerts:
+          - exp_labels: {job: tanist, severity: warning}
+            exp_annotations:
+              summary: "tanist has an even number of voters, which survives no more failures than one voter fewer."
+
+  - name: TanistUpgradeUnfinished
+    interval: 1m
+    input_series:
+      - series: 'tanist_supported_level{job="tanist", instance="a"}'
+        values: 2x1500
+      - series: 'tanist_level{job="tanist", instance="a"}'
+        values: 1x1500
+    alert_rule_test:
+      - {alertname: TanistUpgradeUnfinished, eval_time: 23h}
+      - alertname: TanistUpgradeUnfinished
+        eval_time: 25h
+        exp_alerts:
+          - exp_labels: {job: tanist, severity: info}
+            exp_annotations:
+              summary: "tanist has a broker that supports a higher level. Upgrade them all, and run tanist upgrade."
+
+  - name: TanistSubscribersRewound
+    interval: 1m
+    input_series:
+      - series: 'tanist_rewinds_total{job="tanist", instance="a"}'
+        values: 0x5 2x4
+    alert_rule_test:
+      - {alertname: TanistSubscribersRewound, eval_time: 4m}
+      - alertname: TanistSubscribersRewound
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {job: tanist, severity: warning}
+            exp_annotations:
+              summary: "Subscribers of tanist had read messages that its history no longer has."

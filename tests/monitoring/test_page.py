@@ -27,7 +27,8 @@ class Page:
         return "\n".join(self.texts(selector))
 
     def roles(self):
-        return dict(enumerate(self.texts(".broker .badge"), 1))
+        texts = self.texts(".broker h2, .broker .badge")
+        return {int(title.split()[1]): role for title, role in zip(texts[::2], texts[1::2])}
 
     def row(self, topic):
         """The texts of the topic's cells, or None."""
@@ -105,6 +106,25 @@ def test_it_does_not_go_by_the_browsers_clock(cluster, sites, leader, followers,
     page.driver.execute_script("Date.now = () => 0")
     cluster.run("pause", followers[0])
     wait_until(lambda: "Silent for" in page.text(".broker"))
+
+
+def test_it_shows_the_level_and_brokers_that_come_and_go(trio, cluster, programs, visit, tmp_path,
+                                                         wait_until):
+    trio.start_all()
+    home = trio.leader()
+    page = visit(trio.sites[home].url)
+    wait_until(lambda: page.text("#level") == "Level 2")
+    programs.start("tanistd", "--id", 4, "--join", "-z", trio.location, "--data-dir",
+                   tmp_path / "new", "--listen", f"127.0.0.1:{trio.spare_port}",
+                   "--http", f"127.0.0.1:{cluster.spare_ports[14]}")
+    programs.tanist("brokers", "add", 4, "--learner", "-z", trio.location)
+    wait_until(lambda: page.roles().get(4) == "learner" and "on disk" in page.texts(".broker")[-1])
+
+    leaving = home % 3 + 1
+    programs.tanist("brokers", "add", 4, "-z", trio.location)
+    programs.tanist("brokers", "remove", leaving, "-z", trio.location)
+    wait_until(lambda: page.roles().keys() == {1, 2, 3, 4} - {leaving})
+    wait_until(lambda: page.roles()[4] in ("follower", "leader"))
 
 
 def test_it_says_when_nobody_answers(lone_broker, visit, wait_until):

@@ -16,9 +16,9 @@ const SERIES = [
   { total: "delivered_messages", label: "delivered", tone: "plain" },
   { total: "standby_messages", label: "refused from standbys", tone: "warn" },
 ];
-const ROLE_TONES = { leader: "good", follower: "plain", down: "bad" };
+const ROLE_TONES = { leader: "good", follower: "plain", learner: "plain", down: "bad" };
 
-const brokers = new Map(); // By id: {id, http, endpoint, status, before, heardAt}.
+const brokers = new Map(); // By id: {id, http, endpoint, status, before, heardAt, isMember}.
 const events = new Map(); // By a key that is the same on every broker.
 const samples = [];
 let home = null; // The first status of the broker that served the page.
@@ -38,7 +38,7 @@ async function fetchStatus(url) {
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 async function follow(broker) {
-  for (;;) {
+  while (brokers.get(broker.id) === broker) {
     const pause = sleep(POLL_MS);
     const url = broker.id === home.id ? "status" : broker.http && `${broker.http}/status`;
     const status = url && (await fetchStatus(url));
@@ -72,6 +72,15 @@ function meet({ id, http, endpoint }) {
   broker.http = http ?? broker.http;
   broker.endpoint = endpoint ?? broker.endpoint;
   if (isNew) follow(broker);
+}
+
+// The page's own broker is still asked, since a new cluster may take its address.
+function dismissRemoved(source) {
+  if (!isFresh(source) || source.status.leader === null) return;
+  for (const broker of brokers.values()) {
+    broker.isMember = source.status.brokers.some(({ id }) => id === broker.id);
+    if (!broker.isMember && broker.id !== home.id) brokers.delete(broker.id);
+  }
 }
 
 // Each broker tells when it learnt of an event. The first to know is nearest the truth.
@@ -173,12 +182,13 @@ function size(bytes) {
 }
 
 function drawHeadline(source) {
-  const { id, leader, epoch, reason, role } = source.status;
+  const { id, leader, epoch, reason, role, level } = source.status;
   let [tone, text] = ["good", `Broker ${leader} leads epoch ${epoch}`];
   if (leader === null) [tone, text] = role === "starting" ? ["warn", reason] : ["bad", "No leader"];
   if (!isFresh(source)) [tone, text] = ["bad", "No broker answers"];
   byId("headline").className = tone;
   show("headline", text);
+  show("level", leader !== null && `Level ${level ?? 1}`); // Tanist 0.1 does not say.
   document.title = `Tanist: ${text}`;
   document.querySelector("main").classList.toggle("stale", !isFresh(source));
 
@@ -202,7 +212,8 @@ function describeBroker(broker, source) {
       role !== "starting" && !zookeeper_connected && "It has lost ZooKeeper",
     ];
     const load = role === "leader" ? counted(clients, "client") : lag;
-    return { role, facts: [load, `${size(disk.used_bytes)} on disk`], troubles };
+    const facts = [load, `${size(disk.used_bytes)} on disk`];
+    return { role: seen?.role === "learner" ? "learner" : role, facts, troubles };
   }
   if (seen?.role && seen.role !== "down") {
     return { role: seen.role, facts: [lag, "as the leader sees it"], troubles: [] };
@@ -214,7 +225,8 @@ function describeBroker(broker, source) {
 }
 
 function drawBrokers(source) {
-  show("brokers", ...[...brokers.values()].sort((a, b) => a.id - b.id).map((broker) => {
+  const shown = [...brokers.values()].filter((broker) => broker.isMember !== false || isFresh(broker));
+  show("brokers", ...shown.sort((a, b) => a.id - b.id).map((broker) => {
     const { role, facts, troubles } = describeBroker(broker, source);
     const title = `Broker ${broker.id}`;
     return html("article", { class: `broker ${ROLE_TONES[role] ?? "warn"}` },
@@ -355,6 +367,7 @@ function drawTimeline(source) {
 function draw() {
   sample();
   const source = bestInformed();
+  dismissRemoved(source);
   drawHeadline(source);
   drawBrokers(source);
   drawTraffic(source);

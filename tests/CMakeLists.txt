@@ -7,8 +7,8 @@ tanist_layer(sim
 add_executable(tanist-sim sim/main.cpp)
 target_link_libraries(tanist-sim PRIVATE tanist_sim tanist_command_line)
 
-add_executable(tanist-chaos chaos/durable_group.cpp chaos/feeds.cpp chaos/main.cpp
-                            chaos/wildcard_order.cpp)
+add_executable(tanist-chaos chaos/administrator.cpp chaos/durable_group.cpp chaos/feeds.cpp
+                            chaos/main.cpp chaos/wildcard_order.cpp)
 target_link_libraries(tanist-chaos PRIVATE tanist_cluster)
 add_dependencies(tanist-chaos tanist tanistd)
 add_test(NAME Chaos.AShortRunKeepsEveryPromise COMMAND tanist-chaos --for 40s)
@@ -94,7 +94,7 @@ set_tests_properties(Lab.Parts Lab.OnMininet PROPERTIES LABELS mininet TIMEOUT 6
 set_tests_properties(Lab.OnMininet PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
 
 if(TANIST_PYTHON)
-  foreach(suite api asyncio defining host interpreter readers shipped)
+  foreach(suite api asyncio defining host interpreter members readers shipped)
     add_test(NAME Python.${suite} COMMAND ${pytest} --confcutdir ${CMAKE_CURRENT_SOURCE_DIR}
                                           ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${suite}.py)
     set_tests_properties(Python.${suite} PROPERTIES LABELS python TIMEOUT 600
@@ -112,3 +112,4 @@ add_subdirectory(host)
 add_subdirectory(install)
 add_subdirectory(monitoring)
 add_subdirectory(upgrade)
+add_subdirectory(resizing)

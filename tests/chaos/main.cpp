@@ -1,8 +1,8 @@
-// Real brokers and a real three-node ZooKeeper under random kills, freezes and wipes, while
-// publishers and subscribers keep records that are then held against the promises.
+// Real brokers and a real three-node ZooKeeper under random kills, freezes and wipes, while the
+// members change, and publishers and subscribers keep records that are held against the promises.
 #include "coordination/base/command_line.hpp"
 #include "coordination/base/units.hpp"
-#include "tests/chaos/workload.hpp"
+#include "tests/chaos/administrator.hpp"
 
 namespace tanist::deploy {
 namespace {
@@ -10,11 +10,13 @@ namespace {
 class Chaos {
  public:
   // A topic's share of the budget holds the longest run of the feeds, so any gap in them is a loss.
-  Chaos(std::uint64_t seed, bool secure)
+  Chaos(std::uint64_t seed, bool secure, std::optional<fs::path> old_programs)
       : random_(seed),
         sandbox_({.zookeepers = 3,
                   .broker_flags = {"--disk-budget", "4GiB", "--max-batches", "10000000"},
-                  .secure = secure}) {}
+                  .secure = secure},
+                 {.tanistd = [this](int id) { return administrator_.program_of(id); }}),
+        administrator_(context_, std::move(old_programs)) {}
 
   Result<> run(Duration duration) {
     TRY(cluster_.up());
@@ -32,12 +34,14 @@ class Chaos {
     client.set_retention("ballast", {.bytes = 4_MiB});
     Publisher ballast = client.publisher("ballast");
 
-    for (const Instant end = steady_now() + duration; steady_now() < end && !stop_.is_raised();
-         ++faults_) {
+    for (const Instant end = steady_now() + duration; !stop_.is_raised(); ++faults_) {
+      if (steady_now() >= end && administrator_.has_done_everything()) break;
       for (int sent = 0; sent < 200; ++sent) ballast.publish_async(std::string(32_KiB, 'x'));
       TRY(workloads_[random_.below(workloads_.size())]->disturb());
+      TRY(administrator_.begin_step());
       TRY(strike());
       TRY(cluster_.up());
+      TRY(administrator_.finish_step());
       for (const auto& workload : workloads_) TRY(workload->await_progress());
     }
     ballast.close();
@@ -53,16 +57,20 @@ class Chaos {
   }
 
  private:
-  Member any_of(const Members& members) { return members[random_.below(members.size())]; }
+  Member any_of(Members members) {
+    std::erase_if(members, [this](Member member) { return administrator_.is_leaving(member); });
+    return members[random_.below(members.size())];
+  }
 
   Result<> strike() {
     const Result<int> leader = cluster_.leader();
-    const Member victim =
-        leader && random_.below(2) == 0 ? broker(*leader) : any_of(cluster_.brokers());
+    const bool strikes_leader =
+        leader && !administrator_.is_leaving(broker(*leader)) && random_.below(2) == 0;
+    const Member victim = strikes_leader ? broker(*leader) : any_of(cluster_.brokers());
     const std::uint64_t kind = random_.below(11);
     if (kind == 0) {
       TRY(cluster_.kill({victim}));
-      fs::remove_all(cluster_.folder(victim));  // Every broker can vote, so this is the only loss.
+      fs::remove_all(cluster_.folder(victim));  // All are caught up, so this is the only loss.
     } else if (kind == 1) {
       TRY(cluster_.kill(cluster_.everyone()));
     } else {
@@ -80,6 +88,7 @@ class Chaos {
 
   Result<> conclude() {
     fmt::print("{} rounds of faults, up to epoch {}\n", faults_, cluster_.connect().status().epoch);
+    fmt::print("{}\n", administrator_.summary());
     for (const auto& workload : workloads_) TRY(workload->audit());
     workloads_.clear();
     TRY(cluster_.await_ready());
@@ -96,6 +105,7 @@ class Chaos {
   Sandbox sandbox_;
   LocalCluster& cluster_ = sandbox_.cluster();
   const Context context_{sandbox_, random_, stop_};
+  Administrator administrator_;
   std::vector<std::unique_ptr<Workload>> workloads_;
   int faults_ = 0;
 };
@@ -109,12 +119,15 @@ int main(int argc, char** argv) {
                   "tanist-chaos --for 20m");
   Duration duration = 30s;
   std::uint64_t seed = 1;
-  program.duration("--for", "How long to go on striking", duration, 1s, 25min);
+  program.duration("--for", "How long to go on striking, at least", duration, 1s, 25min);
   program.number("--seed", "Chooses the faults (default 1)", seed, 0, INT64_MAX);
   bool secure = false;
   program.toggle("--secure", "On a cluster that has keys", secure);
+  std::optional<std::string> old_programs;
+  program.text("--upgrade-from", "DIR", "Begin with the tanistd in this folder, and upgrade first",
+               old_programs);
   program.on_run([&] {
-    deploy::Chaos chaos(seed, secure);
+    deploy::Chaos chaos(seed, secure, old_programs);
     const Result<> outcome = chaos.run(duration);
     if (!outcome) chaos.print_logs();
     return outcome ? Exit::done : report(outcome.error());

@@ -17,16 +17,24 @@ Result<Exit> run(Invocation& invocation, const MirrorFlags& flags) {
   Subscription feed = invocation.client().subscribe(
       flags.topic,
       {.start = flags.from,
-       .on_gap = [&](const Gap& gap) { print(invocation, gap); },
+       .on_gap =
+           [&](const Gap& gap) {
+             ring.note_lost(gap.to - gap.from);
+             print(invocation, gap);
+           },
        .on_deleted = [&](const std::string& topic) { print_deletion(invocation, topic); },
-       .on_rewind = [&](const Rewind& rewind) { print(invocation, rewind); }},
+       .on_rewind =
+           [&](const Rewind& rewind) {
+             ring.note_undone(rewind.from - std::min(rewind.from, rewind.to));
+             print(invocation, rewind);
+           }},
       [&](const Message& message) {
         if (too_large) return;
         if (message.payload().size() <= ring.max_message_bytes()) {
           ring.write(message.payload(), message.is_key());
           return;
         }
-        // Its readers could not be told of a hole, so a message that does not fit ends the mirror.
+        // A reader of Tanist 0.1 would not learn of the hole, so this ends the mirror.
         too_large = message.offset();
         invocation.stop().raise();
       });

@@ -37,6 +37,19 @@ std::optional<RingMessage> next_of(RingReader& reader, Instant deadline) {
   }
 }
 
+void print_break(Invocation& invocation, const std::string& ring, const RingMessage& next) {
+  if (invocation.flags().json) {
+    return invocation.print(render({{"event", "break"},
+                                    {"topic", ring},
+                                    {"offset", next.number},
+                                    {"lost", next.lost},
+                                    {"undone", next.undone}}));
+  }
+  notice(
+      fmt::format("before message {} of {}, its writer's source lost {} messages and took back {}",
+                  next.number, quote(ring), next.lost, next.undone));
+}
+
 }  // namespace
 
 Flag declare_ring_to_write(Command& command, RingFlags& flags) {
@@ -66,6 +79,7 @@ Result<Exit> print_ring(Invocation& invocation, const std::string& name, RingSta
         printed == 0 && ring->expects_first ? message->number : message->missed;
     if (missed > 0)
       print(invocation, Gap{name, message->number - missed, message->number, GapCause::slow});
+    if (message->lost > 0 || message->undone > 0) print_break(invocation, name, *message);
     print(invocation, name, *message, detail);
     ++printed;
   }

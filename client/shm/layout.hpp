@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -17,6 +19,16 @@ constexpr std::size_t largest_capacity = 16 * 1024_MiB;
 constexpr std::size_t section_bytes = 64_KiB;
 constexpr std::size_t data_start = 2 * section_bytes;
 
+/// A place at which the writer's own source lost messages, or took some back. The counts are totals
+/// over the ring's life, so a reader that misses a break still learns of it from the next.
+struct Break {
+  std::atomic<std::uint64_t> number;  // Of the message after it.
+  std::atomic<std::uint64_t> lost;
+  std::atomic<std::uint64_t> undone;
+};
+
+constexpr std::size_t break_slots = 1024;
+
 /// Only the writer changes it. What changes at different rates lies on different cache lines.
 struct Header {
   std::atomic<std::uint64_t> magic;  // Set last.
@@ -25,8 +37,29 @@ struct Header {
 
   alignas(128) std::atomic<std::uint64_t> head;  // The end of the last whole message.
   std::atomic<std::uint64_t> last_key;           // One more than its position, or 0.
+  std::atomic<std::uint64_t> breaks;             // How many there have been.
   alignas(128) std::atomic<std::uint64_t> tail;  // A message; all before it may be overwritten.
+
+  // Tanist 0.1 leaves these and `breaks` as zeros, and never reads them.
+  alignas(128) std::array<Break, break_slots> recent_breaks;
+
+  Break& break_at(std::uint64_t index) { return recent_breaks.at(index % break_slots); }
+
+  /// The slot of the one before may be in the middle of being used again.
+  std::uint64_t oldest_break() const {
+    return std::max<std::uint64_t>(breaks, break_slots - 1) - (break_slots - 1);
+  }
+
+  void add_break(std::uint64_t index, std::uint64_t number, std::uint64_t lost,
+                 std::uint64_t undone) {
+    Break& slot = break_at(index);
+    slot.number = number;
+    slot.lost = lost;
+    slot.undone = undone;
+    breaks = index + 1;
+  }
 };
+static_assert(sizeof(Header) <= section_bytes);
 
 /// The doorbell: a futex, and the one word that readers write. It is odd while some reader may be
 /// asleep on it.

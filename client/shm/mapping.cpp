@@ -142,6 +142,12 @@ void Mapping::catch_up_with(const Mapping& source) const {
     position += static_cast<std::size_t>(size);
   }
   header().tail = source.header().tail.load();  // Which leaves out any that it did overwrite.
+  const std::uint64_t breaks = source.header().breaks;
+  for (auto index = std::max(header().breaks.load(), source.header().oldest_break());
+       index < breaks; ++index) {
+    const Break& known = source.header().break_at(index);
+    header().add_break(index, known.number, known.lost, known.undone);
+  }
   header().last_key = last_key;
   header().head = head;
 }

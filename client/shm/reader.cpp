@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <tuple>
 #include <vector>
 
 #include "client/shm/mapping.hpp"
@@ -30,6 +31,12 @@ class Reader {
       if (tail > head_ || position_ > head_ || position_ % 8 != 0) ring_.throw_damaged();
     } while (is_overrun());
     if (head_ - position_ > ring_.capacity()) ring_.throw_damaged();
+
+    // What came before the start is not this reader's concern, nor are breaks that have no slot.
+    breaks_ = header.breaks;
+    if (header.oldest_break() > 0) pass_break(UINT64_MAX);
+    while (pass_break(expected_)) {
+    }
   }
 
   std::optional<RingMessage> poll() {
@@ -76,12 +83,40 @@ class Reader {
       position_ += footprint_of(record.size);
       ++read_since_look_;
       const std::uint64_t missed = record.number - std::exchange(expected_, record.number + 1);
-      return RingMessage{{reinterpret_cast<const char*>(buffer_.data()), record.size},
-                         record.number,
-                         missed,
-                         record.is_key == 1};
+      RingMessage message{{reinterpret_cast<const char*>(buffer_.data()), record.size},
+                          record.number,
+                          missed,
+                          record.is_key == 1};
+      if (next_break_ < breaks_) [[unlikely]]
+        std::tie(message.lost, message.undone) = take_breaks();
+      return message;
     }
     return std::nullopt;
+  }
+
+  /// How many were lost, and how many undone, before the message that was just read.
+  [[gnu::noinline]] std::pair<std::uint64_t, std::uint64_t> take_breaks() {
+    const auto [lost, undone] = totals_;
+    while (pass_break(expected_)) {
+    }
+    return {totals_.first - lost, totals_.second - undone};
+  }
+
+  /// Passes the next break if it precedes a message with a number below `end`.
+  bool pass_break(std::uint64_t end) {
+    Header& header = ring_.header();
+    for (;;) {
+      next_break_ = std::max(next_break_, header.oldest_break());
+      if (next_break_ >= header.breaks) return false;
+      const Break& slot = header.break_at(next_break_);
+      const std::uint64_t number = slot.number;
+      const std::pair<std::uint64_t, std::uint64_t> totals(slot.lost, slot.undone);
+      if (next_break_ < header.oldest_break()) continue;  // It was overwritten meanwhile.
+      if (number >= end) return false;
+      totals_ = totals;
+      ++next_break_;
+      return true;
+    }
   }
 
   /// A writer changes the futex when it leaves a removed ring, so an idle one costs no system call.
@@ -137,6 +172,7 @@ class Reader {
       }
     }
     head_ = ring_.header().head.load(std::memory_order_acquire);
+    breaks_ = ring_.header().breaks;  // After the head, so it covers every message up to there.
   }
 
   bool is_overrun() const {
@@ -159,6 +195,9 @@ class Reader {
   std::uint64_t head_ = 0;  // As last seen: looking again costs a cache miss.
   std::uint64_t read_since_look_ = 0;
   std::uint64_t expected_ = 0;
+  std::uint64_t breaks_ = 0;  // As last seen.
+  std::uint64_t next_break_ = 0;
+  std::pair<std::uint64_t, std::uint64_t> totals_;  // Lost and undone, at the last break passed.
   bool was_overrun_ = false;
   std::vector<std::uint64_t> buffer_;
   std::uint32_t slept_on_ = 0;  // The futex, as it was at the last sleep.

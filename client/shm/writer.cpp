@@ -68,6 +68,14 @@ class Writer {
     return record.number;
   }
 
+  void note_break(std::uint64_t lost, std::uint64_t undone) {
+    throw_if_ended();
+    Header& header = ring_.header();
+    const std::uint64_t index = header.breaks;
+    const Break& last = header.break_at(index - 1);  // Zeros, before the first.
+    header.add_break(index, number_, last.lost + lost, last.undone + undone);
+  }
+
  private:
   void throw_if_ended() const {
     if (ended_) [[unlikely]]
@@ -126,6 +134,13 @@ std::span<char> RingWriter::reserve(std::size_t size) {
 }
 std::uint64_t RingWriter::commit(std::size_t size, bool is_key) {
   return shm::state_of(state_).commit(size, is_key);
+}
+
+void RingWriter::note_lost(std::uint64_t messages) {
+  shm::state_of(state_).note_break(messages, 0);
+}
+void RingWriter::note_undone(std::uint64_t messages) {
+  shm::state_of(state_).note_break(0, messages);
 }
 
 std::uint64_t RingWriter::write(std::string_view payload, bool is_key) {

@@ -73,6 +73,9 @@ def test_every_command_that_subscribes_tells_of_a_rewind(rig, wait_until):
         assert strict.wait() == 1
         for told in strict, *others:
             assert wait_until(lambda: told.events("rewind")) == [REWIND]
+        rig.tanist("pub", "t", "fresh")
+        assert wait_until(lambda: ring_reader.events("break")) == [
+            {"event": "break", "topic": ring, "offset": 8, "lost": 0, "undone": 5}]
     finally:
         others[0].process.terminate()
         others[0].wait()

@@ -63,6 +63,14 @@ class RingWriter {
   /// Reserves room, copies `payload` into it and commits it. Returns the message's number.
   std::uint64_t write(std::string_view payload, bool is_key = false);
 
+  /// Says that the writer's own source has lost so many messages here. Readers find that in
+  /// `RingMessage::lost` of the next message.
+  void note_lost(std::uint64_t messages);
+
+  /// Says that the writer's own source has taken back so many of its earlier messages. Readers find
+  /// that in `RingMessage::undone` of the next message.
+  void note_undone(std::uint64_t messages);
+
   /// Lets another writer have the ring, even while a forked child lives. Later calls throw
   /// `closed`. Room that was reserved stays mapped until destruction.
   void close();
@@ -79,6 +87,12 @@ struct RingMessage {
   std::uint64_t number = 0;  ///< Counts from 0, and goes on when the ring gets another writer.
   std::uint64_t missed = 0;  ///< How many messages just before it were overwritten unread.
   bool is_key = false;       ///< Whether it was written as a key message.
+
+  /// How many messages just before it never reached the writer, such as those in a mirror's gap.
+  std::uint64_t lost = 0;
+
+  /// How many earlier messages the writer's source has taken back, as in a mirror's rewind.
+  std::uint64_t undone = 0;
 };
 
 /// Where a `RingReader` starts.

@@ -89,7 +89,7 @@ py::object to_python(const Rewind& rewind) {
 
 py::object to_python(const RingMessage& message) {
   return make("RingMessage", py::bytes(message.payload), message.number, message.missed,
-              message.is_key);
+              message.is_key, message.lost, message.undone);
 }
 
 py::object to_python(const BrokerStatus& broker) {

@@ -65,6 +65,12 @@ class ReaderHandle : public RingHandle<RingReader> {
   std::atomic<bool> is_closed_ = false;
 };
 
+std::uint64_t count_of(py::handle messages) {
+  std::uint64_t count = 0;
+  Keywords::convert(messages, "messages", count);
+  return count;
+}
+
 std::unique_ptr<WriterHandle> open_writer(py::handle name, const py::kwargs& given) {
   const Keywords keywords(given);
   RingOptions options;
@@ -106,6 +112,10 @@ void bind_ring(py::module_& module) {
            })
       .def("commit", [](const WriterHandle& self, std::size_t size,
                         py::handle key) { return self.get()->commit(size, is_key(key)); })
+      .def("note_lost", [](const WriterHandle& self,
+                           py::handle messages) { self.get()->note_lost(count_of(messages)); })
+      .def("note_undone", [](const WriterHandle& self,
+                             py::handle messages) { self.get()->note_undone(count_of(messages)); })
       .def("close", &WriterHandle::close);
   py::class_<ReaderHandle>(module, "RingReader")
       .def(py::init(&open_reader))

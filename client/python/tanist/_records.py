@@ -137,11 +137,17 @@ class Rewind:
 @dataclass(frozen=True, slots=True)
 class RingMessage:
     """A message that was copied out of a ring. `number` counts from 0, across writers. `missed`
-    counts the messages just before this one that were overwritten before they were read."""
+    counts the messages just before this one that were overwritten before they were read.
+
+    `lost` counts those just before it that never reached the writer, such as in a mirror's gap.
+    `undone` counts earlier ones that the writer's source has taken back, as in a mirror's rewind.
+    """
     payload: bytes = field(repr=False)
     number: int
     missed: int
     is_key: bool
+    lost: int = 0
+    undone: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -58,6 +58,16 @@ class RingWriter:
             with contextlib.suppress(BufferError):  # An array may still be a view of it.
                 room.release()
 
+    def note_lost(self, messages: int) -> None:
+        """Says that the writer's own source has lost so many messages here. Readers find that in
+        `lost` of the next RingMessage."""
+        self._native.note_lost(messages)
+
+    def note_undone(self, messages: int) -> None:
+        """Says that the writer's own source has taken back so many of its earlier messages. Readers
+        find that in `undone` of the next RingMessage."""
+        self._native.note_undone(messages)
+
     def close(self) -> None:
         """Lets another writer have the ring, which stays until `remove_ring`. The end of a `with`
         block also closes."""

@@ -1,7 +1,6 @@
 """`tanist brokers`, with real brokers."""
 
 import json
-import shutil
 import signal
 
 import pytest
@@ -65,17 +64,33 @@ def test_a_removed_broker_says_why_it_stops_whenever_it_comes_back(rig):
     rig.tanist("brokers", "remove", 3)
     feed = Feed(rig)
     epoch = rig.status()["epoch"]
-    shutil.copytree(rig.data_dir(3), rig.scratch / "unaware")
     returned = rig.start_broker(3, "--voters", "1,2,3", folder=rig.data_dir(3))
     assert returned.wait() == 2
     assert "broker 3 was removed from the cluster" in returned.last_words()
+    assert rig.status()["epoch"] == epoch
+    feed.check_each_came_once()
+
+
+def test_without_zookeeper_a_removed_broker_hears_it_from_the_others(rig):
+    rig.up()
+    frozen = rig.start_broker(4)
+    rig.tanist("brokers", "add", 4)
+    frozen.process.send_signal(signal.SIGSTOP)
+    rig.tanist("brokers", "remove", 4)
+    feed = Feed(rig)
+    epoch = rig.status()["epoch"]
 
     rig.run("kill", "zookeeper")
-    returned = rig.start_broker(3, "--voters", "1,2,3", folder=rig.scratch / "unaware")
-    code = returned.wait()
+    frozen.process.send_signal(signal.SIGCONT)
+    assert frozen.wait() == 2
+    assert "broker 4 was removed from the cluster" in frozen.last_words()
+
+    # One that starts afresh knows no other's address.
+    restarted = rig.start_broker(4, "--join", "--startup-timeout", "2s")
+    assert restarted.wait() == 4
+    assert "cannot reach ZooKeeper" in restarted.last_words()
     feed.check_flows()
     rig.run("start", "zookeeper")
-    assert (code, "broker 3 was removed from the cluster" in returned.last_words()) == (2, True)
     assert rig.status()["epoch"] == epoch
     feed.check_each_came_once()
 
@@ -98,7 +113,7 @@ def test_a_bad_id_is_refused_in_one_line_and_changes_nothing(rig):
     assert reused.wait() == 2
     assert "broker 4 was removed" in reused.last_words()
     founder = rig.start_broker(7, "--voters", "5,6,7")
-    assert founder.wait() == 2
+    assert founder.wait() == 1
     assert "start it with --join" in founder.last_words()
     twin = rig.start_broker(2)
     assert twin.wait() != 0

@@ -22,13 +22,14 @@ tanist_layer(delivery
   USES tanist_topics)
 
 tanist_layer(node
-  SOURCES node/claim_service.cpp node/claim_timers.cpp node/compactor.cpp node/durables.cpp
+  SOURCES node/backup_service.cpp
+          node/claim_service.cpp node/claim_timers.cpp node/compactor.cpp node/durables.cpp
           node/membership_service.cpp node/node.cpp node/offline.cpp
           node/proposer.cpp node/publish_service.cpp node/query_service.cpp
           node/read_index_queue.cpp node/request_router.cpp node/retention_service.cpp
           node/rights.cpp node/service.cpp node/session_service.cpp node/stats_collector.cpp
           node/surveys.cpp node/task_scheduler.cpp node/verify.cpp
-  USES tanist_delivery tanist_replication)
+  USES tanist_backup tanist_delivery tanist_replication)
 
 add_subdirectory(server/monitoring)
 
@@ -37,6 +38,7 @@ tanist_layer(server
           server/descriptor_budget.cpp server/free_space_monitor.cpp server/host_check.cpp
           server/identity.cpp server/keyring.cpp server/monitor.cpp server/offline.cpp
           server/peers.cpp server/permissions.cpp server/posix_disk.cpp server/server.cpp
+          server/restore.cpp
   USES tanist_command_line tanist_node tanist_transport tanist_monitoring tanist_zookeeper spdlog::spdlog
   HIDES nlohmann_json::nlohmann_json)
 

@@ -12,7 +12,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 add_library(tanist_client STATIC
-  src/administration.cpp
+  src/administration.cpp src/backup.cpp
   src/claim_state.cpp src/client.cpp src/connection.cpp src/dispatcher.cpp src/loss_log.cpp
   src/message_stream.cpp src/publisher.cpp src/publisher_state.cpp src/query.cpp src/replier.cpp
   src/reports.cpp src/runtime.cpp src/subscription.cpp src/subscription_state.cpp)
@@ -20,7 +20,7 @@ add_library(tanist::client ALIAS tanist_client)
 target_include_directories(tanist_client PUBLIC include)
 target_compile_features(tanist_client PUBLIC cxx_std_20)
 target_link_libraries(tanist_client PRIVATE tanist_client_core tanist_shm tanist_transport
-                                            tanist_zookeeper)
+                                            tanist_backup tanist_zookeeper)
 
 if(TANIST_PYTHON)
   add_subdirectory(python)
@@ -43,7 +43,7 @@ tanist_layer(cli
           cli/invocation.cpp cli/keygen.cpp cli/line_splitter.cpp cli/mirror.cpp
           cli/output.cpp cli/owners.cpp cli/pub.cpp cli/render.cpp cli/reply.cpp cli/request.cpp
           cli/ring.cpp cli/status.cpp cli/strength.cpp cli/sub.cpp cli/survey.cpp cli/topic.cpp
-          cli/topic_flags.cpp
+          cli/topic_flags.cpp cli/backup.cpp
   USES tanist::client tanist_bridge tanist_command_line tanist_keys
   HIDES Boost::headers nlohmann_json::nlohmann_json)
 

@@ -16,6 +16,10 @@ tanist_layer(wire
   HIDES ${ISAL_LIBRARY})
 target_compile_definitions(tanist_wire PRIVATE TANIST_VERSION="${PROJECT_VERSION}")
 
+tanist_layer(backup
+  SOURCES backup/folder.cpp backup/format.cpp backup/new_folders.cpp backup/writer.cpp
+  USES tanist_wire)
+
 tanist_layer(transport
   SOURCES transport/accepted_sockets.cpp transport/channel.cpp transport/dialer.cpp
           transport/listener.cpp transport/loop.cpp transport/socket.cpp

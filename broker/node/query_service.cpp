@@ -16,6 +16,9 @@ Result<> check_allowed(const Rights& rights, const wire::Question& question) {
           [&](const wire::AskTopic& ask) { return rights.check_see(ask.topic); },
           [&](const wire::AskSurvey&) { return rights.check_administer("#"); },
           [&](const wire::AskStepDown&) { return rights.check_administer("#"); },
+          [&](const wire::AskImage&) { return rights.check_administer("#"); },
+          [&](const wire::AskImagePart&) { return rights.check_administer("#"); },
+          [&](const wire::AskBatches&) { return rights.check_administer("#"); },
           [](const auto&) { return Result<>(); },  // Listings leave out what may not be seen.
       },
       question);
@@ -71,6 +74,14 @@ bool QueryService::answer(const Session& session, wire::Query& query, Instant no
                 ask.epoch == leader.epoch() ? leader.transfer_leadership() : Result<>();
             begun ? report(wire::Done{}) : reply(wire::refusal_of(query.query, begun.error()));
           },
+          [&](const wire::AskImage& ask) {
+            const Result<wire::Report> first = backups.answer(*session.connection, ask, now);
+            first ? report(*first) : reply(wire::refusal_of(query.query, first.error()));
+          },
+          [&](const wire::AskImagePart& ask) {
+            report(backups.answer(*session.connection, ask, now));
+          },
+          [&](const wire::AskBatches& ask) { report(backups.answer(ask)); },
           [](const auto&) {},  // Those that change the state never come here.
       },
       query.question);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "broker/node/backup_service.hpp"
 #include "broker/node/broker_directory.hpp"
 #include "broker/node/config.hpp"
 #include "broker/node/surveys.hpp"
@@ -15,9 +16,11 @@ struct QueryService {
   replication::Leader& leader;
   const delivery::Subscriptions& subscriptions;
   Surveys& surveys;
+  BackupService& backups;
   delivery::Replies& out;
 
-  /// False if a listing has got only part of the way, and needs another turn.
+  /// False if it needs another turn: a listing has got only part of the way, or a backup waits for
+  /// the disk.
   bool answer(const Session& session, wire::Query& query, Instant now);
 
   wire::StatusReport status() const;

@@ -7,7 +7,7 @@ namespace {
 constexpr int queries_per_flush = 16;
 constexpr std::size_t max_waiting_queries = 256;
 
-/// A question waits at a fixed cost, so it must be small.
+/// A name waits at a fixed cost, so it must be small.
 bool is_small(const wire::Question& question) {
   return std::visit(
       [](const auto& ask) {
@@ -16,6 +16,19 @@ bool is_small(const wire::Question& question) {
         return true;
       },
       question);
+}
+
+/// What a question costs while it waits. Only a backup's have lists.
+Result<std::size_t> waiting_cost(const wire::Question& question) {
+  const auto* image = std::get_if<wire::AskImage>(&question);
+  const auto* batches = std::get_if<wire::AskBatches>(&question);
+  const std::size_t epochs = image != nullptr     ? image->earlier.epochs.size()
+                             : batches != nullptr ? batches->image.epochs.size()
+                                                  : 0;
+  const std::size_t positions = batches != nullptr ? batches->batches.size() : 0;
+  if (epochs > wire::Lineage::max_epochs || positions > wire::max_asked_batches)
+    return fail(Errc::invalid, "a backup's question is too long");
+  return wire::cost_of({}) + epochs * sizeof(wire::EpochStart) + positions * sizeof(Position);
 }
 
 }  // namespace
@@ -36,6 +49,8 @@ Result<> ReadIndexQueue::admit(Session& session, const wire::Subscribe& request)
 
 Result<> ReadIndexQueue::admit(Session& session, const wire::Query& query) {
   if (!is_small(query.question)) return fail(Errc::invalid, "a name is too long");
+  const Result<std::size_t> cost = waiting_cost(query.question);
+  TRY(cost);
   if (session.waiting_queries == max_waiting_queries) {
     out_.push_back(
         {*session.connection,
@@ -44,7 +59,7 @@ Result<> ReadIndexQueue::admit(Session& session, const wire::Query& query) {
     return {};
   }
   ++session.waiting_queries;
-  queue(session, {query, wire::cost_of({})});
+  queue(session, {query, *cost});
   return {};
 }
 

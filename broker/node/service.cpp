@@ -38,7 +38,8 @@ Service::Service(const Config& config, const Clocks& clocks, const topics::State
       membership_(config.replication.self, leader, brokers, proposer_),
       subscriptions_(state, log, limits_, counts.delivery, out.replies),
       surveys_(state, sessions_, out.replies),
-      queries_{config, state, brokers, leader, subscriptions_, surveys_, out.replies},
+      backups_(config.cluster, state, log, leader, counts.backups),
+      queries_{config, state, brokers, leader, subscriptions_, surveys_, backups_, out.replies},
       reads_(leader, sessions_, subscriptions_, queries_, out.replies),
       requests_(proposer_.pending(), limits_, sessions_, out.replies) {
   for (const auto& [key, claim] : state.metadata().claims()) {
@@ -168,7 +169,10 @@ void Service::on_closed(ConnectionId connection) {
 }
 
 void Service::on_disconnect(const Session& session) {
-  if (session.connection) subscriptions_.drop(*session.connection);
+  if (session.connection) {
+    subscriptions_.drop(*session.connection);
+    backups_.drop(*session.connection);
+  }
   requests_.cancel_all(session.id);
   surveys_.on_gone(session.id);
   publishes_.take_window_back(session);
@@ -182,6 +186,7 @@ void Service::tick() {
   }
   session_service_.check_leases();
   claims_.tick(clocks_.now);
+  backups_.tick(clocks_.now);
   subscriptions_.measure_lag();
 }
 

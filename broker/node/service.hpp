@@ -73,6 +73,7 @@ class Service {
   MembershipService membership_;
   delivery::Subscriptions subscriptions_;
   Surveys surveys_;
+  BackupService backups_;
   QueryService queries_;
   ReadIndexQueue reads_;
   RequestRouter requests_;

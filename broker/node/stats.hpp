@@ -34,6 +34,13 @@ enum class Readiness : std::uint8_t {
 template <class Enum, class T = std::uint64_t>
 using PerValue = std::array<T, raw(last_of(Enum{})) + 1>;
 
+/// What a leader has sent to backups.
+struct BackupCounts {
+  std::uint64_t images = 0;
+  std::uint64_t batches = 0;
+  std::uint64_t bytes = 0;
+};
+
 /// Since the node was made.
 struct Counts {
   // By every broker, leaving out what it goes through to catch up after its start.
@@ -46,6 +53,7 @@ struct Counts {
   // By a leader alone.
   PerValue<wire::PublishStatus> refused_messages{};
   delivery::Counts delivery{};
+  BackupCounts backups{};
 };
 
 struct Elected {

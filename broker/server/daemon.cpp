@@ -5,6 +5,7 @@
 #include "broker/server/accept_filter.hpp"
 #include "broker/server/descriptor_budget.hpp"
 #include "broker/server/host_check.hpp"
+#include "broker/server/restore.hpp"
 #include "broker/server/server.hpp"
 
 namespace tanist::server {
@@ -49,7 +50,8 @@ class Daemon {
         settings_.zookeeper, settings_.id(),
         zk::BrokerRecord{settings_.advertise.endpoint(), identity_.cluster, identity_.folder,
                          identity_.voters,
-                         identity_.cluster != ClusterId{} ? identity_.level : highest_level},
+                         identity_.cluster != ClusterId{} ? identity_.level : highest_level,
+                         identity_.restored ? identity_.restored->backup : BackupId{}},
         coordinator_handlers());
     if (recovered_) serve();
     if (!server_) show_wait("waiting for ZooKeeper at " + settings_.zookeeper.text());
@@ -96,6 +98,11 @@ class Daemon {
   Result<> recover() {
     show_wait("reading its data folder");
     if (disk_.free_bytes() < settings_.min_free_bytes) release_reserve(disk_);
+    if (identity_.restored) {
+      if (const Result<> founded = finish_founding(disk_, identity_); !founded)
+        return about_folder(disk_, founded.error());
+      spdlog::info("founding cluster {} from a backup", zk::to_hex(raw(identity_.cluster)));
+    }
     auto recovered = storage::recover(disk_, identity_.voters != std::vector{settings_.id()});
     if (!recovered) return about_folder(disk_, recovered.error());
     auto state = topics::State::restore(recovered->checkpoint);
@@ -129,6 +136,13 @@ class Daemon {
   }
 
   Result<> join(const zk::ClusterRecord& cluster) {
+    TRY(identity_.restored ? begin_founding(disk_, identity_, cluster) : prepare_empty(cluster));
+    TRY(recover());
+    serve();
+    return {};
+  }
+
+  Result<> prepare_empty(const zk::ClusterRecord& cluster) {
     const bool founder = std::ranges::count(cluster.founders, identity_.folder) > 0;
     if (!founder && cluster.configuration.is_only_voter(settings_.id())) {
       return fail(Errc::refused,
@@ -140,10 +154,7 @@ class Daemon {
     identity_.cluster = cluster.id;
     identity_.voters = cluster.configuration.voters;
     identity_.level = cluster.configuration.level;
-    TRY(save(disk_, identity_));
-    TRY(recover());
-    serve();
-    return {};
+    return save(disk_, identity_);
   }
 
   void on_members(const zk::Members& members) {

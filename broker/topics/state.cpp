@@ -99,6 +99,26 @@ void State::trim(const std::string& topic, Offset first) {
   freed_bytes_ += freed.bytes;
 }
 
+void State::trim_through(const std::vector<Position>& batches) {
+  for (const auto& [topic, history] : histories_) {
+    Offset first{};
+    for (const Batch& batch : history.batches()) {
+      if (std::ranges::binary_search(batches, position_of(batch))) first = history.end_of(batch);
+    }
+    trim(topic, first);
+  }
+}
+
+void State::end_claims() {
+  // The standbys first, or each would take over for a moment.
+  std::vector<std::pair<bool, ClaimKey>> claims;
+  for (const auto& [key, claim] : metadata_.claims())
+    claims.emplace_back(metadata_.owns(claim), key);
+  std::ranges::sort(claims);
+  for (const auto& [owns, key] : claims)
+    CHECK(metadata_.apply(applied() + 1, EndClaim{key, Cause::expired}));
+}
+
 const History& State::history_of(std::string_view topic) const {
   static const History none;
   const auto found = histories_.find(topic);

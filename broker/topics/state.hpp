@@ -40,6 +40,14 @@ class State {
   /// `entry` is the one after `applied()`.
   Result<Change> apply(const storage::Entry& entry);
 
+  // For a restore, which changes the state without an entry, and in the same way on every broker.
+
+  /// Each topic lets go of those of its batches that are listed, by index, and of all before them.
+  void trim_through(const std::vector<Position>& batches);
+
+  /// The handovers count as the next entry's, so that a reader of this state is told of them.
+  void end_claims();
+
   Index applied() const { return applied_.index; }
   Position last() const { return applied_; }
 

@@ -91,6 +91,7 @@ Flag define(Command& command, const std::string& timeout_help, const std::shared
 inline const std::string waits_for_cluster = "How long to wait for the cluster (default 10s)";
 
 // The subcommands. Each has a file, which those that print the same report share.
+void add_backup(Command& program);
 void add_bench(Command& program);
 void add_bridge(Command& program);
 void add_brokers(Command& program);

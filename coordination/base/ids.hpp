@@ -19,6 +19,7 @@ enum class Generation : std::uint64_t {};
 enum class BrokerId : std::uint32_t {};      // From 1; 0 is nobody.
 enum class ClusterId : std::uint64_t {};     // Random; 0 is none yet.
 enum class FolderId : std::uint64_t {};      // Random; tells a data folder from its replacement.
+enum class BackupId : std::uint64_t {};      // Random; tells a backup from the next; 0 is none.
 enum class SessionId : std::uint64_t {};     // Random; one client, across its connections.
 enum class HandleId : std::uint64_t {};      // A publisher, subscription or query in a session.
 enum class ConnectionId : std::uint64_t {};  // Local to one process, and never reused.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "coordination/base/bytes.hpp"
+#include "coordination/base/units.hpp"
 #include "coordination/wire/lineage.hpp"
 #include "coordination/wire/terms.hpp"
 
@@ -15,6 +16,11 @@ constexpr Duration longest_survey = 1min;
 
 /// One client lists no more in a survey.
 constexpr std::size_t max_activities = 1000;
+
+// A backup asks for so much at a time. An answer is larger only if it is one batch.
+constexpr std::size_t image_part_bytes = 256_KiB;
+constexpr std::size_t batches_answer_bytes = 1_MiB;
+constexpr std::size_t max_asked_batches = 4096;
 
 struct AskStatus {};
 struct AskOwners {
@@ -73,10 +79,28 @@ struct AskRemoveBroker {
   BrokerId broker;
 };
 
+/// Begins a backup. The answer is the first `ImagePart` of a `backup::Image` that is made now.
+struct AskImage {
+  static constexpr Level since = Level::two;
+  Lineage earlier;  // Of the batches that the asker already has.
+};
+
+struct AskImagePart {
+  static constexpr Level since = Level::two;
+  std::uint32_t checksum;  // Names the image.
+  std::uint64_t from;
+};
+
+struct AskBatches {
+  static constexpr Level since = Level::two;
+  Lineage image;  // That the positions belong to.
+  std::vector<Position> batches;
+};
+
 using Question =
     std::variant<AskStatus, AskOwners, AskTopics, AskStepDown, AskTopic, AskSetRetention, AskDelete,
                  AskSetStrength, AskDurables, AskDeleteDurable, AskSurvey, AskUpgrade, AskAddBroker,
-                 AskRemoveBroker>;
+                 AskRemoveBroker, AskImage, AskImagePart, AskBatches>;
 
 enum class BrokerRole : std::uint8_t { leader, follower, recovering, down, learner };
 constexpr BrokerRole last_of(BrokerRole) { return BrokerRole::learner; }
@@ -172,7 +196,28 @@ struct SurveyReport {
   std::vector<ClientReport> clients;
 };
 
-using Report =
-    std::variant<StatusReport, OwnersReport, TopicsReport, Done, DurablesReport, SurveyReport>;
+struct ImagePart {
+  std::uint32_t checksum;  // Of the whole image,
+  std::uint64_t size;      // as is this.
+  Index shared;            // The last entry that its log shares with `AskImage::earlier`.
+  Bytes bytes;
+};
+
+/// A batch is gone if its topic has let go of it, and lost if it is damaged on every broker.
+enum class BatchFate : std::uint8_t { sent, gone, lost };
+constexpr BatchFate last_of(BatchFate) { return BatchFate::lost; }
+
+/// Answers for the first few that were asked for. For none, while the leader lacks the first and is
+/// still asking its peers.
+struct BatchesReport {
+  std::vector<BatchFate> fates;
+  Bytes data;  // The entries that are sent, one after the other.
+};
+
+/// The leader does not hold that image, or is on another branch of history. Ask for a new one.
+struct Outdated {};
+
+using Report = std::variant<StatusReport, OwnersReport, TopicsReport, Done, DurablesReport,
+                            SurveyReport, ImagePart, BatchesReport, Outdated>;
 
 }  // namespace tanist::wire

@@ -38,8 +38,10 @@ Result<Members> Membership::reconcile(Session& session) {
     TRY(check_belongs(*members.cluster));
     self_.cluster = members.cluster->id;
     self_.level = members.cluster->configuration.level;
+    self_.backup = {};
     if (known_.voters.empty()) known_ = members.cluster->configuration;
   }
+  TRY(check_same_backup(session));
   TRY(register_self(session));
 
   std::set<BrokerId> ids;
@@ -69,6 +71,16 @@ Result<> Membership::check_belongs(const ClusterRecord& cluster) const {
                 to_hex(raw(self_.cluster)), to_hex(raw(cluster.id)));
   }
   const wire::Configuration& members = cluster.configuration;
+  // Tanist 0.1 takes a restored folder for an empty one, and may found a cluster of level 1 with
+  // it.
+  if (self_.backup != BackupId{} &&
+      (std::ranges::count(cluster.founders, self_.folder) == 0 || members.level == Level::one)) {
+    return fail(Errc::invalid,
+                "the data folder was restored from a backup, but this ZooKeeper already holds "
+                "cluster {}; a restore needs a fresh ZooKeeper or chroot, and a broker of that "
+                "cluster needs an empty folder",
+                to_hex(raw(cluster.id)));
+  }
   const bool joins = self_.voters.empty();
   if (members.is_removed(id_)) return removed_error(id_);
   if (members.level > Level::one || known_.level > Level::one) {
@@ -86,6 +98,22 @@ Result<> Membership::check_belongs(const ClusterRecord& cluster) const {
   if (self_.voters == members.voters) return {};
   return fail(Errc::invalid, "the cluster in this ZooKeeper has the voters {}, not {}",
               wire::format_ids(members.voters), wire::format_ids(self_.voters));
+}
+
+/// It comes before the registration, so that of two brokers only the later one stops.
+Result<> Membership::check_same_backup(Session& session) const {
+  if (self_.backup == BackupId{}) return {};
+  for (const BrokerId voter : self_.voters) {
+    const auto other = load<BrokerRecord>(session, broker_path(voter));
+    TRY(other);
+    const BackupId backup = other->record ? other->record->backup : BackupId{};
+    if (voter == id_ || backup == BackupId{} || backup == self_.backup) continue;
+    return fail(Errc::invalid,
+                "the data folder was restored from another backup than that of broker {}; restore "
+                "both from the same one, or start one of them with an empty folder",
+                voter);
+  }
+  return {};
 }
 
 Result<> Membership::register_self(Session& session) {
@@ -134,13 +162,25 @@ std::optional<ClusterRecord> Membership::record_to_create(const Members& members
   if (self_.voters.empty()) return std::nullopt;
 
   ClusterRecord record{ClusterId{fresh_random()}, {highest_level, self_.voters}, {}};
+  std::map<BackupId, std::vector<FolderId>> folders;
+  std::size_t present = 0;
   for (const auto& [id, broker] : members.brokers) {
-    if (broker.cluster == ClusterId{} && broker.voters == self_.voters) {
-      record.founders.push_back(broker.folder);
-      record.configuration.level = std::min(record.configuration.level, broker.level);
-    }
+    if (broker.cluster != ClusterId{} || broker.voters != self_.voters) continue;
+    ++present;
+    folders[broker.backup].push_back(broker.folder);
+    record.configuration.level = std::min(record.configuration.level, broker.level);
   }
-  return record.founders.size() == self_.voters.size() ? std::optional(record) : std::nullopt;
+  if (present != self_.voters.size()) return std::nullopt;
+
+  // Beside restored folders, an empty one is no founder: with its vote, an empty log could win
+  // (Leader Completeness).
+  if (folders.rbegin()->first != BackupId{}) {
+    folders.erase(BackupId{});
+    record.configuration.level = highest_level;
+  }
+  if (folders.size() > 1) return std::nullopt;
+  record.founders = folders.begin()->second;
+  return record;
 }
 
 }  // namespace tanist::zk

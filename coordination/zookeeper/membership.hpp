@@ -8,7 +8,7 @@ namespace tanist::zk {
 
 /// What ZooKeeper says of the cluster, as one broker sees it.
 struct Members {
-  std::optional<ClusterRecord> cluster;  // Nothing until every voter is present and empty.
+  std::optional<ClusterRecord> cluster;  // Nothing until every voter is present, and in none.
   std::map<BrokerId, BrokerRecord> brokers;
 };
 
@@ -31,6 +31,7 @@ class Membership {
 
  private:
   Result<> check_belongs(const ClusterRecord& cluster) const;
+  Result<> check_same_backup(Session& session) const;
   Result<> register_self(Session& session);
   bool is_leftover(const BrokerRecord& record);
   std::optional<ClusterRecord> record_to_create(const Members& members) const;

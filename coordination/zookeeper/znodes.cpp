@@ -42,6 +42,7 @@ void read(const Json& json, BrokerRecord& record) {
   record.folder = read_id<FolderId>(json.at("folder"));
   json.at("voters").get_to(record.voters);
   record.level = json.value("level", Level::one);
+  if (json.contains("backup")) record.backup = read_id<BackupId>(json.at("backup"));
 }
 
 void read(const Json& json, EpochRecord& record) { json.at("epoch").get_to(record.epoch); }
@@ -102,6 +103,7 @@ std::string encode(const BrokerRecord& record) {
             {"folder", to_hex(raw(record.folder))},
             {"voters", record.voters}};
   if (record.level > Level::one) json["level"] = record.level;
+  if (record.backup != BackupId{}) json["backup"] = to_hex(raw(record.backup));
   return versioned(std::move(json));
 }
 

@@ -27,7 +27,7 @@ std::string claim_name(const wire::ClaimReport& claim);
 struct ClusterRecord {
   ClusterId id;
   wire::Configuration configuration;  // Only the level and the lists. The log decides them.
-  std::vector<FolderId> founders;     // The empty data folders that made the cluster.
+  std::vector<FolderId> founders;     // The empty, or else the restored, folders that made it.
 };
 
 struct BrokerRecord {
@@ -36,6 +36,7 @@ struct BrokerRecord {
   FolderId folder;
   std::vector<BrokerId> voters;  // None if it waits to be added.
   Level level = Level::one;      // Until it has joined, the highest at which it could found one.
+  BackupId backup{};             // Until it has joined, the one that its folder was restored from.
 };
 
 struct EpochRecord {

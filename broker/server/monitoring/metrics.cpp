@@ -147,6 +147,14 @@ void add_delivery(Metrics& metrics, const node::Stats& stats) {
                  stats.lag.most);
 }
 
+void add_backups(Metrics& metrics, const node::BackupCounts& counts) {
+  metrics.single("tanist_backup_images_total", "Images of its state that it made for backups.",
+                 counts.images);
+  metrics.single("tanist_backup_batches_total", "Batches that it sent to backups.", counts.batches);
+  metrics.single("tanist_backup_bytes_total", "What it sent of those images and batches.",
+                 counts.bytes);
+}
+
 void add_clients(Metrics& metrics, const Snapshot& snapshot) {
   metrics.single("tanist_clients", "Clients that it serves.", snapshot.stats.clients);
   metrics.single("tanist_clients_limit", "The value of --max-sessions.", snapshot.max_clients);
@@ -226,6 +234,7 @@ std::string render_metrics(const Snapshot& snapshot) {
     add_members(metrics, snapshot.stats.configuration);
     add_publishing(metrics, snapshot);
     add_delivery(metrics, snapshot.stats);
+    add_backups(metrics, snapshot.stats.counts.backups);
     add_clients(metrics, snapshot);
     add_resources(metrics, snapshot);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tanist/backup.hpp>
 #include <tanist/exception.hpp>
 #include <tanist/publisher.hpp>
 #include <tanist/replier.hpp>
@@ -156,6 +157,14 @@ class Client {
   /// Removes a broker for good, whether it leads, follows or is dead. Throws `rejected` if that
   /// would leave no working majority.
   ClusterStatus remove_broker(std::uint32_t id);
+
+  /// Copies the cluster into `folder`, as it is at one point of its log, while it goes on serving.
+  /// If the folder holds an earlier backup, only what is new is copied. The call returns when the
+  /// backup is synced to disk, however long that takes.
+  ///
+  /// Throws `rejected` if the folder holds anything else or cannot be written, and `busy` if it is
+  /// in use. If the call fails or the process dies, the earlier backup stays whole.
+  BackupStatus backup(const std::string& folder, const BackupOptions& options = {});
 
   /// Closes every publisher, subscription and replier of this client, and wakes any call that is
   /// waiting.

@@ -32,6 +32,7 @@ PYBIND11_MODULE(_native, module) {
   bind_subscription(module);
   bind_replier(module);
   bind_ring(module);
+  bind_backup(module);
 }
 
 }  // namespace tanist::python

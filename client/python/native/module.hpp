@@ -40,5 +40,6 @@ void bind_publisher(py::module_& module);
 void bind_subscription(py::module_& module);
 void bind_replier(py::module_& module);
 void bind_ring(py::module_& module);
+void bind_backup(py::module_& module);
 
 }  // namespace tanist::python

@@ -6,6 +6,7 @@
             print(message.offset, message.payload)
 """
 
+from ._backup import BackupProgress, BackupStatus, verify_backup
 from ._client import Client
 from ._errors import (BusyError, CallbackError, ClosedError, Error, FailedError, ForbiddenError,
                       ForkError, InvalidError, LaggingError, RejectedError, UnreachableError)
@@ -21,12 +22,13 @@ from ._ring import RingReader, RingWriter, remove_ring
 from ._subscription import Subscription
 
 __all__ = [
-    "Activity", "BrokerStatus", "BusyError", "CallbackError", "ClaimStatus", "Client",
-    "ClientStatus", "ClosedError", "ClusterStatus", "ConnectionChange", "DurableStatus", "Error",
-    "FailedError", "ForbiddenError", "ForkError", "Gap", "InvalidError", "LaggingError", "Message",
-    "OwnerChange", "Ownership", "Publisher", "Receipt", "RejectedError", "Replier", "Reply",
-    "Retention", "Rewind", "RingMessage", "RingReader", "RingWriter", "Role", "RoleChange",
-    "Shortfall", "Status", "Subscription", "TopicStatus", "UnreachableError", "remove_ring"]
+    "Activity", "BackupProgress", "BackupStatus", "BrokerStatus", "BusyError", "CallbackError",
+    "ClaimStatus", "Client", "ClientStatus", "ClosedError", "ClusterStatus", "ConnectionChange",
+    "DurableStatus", "Error", "FailedError", "ForbiddenError", "ForkError", "Gap", "InvalidError",
+    "LaggingError", "Message", "OwnerChange", "Ownership", "Publisher", "Receipt", "RejectedError",
+    "Replier", "Reply", "Retention", "Rewind", "RingMessage", "RingReader", "RingWriter", "Role",
+    "RoleChange", "Shortfall", "Status", "Subscription", "TopicStatus", "UnreachableError",
+    "remove_ring", "verify_backup"]
 
 for _name in __all__:
     globals()[_name].__module__ = __name__  # So that tracebacks and help() give the public names.

@@ -1,12 +1,14 @@
 """A connection to a cluster, and all that can be opened or asked through it."""
 
 import asyncio
+import math
 import os
 import threading
 import weakref
 from typing import Any, Callable, Literal, TypeVar
 
 from . import _native
+from ._backup import BackupStatus, OnProgress, follow
 from ._callbacks import Dispatcher
 from ._closing import Closable, Deadline
 from ._errors import ClosedError, Error
@@ -291,6 +293,22 @@ class Client(Closable):
         """Removes a broker for good, whether it leads, follows or is dead, and returns the status.
         Raises RejectedError if it is no member, or that would leave no working majority."""
         return self._native.remove_broker(id=id)
+
+    def backup(self, folder: str | os.PathLike[str], *, rate: float = 32 << 20,
+               on_progress: OnProgress = None) -> BackupStatus:
+        """Copies the cluster into `folder`, as it is at one point of its log, and returns when the
+        backup is synced to disk. If the folder holds an earlier backup, only what is new is copied.
+
+        rate: The leader is asked for at most so many bytes a second. The lowest rate is 64 KiB, and
+            math.inf sets no limit.
+        on_progress: This is called with a BackupProgress, on the caller's thread, up to ten times a
+            second. If it raises, or on Ctrl-C, the backup stops.
+
+        Raises RejectedError if the folder holds anything else or cannot be written, and BusyError
+        if it is in use. If the call fails or the process dies, the earlier backup stays whole.
+        """
+        limit = None if rate == math.inf else int(rate)
+        return follow(_native.begin_backup(self._native, os.fsencode(folder), limit), on_progress)
 
     def __repr__(self) -> str:
         return f"<tanist.Client {self.zookeeper!r}>"

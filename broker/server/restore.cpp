@@ -1,0 +1,165 @@
+#include "broker/server/restore.hpp"
+
+#include "broker/node/offline.hpp"
+#include "broker/server/posix_disk.hpp"
+#include "broker/storage/packs.hpp"
+#include "broker/storage/writing.hpp"
+#include "coordination/backup/folder.hpp"
+#include "coordination/backup/new_folders.hpp"
+#include "coordination/base/random.hpp"
+#include "coordination/base/text.hpp"
+
+namespace tanist::server {
+namespace {
+
+constexpr std::size_t restored_pack_bytes = 32_MiB;
+
+/// A file system that is made for the broker has this at its top.
+constexpr std::string_view lost_and_found = "lost+found";
+
+/// A backup, locked for reading, and the state with which a cluster begins from it.
+struct OpenBackup {
+  backup::Folder folder;
+  backup::Manifest manifest;
+  topics::State state;
+};
+
+bool lists_every_batch(const backup::Manifest& manifest, const topics::State& state) {
+  std::vector<Position> listed = manifest.lost;
+  listed.insert(listed.end(), manifest.expired.begin(), manifest.expired.end());
+  for (const backup::StoredBatch& batch : manifest.batches) listed.push_back(batch.position);
+  std::vector<Position> kept = state.kept_entries();
+  std::ranges::sort(listed);
+  std::ranges::sort(kept);
+  return listed == kept;
+}
+
+Result<OpenBackup> open_backup(const std::string& path) {
+  auto folder = backup::Folder::open(path, backup::Folder::Access::read);
+  TRY(folder);
+  auto manifest = folder->read_manifest();
+  TRY(manifest);
+  auto state = topics::State::restore({manifest->source.position, manifest->checkpoint});
+  if (!state) {
+    return fail(state.error().code, "the backup in {} holds {}", folder->name(),
+                state.error().message);
+  }
+  if (!lists_every_batch(*manifest, *state))
+    return fail(Errc::corrupt, "the backup in {} has a manifest that contradicts itself",
+                folder->name());
+  state->trim_through(manifest->expired);
+  // Their clients may be long gone, and until they expired, new publishers would be standbys.
+  state->end_claims();
+  return OpenBackup{std::move(*folder), std::move(*manifest), std::move(*state)};
+}
+
+Result<> write_packs(const OpenBackup& opened, storage::Disk& disk) {
+  std::vector<storage::Entry> entries;
+  std::size_t bytes = 0;
+  TRY(opened.folder.read_whole(
+      opened.manifest.batches,
+      [&](const backup::StoredBatch& batch, const Bytes& data) -> Result<> {
+        bytes += storage::record_size(entries.emplace_back(storage::Entry{batch.position, data}));
+        if (bytes < restored_pack_bytes) return {};
+        bytes = 0;
+        TRY(storage::write_pack(disk, std::exchange(entries, {})));
+        return {};
+      }));
+  if (!entries.empty()) TRY(storage::write_pack(disk, entries));
+  return {};
+}
+
+storage::Ballot first_ballot(Epoch epoch, bool is_survivor) {
+  return {.epoch = epoch, .survivor = is_survivor, .level = highest_level};
+}
+
+Result<> fill_folder(const OpenBackup& opened, storage::Disk& disk) {
+  const backup::Source& source = opened.manifest.source;
+  Identity identity{.folder = FolderId{fresh_random()},
+                    .level = highest_level,
+                    .restored = Restored{opened.manifest.id, source.origin, source.position}};
+  // First, or after a kill the folder would pass for an empty one, and found an empty cluster.
+  TRY(save(disk, identity));
+  TRY(write_packs(opened, disk));
+  TRY(perform(storage::WriteJob{.ballot = first_ballot(source.position.epoch, false),
+                                .install = opened.state.snapshot()},
+              disk));
+  identity.restored->is_whole = true;
+  return save(disk, identity);
+}
+
+void empty_folder(storage::Disk& disk) {
+  auto files = disk.list();
+  if (!files) return;
+  // The identity goes last, since it says that the rest is not whole.
+  std::ranges::partition(*files, [](const std::string& file) { return file != identity_file; });
+  for (const std::string& file : *files) {
+    if (file != lost_and_found) std::ignore = disk.remove(file);
+  }
+}
+
+}  // namespace
+
+Result<backup::Manifest> verify_backup(const std::string& backup) {
+  auto opened = open_backup(backup);
+  TRY(opened);
+  TRY(opened->folder.read_whole(opened->manifest.batches,
+                                [](const auto&, const Bytes&) { return Result<>(); }));
+  return std::move(opened->manifest);
+}
+
+Result<backup::Manifest> restore_backup(const std::string& backup, const std::string& data_dir) {
+  auto opened = open_backup(backup);
+  TRY(opened);
+  const Error not_empty =
+      fail(Errc::refused, "{} is not empty; a restore needs a new or empty data folder",
+           printable(data_dir));
+  if (backup::looks_like_backup(data_dir)) return not_empty;  // It may be the one that we lock.
+  backup::NewFolders made;
+  TRY(made.make(data_dir));
+  auto disk = PosixDisk::open(data_dir);
+  TRY(disk);
+  auto files = disk->list();
+  TRY(files);
+  std::erase(*files, lost_and_found);
+  if (!files->empty()) return not_empty;
+
+  if (const Result<> filled = fill_folder(*opened, *disk); !filled) {
+    empty_folder(*disk);
+    return filled.error();
+  }
+  return std::move(opened->manifest);
+}
+
+Result<> begin_founding(storage::Disk& disk, Identity& identity, const zk::ClusterRecord& cluster) {
+  // The empty folders are recovering, and elect only a survivor. One is enough, since every founder
+  // has the same log.
+  const bool is_survivor = cluster.founders.front() == identity.folder &&
+                           2 * cluster.founders.size() <= identity.voters.size();
+  const storage::Ballot ballot = first_ballot(identity.restored->position.epoch, is_survivor);
+  TRY(storage::replace_file(disk, storage::ballot_file, encode_ballot(ballot)));
+  // Before the log gets this cluster's stamp, so that it can never get another's too.
+  identity.cluster = cluster.id;
+  return save(disk, identity);
+}
+
+Result<> finish_founding(storage::Disk& disk, Identity& identity) {
+  const auto bytes = disk.read(storage::checkpoint_file, 0, storage::Disk::whole_file);
+  TRY(bytes);
+  const auto checkpoint = storage::parse_checkpoint(*bytes);
+  if (!checkpoint) return fail(Errc::corrupt, "its checkpoint {}", checkpoint.error().message);
+  if (checkpoint->position == identity.restored->position) {
+    auto state = topics::State::restore(*checkpoint);
+    TRY(state);
+    // Every founder makes the same entry, and the old cluster cannot have made it (Log Matching).
+    TRY(node::force_configuration(disk, std::move(*state),
+                                  {.level = highest_level,
+                                   .voters = identity.voters,
+                                   .origin = identity.restored->origin,
+                                   .stamp = raw(identity.cluster)}));
+  }
+  identity.restored.reset();
+  return save(disk, identity);
+}
+
+}  // namespace tanist::server

@@ -1,0 +1,278 @@
+// Copies a cluster into a folder, and checks such a copy: see docs/backup.md.
+#include <thread>
+
+#include <tanist/client.hpp>
+
+#include "client/src/query.hpp"
+#include "coordination/backup/new_folders.hpp"
+#include "coordination/backup/writer.hpp"
+#include "coordination/base/random.hpp"
+#include "coordination/wire/binary.hpp"
+
+namespace tanist::client {
+namespace {
+
+/// A round copies what the folder lacks of one image. Another follows if the cluster had let go of
+/// some of that meanwhile.
+constexpr int max_backup_rounds = 5;
+
+/// Leaders that may come and go while one image is fetched.
+constexpr int max_image_attempts = 10;
+
+constexpr Duration backup_report_interval = 100ms;
+constexpr Duration backup_retry_interval = 50ms;
+
+/// Calls the application's callback, but not too often.
+class ProgressReporter {
+ public:
+  explicit ProgressReporter(const std::function<void(const BackupProgress&)>& callback)
+      : callback_(callback) {}
+
+  void report(const BackupProgress& progress) {
+    if (!callback_ || steady_now() < next_) return;
+    next_ = steady_now() + backup_report_interval;
+    callback_(progress);
+  }
+
+ private:
+  const std::function<void(const BackupProgress&)>& callback_;
+  Instant next_{};
+};
+
+BackupStatus status_of_backup(const backup::Manifest& manifest, std::uint64_t copied_bytes) {
+  const backup::Source& source = manifest.source;
+  return {.cluster = fmt::format("{:016x}", source.cluster),
+          .epoch = raw(source.position.epoch),
+          .index = raw(source.position.index),
+          .taken_at = WallTime(Duration(manifest.taken_at)),
+          .topics = source.topics,
+          .messages = source.messages,
+          .batches = manifest.batches.size(),
+          .bytes = backup::bytes_of(manifest.batches),
+          .copied_bytes = copied_bytes,
+          .lost_batches = manifest.lost.size(),
+          .expired_batches = manifest.expired.size()};
+}
+
+Exception senseless_answer() {
+  return {Exception::Kind::rejected, "the leader's answer to a backup makes no sense"};
+}
+
+/// One call of `Client::backup`. Borrows all that it is given.
+class BackupRun {
+ public:
+  BackupRun(Runtime& runtime, backup::Writer& writer, const BackupOptions& options)
+      : runtime_(runtime), writer_(writer), rate_(options.rate), reporter_(options.on_progress) {}
+
+  BackupStatus run() {
+    for (int round = 1; round <= max_backup_rounds; ++round) {
+      if (!copy_round() || (!manifest_.expired.empty() && round < max_backup_rounds)) continue;
+      std::ranges::sort(manifest_.lost);
+      std::ranges::sort(manifest_.expired);
+      value_of(writer_.commit(manifest_, [this] { report(); }));
+      return status_of_backup(manifest_, copied_bytes_);
+    }
+    throw Exception(Exception::Kind::rejected, "the cluster went back in time during the backup");
+  }
+
+ private:
+  using Batches = std::span<const backup::KeptBatch>;
+
+  /// False if the cluster has left the image's branch of history.
+  bool copy_round() {
+    auto [image, shared] = fetch_image();
+    std::ranges::sort(image.batches, {}, &backup::KeptBatch::position);
+    manifest_ = {.id = BackupId{fresh_random()},
+                 .taken_at = static_cast<std::uint64_t>(asked_at_.time_since_epoch().count()),
+                 .source = image.source,
+                 .checkpoint = image.checkpoint};
+    total_bytes_ = backup::bytes_of(image.batches);
+    const std::vector<backup::KeptBatch> lacking =
+        value_of(writer_.follow(image, shared, [this] { report(); }));
+
+    // Newest first, since that is all there is of a topic which keeps little. What a larger one
+    // trims meanwhile is its oldest, which the next image does not need.
+    for (Batches left = lacking; !left.empty();) {
+      const Batches chunk = last_chunk(left);
+      if (!copy(chunk)) return false;
+      left = left.first(left.size() - chunk.size());
+    }
+    return true;
+  }
+
+  std::pair<backup::Image, Index> fetch_image() {
+    for (int attempt = 0; attempt < max_image_attempts; ++attempt) {
+      const wire::ImagePart first = ask_for_image();
+      std::string bytes(first.bytes.view());
+      while (bytes.size() < first.size) {
+        const auto part = ask_paced<wire::ImagePart>(
+            wire::AskImagePart{first.checksum, bytes.size()}, wire::image_part_bytes);
+        if (!part) break;
+        if (part->bytes.empty()) throw senseless_answer();
+        bytes += part->bytes.view();
+      }
+      if (bytes.size() < first.size) continue;
+      if (wire::crc32c(bytes) != first.checksum) throw senseless_answer();
+      return {value_of(backup::parse_image(Bytes(std::move(bytes)))), first.shared};
+    }
+    throw to_exception(fail(Errc::unreachable,
+                            "the connection to the leader broke {} times while "
+                            "the backup fetched the cluster's state",
+                            max_image_attempts));
+  }
+
+  wire::ImagePart ask_for_image() {
+    for (const Instant deadline = runtime_.deadline();;) {
+      try {
+        asked_at_ = wall_now();
+        return ask_for<wire::ImagePart>(runtime_, wire::AskImage{writer_.lineage()});
+      } catch (const Exception& error) {
+        if (error.kind() != Exception::Kind::busy || steady_now() >= deadline) throw;
+      }
+      wait_until(steady_now() + backup_retry_interval);
+    }
+  }
+
+  /// About a tenth of a second's worth.
+  Batches last_chunk(Batches batches) const {
+    const std::uint64_t most = std::min<std::uint64_t>(rate_ / 10, wire::batches_answer_bytes);
+    const std::size_t longest = std::min(batches.size(), wire::max_asked_batches);
+    std::size_t count = 1;
+    for (std::uint64_t bytes = batches.back().size; count < longest; ++count) {
+      bytes += batches[batches.size() - count - 1].size;
+      if (bytes > most) break;
+    }
+    return batches.last(count);
+  }
+
+  bool copy(Batches chunk) {
+    for (Instant deadline = runtime_.deadline(); !chunk.empty();) {
+      const Batches asked = chunk.first(std::min(chunk.size(), worth_asking_));
+      wire::AskBatches question{manifest_.source.lineage, {}};
+      for (const backup::KeptBatch& batch : asked) question.batches.push_back(batch.position);
+      const auto answer = ask_paced<wire::BatchesReport>(question, backup::bytes_of(asked));
+      if (!answer) return false;
+      store(asked, *answer);
+      // Where the batches are scattered over the leader's disk, each answer has only a few.
+      if (answer->fates.size() < asked.size() || asked.size() == worth_asking_)
+        worth_asking_ = 2 * answer->fates.size() + 16;
+      chunk = chunk.subspan(answer->fates.size());
+      if (!answer->fates.empty()) {
+        deadline = runtime_.deadline();
+      } else {
+        await_repair(asked.front().position, deadline);
+      }
+    }
+    return true;
+  }
+
+  void store(Batches asked, const wire::BatchesReport& answer) {
+    if (answer.fates.size() > asked.size()) throw senseless_answer();
+    wire::Reader data(answer.data.view());
+    for (std::size_t at = 0; at < answer.fates.size(); ++at) {
+      const auto [position, size] = asked[at];
+      if (answer.fates[at] == wire::BatchFate::lost) manifest_.lost.push_back(position);
+      if (answer.fates[at] == wire::BatchFate::gone) manifest_.expired.push_back(position);
+      if (answer.fates[at] != wire::BatchFate::sent) continue;
+      const std::string_view bytes = data.take(size);
+      if (data.failed()) throw senseless_answer();
+      value_of(writer_.add(position, bytes));
+    }
+    if (!data.finished()) throw senseless_answer();
+    copied_bytes_ += answer.data.size();
+  }
+
+  void await_repair(Position missing, Instant deadline) {
+    if (steady_now() < deadline) return wait_until(steady_now() + backup_retry_interval);
+    throw to_exception(fail(Errc::unreachable,
+                            "the leader lacks entry {}, and has yet to get it from the other "
+                            "brokers (waited {}); try again when all are up",
+                            missing.index, format_duration(runtime_.timeout())));
+  }
+
+  /// Keeps to the rate. Gives nothing if the question is outdated.
+  template <class Answer>
+  std::optional<Answer> ask_paced(const wire::Question& question, std::uint64_t expected_bytes) {
+    wait_until(next_question_);
+    const Instant began = steady_now();
+    wire::Report report = ask(runtime_, question, time_for(expected_bytes, slowest_link));
+    if (std::holds_alternative<wire::Outdated>(report)) return std::nullopt;
+    auto* answer = std::get_if<Answer>(&report);
+    if (answer == nullptr) throw senseless_answer();
+    next_question_ = began + time_for(size_of(*answer), rate_);
+    return std::move(*answer);
+  }
+
+  static std::size_t size_of(const wire::ImagePart& part) { return part.bytes.size(); }
+  static std::size_t size_of(const wire::BatchesReport& batches) { return batches.data.size(); }
+
+  static Duration time_for(std::uint64_t bytes, std::uint64_t rate) {
+    return Duration(bytes * Duration::period::den / rate);
+  }
+
+  void wait_until(Instant time) {
+    for (report(); steady_now() < time; report())
+      std::this_thread::sleep_until(std::min(time, steady_now() + backup_report_interval));
+  }
+
+  /// It is also where long work on the folder ends, once the client is closed.
+  void report() {
+    if (steady_now() >= next_check_) {
+      next_check_ = steady_now() + backup_report_interval;
+      const Lock lock = runtime_.lock();
+      runtime_.throw_if_closed();
+    }
+    reporter_.report({std::min(writer_.held_bytes(), total_bytes_), total_bytes_});
+  }
+
+  /// In bytes a second. The timeout of a large answer grows by that.
+  static constexpr std::uint64_t slowest_link = 1_MiB;
+
+  Runtime& runtime_;
+  backup::Writer& writer_;
+  std::uint64_t rate_;
+  ProgressReporter reporter_;
+
+  WallTime asked_at_;  // For the latest image.
+  backup::Manifest manifest_{};
+  std::uint64_t total_bytes_ = 0;
+  std::uint64_t copied_bytes_ = 0;
+  std::size_t worth_asking_ = wire::max_asked_batches;
+  Instant next_question_{};
+  Instant next_check_{};
+};
+
+}  // namespace
+}  // namespace tanist::client
+
+namespace tanist {
+
+BackupStatus Client::backup(const std::string& folder, const BackupOptions& options) {
+  client::Runtime& runtime = client::state_of(runtime_);
+  if (options.rate < BackupOptions::lowest_rate) {
+    throw client::to_exception(fail(Errc::invalid, "a backup's rate is at least {} a second",
+                                    format_size(BackupOptions::lowest_rate)));
+  }
+  backup::NewFolders made;
+  client::value_of(made.make(folder));
+  backup::Writer writer(
+      client::value_of(backup::Folder::open(folder, backup::Folder::Access::write)));
+  client::value_of(writer.open());
+  return client::BackupRun(runtime, writer, options).run();
+}
+
+BackupStatus verify_backup(const std::string& folder,
+                           const std::function<void(const BackupProgress&)>& on_progress) {
+  const auto opened = client::value_of(backup::Folder::open(folder, backup::Folder::Access::read));
+  const backup::Manifest manifest = client::value_of(opened.read_manifest());
+  client::ProgressReporter reporter(on_progress);
+  BackupProgress progress{.total_bytes = backup::bytes_of(manifest.batches)};
+  client::value_of(opened.read_whole(manifest.batches, [&](const auto&, const Bytes& data) {
+    progress.done_bytes += data.size();
+    reporter.report(progress);
+    return Result<>();
+  }));
+  return client::status_of_backup(manifest, 0);
+}
+
+}  // namespace tanist

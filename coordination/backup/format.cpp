@@ -1,0 +1,92 @@
+#include "coordination/backup/format.hpp"
+
+#include <algorithm>
+
+#include "coordination/wire/codec.hpp"
+
+namespace tanist::backup {
+namespace {
+
+constexpr std::string_view manifest_magic = "TANISTBK";
+constexpr std::uint32_t manifest_version = 1;
+constexpr std::size_t manifest_header_bytes = manifest_magic.size() + sizeof manifest_version;
+constexpr std::size_t checksum_bytes = 4;
+
+/// The size of the record's head, the head, and the checkpoint.
+void append_record(std::string& out, const auto& record) {
+  const wire::Frame frame = wire::codec::encode(record);
+  wire::put(out, std::uint64_t{frame.head.size()});
+  out.reserve(out.size() + frame.head.size() + frame.body.size() + checksum_bytes);
+  out.append(frame.head.view()).append(frame.body.view());
+}
+
+bool is_sound(const Source& source) {
+  const auto& epochs = source.lineage.epochs;
+  return source.origin != ClusterId{} && source.lineage.seen == source.position.index &&
+         !epochs.empty() && epochs.size() <= wire::Lineage::max_epochs;
+}
+
+template <class Record>
+Result<Record> parse_record(const Bytes& bytes, std::string_view what) {
+  const Error malformed = fail(Errc::corrupt, "the {} is malformed", what);
+  wire::Reader reader(bytes.view());
+  const std::size_t head_bytes = reader.take(reader.get<std::uint64_t>()).size();
+  if (reader.failed()) return malformed;
+  const Bytes rest = bytes.slice(sizeof(std::uint64_t));
+  auto record =
+      wire::codec::decode<Record>({rest.slice(0, head_bytes), rest.slice(head_bytes)}, what);
+  if (!record || !is_sound(record->source)) return malformed;
+  const auto is_possible = [&](const auto& batch) {
+    return batch.size > 0 && batch.size <= wire::max_frame_bytes &&
+           batch.position.index <= record->source.position.index;
+  };
+  if (!std::ranges::all_of(record->batches, is_possible)) return malformed;
+  return record;
+}
+
+}  // namespace
+
+std::string data_file(FileId file) { return fmt::format("{:010}.batches", raw(file)); }
+
+std::optional<FileId> file_id_of(std::string_view name) {
+  const auto number = parse_count(name.substr(0, name.find('.')));
+  if (!number || data_file(static_cast<FileId>(*number)) != name) return std::nullopt;
+  return static_cast<FileId>(*number);
+}
+
+Bytes encode(const Image& image) {
+  std::string bytes;
+  append_record(bytes, image);
+  return Bytes(std::move(bytes));
+}
+
+Result<Image> parse_image(const Bytes& bytes) { return parse_record<Image>(bytes, "image"); }
+
+std::string encode(const Manifest& manifest) {
+  std::string bytes(manifest_magic);
+  wire::put(bytes, manifest_version);
+  append_record(bytes, manifest);
+  wire::put(bytes, wire::crc32c(bytes));
+  return bytes;
+}
+
+Result<Manifest> parse_manifest(const Bytes& bytes) {
+  if (bytes.size() < manifest_header_bytes + checksum_bytes)
+    return fail(Errc::corrupt, "the manifest is cut short");
+  const Bytes covered = bytes.slice(0, bytes.size() - checksum_bytes);
+  wire::Reader reader(covered.view());
+  if (reader.take(manifest_magic.size()) != manifest_magic ||
+      wire::Reader(bytes.view().substr(covered.size())).get<std::uint32_t>() !=
+          wire::crc32c(covered.view()))
+    return fail(Errc::corrupt, "the manifest fails its checksum");
+  if (const auto version = reader.get<std::uint32_t>(); version != manifest_version) {
+    return fail(Errc::refused, "the manifest is in format {}, and this Tanist reads format {}",
+                version, manifest_version);
+  }
+  auto manifest = parse_record<Manifest>(covered.slice(manifest_header_bytes), "manifest");
+  if (manifest && !std::ranges::is_sorted(manifest->batches, {}, &StoredBatch::position))
+    return fail(Errc::corrupt, "the manifest is malformed");
+  return manifest;
+}
+
+}  // namespace tanist::backup

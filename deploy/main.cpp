@@ -8,6 +8,7 @@
 #include "coordination/base/units.hpp"
 #include "deploy/cluster/local_cluster.hpp"
 #include "deploy/cluster/ports.hpp"
+#include "deploy/cluster/restoring.hpp"
 #include "deploy/demo/demo.hpp"
 
 namespace tanist::deploy {
@@ -21,6 +22,7 @@ struct Flags {
   std::optional<int> zookeepers;
   std::optional<int> port_base;
   std::vector<std::string> broker_flags;
+  std::string restore;
   bool secure = false;
   bool detach = false;
   bool json = false;
@@ -94,8 +96,9 @@ Result<> up(const Flags& flags) {
   const StopSignal stop;
   const Result<Plan> plan = plan_for(flags);
   TRY(plan);
-  LocalCluster cluster(flags.dir, *plan, {flags.detach, [&] { return stop.was_signalled(); }});
-  TRY(cluster.up());
+  const auto cancelled = [&] { return stop.was_signalled(); };
+  LocalCluster cluster(flags.dir, *plan, {flags.detach, cancelled});
+  TRY(flags.restore.empty() ? cluster.up() : up_from_backup(cluster, flags.restore, cancelled));
   print(fmt::format("ready: {} broker(s), with ZooKeeper at {} and data in {}",
                     cluster.brokers().size(), plan->zookeeper(), printable(flags.dir)));
   if (const auto page = page_of(cluster.plan(), cluster.brokers().front().id))
@@ -266,6 +269,8 @@ void declare(Program& program, Flags& flags) {
   start.number("--port-base", "Use only ports N to N+99; ZooKeeper gets N", flags.port_base, 1,
                UINT16_MAX + 1 - ports_per_cluster);
   start.toggle("--secure", "Make keys in DIR/keys, and use them from now on", flags.secure);
+  start.text("--restore", "BACKUP", "Found a new cluster from what 'tanist backup' wrote",
+             flags.restore);
   start.toggle("--detach", "Return once it is ready, and leave it running", flags.detach);
   start.list("TANISTD_FLAGS", "After --, flags for every broker", flags.broker_flags);
 

@@ -63,7 +63,7 @@ tanist_tests(golden
           unit/golden_key_test.cpp unit/golden_level_two_test.cpp
           unit/golden_peer_test.cpp unit/golden_reply_test.cpp
           unit/golden_request_test.cpp unit/golden_ring_test.cpp unit/golden_wire_test.cpp
-          unit/golden_znode_test.cpp
+          unit/golden_znode_test.cpp unit/golden_backup_test.cpp
   USES tanist_cluster tanist_server tanist_sim)
 
 tanist_tests(sim
@@ -107,6 +107,9 @@ add_test(NAME Bridge.WithPyzmq COMMAND ${pytest} --confcutdir ${CMAKE_CURRENT_SO
 set_tests_properties(Bridge.WithPyzmq PROPERTIES LABELS bridge TIMEOUT 600
   ENVIRONMENT "TANIST_BUILD_DIR=${PROJECT_BINARY_DIR}")
 
+if(TANIST_PYTHON)
+  add_subdirectory(backup)
+endif()
 add_subdirectory(docs)
 add_subdirectory(host)
 add_subdirectory(install)

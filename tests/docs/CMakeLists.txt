@@ -1,4 +1,4 @@
-foreach(suite page_links reference resizing tutorial)
+foreach(suite backup_page page_links reference resizing tutorial)
   add_test(NAME Docs.${suite} COMMAND ${pytest} --confcutdir ${PROJECT_SOURCE_DIR}/tests
                                       ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
   set_tests_properties(Docs.${suite} PROPERTIES LABELS docs TIMEOUT 600

@@ -126,10 +126,15 @@ TEST(GoldenReplies, EveryReportHasItsBytes) {
                                  .activities = {activity},
                                  .omitted = 0x12}}},
        "05 01000000" + identity_bytes + "01 01000000" + activity_bytes + "1200000000000000"},
+      {ImagePart{.checksum = 0x12, .size = 0x13, .shared = Index{0x14}, .bytes = body},
+       "06 12000000 1300000000000000 1400000000000000", body_bytes},
+      {BatchesReport{.fates = {BatchFate::sent, BatchFate::gone, BatchFate::lost}, .data = body},
+       "07 03000000 00 01 02", body_bytes},
+      {Outdated{}, "08"},
   };
   for (const auto& sample : samples) {
     expect_frame<Reply>({Answer{.query = HandleId{0x11}, .report = sample.value},
-                         "09 1100000000000000" + sample.bytes},
+                         "09 1100000000000000" + sample.bytes, sample.body},
                         decode_reply);
   }
   expect_every_alternative(samples);

@@ -95,6 +95,11 @@ TEST(GoldenRequests, EveryQuestionHasItsBytes) {
       {AskUpgrade{}, "0b"},
       {AskAddBroker{.broker = BrokerId{0x12}, .stays_learner = true}, "0c 12000000 01"},
       {AskRemoveBroker{.broker = BrokerId{0x12}}, "0d 12000000"},
+      {AskImage{.earlier = {{{Epoch{0x12}, Index{0x13}}}, Index{0x14}}},
+       "0e 01000000 1200000000000000 1300000000000000 1400000000000000"},
+      {AskImagePart{.checksum = 0x12, .from = 0x13}, "0f 12000000 1300000000000000"},
+      {AskBatches{.image = {{{Epoch{0x12}, Index{0x13}}}, Index{0x14}}, .batches = {position}},
+       "10 01000000 1200000000000000 1300000000000000 1400000000000000 01000000" + position_bytes},
   };
   for (const auto& sample : samples) {
     expect_frame<Request>({Query{.query = HandleId{0x11}, .question = sample.value},

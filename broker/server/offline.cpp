@@ -8,6 +8,7 @@
 #include "broker/storage/recovery.hpp"
 #include "coordination/backup/folder.hpp"
 #include "coordination/base/random.hpp"
+#include "coordination/base/stop_signal.hpp"
 
 namespace tanist::server {
 namespace {
@@ -88,7 +89,9 @@ void add_restore(Command& program) {
   command.text("BACKUP", "", "A folder that 'tanist backup' wrote", folders->first).required();
   command.text("DATA_DIR", "", "A new or empty data folder", folders->second).required();
   command.on_run([folders] {
-    return report_backup("restored", restore_backup(folders->first, folders->second));
+    const StopSignal stop;
+    return report_backup("restored", restore_backup(folders->first, folders->second,
+                                                    [&] { return stop.was_signalled(); }));
   });
 }
 

@@ -53,12 +53,14 @@ Result<OpenBackup> open_backup(const std::string& path) {
   return OpenBackup{std::move(*folder), std::move(*manifest), std::move(*state)};
 }
 
-Result<> write_packs(const OpenBackup& opened, storage::Disk& disk) {
+Result<> write_packs(const OpenBackup& opened, storage::Disk& disk,
+                     const std::function<bool()>& is_cancelled) {
   std::vector<storage::Entry> entries;
   std::size_t bytes = 0;
   TRY(opened.folder.read_whole(
       opened.manifest.batches,
       [&](const backup::StoredBatch& batch, const Bytes& data) -> Result<> {
+        if (is_cancelled()) return fail(Errc::refused, "interrupted; nothing was restored");
         bytes += storage::record_size(entries.emplace_back(storage::Entry{batch.position, data}));
         if (bytes < restored_pack_bytes) return {};
         bytes = 0;
@@ -73,14 +75,15 @@ storage::Ballot first_ballot(Epoch epoch, bool is_survivor) {
   return {.epoch = epoch, .survivor = is_survivor, .level = highest_level};
 }
 
-Result<> fill_folder(const OpenBackup& opened, storage::Disk& disk) {
+Result<> fill_folder(const OpenBackup& opened, storage::Disk& disk,
+                     const std::function<bool()>& is_cancelled) {
   const backup::Source& source = opened.manifest.source;
   Identity identity{.folder = FolderId{fresh_random()},
                     .level = highest_level,
                     .restored = Restored{opened.manifest.id, source.origin, source.position}};
   // First, or after a kill the folder would pass for an empty one, and found an empty cluster.
   TRY(save(disk, identity));
-  TRY(write_packs(opened, disk));
+  TRY(write_packs(opened, disk, is_cancelled));
   TRY(perform(storage::WriteJob{.ballot = first_ballot(source.position.epoch, false),
                                 .install = opened.state.snapshot()},
               disk));
@@ -108,7 +111,8 @@ Result<backup::Manifest> verify_backup(const std::string& backup) {
   return std::move(opened->manifest);
 }
 
-Result<backup::Manifest> restore_backup(const std::string& backup, const std::string& data_dir) {
+Result<backup::Manifest> restore_backup(const std::string& backup, const std::string& data_dir,
+                                        const std::function<bool()>& is_cancelled) {
   auto opened = open_backup(backup);
   TRY(opened);
   const Error not_empty =
@@ -124,7 +128,7 @@ Result<backup::Manifest> restore_backup(const std::string& backup, const std::st
   std::erase(*files, lost_and_found);
   if (!files->empty()) return not_empty;
 
-  if (const Result<> filled = fill_folder(*opened, *disk); !filled) {
+  if (const Result<> filled = fill_folder(*opened, *disk, is_cancelled); !filled) {
     empty_folder(*disk);
     return filled.error();
   }

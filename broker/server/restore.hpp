@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "broker/server/identity.hpp"
@@ -13,8 +14,9 @@ namespace tanist::server {
 Result<backup::Manifest> verify_backup(const std::string& backup);
 
 /// Fills a new or empty data folder, which belongs to no broker until one is started on it. On
-/// failure it removes what it wrote.
-Result<backup::Manifest> restore_backup(const std::string& backup, const std::string& data_dir);
+/// failure, or once `is_cancelled`, it removes what it wrote.
+Result<backup::Manifest> restore_backup(const std::string& backup, const std::string& data_dir,
+                                        const std::function<bool()>& is_cancelled);
 
 /// Binds a restored folder to the cluster that it is a founder of. `finish_founding` comes next.
 Result<> begin_founding(storage::Disk& disk, Identity& identity, const zk::ClusterRecord& cluster);

@@ -157,20 +157,22 @@ def test_a_restore_needs_an_empty_folder_and_undoes_a_failure(bench, source, bac
     assert "no backup" in bench.refusal("tanistd", "restore", data, bench.folder / "other")
 
 
-def test_a_restore_that_is_killed_leaves_a_folder_that_no_broker_takes(bench, source, wait_until):
+def test_a_restore_that_is_stopped_leaves_nothing_that_a_broker_takes(bench, source, wait_until):
     publish(source.client(), "a", numbered(40, 1 << 20))
     source.backup(bench.folder / "backup", "--rate", "unlimited")
     target = bench.brokers()
 
-    def is_killed_half_way():
+    def is_stopped_half_way(how):
         shutil.rmtree(target.folder(1), ignore_errors=True)
         running = bench.start("tanistd", "restore", bench.folder / "backup", target.folder(1))
         wait_until((target.folder(1) / "identity.json").exists)
-        running.kill()
-        running.wait()
-        return not identity(target.folder(1))["restored"]["whole"]
+        running.send_signal(how)
+        return running.wait(PATIENCE_S) != 0
 
-    wait_until(is_killed_half_way)
+    wait_until(lambda: is_stopped_half_way(signal.SIGTERM))
+    assert not target.folder(1).exists()
+    wait_until(lambda: is_stopped_half_way(signal.SIGKILL)
+               and not identity(target.folder(1))["restored"]["whole"])
     assert "interrupted" in bench.refusal("tanistd", *target.arguments(1))
     assert "interrupted" in bench.refusal("tanistd", "verify", target.folder(1))
 

@@ -219,27 +219,32 @@ def local(bench):
 def test_running_clients_follow_to_the_restored_cluster(bench, local, wait_until):
     local.heal()
     client = bench.stack.enter_context(tanist.Client(local.zookeeper, timeout=PATIENCE_S))
-    seen = {None: [], "archive": []}
-    for durable, events in seen.items():
-        bench.stack.enter_context(client.subscribe(
-            "a", lambda message, events=events: events.append((message.offset, message.text)),
-            durable=durable, on_rewind=lambda rewind, events=events: events.append(rewind)))
+    readers = [bench.start("tanist", "sub", "a", "--json", "-z", local.zookeeper, *flags)
+               for flags in ([], ["--durable", "archive"])]
+
+    def seen(reader):
+        events = map(json.loads, reader.out.read_text().split("\n")[:-1])
+        return [(event["offset"], event["payload"]) if event["event"] == "message" else event
+                for event in events if event["event"] not in ("subscribed", "role")]
+
+    wait_until(lambda: all("subscribed" in reader.out.read_text() for reader in readers))
     publisher = client.publisher("a", timeout=PATIENCE_S)
     assert publisher.publish("kept")
     wait_until(lambda: client.durables()[0].lag == 0)
     client.backup(bench.folder / "backup")
     assert publisher.publish("undone") and publisher.publish("undone")
-    wait_until(lambda: all(len(events) == 3 for events in seen.values()))
+    wait_until(lambda: all(len(seen(reader)) == 3 for reader in readers))
 
     local.run("down")
     local.folder = bench.folder / "second"
     local.run("up", "--detach", "--port-base", local.port_base, "--restore",
               bench.folder / "backup")
     assert [publisher.publish("fresh").offset for _ in range(3)] == [1, 2, 3]
-    wait_until(lambda: all(len(events) >= 7 for events in seen.values()))
-    for events in seen.values():
-        assert events == [(0, "kept"), (1, "undone"), (2, "undone"), tanist.Rewind("a", 3, 1),
-                          (1, "fresh"), (2, "fresh"), (3, "fresh")]
+    wait_until(lambda: all(len(seen(reader)) >= 7 for reader in readers))
+    for reader in readers:
+        assert seen(reader) == [(0, "kept"), (1, "undone"), (2, "undone"),
+                                {"event": "rewind", "topic": "a", "from": 3, "to": 1},
+                                (1, "fresh"), (2, "fresh"), (3, "fresh")]
 
 
 def test_tanist_cluster_restores_only_a_whole_backup_into_a_new_folder(bench, backup, local):

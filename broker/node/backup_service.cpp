@@ -1,11 +1,10 @@
 #include "broker/node/backup_service.hpp"
 
-#include "coordination/backup/format.hpp"
 #include "coordination/wire/binary.hpp"
 
 namespace tanist::node {
 
-Bytes BackupService::make_image() const {
+backup::Image BackupService::make_image() const {
   const std::optional<wire::Configuration>& configuration = state_.configuration();
   const bool was_restored = configuration && configuration->origin != ClusterId{};
   backup::Image image{.source = {.cluster = cluster_,
@@ -25,15 +24,27 @@ Bytes BackupService::make_image() const {
            static_cast<std::uint32_t>(history.bytes_from(batches[at]) - after)});
     }
   }
-  return backup::encode(image);
+  return image;
 }
 
-Result<wire::Report> BackupService::answer(ConnectionId asker, const wire::AskImage& ask,
-                                           Instant now) {
-  if (images_.size() >= max_images)
-    return fail(Errc::busy, "{} other backups are fetching their images", max_images);
-  ++counts_.images;
-  Held held{make_image(), state_.last_shared_with(ask.earlier), now};
+Result<std::optional<wire::Report>> BackupService::answer(ConnectionId asker, HandleId query,
+                                                          const wire::AskImage& ask, Instant now) {
+  const auto draft = drafts_.find({asker, query});
+  if (draft == drafts_.end()) {
+    if (drafts_.size() + images_.size() >= max_images)
+      return fail(Errc::busy, "{} other backups are fetching their images", max_images);
+    ++counts_.images;
+    // With a million batches, making and encoding an image each hold the loop for a tenth of a
+    // second. Heartbeats must get out in between, or the backup could cost the leadership.
+    const Duration rest(state_.usage().batches / 10);
+    drafts_.emplace(std::pair(asker, query),
+                    Draft{make_image(), state_.last_shared_with(ask.earlier), now + rest});
+    return {std::nullopt};
+  }
+  if (now < draft->second.due) return {std::nullopt};
+
+  Held held{backup::encode(draft->second.image), draft->second.shared, now};
+  drafts_.erase(draft);
   const std::pair key{asker, wire::crc32c(held.image.view())};
   return {take_part(images_.insert_or_assign(key, std::move(held)).first, 0, now)};
 }
@@ -88,10 +99,15 @@ std::optional<wire::Report> BackupService::answer(const wire::AskBatches& ask) {
 }
 
 void BackupService::drop(ConnectionId asker) {
-  std::erase_if(images_, [&](const auto& held) { return held.first.first == asker; });
+  const auto is_askers = [&](const auto& held) { return held.first.first == asker; };
+  std::erase_if(drafts_, is_askers);
+  std::erase_if(images_, is_askers);
 }
 
 void BackupService::tick(Instant now) {
+  // A draft's question ends unanswered if its key loses the permission meanwhile.
+  std::erase_if(drafts_,
+                [&](const auto& draft) { return now - draft.second.due >= image_patience; });
   std::erase_if(images_,
                 [&](const auto& held) { return now - held.second.asked_at >= image_patience; });
 }

@@ -5,6 +5,7 @@
 #include "broker/node/stats.hpp"
 #include "broker/replication/leader.hpp"
 #include "broker/topics/state.hpp"
+#include "coordination/backup/format.hpp"
 
 namespace tanist::node {
 
@@ -20,7 +21,9 @@ class BackupService {
                 const replication::Leader& leader, BackupCounts& counts)
       : cluster_(cluster), state_(state), log_(log), leader_(leader), counts_(counts) {}
 
-  Result<wire::Report> answer(ConnectionId asker, const wire::AskImage& ask, Instant now);
+  /// Nothing while the image is being made: ask again later.
+  Result<std::optional<wire::Report>> answer(ConnectionId asker, HandleId query,
+                                             const wire::AskImage& ask, Instant now);
   wire::Report answer(ConnectionId asker, const wire::AskImagePart& ask, Instant now);
 
   /// Nothing if the first batch must be read from the disk: ask again after the next task.
@@ -30,6 +33,13 @@ class BackupService {
   void tick(Instant now);
 
  private:
+  /// An image that has yet to be encoded.
+  struct Draft {
+    backup::Image image;
+    Index shared;
+    Instant due;
+  };
+
   struct Held {
     Bytes image;
     Index shared;
@@ -39,7 +49,7 @@ class BackupService {
   /// By its asker and its checksum.
   using Images = std::map<std::pair<ConnectionId, std::uint32_t>, Held>;
 
-  Bytes make_image() const;
+  backup::Image make_image() const;
   wire::ImagePart take_part(Images::iterator held, std::uint64_t from, Instant now);
 
   /// Nothing while it may yet be fetched from a peer.
@@ -50,6 +60,7 @@ class BackupService {
   storage::Log& log_;
   const replication::Leader& leader_;
   BackupCounts& counts_;
+  std::map<std::pair<ConnectionId, HandleId>, Draft> drafts_;
   Images images_;
 };
 

@@ -75,7 +75,7 @@ bool QueryService::answer(const Session& session, wire::Query& query, Instant no
             begun ? report(wire::Done{}) : reply(wire::refusal_of(query.query, begun.error()));
           },
           [&](const wire::AskImage& ask) {
-            const Result<wire::Report> first = backups.answer(*session.connection, ask, now);
+            const auto first = backups.answer(*session.connection, query.query, ask, now);
             first ? report(*first) : reply(wire::refusal_of(query.query, first.error()));
           },
           [&](const wire::AskImagePart& ask) {

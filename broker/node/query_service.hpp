@@ -20,7 +20,7 @@ struct QueryService {
   delivery::Replies& out;
 
   /// False if it needs another turn: a listing has got only part of the way, or a backup waits for
-  /// the disk.
+  /// its image or for the disk.
   bool answer(const Session& session, wire::Query& query, Instant now);
 
   wire::StatusReport status() const;

@@ -49,6 +49,8 @@ std::string fields_of(const T& value) {
     return fields_of(value.count());
   } else if constexpr (requires { value.has_value(); }) {
     return value ? fields_of(*value) : "none";
+  } else if constexpr (requires { value.second; }) {
+    return fields_of(value.first) + ": " + fields_of(value.second);
   } else if constexpr (requires { value.valueless_by_exception(); }) {
     return fmt::format("#{}", value.index()) +
            std::visit([](const auto& held) { return fields_of(held); }, value);

@@ -157,7 +157,7 @@ def test_with_latest_a_slow_hub_skips_to_the_newest(bridge, peer, tanist, wait_u
                  "--from", "oldest")
     assert confirm(peer(zmq.REP, "bind", endpoint)) == [b"c"]
     gaps = wait_until(lambda: out.events("gap"))
-    assert gaps == [{"event": "gap", "topic": topic, "from": 0, "to": 2, "cause": "retention"}]
+    assert gaps == [{"event": "gap", "topic": topic, "from": 0, "to": 2, "cause": "slow"}]
 
 
 def test_beyond_its_limit_of_lag_it_fails(bridge, peer, tanist, wait_until, topic, endpoint):

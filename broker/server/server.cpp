@@ -258,7 +258,8 @@ void Server::follow_configuration() {
                     fmt::format("the cluster is at level {}, with the voters {}{}{}",
                                 applied->level, wire::format_ids(applied->voters),
                                 applied->learners.empty() ? "" : " and the learners ",
-                                wire::format_ids(applied->learners)));
+                                wire::format_ids(applied->learners)),
+                    {{"epoch", raw(node_.state().last().epoch)}});
   }
   configuration_ = applied;
   deps_.coordinator.set_configuration(node_.state().last().epoch, *applied);

@@ -84,11 +84,16 @@ Result<> Membership::check_belongs(const ClusterRecord& cluster) const {
   const bool joins = self_.voters.empty();
   if (members.is_removed(id_)) return removed_error(id_);
   if (members.level > Level::one || known_.level > Level::one) {
-    if (self_.cluster != ClusterId{} || joins || members.is_member(id_)) return {};
-    return fail(Errc::invalid,
-                "the cluster in this ZooKeeper has the members {}; to add broker {}, start it with "
-                "--join",
-                wire::format_ids(members.members()), id_);
+    // `--voters` may be out of date, but an id that was never a member means another cluster.
+    const auto is_known = [&](BrokerId id) {
+      return members.is_member(id) || members.is_removed(id);
+    };
+    if (self_.cluster != ClusterId{} || std::ranges::all_of(self_.voters, is_known)) return {};
+    return fail(
+        Errc::invalid,
+        "the cluster in this ZooKeeper has the voters {}, not {}; a new member needs --join, "
+        "and a new cluster its own chroot",
+        wire::format_ids(members.voters), wire::format_ids(self_.voters));
   }
   if (joins) {
     return fail(Errc::invalid,

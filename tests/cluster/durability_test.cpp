@@ -290,9 +290,9 @@ TEST_F(StoredFolder, OfFormatOneOpensWhole) {
 
 TEST_F(StoredFolder, OfANewerFormatIsRefusedAndLeftUntouched) {
   const fs::path folder = cluster.folder(broker(1));
-  must(write_file(folder / "identity.json", R"({"version":2})"));
+  must(write_file(folder / "identity.json", R"({"version":3})"));
   const std::size_t before = bytes_in(folder);
-  EXPECT_ERROR(cluster.up(), "it is in format 2, and this tanistd reads format 1");
+  EXPECT_ERROR(cluster.up(), "it is in format 3, and this tanistd reads format 2");
   EXPECT_EQ(bytes_in(folder), before);
 }
 

@@ -44,7 +44,8 @@ def test_the_program_publishes(build, cluster):
 
 def test_only_the_client_is_built(build):
     targets = {re.sub(r"\.dir$", "", folder.name) for folder in build.rglob("tanist*.dir")}
-    layers = ["base", "client", "client_core", "keys", "shm", "transport", "wire", "zookeeper"]
+    layers = ["backup", "base", "client", "client_core", "keys", "shm", "transport", "wire",
+              "zookeeper"]
     assert targets - {"tanist-populate"} == {f"tanist_{layer}" for layer in layers}
 
 

@@ -39,7 +39,7 @@ def test_json_lines_have_fields(lone_broker, publisher, wait_until):
     assert line == {"level": "info", "broker": 1, "subject": "handover", "topic": 'a "topic"',
                     "owner": "starké\\", "previous": "weak", "offset": 0, "cause": "claimed"}
     assert [(line["message"], line["epoch"]) for line in lines_of(broker, "replication")] == [
-        ("leading epoch 1", 1)]
+        ("leading epoch 1", 1), ("the cluster is at level 2, with the voters 1", 1)]
 
 
 def test_a_flood_is_cut_and_counted_and_hides_nothing_else(lone_broker, programs, publisher,

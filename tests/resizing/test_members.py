@@ -114,7 +114,7 @@ def test_a_bad_id_is_refused_in_one_line_and_changes_nothing(rig):
     assert "broker 4 was removed" in reused.last_words()
     founder = rig.start_broker(7, "--voters", "5,6,7")
     assert founder.wait() == 1
-    assert "start it with --join" in founder.last_words()
+    assert "a new member needs --join" in founder.last_words()
     twin = rig.start_broker(2)
     assert twin.wait() != 0
     assert "broker 2" in twin.last_words() or "id 2" in twin.last_words()

@@ -53,6 +53,11 @@ void Checker::follow_configuration(wire::Configuration next, Index index) {
 }
 
 void Checker::on_write(const storage::WriteJob& job) {
+  for (const storage::Run& run : job.runs) {
+    // Its leader may have been deposed before it was seen to lead with it.
+    is_upgrading_ |=
+        std::ranges::any_of(run.entries, storage::is_configuration, &storage::Entry::data);
+  }
   check_level_one(job);
   for (const storage::Run& run : job.runs) {
     for (const auto& [position, data] : run.entries) {

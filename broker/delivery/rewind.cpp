@@ -25,8 +25,11 @@ RewindCheck::RewindCheck(const topics::State& state, const wire::Subscribe& requ
 /// It has been given no message, and is still where it asked to begin, which may lie ahead.
 bool RewindCheck::is_waiting(const wire::TopicPosition& position) const {
   const auto& [kind, asked, lead_in] = interest_.start;
-  return kind == wire::StartKind::offset && raw(position.next) <= asked &&
-         asked - raw(position.next) <= lead_in;
+  if (kind != wire::StartKind::offset || raw(position.next) > asked) return false;
+  // Part of the way through its lead-in it has messages in a window. Without proof of a fork, that
+  // may also be where a short history made the lead-in begin.
+  const std::uint64_t ahead = asked - raw(position.next);
+  return fork_ ? ahead == std::min(asked, lead_in) : ahead <= lead_in;
 }
 
 std::optional<wire::TopicPosition> RewindCheck::rewind(const wire::TopicPosition& position) const {

@@ -31,8 +31,9 @@ Result<std::optional<wire::Report>> BackupService::answer(ConnectionId asker, Ha
                                                           const wire::AskImage& ask, Instant now) {
   const auto draft = drafts_.find({asker, query});
   if (draft == drafts_.end()) {
-    if (drafts_.size() + images_.size() >= max_images)
-      return fail(Errc::busy, "{} other backups are fetching their images", max_images);
+    // One draft at a time, or their pauses would add up.
+    if (!drafts_.empty() || images_.size() >= max_images)
+      return fail(Errc::busy, "other backups are fetching their images");
     ++counts_.images;
     // With a million batches, making and encoding an image each hold the loop for a tenth of a
     // second. Heartbeats must get out in between, or the backup could cost the leadership.

@@ -72,13 +72,14 @@ class BackupRun {
       value_of(writer_.commit(manifest_, [this] { report(); }));
       return status_of_backup(manifest_, copied_bytes_);
     }
-    throw Exception(Exception::Kind::rejected, "the cluster went back in time during the backup");
+    throw Exception(Exception::Kind::rejected,
+                    "the cluster has changed too often during the backup; try again");
   }
 
  private:
   using Batches = std::span<const backup::KeptBatch>;
 
-  /// False if the cluster has left the image's branch of history.
+  /// False if the image is of no more use, as when the cluster has left its branch of history.
   bool copy_round() {
     auto [image, shared] = fetch_image();
     std::ranges::sort(image.batches, {}, &backup::KeptBatch::position);
@@ -159,8 +160,8 @@ class BackupRun {
       chunk = chunk.subspan(answer->fates.size());
       if (!answer->fates.empty()) {
         deadline = runtime_.deadline();
-      } else {
-        await_repair(asked.front().position, deadline);
+      } else if (!await_repair(asked.front().position, deadline)) {
+        return false;
       }
     }
     return true;
@@ -182,8 +183,13 @@ class BackupRun {
     copied_bytes_ += answer.data.size();
   }
 
-  void await_repair(Position missing, Instant deadline) {
-    if (steady_now() < deadline) return wait_until(steady_now() + backup_retry_interval);
+  /// False if it is time for a new image, which shows whether any topic still keeps the batch.
+  bool await_repair(Position missing, Instant deadline) {
+    if (steady_now() < deadline) {
+      wait_until(steady_now() + backup_retry_interval);
+      return true;
+    }
+    if (!std::exchange(has_waited_in_vain_, true)) return false;
     throw to_exception(fail(Errc::unreachable,
                             "the leader lacks entry {}, and has yet to get it from the other "
                             "brokers (waited {}); try again when all are up",
@@ -237,6 +243,7 @@ class BackupRun {
   backup::Manifest manifest_{};
   std::uint64_t total_bytes_ = 0;
   std::uint64_t copied_bytes_ = 0;
+  bool has_waited_in_vain_ = false;
   std::size_t worth_asking_ = wire::max_asked_batches;
   Instant next_question_{};
   Instant next_check_{};

@@ -1,6 +1,7 @@
 #include "coordination/backup/writer.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -61,6 +62,12 @@ Result<std::vector<KeptBatch>> Writer::follow(const Image& image, Index shared, 
                 "name a new or empty folder",
                 folder_.name(), source_.cluster, image.source.cluster);
   }
+  if (!has_begun_ && shared < source_.position.index) {
+    return fail(Errc::refused,
+                "the backup in {} has entries that the cluster has lost by going back in time, and "
+                "may be their last copy; name a new or empty folder",
+                folder_.name());
+  }
   source_ = image.source;
 
   // After the point where two logs part, one position may name two different batches.
@@ -72,7 +79,9 @@ Result<std::vector<KeptBatch>> Writer::follow(const Image& image, Index shared, 
   });
   std::ranges::sort(held_, {}, &StoredBatch::position);
   if (!std::exchange(has_begun_, true)) {
-    remove_unnamed_files();  // A backup that was killed has left them.
+    // A backup that was killed has left them, perhaps before its manifest's new name was durable.
+    if (::fsync(folder_.descriptor()) != 0) return folder_.failure("sync", manifest_file);
+    remove_unnamed_files();
     TRY(drop_damaged(tick));
   }
   held_bytes_ = bytes_of(held_);

@@ -125,8 +125,9 @@ def test_a_cluster_at_level_one_is_backed_up_and_restored_at_level_two(bench):
     assert target.metric(1, "tanist_level") == 2
 
 
-def test_an_increment_from_a_restored_cluster_reuses_only_the_shared_past(bench, source, backup):
+def test_a_restored_cluster_adds_to_its_backup_but_replaces_no_later_one(bench, source, backup):
     target = bench.brokers().restore(backup)
+    later = shutil.copytree(backup, backup.with_name("later"))
     # The old cluster goes on in the same epochs, with batches of the same sizes and positions.
     for _ in range(2):
         source.kill()
@@ -134,9 +135,12 @@ def test_an_increment_from_a_restored_cluster_reuses_only_the_shared_past(bench,
         client = source.client(name="same")
         client.status()
     publish(client, "a", numbered(5, label="x"))
-    source.backup(backup)
+    source.backup(later)
+    before = contents(later)
 
     sent = publish(target.start().client(name="same"), "a", numbered(5, label="y"))
+    assert "may be their last copy" in bench.refusal(*target.backup_command(later))
+    assert contents(later) == before
     made = target.backup(backup)
     assert 0 < made["copied_bytes"] < made["bytes"] / 2
     assert payloads(bench.brokers().restore(backup).start().client(), "a") == numbered(10) + sent

@@ -125,6 +125,14 @@ TEST_F(Rewinds, AStartAtALaterOffsetExcusesOnlyAPositionThatStillWaitsThere) {
   EXPECT_EQ(restored.rewinds(lost, from(8)), std::nullopt);
 }
 
+TEST_F(Rewinds, ReachAWindowThatIsStillFilling) {
+  lost.publish(5);
+  restored.elect(2);
+  const wire::Subscribe request{.interest = {"t", {wire::StartKind::offset, 10, 9}},
+                                .lineage = wire::Lineage{}};
+  EXPECT_THAT(restored.rewinds(lost, request), Optional(3U));
+}
+
 TEST_F(Rewinds, ATopicThatWasDeletedSinceTheForkIsToldOfWhole) {
   lost.publish(5);
   restored.elect(2);

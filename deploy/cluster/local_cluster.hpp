@@ -78,6 +78,7 @@ class LocalCluster {
 
   /// The first step of `add`: puts the next unused id in the plan, for `start` to launch with
   /// `--join`. `status` names the members, some of which may have been started by hand.
+  Result<ClusterStatus> own_status(Client& client) const;
   Result<int> plan_broker(const ClusterStatus& status);
 
   /// Removes the broker from the cluster, and stops it. Its folder and its log stay.

@@ -64,9 +64,17 @@ Result<int> LocalCluster::plan_broker(const ClusterStatus& status) {
   return id;
 }
 
+/// Another folder's cluster may be running on the same ports.
+Result<ClusterStatus> LocalCluster::own_status(Client& client) const {
+  if (std::ranges::none_of(zookeepers(), [this](Member member) { return is_running(member); }))
+    return fail(Errc::refused, "the cluster in {} is not running; start it with 'up'",
+                printable(dir_.string()));
+  return ask_cluster([&] { return client.status(); });
+}
+
 Result<int> LocalCluster::add(bool learner) {
   Client client = connect({.key_file = cluster_key_file()});
-  const auto status = ask_cluster([&] { return client.status(); });
+  const Result<ClusterStatus> status = own_status(client);
   TRY(status);
   if (status->level == 1) {
     return fail(Errc::refused,
@@ -123,7 +131,7 @@ Result<> LocalCluster::undo_add(Client& client, int id, bool is_spent) {
 
 Result<> LocalCluster::remove(int id) {
   Client client = connect({.key_file = cluster_key_file()});
-  const auto status = ask_cluster([&] { return client.status(); });
+  const Result<ClusterStatus> status = own_status(client);
   TRY(status);
   // One of ours that is no member was removed with `tanist brokers remove`, or was never added.
   if (has_member(*status, id) || std::ranges::count(plan_.broker_ids(), id) == 0)

@@ -98,3 +98,13 @@ def test_a_foreground_up_also_stops_what_was_added_meanwhile(rig, wait_until):
     foreground.process.terminate()
     assert foreground.wait() == 0
     assert [broker["running"] for broker in rig.layout()["brokers"]] == [False, False]
+
+
+def test_a_stopped_folder_changes_no_other_cluster_on_its_ports(rig):
+    rig.up()
+    stopped = rig.scratch / "stopped"
+    stopped.mkdir()
+    (stopped / "cluster.json").write_text((rig.folder / "cluster.json").read_text())
+    for command in ["add"], ["remove", 3]:
+        assert "is not running" in rig.refusal("tanist-cluster", *command, "--dir", stopped)
+    assert sorted(rig.members()) == [1, 2, 3]

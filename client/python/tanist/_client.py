@@ -292,6 +292,8 @@ class Client(Closable):
     def remove_broker(self, id: int) -> ClusterStatus:
         """Removes a broker for good, whether it leads, follows or is dead, and returns the status.
         Raises RejectedError if it is no member, or that would leave no working majority."""
+        if isinstance(id, bool):  # It would pass for broker 1, and a removal is for good.
+            raise TypeError("id must be a broker's number, not a bool")
         return self._native.remove_broker(id=id)
 
     def backup(self, folder: str | os.PathLike[str], *, rate: float = 32 << 20,
@@ -307,6 +309,8 @@ class Client(Closable):
         Raises RejectedError if the folder holds anything else or cannot be written, and BusyError
         if it is in use. If the call fails or the process dies, the earlier backup stays whole.
         """
+        if not isinstance(rate, (int, float)):
+            raise TypeError("rate must be a number of bytes a second, or math.inf")
         limit = None if rate == math.inf else int(rate)
         return follow(_native.begin_backup(self._native, os.fsencode(folder), limit), on_progress)
 

@@ -31,7 +31,7 @@ void PendingRequests::send(HandleId id) {
   if (query != nullptr && wire::level_of(query->question) > level_) {
     return end(id, fail(Errc::refused,
                         "broker {}, which leads, runs a Tanist that is too old for this; upgrade "
-                        "every broker to {}, and then run 'tanist upgrade'",
+                        "every broker to {} first",
                         leader_, wire::own_offer().version));
   }
   out_.send.push_back(pending.request);

@@ -33,10 +33,10 @@ Leader::Leader(Context& context)
   }
   wire::Configuration same = configuration();
   same.stamp = context.random.nonzero();
-  epoch_start_ = append(std::move(same));
+  epoch_start_ = append(same);
 }
 
-Index Leader::append(wire::Configuration configuration) {
+Index Leader::append(const wire::Configuration& configuration) {
   const Index index = propose(storage::encode_configuration(configuration));
   context_.update_configuration();
   return index;
@@ -62,7 +62,7 @@ Result<Index> Leader::reconfigure(wire::Configuration next) {
   // The followers' progress begins at the end of the log, and a new one must be sent this entry.
   for (const BrokerId learner : next.learners) followers_.try_emplace(learner, context_, learner);
   next.changed_at = context_.log.last().index + 1;
-  const Index index = append(std::move(next));
+  const Index index = append(next);
   track_members();
   return index;
 }

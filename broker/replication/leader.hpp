@@ -74,7 +74,7 @@ class Leader {
   /// This broker included.
   bool majority_of(const auto& test) const;
   Index last_configured() const { return std::max(epoch_start_, configuration().changed_at); }
-  Index append(wire::Configuration configuration);
+  Index append(const wire::Configuration& configuration);
   void track_members();
   void promote_learner();
   bool has_stalled() const;

@@ -95,7 +95,8 @@ void empty_folder(storage::Disk& disk) {
   auto files = disk.list();
   if (!files) return;
   // The identity goes last, since it says that the rest is not whole.
-  std::ranges::partition(*files, [](const std::string& file) { return file != identity_file; });
+  std::partition(files->begin(), files->end(),
+                 [](const std::string& file) { return file != identity_file; });
   for (const std::string& file : *files) {
     if (file != lost_and_found) std::ignore = disk.remove(file);
   }

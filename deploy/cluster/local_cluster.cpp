@@ -77,7 +77,8 @@ Members LocalCluster::running_brokers() const {
     const auto id = parse_count(*std::next(flag));
     if (!id || *id > highest_broker_id) continue;
     const Member member = broker(static_cast<int>(*id));
-    if (!std::ranges::search(command, identifying_arguments(member)).empty())
+    const std::vector<std::string> own = identifying_arguments(member);
+    if (std::search(command.begin(), command.end(), own.begin(), own.end()) != command.end())
       found.push_back(member);
   }
   return found;

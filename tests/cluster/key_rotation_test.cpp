@@ -102,7 +102,8 @@ class KeyRotation : public ClusterTest {
     Lines found = may_write(session, path) ? Lines{path} : Lines{};
     const auto names = session.children(path);
     for (const std::string& name : *names)
-      std::ranges::copy(writable_from(session, path + "/" + name), std::back_inserter(found));
+      std::ranges::copy(writable_from(session, fmt::format("{}/{}", path, name)),
+                        std::back_inserter(found));
     return found;
   }
 

@@ -106,5 +106,6 @@ def test_a_stopped_folder_changes_no_other_cluster_on_its_ports(rig):
     stopped.mkdir()
     (stopped / "cluster.json").write_text((rig.folder / "cluster.json").read_text())
     for command in ["add"], ["remove", 3]:
-        assert "is not running" in rig.refusal("tanist-cluster", *command, "--dir", stopped)
+        refused = rig.finish("tanist-cluster", *command, "--dir", stopped, code=1)
+        assert "is not running" in refused.last_words()
     assert sorted(rig.members()) == [1, 2, 3]

@@ -34,7 +34,7 @@ class Checker {
   void on_vote(BrokerId voter, BrokerId candidate, Epoch epoch) {
     votes_[{epoch, candidate}].insert(voter);
   }
-  void on_leading(BrokerId broker, Epoch epoch, const wire::Configuration& configuration);
+  void on_leading(BrokerId broker, Epoch epoch, const wire::Configuration& in_force);
   void on_write(const storage::WriteJob& job);
   void on_applied(Position position);
   void on_checkpoint(const storage::Checkpoint& checkpoint);

@@ -195,7 +195,9 @@ void SimBroker::flush() {
   node::Effects effects = node_->flush();
   if (effects.fatal && effects.fatal->code != Errc::refused) return restart(*effects.fatal);
   check(effects);
-  is_newcomer_ = is_newcomer_ && node_->log().ballot().recovering;
+  // It goes by the disk, or faults would take a broker whose ballot is on its way for a loser of
+  // data.
+  if (is_newcomer_ && !node_->log().ballot().recovering) is_newcomer_ = may_be_recovering();
   if (node_->state().configuration() == node_->members())  // As identity.json follows it.
     config_.replication.initial = {node_->members().level, node_->members().voters};
   use_disk(effects);

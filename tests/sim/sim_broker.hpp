@@ -28,7 +28,7 @@ class SimBroker {
   Index applied() const { return node_ ? node_->state().applied() : Index{0}; }
 
   /// It has never had a vote, and so has none to forget.
-  bool is_newcomer() const { return is_newcomer_; }
+  bool is_newcomer() { return is_newcomer_ = is_newcomer_ && may_be_recovering(); }
 
   /// What it offers its peers, from its next start on.
   void install_release(Level level) { release_ = level; }

@@ -24,6 +24,8 @@ class Administrator {
   /// It may exit by itself at any moment, so no fault can count on finding it.
   bool is_leaving(Member member) const;
 
+  bool is_upgraded() const { return is_upgraded_; }
+
   /// Whether the level is raised, and a broker has come and one has gone.
   bool has_done_everything() const { return is_upgraded_ && added_ > 0 && removed_ > 0; }
   std::string summary() const;

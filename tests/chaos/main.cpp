@@ -26,7 +26,6 @@ class Chaos {
     workloads_.push_back(make_gapless_feed(context_, "prices"));
     workloads_.push_back(make_durable_group(context_, "one", "prices"));
     workloads_.push_back(make_durable_group(context_, "all", "feeds/+"));
-    workloads_.push_back(make_wildcard_order(context_));
     for (const auto& workload : workloads_) TRY(workload->start());
 
     // It fills segments, so that checkpoints, compaction and catching up all happen.
@@ -36,6 +35,7 @@ class Chaos {
 
     for (const Instant end = steady_now() + duration; !stop_.is_raised(); ++faults_) {
       if (steady_now() >= end && administrator_.has_done_everything()) break;
+      TRY(start_wildcard_order());
       for (int sent = 0; sent < 200; ++sent) ballast.publish_async(std::string(32_KiB, 'x'));
       TRY(workloads_[random_.below(workloads_.size())]->disturb());
       TRY(administrator_.begin_step());
@@ -57,6 +57,12 @@ class Chaos {
   }
 
  private:
+  /// Not while Tanist 0.1 may lead, which serves a wildcard that is behind out of order.
+  Result<> start_wildcard_order() {
+    if (!administrator_.is_upgraded() || std::exchange(checks_order_, true)) return {};
+    return workloads_.emplace_back(make_wildcard_order(context_))->start();
+  }
+
   Member any_of(Members members) {
     std::erase_if(members, [this](Member member) { return administrator_.is_leaving(member); });
     return members[random_.below(members.size())];
@@ -107,6 +113,7 @@ class Chaos {
   const Context context_{sandbox_, random_, stop_};
   Administrator administrator_;
   std::vector<std::unique_ptr<Workload>> workloads_;
+  bool checks_order_ = false;
   int faults_ = 0;
 };
 

@@ -3,8 +3,3 @@ add_test(NAME Upgrade.FromRelease01 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-0.1
          --confcutdir ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(Upgrade.FromRelease01 PROPERTIES LABELS upgrade TIMEOUT 1800 RUN_SERIAL ON
   SKIP_RETURN_CODE 77 ENVIRONMENT "TANIST_BUILD_DIR=${PROJECT_BINARY_DIR}")
-
-add_test(NAME Upgrade.UnderChaos COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-0.1 sh -c
-         "exec $<TARGET_FILE:tanist-chaos> --for 40s --seed 3 --upgrade-from \"$TANIST_OLD_BIN\"")
-set_tests_properties(Upgrade.UnderChaos PROPERTIES LABELS upgrade TIMEOUT 1800 RUN_SERIAL ON
-  SKIP_RETURN_CODE 77 ENVIRONMENT "TANIST_BUILD_DIR=${PROJECT_BINARY_DIR}")

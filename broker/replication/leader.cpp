@@ -126,7 +126,9 @@ Index Leader::needed() const {
 
 const Progress* Leader::best_transferee() const {
   const auto merit = [](const Progress& peer) {
-    return std::tuple(is_fit(peer.health()), peer.health().has_full_history, peer.synced());
+    // A follower can be up, by its acks for entries, and yet be out of reach for TimeoutNow.
+    return std::tuple(!peer.is_blocked(wire::Lane::control), is_fit(peer.health()),
+                      peer.health().has_full_history, peer.synced());
   };
   const Progress* transferee = nullptr;
   for (const auto& [id, follower] : followers_) {

@@ -61,7 +61,7 @@ std::optional<RecordRange> Archive::next_to_scrub(std::size_t bytes) {
 void Archive::on_damage(const std::string& file, Index index) {
   for (Pack& pack : packs_) {
     if (pack_file(pack.id) != file) continue;
-    pack.slots.erase(first_from(pack, index));
+    std::erase_if(pack.slots, [&](const Slot& slot) { return slot.position.index == index; });
     suspects_.insert(pack.id);
   }
 }

@@ -55,7 +55,7 @@ tanist_tests(unit
   SOURCES unit/base_test.cpp unit/client_core_test.cpp unit/property_test.cpp
           unit/ring_test.cpp unit/storage_test.cpp unit/tally_test.cpp unit/topics_test.cpp
           unit/transport_test.cpp unit/user_file_test.cpp unit/monitoring_test.cpp unit/wire_test.cpp
-          unit/clock_step_test.cpp unit/rewind_test.cpp
+          unit/archive_test.cpp unit/clock_step_test.cpp unit/rewind_test.cpp
   USES tanist_cli tanist_cluster tanist_server tanist_sim ${RAPIDCHECK_LIBRARY})
 
 tanist_tests(golden

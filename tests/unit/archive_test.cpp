@@ -1,0 +1,23 @@
+#include "broker/storage/archive.hpp"
+
+#include <gtest/gtest.h>
+
+namespace tanist::storage {
+namespace {
+
+TEST(Archive, DamageToAnEntryThatAPackDoesNotListCostsNoOtherEntry) {
+  Position kept{};
+  kept.index = Index{5};
+  Archive archive;
+  archive.adopt({Pack{PackId{1}, {Slot{kept, 0, 10}}}}, {});
+
+  archive.on_damage(pack_file(PackId{1}), Index{4});
+  archive.on_damage(pack_file(PackId{1}), Index{6});
+  EXPECT_TRUE(archive.holds(kept));
+
+  archive.on_damage(pack_file(PackId{1}), Index{5});
+  EXPECT_FALSE(archive.holds(kept));
+}
+
+}  // namespace
+}  // namespace tanist::storage

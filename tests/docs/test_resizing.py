@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from conftest import REPOSITORY, Cluster, reserve_ports
-from test_tutorial import Shell, Tutorial
+from conftest import REPOSITORY
+from test_tutorial import Tutorial, new_shell
 
 PAGE = REPOSITORY / "docs" / "resizing.md"
 
@@ -26,15 +26,8 @@ class Guide(Tutorial):
 
 @pytest.fixture
 def guide(tmp_path, wait_until):
-    port_base, marker = reserve_ports()
-    with marker:
-        cluster = Cluster(None, port_base)
-        (tmp_path / "build").symlink_to(cluster.bin.parent)
-        shell = Shell(tmp_path, cluster.zookeeper, wait_until)
+    with new_shell(tmp_path, wait_until) as (shell, cluster):
         yield Guide(shell, cluster)
-        shell.end()
-        for cluster.folder in tmp_path.glob("tmp.*/tanist-data"):
-            cluster.run("down")
 
 
 def test_one_broker_grows_and_moves_and_keeps_its_message(guide, wait_until):

@@ -83,17 +83,24 @@ def without_numbers(text):
     return [line.split() for line in re.sub(r"\d+", "N", text).splitlines()]
 
 
-@pytest.fixture
-def tutorial(tmp_path, wait_until):
+@contextlib.contextmanager
+def new_shell(tmp_path, wait_until):
+    """Gives a shell and free ports, and ends the clusters that the shell started."""
     port_base, marker = reserve_ports()
     with marker:
         cluster = Cluster(None, port_base)
         (tmp_path / "build").symlink_to(cluster.bin.parent)
         shell = Shell(tmp_path, cluster.zookeeper, wait_until)
-        yield Tutorial(shell, port_base)
+        yield shell, cluster
         shell.end()
         for cluster.folder in tmp_path.glob("tmp.*/tanist-data"):
             cluster.run("down")
+
+
+@pytest.fixture
+def tutorial(tmp_path, wait_until):
+    with new_shell(tmp_path, wait_until) as (shell, cluster):
+        yield Tutorial(shell, cluster.port_base)
 
 
 def test_the_archive_has_every_reading_after_the_owner_and_the_leader_die(tutorial, wait_until):

@@ -24,11 +24,12 @@ tanist_layer(history
           history/index.cpp history/indexing.cpp history/jobs.cpp history/merging.cpp
           history/pack_set.cpp history/pack_writer.cpp history/retention.cpp history/run_table.cpp
           history/search.cpp history/seek.cpp history/store.cpp history/supply.cpp
-          history/time_search.cpp
+          history/review_schedule.cpp history/time_search.cpp
   USES tanist_topics)
 
 tanist_layer(delivery
-  SOURCES delivery/rewind.cpp delivery/subscription.cpp delivery/subscriptions.cpp
+  SOURCES delivery/relay_buffer.cpp delivery/rewind.cpp delivery/subscription.cpp
+          delivery/subscription_opening.cpp delivery/subscriptions.cpp
   USES tanist_history)
 
 tanist_layer(jobs
@@ -37,14 +38,15 @@ tanist_layer(jobs
   USES tanist_history)
 
 tanist_layer(node
-  SOURCES node/backup_service.cpp node/claim_service.cpp node/claim_timers.cpp node/compactor.cpp
-          node/durable_service.cpp node/group_service.cpp node/job_service.cpp
-          node/lag_monitor.cpp node/membership_service.cpp node/node.cpp
-          node/offline.cpp node/proposer.cpp node/publish_service.cpp node/query_service.cpp
-          node/range_repair.cpp node/read_index_queue.cpp node/request_router.cpp
-          node/retention_service.cpp node/rights.cpp node/seek_queue.cpp node/service.cpp
-          node/session_service.cpp node/stats_collector.cpp node/surveys.cpp
-          node/task_scheduler.cpp node/verify.cpp
+  SOURCES node/backup_service.cpp node/claim_reporter.cpp node/claim_service.cpp
+          node/claim_timers.cpp node/compactor.cpp node/durable_service.cpp
+          node/follower_feeds.cpp node/group_service.cpp node/job_service.cpp node/lag_monitor.cpp
+          node/membership_service.cpp node/node.cpp node/offline.cpp node/placement.cpp
+          node/proposer.cpp node/publish_service.cpp node/query_service.cpp node/range_repair.cpp
+          node/read_index_queue.cpp node/reader_service.cpp node/relay_offsets.cpp
+          node/relay_service.cpp node/request_router.cpp node/retention_service.cpp node/rights.cpp
+          node/seek_queue.cpp node/service.cpp node/session_service.cpp node/stats_collector.cpp
+          node/subscription_service.cpp node/surveys.cpp node/task_scheduler.cpp node/verify.cpp
   USES tanist_backup tanist_delivery tanist_jobs tanist_replication)
 
 add_subdirectory(server/monitoring)

@@ -18,7 +18,8 @@ add_library(tanist_client STATIC
   src/claim_state.cpp src/client.cpp src/connection.cpp src/dispatcher.cpp src/loss_log.cpp
   src/message_stream.cpp src/publisher.cpp src/publisher_state.cpp src/query.cpp src/replier.cpp
   src/reports.cpp src/retention.cpp src/runtime.cpp src/subscription.cpp
-  src/subscription_state.cpp src/time.cpp src/worker.cpp src/worker_state.cpp)
+  src/subscription_state.cpp src/time.cpp src/warm_connections.cpp src/worker.cpp
+  src/worker_state.cpp)
 add_library(tanist::client ALIAS tanist_client)
 target_include_directories(tanist_client PUBLIC include)
 target_compile_features(tanist_client PUBLIC cxx_std_20)

@@ -1,7 +1,7 @@
 tanist_layer(sim
   SOURCES sim/checker.cpp sim/fake_disk.cpp sim/faults.cpp sim/operator.cpp
           sim/history_load.cpp sim/job_checker.cpp sim/sim_worker.cpp sim/work_load.cpp
-          sim/pattern_load.cpp sim/random_run.cpp
+          sim/live_load.cpp sim/pattern_load.cpp sim/random_run.cpp sim/relay_checker.cpp
           sim/rogue_client.cpp sim/sim_broker.cpp sim/sim_client.cpp sim/sim_cluster.cpp
   USES tanist_node tanist_client_core)
 
@@ -76,7 +76,7 @@ tanist_tests(golden
 
 tanist_tests(sim
   SOURCES sim/deletion_test.cpp sim/durability_test.cpp sim/membership_test.cpp
-          sim/partial_failure_test.cpp sim/pattern_test.cpp
+          sim/live_test.cpp sim/partial_failure_test.cpp sim/pattern_test.cpp
           sim/scenario_test.cpp sim/work_test.cpp
   USES tanist_sim)
 

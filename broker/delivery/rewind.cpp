@@ -43,7 +43,8 @@ std::optional<wire::TopicPosition> RewindCheck::rewind(const wire::TopicPosition
   wire::TopicPosition to{position.topic};
   if (!fork_) {
     // Without a lineage, all that shows is a position beyond the end.
-    if (has_lineage_ || !is_current || position.next <= topic.end || is_waiting(position))
+    if (has_lineage_ || !is_current || position.next <= topic.relay_limit.value_or(topic.end) ||
+        is_waiting(position))
       return std::nullopt;
     const Offset acknowledged =
         state_.metadata().acknowledged({interest_.durable, interest_.pattern}, position.topic);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "broker/delivery/rewind.hpp"
 #include "coordination/base/names.hpp"
 
 namespace tanist::delivery {
@@ -25,145 +24,18 @@ std::shared_ptr<Bytes> PartialBatches::hold(Bytes data) {
   return hold;
 }
 
-Subscription::Subscription(Sources& sources, SessionId session, const wire::Subscribe& request)
+Subscription::Subscription(Sources& sources, SessionId session, wire::Subscribe request,
+                           history::Seek seek)
     : sources_(sources),
       key_{session, request.subscription},
       interest_(request.interest),
-      is_served_(interest_.durable.empty()),
       told_(request.told.as_optional()),
       credit_bytes_(std::clamp(request.credit_bytes, -2 * max_credit_bytes, max_credit_bytes)) {
   if (!interest_.durable.empty()) durable_ = {interest_.durable, pattern()};
   // A client of 0.1 would take a rewind for a deletion.
   if (request.lineage) sought_through_ = request.lineage->seen;
   if (!request.positions && request.told) sought_through_ = sources_.state.applied();
-}
-
-void Subscription::resume(const wire::Subscribe& request, const history::Seek& seek,
-                          std::vector<wire::Rewind>& rewinds) {
-  const RewindCheck check(sources_.state, request, seek);
-  for (wire::TopicPosition position : *request.positions) {
-    if (!check_topic_name(position.topic) || !matches(pattern(), position.topic)) continue;
-    if (const auto to = check.rewind(position)) {
-      rewinds.push_back({key_.handle, position = *to});
-      ++sources_.counts.rewinds;
-    }
-    position.handover = std::min(position.handover, check.fork().value_or(position.handover));
-    move_to(position);
-  }
-  if (check.fork() && told_) told_ = std::min(*told_, *check.fork());
-  if (request.lineage && !durable_) follow_missed_deletions();
-}
-
-/// Of topics that came and went while the subscriber was away.
-void Subscription::follow_missed_deletions() {
-  if (!told_ || interest_.latest) return;
-  for (const auto* one : sources_.state.deletions().matching_after(*told_, pattern())) {
-    if (!cursors_.contains(one->topic)) move_to({one->topic, one->generation});
-  }
-}
-
-/// Of which no subscriber of the durable subscription has been told.
-void Subscription::follow_unacknowledged_deletions() {
-  if (!told_ || interest_.latest) return;
-  const topics::Metadata& metadata = sources_.state.metadata();
-  const Index told = std::max(*told_, metadata.durables().at(*durable_).told);
-  for (const auto* one : sources_.state.deletions().matching_after(told, pattern())) {
-    const auto known = cursors_.find(one->topic);
-    const bool is_followed =
-        known != cursors_.end() && known->second.position.generation != Generation{};
-    if (!one->is_saved || is_followed || metadata.acknowledged(*durable_, one->topic) > Offset{0})
-      continue;
-    const auto position = one->positions.find(*durable_);
-    move_to({one->topic, one->generation,
-             position == one->positions.end() ? Offset{0} : position->second});
-  }
-}
-
-/// Its own positions are from before an operator moved the durable subscription back.
-void Subscription::follow_seek(std::vector<wire::Rewind>& rewinds) {
-  const topics::Metadata& metadata = sources_.state.metadata();
-  const auto durable = metadata.durables().find(*durable_);
-  if (!sought_through_ || durable == metadata.durables().end() ||
-      std::exchange(*sought_through_, sources_.state.applied()) >= durable->second.sought_at)
-    return;
-  for (auto& [topic, cursor] : cursors_) {
-    wire::TopicPosition& position = cursor.position;
-    const Offset acknowledged = metadata.acknowledged(*durable_, topic);
-    if (position.generation != metadata.generation_of(topic) || position.next <= acknowledged)
-      continue;
-    position.next = acknowledged;
-    rewinds.push_back({key_.handle, position});
-  }
-}
-
-wire::Subscribed Subscription::open(const wire::Subscribe& request, const history::Seek& seek,
-                                    std::vector<wire::Rewind>& rewinds) {
-  if (request.positions) resume(request, seek, rewinds);
-  wire::Subscribed subscribed{key_.handle, {}, sources_.state.lineage()};
-  if (durable_) {
-    subscribed = review_ownership(rewinds).value_or(subscribed);
-  } else if (request.positions) {
-    subscribed = describe();
-  } else {
-    for (const std::string& topic : sources_.state.topics_matching(pattern())) {
-      subscribed.openings.push_back(
-          seek.opening_of(sources_.state, topic, interest_.start, sources_.limits.retention));
-      enqueue(move_to(subscribed.openings.back().position));
-    }
-  }
-  if (request.positions) return subscribed;
-  limit_by_count();
-  for (wire::Opening& opening : subscribed.openings) {
-    if (request.until) opening.end = seek.until_in(sources_.state, opening.position.topic);
-  }
-  return subscribed;
-}
-
-void Subscription::limit_by_count() {
-  for (auto& [topic, cursor] : cursors_)
-    cursor.floor = sources_.state.readable_span(topic, sources_.limits.retention).first;
-}
-
-std::optional<wire::Subscribed> Subscription::review_ownership(std::vector<wire::Rewind>& rewinds) {
-  follow_seek(rewinds);
-  const topics::Metadata& metadata = sources_.state.metadata();
-  const topics::Claim* holder = metadata.owner_of(metadata.ownership_of(*durable_));
-  const bool was_served = std::exchange(is_served_, holder != nullptr && holder->key == key_);
-  if (was_served || !is_served_) return std::nullopt;
-
-  follow_unacknowledged_deletions();
-
-  // Other subscribers may have moved the positions on meanwhile. This one never goes back, since it
-  // still has what it was sent and has not acknowledged.
-  for (const std::string& topic : sources_.state.topics_matching(pattern())) {
-    const Offset acknowledged = metadata.acknowledged(*durable_, topic);
-    const wire::TopicPosition& position = cursor_of(topic).position;
-    const bool is_current = position.generation == metadata.generation_of(topic);
-    if (acknowledged > (is_current ? position.next : Offset{0})) {
-      const wire::Start start{wire::StartKind::offset, raw(acknowledged), 0};
-      move_to(sources_.state.opening_of(topic, start, {}).position);
-    }
-  }
-  sent_bytes_ = 0;
-  has_skipped_ = false;
-  queue_.clear();
-  current_ = nullptr;
-  for (auto& [topic, cursor] : cursors_) cursor.is_queued = false;
-  return describe();
-}
-
-wire::Subscribed Subscription::describe() {
-  for (const std::string& topic : sources_.state.topics_matching(pattern())) cursor_of(topic);
-  wire::Subscribed subscribed{key_.handle, {}, sources_.state.lineage()};
-  for (auto& [topic, cursor] : cursors_) {
-    const topics::Topic& now = sources_.state.metadata().topic_named(topic);
-    const wire::TopicPosition& position = cursor.position;
-    const bool was_deleted =
-        position.generation != Generation{} && position.generation != now.generation;
-    subscribed.openings.push_back({position, position.next, was_deleted ? position.next : now.end});
-    enqueue(cursor);
-  }
-  return subscribed;
+  scan_ = std::make_unique<Scan>(Scan{std::move(request), std::move(seek)});
 }
 
 Subscription::Cursor& Subscription::cursor_of(const std::string& topic) {
@@ -190,7 +62,17 @@ Index Subscription::followed_since(const wire::TopicPosition& position) const {
                                                                             : position.handover;
 }
 
+bool Subscription::is_relayed(const std::string& topic) const {
+  return sources_.state.metadata().topic_named(topic).is_relayed();
+}
+
+/// A durable subscription with wildcards passes over a relayed topic.
+Offset Subscription::end_of(const std::string& topic) const {
+  return durable_ && is_relayed(topic) ? Offset{0} : sources_.relays.end_of(topic);
+}
+
 void Subscription::wake(const std::string& topic) {
+  if (scan_) return void(scan_->changed.insert(topic));
   const bool has_messages = sources_.state.histories().contains(topic);
   if (is_served_ && (has_messages || cursors_.contains(topic))) enqueue(cursor_of(topic));
 }
@@ -205,6 +87,8 @@ std::optional<std::uint64_t> Subscription::rank_of(const Cursor& cursor) const {
                                ? deletion != nullptr
                                : generation != state.metadata().generation_of(topic);
   if (was_deleted) return deletion != nullptr ? raw(deletion->entry) : 0;
+  if (const auto* relayed = sources_.relays.first_reaching_past(topic, next))
+    return raw(relayed->entry);
   const topics::History& history = state.history_of(topic);
   const bool is_kept = next >= history.span().first && next < history.span().end;
   if (!is_kept || sources_.store.lost_until(topic, next)) return 0;
@@ -248,7 +132,7 @@ bool Subscription::count_lag(LagCount& count, std::size_t& steps) const {
     }
     --steps;
     if (!next->second.is_queued) continue;
-    const Offset end = sources_.state.metadata().end_of(next->first);
+    const Offset end = end_of(next->first);
     count.lag += end - std::min(end, next->second.position.next);
   }
   return true;
@@ -291,12 +175,22 @@ Subscription::Step Subscription::advance(Cursor& cursor, std::size_t max_bytes,
     credit_bytes_ -= static_cast<std::int64_t>(wire::cost_of({}));
     return Step::delivered;
   }
-  const topics::History& history = sources_.state.history_of(position.topic);
-  if (position.next >= history.span().end) return Step::idle;
-  auto stored = sources_.store.batch_at(position.topic, position.next, busy_topics());
+  if (position.next >= end_of(position.topic)) return Step::idle;
+  std::optional<history::StoredBatch> stored = batch_at(position);
   if (!stored) return Step::awaiting_disk;
   reply = deliver(position, std::move(*stored), max_bytes);
   return Step::delivered;
+}
+
+std::optional<history::StoredBatch> Subscription::batch_at(const wire::TopicPosition& position) {
+  const auto* buffered = sources_.relays.first_reaching_past(position.topic, position.next);
+  if (buffered == nullptr)
+    return sources_.store.batch_at(position.topic, position.next, busy_topics());
+  const wire::Relayed& relayed = buffered->relayed;
+  return history::StoredBatch{{relayed.range.first, relayed.range.end},
+                              {relayed.after.index, relayed.relayed_at},
+                              relayed.publisher,
+                              relayed.batch};
 }
 
 wire::Skip Subscription::skip(wire::TopicPosition& position, Offset to,
@@ -345,17 +239,32 @@ std::optional<wire::Reply> Subscription::notice_for(Cursor& cursor) {
       return wire::OwnerChanged{key_.handle, position.topic, *due};
     }
   }
-  if (position.next >= topic.end) return std::nullopt;
+  if (position.next >= end_of(position.topic)) return std::nullopt;
   position.generation = topic.generation;
+  return gap_notice_for(cursor);
+}
 
+std::optional<wire::Reply> Subscription::gap_notice_for(Cursor& cursor) {
+  wire::TopicPosition& position = cursor.position;
+  const RelayBuffer& relays = sources_.relays;
   const topics::History& history = sources_.state.history_of(position.topic);
-  if (const Offset first = std::max(history.span().first, cursor.floor); position.next < first)
-    return skip(position, first, wire::SkipCause::retention);
-  const Offset newest = history.listed().empty() ? topic.end - 1 : history.listed().back().first;
-  if (interest_.latest && !has_skipped_ && sent_bytes_ == 0 && position.next < newest) {
-    has_skipped_ = true;
-    return skip(position, topic.end - 1, wire::SkipCause::latest);
+  const Offset end = relays.end_of(position.topic);
+  const auto* buffered = relays.first_reaching_past(position.topic, position.next);
+  const bool relayed = is_relayed(position.topic);
+  const Offset first = std::max(cursor.floor, buffered != nullptr ? buffered->relayed.range.first
+                                              : relayed           ? end
+                                                                  : history.span().first);
+  if (position.next < first)
+    return skip(position, first, relayed ? wire::SkipCause::relay : wire::SkipCause::retention);
+
+  if (interest_.latest && !has_skipped_ && sent_bytes_ == 0) {
+    const Offset newest = relayed ? relays.newest_of(position.topic)->relayed.range.first
+                          : history.listed().empty() ? end - 1
+                                                     : history.listed().back().first;
+    has_skipped_ = position.next < newest;
+    if (has_skipped_) return skip(position, end - 1, wire::SkipCause::latest);
   }
+  if (relayed) return std::nullopt;
   const std::optional<Offset> lost = sources_.store.lost_until(position.topic, position.next);
   if (!lost) return std::nullopt;
   ++sources_.losses;
@@ -384,7 +293,7 @@ wire::Reply Subscription::deliver(wire::TopicPosition& position, history::Stored
                        position.topic,
                        position.generation,
                        stored.span.first,
-                       sources_.state.metadata().end_of(position.topic),
+                       sources_.relays.end_of(position.topic),
                        std::move(stored.publisher),
                        std::move(part),
                        stored.stamp.entry,

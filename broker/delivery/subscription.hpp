@@ -4,6 +4,7 @@
 #include <set>
 
 #include "broker/delivery/counts.hpp"
+#include "broker/delivery/relay_buffer.hpp"
 #include "broker/history/seek.hpp"
 #include "broker/topics/limits.hpp"
 
@@ -20,10 +21,11 @@ class PartialBatches {
   std::deque<std::weak_ptr<Bytes>> batches_;
 };
 
-/// What all subscriptions share. The first four are borrowed.
+/// What all subscriptions share. The first five are borrowed.
 struct Sources {
   const topics::State& state;
   history::Store& store;
+  const RelayBuffer& relays;
   const topics::Limits& limits;
   Counts& counts;
   PartialBatches partial_batches{};
@@ -34,7 +36,9 @@ struct Sources {
 /// subscriber costs no memory: it falls behind, and is later served from disk.
 class Subscription {
  public:
-  Subscription(Sources& sources, SessionId session, const wire::Subscribe& request);
+  using Frames = std::vector<wire::Reply>;
+
+  Subscription(Sources& sources, SessionId session, wire::Subscribe request, history::Seek seek);
   Subscription(const Subscription&) = delete;
   Subscription& operator=(const Subscription&) = delete;
 
@@ -45,13 +49,14 @@ class Subscription {
   /// What its positions take in a frame. Resuming sends them all in one.
   std::size_t position_bytes() const { return position_bytes_; }
 
-  /// What answers the request, after the `rewinds` that it adds.
-  wire::Subscribed open(const wire::Subscribe& request, const history::Seek& seek,
-                        std::vector<wire::Rewind>& rewinds);
+  /// It opens when it is made, and a durable one again after `review_ownership`. Each call spends
+  /// `steps` on its topics, and adds what the client is to be told: at last, that is `Subscribed`.
+  bool is_opening() const { return scan_ != nullptr; }
+  void go_on_opening(std::size_t& steps, Frames& said);
 
-  /// A durable subscriber is served only while its claim is the owner. When it has just become
-  /// that, this gives the frame that tells it. A seek of its durable subscription adds `rewinds`.
-  std::optional<wire::Subscribed> review_ownership(std::vector<wire::Rewind>& rewinds);
+  /// A durable subscriber is served only while its claim is the owner, which may have changed.
+  void review_ownership();
+  Result<> check_can_be_served() const;
 
   /// `topic` matches, and has changed.
   void wake(const std::string& topic);
@@ -82,20 +87,44 @@ class Subscription {
     bool is_queued = false;
   };
 
+  /// How far it has come with opening.
+  struct Scan {
+    std::optional<wire::Subscribe> request{};  // Until that is answered.
+    history::Seek seek{};
+    std::size_t resumed = 0;  // Of the request's positions.
+    std::optional<topics::TopicScan> topics{};
+    std::string described{};  // The last cursor that has its opening.
+    Index sliced_at{};
+    std::vector<wire::Opening> openings{};
+    std::set<std::string> changed{};  // They are woken at the end.
+  };
+
+  // In subscription_opening.cpp.
+  bool resume(std::size_t& steps, Frames& said);
+  bool scan_topics(std::size_t& steps);
+  void forget_turns();
+  topics::Span readable_span(const std::string& topic) const;
+  void begin_in(const std::string& topic);
+  void go_on_in(const std::string& topic);
+  bool describe_cursors(std::size_t& steps);
+  void enqueue_unless_idle(Cursor& cursor);
+  wire::Subscribed subscribed(std::vector<wire::Opening> openings) const;
+  void end_scan(bool is_served);
+  void follow_seek(Frames& said);
+  void follow_missed_deletions(Index since);
+  void follow_unacknowledged_deletions(Index since);
+
   Cursor& cursor_of(const std::string& topic);
   Cursor& move_to(const wire::TopicPosition& position);
   Index followed_since(const wire::TopicPosition& position) const;
-  void follow_seek(std::vector<wire::Rewind>& rewinds);
-  void resume(const wire::Subscribe& request, const history::Seek& seek,
-              std::vector<wire::Rewind>& rewinds);
-  void follow_missed_deletions();
-  void follow_unacknowledged_deletions();
-  void limit_by_count();
+  bool is_relayed(const std::string& topic) const;
+  Offset end_of(const std::string& topic) const;
   std::optional<std::uint64_t> rank_of(const Cursor& cursor) const;
   std::size_t busy_topics() const { return queue_.size() + 1; }
   void enqueue(Cursor& cursor);
   bool take_turn();
-  wire::Subscribed describe();
+  std::optional<history::StoredBatch> batch_at(const wire::TopicPosition& position);
+  std::optional<wire::Reply> gap_notice_for(Cursor& cursor);
   Step advance(Cursor& cursor, std::size_t max_bytes, wire::Reply& reply);
   std::optional<wire::Reply> deletion_notice_for(Cursor& cursor);
   std::optional<wire::Reply> notice_for(Cursor& cursor);
@@ -107,7 +136,8 @@ class Subscription {
   topics::ClaimKey key_;
   wire::Interest interest_;
   std::optional<topics::DurableId> durable_;
-  bool is_served_;
+  bool is_served_ = false;
+  std::unique_ptr<Scan> scan_;
   std::optional<Index> told_;  // Of the deletions up to here. A client of 0.1 does not keep track.
   std::optional<Index> sought_through_;  // It has followed the seeks up to here.
   std::int64_t credit_bytes_;  // Below zero after a batch that was larger than the rest of it.

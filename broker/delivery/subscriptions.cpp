@@ -10,6 +10,9 @@ namespace {
 /// Subscriptions and cursors, in one call of `measure_lag`.
 constexpr std::size_t lag_steps = 200;
 
+/// To one connection, in one call of `pump`.
+constexpr std::size_t max_frames = 512;
+
 }  // namespace
 
 Subscription* Subscriptions::find(Key key) {
@@ -19,15 +22,17 @@ Subscription* Subscriptions::find(Key key) {
   return subscription == reader->second.subscriptions.end() ? nullptr : &subscription->second;
 }
 
-/// The action may make the subscription follow more topics, and gives it something to deliver.
-template <class Action>
-void Subscriptions::with_subscription(Key key, Action action) {
+/// Wakes the subscription, or goes on opening it. Either may make it follow more topics, and gives
+/// it something to deliver.
+void Subscriptions::go_on(Key key, std::size_t& steps, const std::string* woken) {
   Subscription* subscription = find(key);
   if (subscription == nullptr) return;
+  if (const Result<> served = subscription->check_can_be_served(); !served)
+    return refuse(key, served.error());
   Reader& reader = readers_.at(key.first);
   reader.topics -= subscription->topics();
-  std::vector<wire::Rewind> rewinds;
-  const std::optional<wire::Subscribed> notice = action(*subscription, rewinds);
+  Subscription::Frames said;
+  woken != nullptr ? subscription->wake(*woken) : subscription->go_on_opening(steps, said);
   reader.topics += subscription->topics();
 
   const std::size_t most = sources_.limits.max_topics + sources_.limits.max_subscriptions;
@@ -39,13 +44,22 @@ void Subscriptions::with_subscription(Key key, Action action) {
   }
   if (subscription->position_bytes() > wire::max_list_bytes)
     return refuse(key, wire::too_many_positions());
-  for (wire::Rewind& rewind : rewinds) out_.push_back({key.first, std::move(rewind)});
-  if (notice) out_.push_back({key.first, *notice});
+  for (wire::Reply& reply : said) out_.push_back({key.first, std::move(reply)});
+  if (subscription->is_opening()) return void(opening_.insert(key));
+  opening_.erase(key);
   enqueue(key);
 }
 
-void Subscriptions::subscribe(ConnectionId connection, SessionId session,
-                              const wire::Subscribe& request, const history::Seek& seek) {
+void Subscriptions::go_on_opening() {
+  std::size_t steps = sources_.limits.slice_topics;
+  for (std::size_t turns = opening_.size(); turns > 0 && steps > 0 && !opening_.empty(); --turns) {
+    const auto next = opening_.upper_bound(opened_last_);
+    go_on(opened_last_ = next == opening_.end() ? *opening_.begin() : *next, steps);
+  }
+}
+
+void Subscriptions::subscribe(ConnectionId connection, SessionId session, wire::Subscribe request,
+                              history::Seek seek) {
   const Key key{connection, request.subscription};
   unsubscribe(connection, request.subscription);
   Reader& reader = readers_[connection];
@@ -55,7 +69,9 @@ void Subscriptions::subscribe(ConnectionId connection, SessionId session,
                             sources_.limits.max_subscriptions));
   }
   const Subscription& subscription =
-      reader.subscriptions.try_emplace(key.second, sources_, session, request).first->second;
+      reader.subscriptions
+          .try_emplace(key.second, sources_, session, std::move(request), std::move(seek))
+          .first->second;
   ++count_;
   if (subscription.durable()) by_target_[*subscription.durable()].insert(key);
   if (has_wildcard(subscription.pattern())) {
@@ -64,9 +80,8 @@ void Subscriptions::subscribe(ConnectionId connection, SessionId session,
   } else {
     by_target_[subscription.pattern()].insert(key);
   }
-  with_subscription(key, [&](Subscription& opened, auto& rewinds) {
-    return opened.open(request, seek, rewinds);
-  });
+  std::size_t steps = sources_.limits.slice_topics;
+  go_on(key, steps);
 }
 
 void Subscriptions::refuse(Key key, const Error& why) {
@@ -83,6 +98,7 @@ void Subscriptions::unsubscribe(ConnectionId connection, HandleId id) {
   const Key key{connection, id};
   const Subscription* subscription = find(key);
   if (subscription == nullptr) return;
+  opening_.erase(key);
   if (wildcards_.erase(key) > 0) matched_.clear();
   unlist(subscription->pattern(), key);
   if (subscription->durable()) unlist(*subscription->durable(), key);
@@ -148,15 +164,15 @@ void Subscriptions::note_receipt(Reader& reader, std::size_t bytes) {
 }
 
 void Subscriptions::on_change(const topics::Target& target) {
+  if (count_ == 0) return;
   const auto* topic = std::get_if<std::string>(&target);
   std::vector<Key> concerned = topic != nullptr ? wildcards_matching(*topic) : std::vector<Key>();
   if (const auto listed = by_target_.find(target); listed != by_target_.end())
     concerned.insert(concerned.end(), listed->second.begin(), listed->second.end());
   for (const Key& key : concerned) {
-    with_subscription(key, [&](Subscription& subscription, auto& rewinds) {
-      return topic != nullptr ? (subscription.wake(*topic), std::nullopt)
-                              : subscription.review_ownership(rewinds);
-    });
+    std::size_t steps = sources_.limits.slice_topics;
+    if (topic == nullptr) find(key)->review_ownership();
+    go_on(key, steps, topic);
   }
 }
 
@@ -180,16 +196,19 @@ void Subscriptions::enqueue(Key key) {
   active_.insert(key.first);
 }
 
-void Subscriptions::pump() {
+bool Subscriptions::pump() {
+  bool has_more = false;
   for (const ConnectionId connection : std::exchange(active_, {}))
-    pump(connection, readers_.at(connection));
+    has_more = pump(connection, readers_.at(connection)) || has_more;
+  return has_more;
 }
 
-void Subscriptions::pump(ConnectionId connection, Reader& reader) {
+bool Subscriptions::pump(ConnectionId connection, Reader& reader) {
   const std::size_t window = std::clamp(pool_bytes / readers_.size(), wire::receipt_interval_bytes,
                                         wire::max_window_bytes);
   std::vector<HandleId> awaiting_disk;
-  while (!reader.queue.empty() && reader.in_transit_bytes < window) {
+  std::size_t turns = max_frames;
+  for (; turns > 0 && !reader.queue.empty() && reader.in_transit_bytes < window; --turns) {
     const HandleId id = reader.queue.front();
     reader.queue.pop_front();
     Subscription& subscription = reader.subscriptions.at(id);
@@ -213,6 +232,8 @@ void Subscriptions::pump(ConnectionId connection, Reader& reader) {
     }
   }
   for (const HandleId id : awaiting_disk) enqueue({connection, id});
+  if (turns == 0) active_.insert(connection);
+  return turns == 0;
 }
 
 void Subscriptions::measure_lag() {

@@ -14,19 +14,23 @@ struct ClientSend {
 };
 using Replies = std::vector<ClientSend>;
 
-/// All of a leader's subscriptions. It wakes those that a change concerns, and shares each
+/// All of a broker's subscriptions. It wakes those that a change concerns, and shares each
 /// connection out among them. Borrows all that it is given.
 class Subscriptions {
  public:
   /// Connections' windows are equal shares of this.
   static constexpr std::size_t pool_bytes = 64_MiB;
 
-  Subscriptions(history::Store& store, const topics::Limits& limits, Counts& counts, Replies& out)
-      : sources_{store.state(), store, limits, counts}, out_(out) {}
+  Subscriptions(history::Store& store, const RelayBuffer& relays, const topics::Limits& limits,
+                Counts& counts, Replies& out)
+      : sources_{store.state(), store, relays, limits, counts}, out_(out) {}
 
-  /// Answers with `Subscribed`, or with a refusal that names a limit.
-  void subscribe(ConnectionId connection, SessionId session, const wire::Subscribe& request,
-                 const history::Seek& seek);
+  /// Answers with `Subscribed`, or with a refusal that names a limit. For a subscription that
+  /// matches many topics, that takes some calls of `go_on_opening`, each of which does one slice.
+  void subscribe(ConnectionId connection, SessionId session, wire::Subscribe request,
+                 history::Seek seek);
+  bool is_opening() const { return !opening_.empty(); }
+  void go_on_opening();
   void unsubscribe(ConnectionId connection, HandleId id);
   void drop(ConnectionId connection);
 
@@ -46,8 +50,9 @@ class Subscriptions {
   /// How many kept ranges have been passed over since the last call, because no broker has them.
   std::size_t take_losses() { return std::exchange(sources_.losses, 0); }
 
-  /// Delivers what credit and windows allow, a batch from each subscription in turn.
-  void pump();
+  /// Delivers what credit and windows allow, a batch from each subscription in turn. Returns
+  /// whether it has left some for the next call, so that a replay holds up nobody.
+  bool pump();
 
   std::size_t count() const { return count_; }
   std::size_t in_transit_bytes() const { return in_transit_bytes_; }
@@ -84,19 +89,20 @@ class Subscriptions {
   };
 
   Subscription* find(Key key);
-  template <class Action>
-  void with_subscription(Key key, Action action);
+  void go_on(Key key, std::size_t& steps, const std::string* woken = nullptr);
   static void note_receipt(Reader& reader, std::size_t bytes);
   void unlist(const topics::Target& target, Key key);
   void refuse(Key key, const Error& why);
   const std::vector<Key>& wildcards_matching(const std::string& topic);
   void enqueue(Key key);
-  void pump(ConnectionId connection, Reader& reader);
+  bool pump(ConnectionId connection, Reader& reader);
 
   Sources sources_;
   Replies& out_;
   std::map<ConnectionId, Reader> readers_;
   std::set<ConnectionId> active_;
+  std::set<Key> opening_;
+  Key opened_last_{};
   std::map<topics::Target, std::set<Key>> by_target_;
   std::set<Key> wildcards_;
   std::map<std::string, std::vector<Key>> matched_;  // Remembered until `wildcards_` changes.

@@ -84,6 +84,7 @@ void BacklogCount::report_group(const topics::State& state, const topics::Group&
 void BacklogCount::add(const Sources& sources, const std::string& topic,
                        const topics::Group* group) {
   const topics::State& state = sources.store.state();
+  if (state.metadata().topic_named(topic).is_relayed()) return;
   const Span kept = state.history_of(topic).span();
   const Offset acknowledged =
       std::min(kept.end, group != nullptr ? group->partition(topic).floor()

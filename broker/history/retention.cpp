@@ -13,6 +13,9 @@ constexpr std::uint64_t unlimited = wire::Retention::unlimited;
 constexpr std::size_t fewest_searches = 128;
 constexpr std::size_t plans_per_round = 40;
 
+/// A topic with a limit by age is looked at so often at least, in case the wall clock has stepped.
+constexpr std::chrono::microseconds longest_rest = 1min;
+
 /// The highest level such that, with every size above it cut down to it, they fit in `total`.
 std::uint64_t fair_level(std::vector<std::uint64_t> sizes, std::uint64_t total) {
   std::ranges::sort(sizes);
@@ -24,10 +27,6 @@ std::uint64_t fair_level(std::vector<std::uint64_t> sizes, std::uint64_t total) 
   return unlimited;
 }
 
-Usage beyond(Usage usage, Usage part) {
-  return usage - Usage{std::min(usage.bytes, part.bytes), std::min(usage.batches, part.batches)};
-}
-
 std::uint64_t share_of(std::uint64_t amount, Offset first, Span span) {
   return static_cast<std::uint64_t>(static_cast<double>(amount) *
                                     static_cast<double>(span.end - first) /
@@ -37,7 +36,7 @@ std::uint64_t share_of(std::uint64_t amount, Offset first, Span span) {
 }  // namespace
 
 Usage Room::for_yielding() const {
-  const Usage left = beyond(budget, promised);
+  const Usage left = budget.beyond(promised);
   return {std::max(left.bytes, budget.bytes / 32), std::max(left.batches, budget.batches / 32)};
 }
 
@@ -51,7 +50,8 @@ struct TrimPlanner::Keeping {
   Offset first;
   Usage usage;
   Stamp oldest;
-  Usage promised{};  // In `State::disk_bytes`.
+  Usage promised{};        // In `State::disk_bytes`.
+  Offset within_limits{};  // `first`, before any cut for room.
   bool has_turn = false;
   bool is_waiting = false;
 };
@@ -147,7 +147,7 @@ Usage TrimPlanner::promised_part(const Keeping& keeping) const {
 void TrimPlanner::share_out(std::vector<Keeping>& topics, std::uint64_t Usage::*measure,
                             std::uint64_t room) {
   const auto size_of = [&](const Keeping& keeping, Usage usage) {
-    return beyond({store_.state().disk_bytes(usage), usage.batches}, keeping.promised).*measure;
+    return Usage{store_.state().disk_bytes(usage), usage.batches}.beyond(keeping.promised).*measure;
   };
   std::vector<std::uint64_t> sizes;
   for (Keeping& keeping : topics) {
@@ -166,17 +166,58 @@ void TrimPlanner::share_out(std::vector<Keeping>& topics, std::uint64_t Usage::*
     keep_within(keeping, [&](Usage usage) { return size_of(keeping, usage) <= level; });
 }
 
+TrimPlanner::Keeping TrimPlanner::keeping_of(const std::string& topic,
+                                             const topics::History& history) const {
+  const Span span = history.span();
+  const std::optional<topics::Hold> hold = pending_.hold_on(topic);
+  const Offset held = hold ? std::clamp(hold->position, span.first, span.end) : span.end;
+  return {&topic,
+          &history,
+          pending_.limits_of(topic).is_set(),
+          hold.has_value(),
+          held,
+          span.first,
+          history.usage(),
+          history.summary().oldest};
+}
+
+void TrimPlanner::keep_to_limits(Keeping& keeping, const topics::Ages& ages, Timestamp now,
+                                 TrimPlan& plan) {
+  apply_limits(keeping, ages, now);
+  keeping.within_limits = keeping.first;
+  keeping.promised = promised_part(keeping);
+  plan.room.promised = plan.room.promised + with_pending(keeping);
+}
+
+Usage TrimPlanner::with_pending(const Keeping& keeping) const {
+  const bool is_promised = keeping.has_limits || keeping.has_hold;
+  return keeping.promised + Usage{is_promised ? pending_bytes(*keeping.topic) : 0, 0};
+}
+
+/// Adds the topic's trim, if it has one. Returns whether it takes any of the room that yields.
+bool TrimPlanner::conclude(const Keeping& keeping, Timestamp now, TrimPlan& plan) const {
+  const topics::State& state = store_.state();
+  const Usage yielding =
+      Usage{state.disk_bytes(keeping.usage), keeping.usage.batches}.beyond(keeping.promised);
+  plan.room.yielding = plan.room.yielding + yielding;
+  plan.room.yielding_topics += yielding.bytes > 0 ? 1 : 0;
+  plan.is_waiting = plan.is_waiting || keeping.is_waiting;
+
+  const wire::Cuts cut{keeping.first - keeping.within_limits, now};
+  const Usage freed = keeping.history->usage() - keeping.usage;
+  if (keeping.first != keeping.history->span().first || freed.bytes != 0) {
+    plan.trims.push_back({*keeping.topic, state.metadata().generation_of(*keeping.topic),
+                          keeping.first, topics::TrimEffect::freeing(freed, keeping.oldest, cut)});
+  }
+  return yielding.bytes > 0;
+}
+
 TrimPlan TrimPlanner::plan(const topics::Ages& ages, Timestamp now) {
   const topics::State& state = store_.state();
   std::vector<Keeping> topics;
   topics.reserve(state.histories().size());
-  for (const auto& [topic, history] : state.histories()) {
-    const Span span = history.span();
-    const std::optional<topics::Hold> hold = pending_.hold_on(topic);
-    const Offset held = hold ? std::clamp(hold->position, span.first, span.end) : span.end;
-    topics.push_back({&topic, &history, pending_.limits_of(topic).is_set(), hold.has_value(), held,
-                      span.first, history.usage(), history.summary().oldest});
-  }
+  for (const auto& [topic, history] : state.histories())
+    topics.push_back(keeping_of(topic, history));
   const auto name_of = [](const Keeping& keeping) -> const std::string& { return *keeping.topic; };
   std::rotate(topics.begin(),
               std::ranges::lower_bound(topics, next_first_.value_or(""), {}, name_of),
@@ -185,39 +226,51 @@ TrimPlan TrimPlanner::plan(const topics::Ages& ages, Timestamp now) {
   const std::size_t searches = std::max(fewest_searches, topics.size() / plans_per_round);
 
   TrimPlan plan{.room = {budget()}};
-  std::vector<Offset> within_limits;
   searches_left_ = searches;
-  for (Keeping& keeping : topics) {
-    apply_limits(keeping, ages, now);
-    within_limits.push_back(keeping.first);
-    keeping.promised = promised_part(keeping);
-    plan.room.promised = plan.room.promised + keeping.promised;
-    if (keeping.has_limits || keeping.has_hold)
-      plan.room.promised.bytes += pending_bytes(*keeping.topic);
-  }
+  for (Keeping& keeping : topics) keep_to_limits(keeping, ages, now, plan);
   searches_left_ = searches;
   share_out(topics, &Usage::bytes, plan.room.for_yielding().bytes);
   share_out(topics, &Usage::batches, plan.room.for_yielding().batches);
 
   bool is_turn_kept = false;
-  for (auto uncut = within_limits.begin(); const Keeping& keeping : topics) {
-    const Usage yielding =
-        beyond({state.disk_bytes(keeping.usage), keeping.usage.batches}, keeping.promised);
-    plan.room.yielding = plan.room.yielding + yielding;
-    plan.room.yielding_topics += yielding.bytes > 0 ? 1 : 0;
-    plan.is_waiting = plan.is_waiting || keeping.is_waiting;
+  for (const Keeping& keeping : topics) {
+    conclude(keeping, now, plan);
     // One that has got nowhere keeps its turn, or its reads would be in vain.
     const bool is_stuck = keeping.is_waiting && keeping.first == keeping.history->span().first;
     if (is_stuck && keeping.has_turn && !std::exchange(is_turn_kept, true))
       next_first_ = *keeping.topic;
-
-    const wire::Cuts cut{keeping.first - *uncut++, now};
-    const Usage freed = keeping.history->usage() - keeping.usage;
-    if (keeping.first == keeping.history->span().first && freed.bytes == 0) continue;
-    plan.trims.push_back({*keeping.topic, state.metadata().generation_of(*keeping.topic),
-                          keeping.first, topics::TrimEffect::freeing(freed, keeping.oldest, cut)});
   }
   return plan;
+}
+
+TrimPlan TrimPlanner::plan_limits(const std::vector<std::string>& names, const topics::Ages& ages,
+                                  Timestamp now) {
+  TrimPlan plan{.room = {budget()}};
+  searches_left_ = names.size();
+  for (const std::string& name : names) {
+    const auto found = store_.state().histories().find(name);
+    if (found == store_.state().histories().end()) {
+      plan.reviews.emplace_back();
+      continue;
+    }
+    Keeping keeping = keeping_of(name, found->second);
+    keep_to_limits(keeping, ages, now, plan);
+    const bool yields = conclude(keeping, now, plan);
+    plan.reviews.push_back({with_pending(keeping), yields, time_to_review(keeping, ages)});
+  }
+  return plan;
+}
+
+std::optional<Duration> TrimPlanner::time_to_review(const Keeping& keeping,
+                                                    const topics::Ages& ages) const {
+  const Span span = keeping.history->span();
+  // A trim may be only a first step, and a hold moves on without a change to the topic.
+  if (keeping.is_waiting || keeping.first > span.first || keeping.held < span.end) return 0s;
+  const auto max_age = pending_.limits_of(*keeping.topic).over(limits_.retention).microseconds;
+  if (span.size() == 0 || max_age.value_or(unlimited) == unlimited) return std::nullopt;
+  std::uint64_t rest = std::min<std::uint64_t>(*max_age, longest_rest.count());
+  while (rest > 0 && ages.exceeds(keeping.oldest, *max_age - rest)) rest /= 2;
+  return Duration(rest);
 }
 
 }  // namespace tanist::history

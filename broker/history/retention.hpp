@@ -23,10 +23,18 @@ struct Room {
   }
 };
 
+/// What one topic takes of the room, and when that may change although the topic does not.
+struct TopicReview {
+  Usage promised{};
+  bool yields = false;
+  std::optional<Duration> again_in{};
+};
+
 struct TrimPlan {
   std::vector<topics::Trim> trims;
   Room room;                // As it will be after them.
   bool is_waiting = false;  // More would be trimmed, but for a read.
+  std::vector<TopicReview> reviews{};
 };
 
 /// What the topics must let go of: first by their own limits, and then, if together they are over
@@ -40,6 +48,10 @@ class TrimPlanner {
       : store_(store), pending_(pending), limits_(limits), history_bytes_(history_bytes) {}
 
   TrimPlan plan(const topics::Ages& ages, Timestamp now);
+
+  /// Only by the limits of these topics, with a review of each. The room is what they alone take.
+  TrimPlan plan_limits(const std::vector<std::string>& names, const topics::Ages& ages,
+                       Timestamp now);
   Usage budget() const { return {history_bytes_, limits_.max_batches_at(store_.state().level())}; }
 
   /// Of the topic's batches that are proposed and not yet applied.
@@ -48,6 +60,11 @@ class TrimPlanner {
  private:
   struct Keeping;
 
+  Keeping keeping_of(const std::string& topic, const topics::History& history) const;
+  void keep_to_limits(Keeping& keeping, const topics::Ages& ages, Timestamp now, TrimPlan& plan);
+  Usage with_pending(const Keeping& keeping) const;
+  bool conclude(const Keeping& keeping, Timestamp now, TrimPlan& plan) const;
+  std::optional<Duration> time_to_review(const Keeping& keeping, const topics::Ages& ages) const;
   bool may_search(Keeping& keeping);
   void keep_from(Keeping& keeping, Offset first, bool is_interim = false);
   void keep_within(Keeping& keeping, const std::function<bool(Usage)>& fits);

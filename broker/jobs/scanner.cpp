@@ -73,7 +73,7 @@ std::size_t Scanner::room_in_lanes() const {
 /// Only committed messages are jobs, and none of a topic whose deletion is on its way.
 Offset Scanner::end_of(const std::string& topic) const {
   const topics::Topic& applied = store_.state().metadata().topic_named(topic);
-  if (applied.generation != pending_.generation_of(topic)) return Offset{0};
+  if (applied.generation != pending_.generation_of(topic) || applied.is_relayed()) return Offset{0};
   return std::min(applied.end, group_.end_in(topic, applied.end));
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "coordination/wire/configuration.hpp"
-#include "coordination/wire/frame.hpp"
+#include "coordination/wire/peer_protocol.hpp"
 
 namespace tanist::node {
 
@@ -16,7 +16,14 @@ class BrokerDirectory {
     endpoints_[broker] = std::move(endpoint);
   }
   void on_connected(BrokerId broker, wire::Offer offer) { offers_[broker] = std::move(offer); }
-  void on_lost(BrokerId broker) { offers_.erase(broker); }
+  void on_lost(BrokerId broker) {
+    offers_.erase(broker);
+    readers_.erase(broker);
+  }
+  void on_status(BrokerId broker, const wire::ReaderStatus& status) { readers_[broker] = status; }
+
+  /// What each follower last said of its readers, to this broker as its leader.
+  const std::map<BrokerId, wire::ReaderStatus>& readers() const { return readers_; }
 
   /// Empty if unknown.
   std::string endpoint_of(BrokerId broker) const {
@@ -42,6 +49,7 @@ class BrokerDirectory {
  private:
   std::map<BrokerId, std::string> endpoints_;
   std::map<BrokerId, wire::Offer> offers_;
+  std::map<BrokerId, wire::ReaderStatus> readers_;
 };
 
 }  // namespace tanist::node

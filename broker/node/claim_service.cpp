@@ -5,24 +5,26 @@
 #include "coordination/base/text.hpp"
 
 namespace tanist::node {
-namespace {
 
-wire::ClaimStatus status_of(const topics::Metadata& metadata, const topics::Claim& claim) {
-  const topics::Ownership& ownership = metadata.ownership_of(claim.terms.target);
-  const std::string* topic = claim.terms.topic();
-  return {claim.key.handle,
-          metadata.owns(claim),
-          metadata.owner_name(ownership),
-          claim.terms.strength,
-          ownership.fencing_token,
-          topic != nullptr ? metadata.topic_named(*topic).last_mark : std::nullopt};
+ClaimService::ClaimService(const topics::Limits& limits, Proposer& proposer, Sessions& sessions,
+                           RelayOffsets& relay_offsets)
+    : limits_(limits), proposer_(proposer), sessions_(sessions), relay_offsets_(relay_offsets) {
+  for (const auto& [key, claim] : pending_.claims()) timers_.watch(claim);
 }
 
-}  // namespace
-
-ClaimService::ClaimService(const topics::Limits& limits, Proposer& proposer, Sessions& sessions)
-    : limits_(limits), proposer_(proposer), sessions_(sessions) {
-  for (const auto& [key, claim] : pending_.claims()) timers_.watch(claim);
+wire::ClaimStatus ClaimService::status_of(const topics::Claim& claim) const {
+  const std::string* name = claim.terms.topic();
+  const topics::Topic* topic = name != nullptr ? &pending_.topic_named(*name) : nullptr;
+  const topics::Ownership& ownership =
+      topic != nullptr ? *topic : pending_.ownership_of(claim.terms.target);
+  wire::ClaimStatus status{claim.key.handle,
+                           pending_.owns(claim),
+                           pending_.owner_name(ownership),
+                           claim.terms.strength,
+                           ownership.fencing_token,
+                           topic != nullptr ? topic->last_mark : std::nullopt};
+  if (claim.terms.relays && status.owns) status.relay_end = relay_offsets_.end_of(*name);
+  return status;
 }
 
 void ClaimService::claim(Session& session, const wire::Claim& request,
@@ -31,7 +33,10 @@ void ClaimService::claim(Session& session, const wire::Claim& request,
   const auto reply = [&](wire::Reply said) {
     proposer_.reply_on_commit(session, std::move(said), wire::cost_of({}));
   };
-  if (pending_.find(key) == nullptr) {
+  if (const topics::Claim* known = pending_.find(key)) {
+    if (known->terms.relays && pending_.owns(*known))
+      relay_offsets_.resume(*known, request.relayed);
+  } else {
     if (request.resume) return reply(wire::ClaimEnded{request.publisher});
     const topics::Terms terms = topics::terms_of(request.terms);
     // Permission first, since another refusal would tell of the topic.
@@ -45,7 +50,7 @@ void ClaimService::claim(Session& session, const wire::Claim& request,
     timers_.watch(*pending_.find(key));
     session.next_review = std::min(session.next_review, request.terms.lease);
   }
-  reply(status_of(pending_, *pending_.find(key)));
+  reply(status_of(*pending_.find(key)));
 }
 
 void ClaimService::release(Session& session, const wire::Release& request) {
@@ -112,6 +117,7 @@ void ClaimService::expire(const Session& session) {
 }
 
 void ClaimService::enforce_rights(Session& session) {
+  if (session.rights == Rights::all()) return;
   for (const topics::ClaimKey key : pending_.claims_of(session.id)) {
     const topics::Terms& terms = pending_.find(key)->terms;
     Result<std::int32_t> highest = session.rights->check_claim(terms);
@@ -121,16 +127,16 @@ void ClaimService::enforce_rights(Session& session) {
         highest = allowed.error();
     }
     if (!highest) {
-      forbid(session, key, highest.error());
+      forbid(key, highest.error());
     } else if (terms.strength > *highest) {
       change_and_tell(key, topics::SetStrength{key, *highest});
     }
   }
 }
 
-void ClaimService::forbid(Session& session, topics::ClaimKey key, const Error& why) {
+void ClaimService::forbid(topics::ClaimKey key, const Error& why) {
   change(topics::EndClaim{key, topics::Cause::forbidden});
-  proposer_.reply_on_commit(session, wire::refusal_of(key.handle, why));
+  proposer_.reply_on_commit(*sessions_.find(key.session), wire::refusal_of(key.handle, why));
 }
 
 void ClaimService::tick(Instant now) {
@@ -139,9 +145,12 @@ void ClaimService::tick(Instant now) {
 
 void ClaimService::change(const topics::Command& command) {
   const topics::Target target = pending_.claims_changed_by(command).value_or("");
+  const auto* topic = std::get_if<std::string>(&target);
+  if (topic != nullptr) relay_offsets_.record_end(*topic);
   proposer_.propose(command);
   if (pending_.ownership_of(target).fencing_token == proposer_.last_index())
     handed_over_.insert(target);
+  if (topic != nullptr) relay_offsets_.release_if_unused(*topic);
 }
 
 void ClaimService::change_and_tell(topics::ClaimKey key, const topics::Command& command) {
@@ -159,8 +168,8 @@ void ClaimService::send_status(topics::ClaimKey key) {
   Session* session = sessions_.find(key.session);
   if (session == nullptr) return;
   const topics::Claim* claim = pending_.find(key);
-  proposer_.reply_on_commit(*session, claim != nullptr ? wire::Reply(status_of(pending_, *claim))
-                                                       : wire::ClaimEnded{key.handle});
+  proposer_.reply_on_commit(
+      *session, claim != nullptr ? wire::Reply(status_of(*claim)) : wire::ClaimEnded{key.handle});
 }
 
 }  // namespace tanist::node

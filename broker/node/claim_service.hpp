@@ -1,7 +1,7 @@
 #pragma once
 
 #include "broker/node/claim_timers.hpp"
-#include "broker/node/proposer.hpp"
+#include "broker/node/relay_offsets.hpp"
 #include "broker/topics/validate.hpp"
 
 namespace tanist::node {
@@ -10,7 +10,8 @@ namespace tanist::node {
 /// that it is given.
 class ClaimService {
  public:
-  ClaimService(const topics::Limits& limits, Proposer& proposer, Sessions& sessions);
+  ClaimService(const topics::Limits& limits, Proposer& proposer, Sessions& sessions,
+               RelayOffsets& relay_offsets);
 
   /// `prepare` comes before a new and allowed claim, and may still refuse it.
   void claim(Session& session, const wire::Claim& request,
@@ -25,7 +26,8 @@ class ClaimService {
 
   /// Ends or weakens the claims that go beyond the rights of a connected session.
   void enforce_rights(Session& session);
-  void forbid(Session& session, topics::ClaimKey key, const Error& why);
+  void forbid(topics::ClaimKey key, const Error& why);
+  void note_batch(topics::ClaimKey key) { timers_.note_batch(key); }
 
   /// Acts on deadlines, and on claims that have warmed for long enough.
   void tick(Instant now);
@@ -40,11 +42,13 @@ class ClaimService {
 
  private:
   void change(const topics::Command& command);
+  wire::ClaimStatus status_of(const topics::Claim& claim) const;
 
   const topics::Limits& limits_;
   Proposer& proposer_;
   const topics::Metadata& pending_ = proposer_.pending();
   Sessions& sessions_;
+  RelayOffsets& relay_offsets_;
   ClaimTimers timers_;
   std::set<topics::Target> handed_over_;  // Since the last announcement.
 };

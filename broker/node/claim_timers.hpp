@@ -12,6 +12,11 @@ class ClaimTimers {
   /// Ignores a claim that neither can happen to.
   void watch(const topics::Claim& claim);
 
+  /// For a relayed batch, which leaves no trace in the metadata.
+  void note_batch(topics::ClaimKey key) {
+    if (const auto found = watched_.find(key); found != watched_.end()) found->second.since.reset();
+  }
+
   /// What is due. Each concerns another claim.
   std::vector<topics::Command> review(const topics::Metadata& metadata, Sessions& sessions,
                                       Instant now);

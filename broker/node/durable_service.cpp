@@ -16,6 +16,14 @@ Result<> check_may_change_hold(const Rights& rights, const std::string& pattern)
 
 }  // namespace
 
+DurableService::DurableService(const topics::Limits& limits, const topics::State& state,
+                               Proposer& proposer, ClaimService& claims)
+    : limits_(limits), state_(state), proposer_(proposer), claims_(claims) {
+  for (const auto& [id, durable] : pending_.durables()) {
+    if (durable.unpositioned) unpositioned_.push_back(id);
+  }
+}
+
 history::Seek DurableService::seek_for(const Rights& rights, const wire::Claim& request) const {
   const std::optional<wire::Timestamp> time = history::Seek::time_of(request.start);
   if (!time || request.resume || !wire::check_terms(request.terms)) return {};
@@ -55,7 +63,12 @@ Result<> DurableService::prepare(const Rights& rights, const topics::DurableId& 
     TRY(rights.check_hold(id.pattern));
     TRY(validate_hold(pending_, id, proposer_.level()));
   }
-  if (!pending_.durables().contains(id)) {
+  // A hold would meanwhile hold everything, and the next leader could not go on with a seek.
+  const bool goes_in_slices = has_wildcard(id.pattern) && proposer_.level() > Level::one &&
+                              !holds && !history::Seek::time_of(request.start);
+  if (!pending_.durables().contains(id) && goes_in_slices) {
+    position(id, {request.start, ""});
+  } else if (!pending_.durables().contains(id)) {
     auto positions = positions_at(id.pattern, request.start, seek);
     TRY(positions);
     proposer_.propose(topics::MoveDurable{id.key(), std::move(*positions), state_.applied()});
@@ -63,6 +76,28 @@ Result<> DurableService::prepare(const Rights& rights, const topics::DurableId& 
   if (holds && !pending_.durables().at(id).holds)
     proposer_.propose(topics::HoldDurable{id.key(), true});
   return {};
+}
+
+void DurableService::position(const topics::DurableId& id, topics::Unpositioned rest) {
+  topics::PositionDurable command{id.key()};
+  topics::TopicScan scan(id.pattern, rest.after);
+  std::size_t steps = limits_.slice_topics;
+  const bool is_done = scan.advance(state_, steps, [&](const std::string& topic) {
+    command.positions.push_back(state_.opening_of(topic, rest.start, limits_.retention).position);
+  });
+  if (!is_done) {
+    command.rest = {rest.start, scan.after()};
+    unpositioned_.push_back(id);
+  }
+  proposer_.propose(command);
+}
+
+void DurableService::go_on_positioning() {
+  if (unpositioned_.empty()) return;
+  const auto durable = pending_.durables().find(unpositioned_.front());
+  unpositioned_.pop_front();
+  if (durable != pending_.durables().end() && durable->second.unpositioned)
+    position(durable->first, *durable->second.unpositioned);
 }
 
 void DurableService::acknowledge(Session& session, const wire::Acknowledge& request) {

@@ -10,8 +10,7 @@ namespace tanist::node {
 class DurableService {
  public:
   DurableService(const topics::Limits& limits, const topics::State& state, Proposer& proposer,
-                 ClaimService& claims)
-      : limits_(limits), state_(state), proposer_(proposer), claims_(claims) {}
+                 ClaimService& claims);
 
   /// What must be sought before a new durable or group is made, or before `seek`.
   history::Seek seek_for(const Rights& rights, const wire::Claim& request) const;
@@ -24,6 +23,11 @@ class DurableService {
   /// Before a new claim: makes the subscription if need be, and its hold.
   Result<> prepare(const Rights& rights, const topics::DurableId& id, const wire::Claim& request,
                    const history::Seek& seek);
+
+  /// Gives a slice of topics their first positions, in a subscription that matches many.
+  void go_on_positioning();
+  bool is_positioning() const { return !unpositioned_.empty(); }
+
   void acknowledge(Session& session, const wire::Acknowledge& request);
 
   // Each acts on all the subscriptions of that name that the key may. The first two act on none if
@@ -39,6 +43,7 @@ class DurableService {
   /// An error if the key may change none of them, although it sees some.
   Result<Ids> find(const Rights& rights, const std::string& name) const;
   Result<> check_unused(const Ids& ids) const;
+  void position(const topics::DurableId& id, topics::Unpositioned rest);
   void end_claims(const topics::DurableId& id);
 
   const topics::Limits& limits_;
@@ -46,6 +51,7 @@ class DurableService {
   Proposer& proposer_;
   const topics::Metadata& pending_ = proposer_.pending();
   ClaimService& claims_;
+  std::deque<topics::DurableId> unpositioned_;
 };
 
 }  // namespace tanist::node

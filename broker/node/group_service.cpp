@@ -68,6 +68,16 @@ Result<> GroupService::prepare(const Rights& rights, const topics::GroupId& id,
   return {};
 }
 
+void GroupService::refuse_workers_if_relayed(const std::string& topic) {
+  const Result<> stored = topics::check_is_stored(pending_, topic);
+  if (stored) return;
+  for (const topics::Group* group : pending_.groups_on(topic)) {
+    if (group->id().pattern != topic) continue;
+    for (const topics::ClaimKey key : std::vector(group->ranking))
+      claims_.forbid(key, stored.error());
+  }
+}
+
 Result<> GroupService::check_fits(const topics::GroupId& id,
                                   const wire::GroupSettings& settings) const {
   if (pending_.groups().size() >= topics::Limits::max_groups)

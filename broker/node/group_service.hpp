@@ -24,6 +24,9 @@ class GroupService {
   Result<> remove(const Rights& rights, const std::string& name,
                   const std::function<void()>& forget);
 
+  /// The topic may have become relayed under them.
+  void refuse_workers_if_relayed(const std::string& topic);
+
  private:
   Result<const topics::Group*> find(const Rights& rights, const std::string& name) const;
   Result<> check_fits(const topics::GroupId& id, const wire::GroupSettings& settings) const;

@@ -91,7 +91,7 @@ Result<> JobService::on_report(Session& session, const wire::WorkReport& report)
     TRY(check_news(report));
     if (!report.results.empty()) {
       if (const auto allowed = session.rights->check_publish(report.results_topic); !allowed) {
-        claims_.forbid(session, key, allowed.error());
+        claims_.forbid(key, allowed.error());
         return {};
       }
     }

@@ -60,9 +60,8 @@ Result<> MembershipService::change(const Rights& rights, const wire::AskRemoveBr
   TRY(next);
   if (request.broker != self_) return proposer_.reconfigure(*next);
 
-  // A leader is always a voter, so it leaves its own removal to the next one. If that cannot lead,
-  // this one may be elected and asked again, and must not choose the same among equals for ever.
-  TRY(leader_.transfer_leadership(/*draws_lots=*/true));
+  // A leader is always a voter, so it leaves its own removal to the next one.
+  TRY(leader_.transfer_leadership());
   return fail(Errc::busy, "broker {} leads, and no other has taken over", self_);
 }
 

@@ -1,5 +1,7 @@
 #include "broker/node/node.hpp"
 
+#include "coordination/base/overloaded.hpp"
+
 namespace tanist::node {
 namespace {
 
@@ -48,43 +50,77 @@ void Node::tick() {
                           clocks_.now - task_idle_at_ < longest_task;
   replica_.set_health(health_);
   replica_.tick();
-  if (Service* current = service()) current->tick();
+  if (ClientService* current = service()) current->tick();
 }
 
 void Node::on_request(ConnectionId connection, const wire::Request& request,
                       const SharedRights& rights) {
-  const auto* hello = std::get_if<wire::Hello>(&request);
-  if (hello != nullptr && hello->cluster != config_.cluster) {
-    out_.hang_ups.push_back({connection, "this broker belongs to another cluster"});
-    on_closed(connection);
-  } else if (hello != nullptr) {
-    waiting_clients_[connection] = {*hello, rights};
-  } else if (Service* current = service()) {
+  if (const auto* hello = std::get_if<wire::Hello>(&request)) {
+    greet(connection, {*hello, rights, false});
+  } else if (const auto* reader = std::get_if<wire::ReaderHello>(&request)) {
+    greet(connection, {reader->hello, rights, true});
+  } else if (const auto* warm = std::get_if<wire::WarmHello>(&request)) {
+    if (!is_of_this_cluster(connection, warm->cluster)) return;
+    warm_.try_emplace(connection);
+    warm_told_ = {};
+  } else if (ClientService* current = service()) {
     current->on_request(connection, request);
   } else {
     out_.hang_ups.push_back({connection, ""});
   }
 }
 
+bool Node::is_of_this_cluster(ConnectionId connection, ClusterId cluster) {
+  if (cluster == config_.cluster) return true;
+  out_.hang_ups.push_back({connection, "this broker belongs to another cluster"});
+  on_closed(connection);
+  return false;
+}
+
+void Node::greet(ConnectionId connection, Greeting greeting) {
+  if (!is_of_this_cluster(connection, greeting.hello.cluster)) return;
+  warm_.erase(connection);
+  waiting_clients_[connection] = std::move(greeting);
+}
+
 void Node::on_rights(ConnectionId connection, const SharedRights& rights) {
-  if (Service* current = service(); current != nullptr && current->serves(connection)) {
+  if (ClientService* current = service(); current != nullptr && current->serves(connection)) {
     current->on_rights(connection, rights);
   } else if (!rights) {
     out_.hang_ups.push_back({connection, "its key is not in the permissions"});
     on_closed(connection);
   } else if (const auto waiting = waiting_clients_.find(connection);
              waiting != waiting_clients_.end()) {
-    waiting->second.second = rights;
+    waiting->second.rights = rights;
   }
 }
 
 void Node::on_heard(ConnectionId connection) {
-  if (Service* current = service()) current->on_heard(connection);
+  if (ClientService* current = service()) current->on_heard(connection);
 }
 
 void Node::on_closed(ConnectionId connection) {
   waiting_clients_.erase(connection);
-  if (Service* current = service()) current->on_closed(connection);
+  warm_.erase(connection);
+  if (ClientService* current = service()) current->on_closed(connection);
+}
+
+void Node::on_peer(BrokerId from, const wire::PeerMessage& message) {
+  replica_.on(from, message);
+  if (message.epoch != replica_.epoch() || !members().is_member(from)) return;
+  std::visit(Overloaded{
+                 [&](const wire::Heartbeat&) { owes_status_ = true; },
+                 [&](const wire::ReaderStatus& status) { brokers_.on_status(from, status); },
+                 [&](const wire::Commit& commit) {
+                   if (readers_) readers_->on(commit);
+                 },
+                 [&](const wire::Relayed& relayed) {
+                   relayed_bytes_ = relayed.relayed_bytes;
+                   relays_.add(relayed);
+                 },
+                 [](const auto&) {},
+             },
+             message.body);
 }
 
 void Node::on_peer_lost(BrokerId peer) {
@@ -107,9 +143,17 @@ void Node::on_task_done(Result<TaskResult> outcome) {
   }
 }
 
+void Node::end(auto& service) {
+  if (!service) return;
+  for (const ConnectionId connection : service->connections()) redirect(connection);
+  service.reset();
+}
+
 Result<> Node::restore(const storage::Checkpoint& checkpoint) {
   Result<topics::State> restored = topics::State::restore(checkpoint);
   TRY(restored);
+  end(readers_);  // Their cursors would not hear of what has changed.
+  relays_.clear();
   state_ = std::move(*restored);
   compactor_.on_installed();
   return {};
@@ -133,12 +177,31 @@ bool Node::can_serve() {
   return leader != nullptr && leader->takes_proposals();
 }
 
-Service* Node::service() {
-  if (service_ && (!can_serve() || service_->epoch() != replica_.epoch())) {
-    for (const ConnectionId connection : service_->connections()) redirect(connection);
-    service_.reset();
+/// A reader must not wait on a follower that lags or is cut off, while others could serve it (F3).
+bool Node::can_serve_readers() {
+  return replica_.as_leader() == nullptr && state_.level() > Level::one && stats_.is_current() &&
+         has_full_history() && health_.disk_responds;
+}
+
+ClientService* Node::service() {
+  if (service_ && (!can_serve() || service_->epoch() != replica_.epoch())) end(service_);
+  if (readers_ && !can_serve_readers()) end(readers_);
+  if (service_) return &*service_;
+  return readers_ ? &*readers_ : nullptr;
+}
+
+void Node::begin_service() {
+  if (service() != nullptr) return;
+  // A new leader serves only once it has applied its whole log, the first entry of its own epoch
+  // included. Before that it could store a retried batch twice, or name a second owner (P2, P4).
+  if (can_serve() && state_.applied() == log_.last().index) {
+    service_.emplace(config_, clocks_, store_, relays_, *replica_.as_leader(), brokers_,
+                     stats_.counts(), out_);
+  } else if (can_serve_readers()) {
+    readers_.emplace(SubscriptionService::Dependencies{config_.limits, clocks_, store_, relays_,
+                                                       stats_.counts(), out_},
+                     random_.below(UINT64_MAX / 2));
   }
-  return service_ ? &*service_ : nullptr;
 }
 
 void Node::redirect(ConnectionId connection) {
@@ -149,7 +212,7 @@ void Node::redirect(ConnectionId connection) {
 }
 
 void Node::apply_committed() {
-  Service* current = service();
+  ClientService* current = service();
   while (state_.applied() < replica_.commit() && !out_.fatal) {
     if (state_.applied() >= log_.synced() && log_.unsynced_bytes() > max_unsynced_bytes) return;
     const storage::Entry* entry = log_.fetch(state_.applied() + 1);
@@ -160,6 +223,7 @@ void Node::apply_committed() {
           fail(Errc::refused, "entry {} holds {}", state_.applied(), change.error().message);
       return;
     }
+    if (const auto* topic = std::get_if<std::string>(&change->target)) relays_.on_change(*topic);
     if (current != nullptr) current->on_applied(*change);
     if (auto news = stats_.on_applied(*change); news && replica_.as_leader() != nullptr)
       out_.handovers.push_back(std::move(*news));
@@ -167,16 +231,41 @@ void Node::apply_committed() {
 }
 
 void Node::admit_waiting_clients() {
-  if (!service_ && !replica_.followed()) return;
-  for (const auto& [connection, client] : std::exchange(waiting_clients_, {})) {
-    if (service_) {
-      service_->admit(connection, client.first, client.second,
-                      {replica_.epoch(), config_.replication.self, config_.limits.max_message_bytes,
-                       brokers_.endpoints_of_voters(members()), highest_level});
+  const bool knows_leader = service_ || replica_.followed();
+  std::erase_if(waiting_clients_, [&](const auto& waiting) {
+    const auto& [connection, greeting] = waiting;
+    if (!knows_leader && !greeting.is_reader) return false;
+    if (greeting.is_reader ? readers_.has_value() : service_.has_value()) {
+      service()->admit(
+          connection, greeting.hello, greeting.rights,
+          {replica_.epoch(), config_.replication.self, config_.limits.max_message_bytes,
+           brokers_.endpoints_of_voters(members()), highest_level, state_.level()});
     } else {
       redirect(connection);
     }
+    return true;
+  });
+}
+
+/// At the election, so that their Hellos are here by the time that this broker serves.
+void Node::tell_warm_connections() {
+  const Epoch epoch = led_epoch().value_or(warm_told_);
+  if (std::exchange(warm_told_, epoch) == epoch) return;
+  const wire::Redirect news{epoch, brokers_.endpoint_of(config_.replication.self)};
+  for (auto& [connection, told] : warm_) {
+    if (std::exchange(told, epoch) != epoch) out_.replies.push_back({connection, news});
   }
+}
+
+void Node::tell_leader_of_readers() {
+  const std::optional<BrokerId> leader = replica_.followed();
+  if (!leader || state_.level() == Level::one) return;
+  wire::ReaderStatus status = readers_ ? readers_->status() : wire::ReaderStatus{};
+  // In steps, so that not every batch is answered.
+  status.relayed_bytes = relayed_bytes_ - relayed_bytes_ % wire::receipt_interval_bytes;
+  const bool is_news = std::exchange(told_status_, status) != status;
+  if (std::exchange(owes_status_, false) || is_news)
+    out_.for_readers.push_back({*leader, {replica_.epoch(), status}});
 }
 
 /// Each step uses what the one before has settled, so their order matters.
@@ -188,19 +277,27 @@ Effects Node::flush() {
   stats_.on_settled();
   clocks_.ages.advance(*steady_time_, clocks_.wall_time, state_.applied(), stats_.is_caught_up());
 
-  // 2. A new leader serves only once it has applied its whole log, the first entry of its own epoch
-  //    included. Before that it could store a retried batch twice, or name a second owner (P2, P4).
-  if (!service_ && can_serve() && state_.applied() == log_.last().index)
-    service_.emplace(config_, clocks_, store_, *replica_.as_leader(), brokers_, stats_.counts(),
-                     out_);
+  // 2. Take up the role that follows from that.
+  begin_service();
+  tell_warm_connections();
+  admit_waiting_clients();
 
   // 3. Answer and deliver what is now applied. This may propose entries, and ask for reads.
-  admit_waiting_clients();
-  if (service_) service_->flush();
+  ClientService* current = service();
+  relays_.release([current](const std::string& topic) {
+    if (current != nullptr) current->on_relayed(topic);
+  });
+  const bool may_take_slice = clocks_.now >= next_slice_;
+  if (may_take_slice) next_slice_ = clocks_.now + slice_interval;
+  out_.has_work = current != nullptr && current->flush(may_take_slice);
+  tell_leader_of_readers();
 
   // 4. Send and write after that, or its proposals would wait for the next event. The replica goes
   //    first because it may install a checkpoint, which is a write too.
   out_.replication = replica_.flush();
+  // A follower must have a relayed batch before the entry that says that the topic has passed it.
+  std::vector<replication::PeerSend>& sends = out_.replication.send;
+  sends.insert(sends.begin(), out_.for_readers.begin(), out_.for_readers.end());
   if (out_.replication.fatal) out_.fatal = out_.replication.fatal;
   out_.write = log_.take_write();
 
@@ -241,7 +338,11 @@ Stats Node::stats() {
                           .budget_bytes = config_.log.budget.history(),
                           .runs = store_.table().contents().runs.size(),
                           .index_rebuilds = store_.table().contents().rebuilds},
-              .pools = Service::pools_of(service_ ? &*service_ : nullptr)};
+              .pools = {{"publish", 0, PublishService::pool_bytes},
+                        {"delivery", 0, delivery::Subscriptions::pool_bytes},
+                        {"requests", 0, RequestRouter::pool_bytes},
+                        {"relay", relays_.bytes(), config_.limits.relay_pool_bytes}},
+              .warm_connections = warm_.size()};
   stats.configuration = members();
   if (!members().is_voter(config_.replication.self)) stats.role = Role::learner;
   stats.pools.push_back({"unsynced", log_.unsynced_bytes(), max_unsynced_bytes});
@@ -255,6 +356,7 @@ Stats Node::stats() {
     stats.replicas = leader->report();
   }
   if (service_) service_->describe(stats);
+  if (readers_) readers_->describe(stats);
   stats_.describe(stats);
   return stats;
 }

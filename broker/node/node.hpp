@@ -1,5 +1,6 @@
 #pragma once
 
+#include "broker/node/reader_service.hpp"
 #include "broker/node/service.hpp"
 #include "broker/node/stats_collector.hpp"
 #include "broker/node/task_scheduler.hpp"
@@ -32,7 +33,7 @@ class Node : private replication::StateMachine {
   void on_heard(ConnectionId connection);
   void on_closed(ConnectionId connection);
 
-  void on_peer(BrokerId from, const wire::PeerMessage& message) { replica_.on(from, message); }
+  void on_peer(BrokerId from, const wire::PeerMessage& message);
   void on_bulk_heard(BrokerId peer) { replica_.on_bulk_heard(peer); }
   void on_peer_connected(BrokerId peer, wire::Offer offer) {
     brokers_.on_connected(peer, std::move(offer));
@@ -61,6 +62,7 @@ class Node : private replication::StateMachine {
   std::optional<Epoch> led_epoch();
   bool can_serve();
   bool follows_leader() const { return replica_.followed().has_value(); }
+  bool has_readers() const { return told_status_.has_readers; }
   bool has_full_history() const { return replica_.has_full_history(); }
 
   /// The one in force, which may not be committed yet.
@@ -69,8 +71,22 @@ class Node : private replication::StateMachine {
   const storage::Log& log() const { return log_; }
 
  private:
-  /// Null if none. A service that has lost its leadership ends here, before it can use it.
-  Service* service();
+  /// A client that has said hello since the last flush, or waits to learn who serves.
+  struct Greeting {
+    wire::Hello hello;
+    SharedRights rights;
+    bool is_reader;
+  };
+
+  /// Null if none. A service that has lost its role ends here, before it can use it.
+  ClientService* service();
+  bool can_serve_readers();
+  void begin_service();
+  void end(auto& service);
+  bool is_of_this_cluster(ConnectionId connection, ClusterId cluster);
+  void greet(ConnectionId connection, Greeting greeting);
+  void tell_leader_of_readers();
+  void tell_warm_connections();
   storage::Checkpoint snapshot() const override { return state_.snapshot(); }
   Result<> restore(const storage::Checkpoint& checkpoint) override;
   const std::optional<wire::Configuration>& configuration() const override {
@@ -98,11 +114,20 @@ class Node : private replication::StateMachine {
   wire::Health health_;
   Instant disk_idle_at_{};
   Instant task_idle_at_{};
+  delivery::RelayBuffer relays_{state_, config_.limits};
   std::optional<Service> service_;
+  std::optional<ReaderService> readers_;  // Never together with `service_`.
+  Instant next_slice_{};
 
-  /// Clients that wait to learn who serves, which saves them polling through an election.
-  /// The shell limits the number of connections.
-  std::map<ConnectionId, std::pair<wire::Hello, SharedRights>> waiting_clients_;
+  Random random_{config_.replication.seed + 1};
+  std::uint64_t relayed_bytes_ = 0;  // From the leader's last `Relayed`.
+  wire::ReaderStatus told_status_{};
+  bool owes_status_ = false;
+
+  // The shell limits the number of connections.
+  std::map<ConnectionId, Greeting> waiting_clients_;  // Waiting saves them polling in an election.
+  std::map<ConnectionId, Epoch> warm_;  // With the last epoch that each was told this broker leads.
+  Epoch warm_told_{};
 };
 
 }  // namespace tanist::node

@@ -35,6 +35,9 @@ class Proposer {
   /// A reply that was made from the pending metadata may be undone by the next leader. So none
   /// leaves before all that was proposed so far is committed (P1, P2, P4).
   void reply_on_commit(Session& session, wire::Reply reply, std::size_t cost = 0);
+
+  /// For a reply that rests on no later entry than `index`. It overtakes no other to that client.
+  void reply_after(Index index, Session& session, wire::Reply reply, std::size_t cost);
   void flush();
 
  private:

@@ -21,6 +21,7 @@ Result<> PublishService::publish(Session& session, const wire::Publish& request,
 
   // A publisher learns its role before the acks that follow from it.
   claims_.announce_owners();
+  if (claim->terms.relays) return relays_.relay(session, *claim, request, conditions.now);
   auto command = topics::validate_batch(pending, limits_, *claim, request, conditions);
   TRY(command);
   std::optional<std::string> cause;

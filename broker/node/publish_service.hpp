@@ -1,6 +1,6 @@
 #pragma once
 
-#include "broker/node/claim_service.hpp"
+#include "broker/node/relay_service.hpp"
 #include "broker/node/retention_service.hpp"
 
 namespace tanist::node {
@@ -13,12 +13,13 @@ class PublishService {
   static constexpr std::size_t pool_bytes = 64_MiB;
 
   PublishService(const topics::Limits& limits, const topics::State& state, Proposer& proposer,
-                 ClaimService& claims, RetentionService& retention, Counts& counts,
-                 delivery::Replies& out)
+                 ClaimService& claims, RetentionService& retention, RelayService& relays,
+                 Counts& counts, delivery::Replies& out)
       : limits_(limits),
         proposer_(proposer),
         claims_(claims),
         retention_(retention),
+        relays_(relays),
         counts_(counts),
         out_(out),
         last_stamp_(state.timeline().last) {}
@@ -44,6 +45,7 @@ class PublishService {
   Proposer& proposer_;
   ClaimService& claims_;
   RetentionService& retention_;
+  RelayService& relays_;
   Counts& counts_;
   delivery::Replies& out_;
   wire::Timestamp last_stamp_;

@@ -35,9 +35,23 @@ wire::StatusReport QueryService::status() const {
     broker.endpoint = brokers.endpoint_of(broker.id);
     if (const wire::Offer* offer = brokers.offer_of(broker.id))
       broker.details->version = offer->version;
-    broker.details->subscriptions = broker.id == report.leader ? subscriptions.count() : 0;
+    const auto readers = brokers.readers().find(broker.id);
+    const bool has_said = readers != brokers.readers().end() && leader.is_up(broker.id);
+    broker.details->subscriptions = broker.id == report.leader ? subscriptions.count()
+                                    : has_said                 ? readers->second.subscriptions
+                                                               : 0;
   }
   return report;
+}
+
+/// The log lags behind a relayed topic.
+std::optional<wire::TopicsReport> QueryService::with_relays(
+    std::optional<wire::TopicsReport> page) const {
+  if (!page) return page;
+  for (wire::TopicReport& topic : page->topics) {
+    if (topic.relayed) topic.first = topic.end = relays.end_of(topic.topic);
+  }
+  return page;
 }
 
 std::optional<wire::DurablesReport> QueryService::durables(
@@ -102,9 +116,11 @@ bool QueryService::answer(const Session& session, wire::Query& query, Instant no
       Overloaded{
           [&](const wire::AskStatus&) { report(status()); },
           [&](const wire::AskOwners& ask) { report(report_owners(state, ask.topic)); },
-          [&](wire::AskTopics& ask) { report(report_topics(state, ask.after, defaults, filter)); },
+          [&](wire::AskTopics& ask) {
+            report(with_relays(report_topics(state, ask.after, defaults, filter)));
+          },
           [&](const wire::AskTopic& ask) {
-            report(wire::TopicsReport{{report_topic(state, ask.topic, defaults)}});
+            report(with_relays(wire::TopicsReport{{report_topic(state, ask.topic, defaults)}}));
           },
           [&](wire::AskDurables& ask) { report(durables(ask.after, filter)); },
           [&](wire::AskGroups& ask) { report(groups(ask.after, filter)); },

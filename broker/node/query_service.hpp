@@ -17,6 +17,7 @@ struct QueryService {
   const BrokerDirectory& brokers;
   replication::Leader& leader;
   const delivery::Subscriptions& subscriptions;
+  const delivery::RelayBuffer& relays;
   Surveys& surveys;
   BackupService& backups;
   delivery::Replies& out;
@@ -27,6 +28,7 @@ struct QueryService {
   bool answer(const Session& session, wire::Query& query, Instant now);
 
   wire::StatusReport status() const;
+  std::optional<wire::TopicsReport> with_relays(std::optional<wire::TopicsReport> page) const;
   std::optional<wire::DurablesReport> durables(std::string& after,
                                                const topics::ListingFilter& filter) const;
   std::optional<wire::GroupsReport> groups(std::string& after,

@@ -7,6 +7,7 @@ namespace {
 
 /// An answer can be large, so few are made at a time, and one client has few waiting.
 constexpr int queries_per_flush = 16;
+constexpr int reads_per_flush = 256;
 constexpr std::size_t max_waiting_queries = 256;
 
 /// A name waits at a fixed cost, so it must be small.
@@ -38,6 +39,13 @@ Result<std::size_t> waiting_cost(const wire::Question& question) {
 
 }  // namespace
 
+template <class Request>
+ReadIndexQueue::Waiting<Request> ReadIndexQueue::waiting(Session& session, Request request,
+                                                         std::size_t cost) {
+  session.unanswered_bytes += cost;
+  return {std::move(request), cost, *session.connection, handlers_.request_round()};
+}
+
 Result<> ReadIndexQueue::admit(Session& session, const wire::Subscribe& request) {
   TRY(check_pattern(request.interest.pattern));
   if (!request.interest.durable.empty()) TRY(check_name("durable", request.interest.durable));
@@ -48,7 +56,7 @@ Result<> ReadIndexQueue::admit(Session& session, const wire::Subscribe& request)
     for (const wire::TopicPosition& position : *request.positions)
       cost += sizeof position + position.topic.size();
   }
-  queue(session, {request, cost});
+  reads_.push_back(waiting<Read>(session, request, cost));
   return {};
 }
 
@@ -64,59 +72,78 @@ Result<> ReadIndexQueue::admit(Session& session, const wire::Query& query) {
     return {};
   }
   ++session.waiting_queries;
-  queue(session, {query, *cost});
+  queries_.push_back(waiting(session, query, *cost));
   return {};
 }
 
 void ReadIndexQueue::admit(Session& session, const wire::Unsubscribe& request) {
-  queue(session, {request, wire::cost_of({})});
+  reads_.push_back(waiting<Read>(session, request, wire::cost_of({})));
 }
 
-void ReadIndexQueue::queue(Session& session, Read read) {
-  session.unanswered_bytes += read.cost;
-  read.round = leader_.request_read_index();
-  read.connection = *session.connection;
-  reads_.push_back(std::move(read));
+bool ReadIndexQueue::flush() {
+  if (reads_.empty() && queries_.empty()) return false;
+  const Confirmed confirmed = handlers_.confirmed();
+  const bool has_reads = open_subscriptions(confirmed);
+  return answer_queries(confirmed) || has_reads;
 }
 
-void ReadIndexQueue::flush(Instant now) {
-  if (reads_.empty()) return;
-  const std::uint64_t confirmed = leader_.confirmed_round();
-  for (int queries = 0;
-       !reads_.empty() && reads_.front().round <= confirmed && queries < queries_per_flush;) {
-    Read read = std::move(reads_.front());
-    reads_.pop_front();
+bool ReadIndexQueue::open_subscriptions(Confirmed confirmed) {
+  const auto is_confirmed = [](const Waiting<Read>& read) { return read.commit.has_value(); };
+  for (auto next = std::ranges::partition_point(reads_, is_confirmed);
+       next != reads_.end() && next->round <= confirmed.round; ++next)
+    next->commit = confirmed.commit;
+
+  // The subscriber may come from a broker that has applied more, and even a leader can lag (F2).
+  const auto is_due = [this] {
+    return !reads_.empty() && reads_.front().commit && reads_.front().commit <= state_.applied();
+  };
+  for (int left = reads_per_flush; left > 0 && is_due(); --left, reads_.pop_front()) {
+    Waiting<Read>& read = reads_.front();
     Session* session = sessions_.find(read.connection);
     if (session == nullptr) continue;
-    if (auto* query = std::get_if<wire::Query>(&read.request)) {
-      ++queries;
-      if (!queries_.answer(*session, *query, now)) {
-        reads_.push_back(std::move(read));
-        continue;
-      }
-      --session->waiting_queries;
-    } else if (auto* request = std::get_if<wire::Subscribe>(&read.request)) {
+    session->unanswered_bytes -= read.cost;
+    if (auto* request = std::get_if<wire::Subscribe>(&read.request)) {
       subscribe(*session, std::move(*request), read.cost);
     } else {
       const HandleId handle = std::get<wire::Unsubscribe>(read.request).subscription;
       seeks_.cancel(*session, SeekQueue::Kind::subscription, handle);
       subscriptions_.unsubscribe(read.connection, handle);
     }
-    session->unanswered_bytes -= read.cost;
   }
+  return is_due();
+}
+
+bool ReadIndexQueue::answer_queries(Confirmed confirmed) {
+  const auto is_due = [&] {
+    return !queries_.empty() && queries_.front().round <= confirmed.round;
+  };
+  for (int left = queries_per_flush; left > 0 && is_due(); --left, queries_.pop_front()) {
+    Waiting<wire::Query>& query = queries_.front();
+    Session* session = sessions_.find(query.connection);
+    if (session == nullptr) continue;
+    if (handlers_.answer(*session, query.request)) {
+      --session->waiting_queries;
+      session->unanswered_bytes -= query.cost;
+    } else {
+      queries_.push_back(std::move(query));
+    }
+  }
+  return is_due();
 }
 
 void ReadIndexQueue::subscribe(Session& session, wire::Subscribe request, std::size_t cost) {
   const HandleId handle = request.subscription;
   history::Seek seek = session.rights->check_subscribe(request.interest.pattern)
-                           ? delivery::seek_for(queries_.state, request)
+                           ? delivery::seek_for(state_, request)
                            : history::Seek();
   seeks_.run(
       session, SeekQueue::Kind::subscription, handle, std::move(seek), cost,
-      [this, request = std::move(request)](const Session& asker, const history::Seek& found) {
+      [this, request = std::move(request)](const Session& asker, history::Seek& found) mutable {
         // Its rights may have changed meanwhile.
         const Result<> allowed = asker.rights->check_subscribe(request.interest.pattern);
-        if (allowed) return subscriptions_.subscribe(*asker.connection, asker.id, request, found);
+        if (allowed)
+          return subscriptions_.subscribe(*asker.connection, asker.id, std::move(request),
+                                          std::move(found));
         out_.push_back(
             {*asker.connection, wire::refusal_of(request.subscription, allowed.error())});
       });

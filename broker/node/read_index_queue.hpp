@@ -1,6 +1,6 @@
 #pragma once
 
-#include "broker/node/query_service.hpp"
+#include "broker/delivery/subscriptions.hpp"
 #include "broker/node/seek_queue.hpp"
 
 namespace tanist::node {
@@ -8,16 +8,28 @@ namespace tanist::node {
 /// Raft's ReadIndex. Subscriptions and queries change nothing in the log, so no commit shows that
 /// the leader still leads. Each waits here until a majority has answered a heartbeat that was sent
 /// after it came. Otherwise a deposed leader would answer from a stale state, and start a new
-/// subscriber before messages that it never asked for. Borrows all that it is given.
+/// subscriber before messages that it never asked for. A follower has its leader do
+/// the same for it (F2). Borrows all that it is given.
 class ReadIndexQueue {
  public:
-  ReadIndexQueue(replication::Leader& leader, Sessions& sessions,
-                 delivery::Subscriptions& subscriptions, QueryService& queries, SeekQueue& seeks,
-                 delivery::Replies& out)
-      : leader_(leader),
+  /// The requests of that round and earlier ones came when no more than `commit` was committed.
+  struct Confirmed {
+    std::uint64_t round;
+    Index commit;
+  };
+
+  struct Handlers {
+    std::function<std::uint64_t()> request_round;
+    std::function<Confirmed()> confirmed;
+    std::function<bool(const Session&, wire::Query&)> answer{};  // As `QueryService::answer`.
+  };
+
+  ReadIndexQueue(Handlers handlers, const topics::State& state, Sessions& sessions,
+                 delivery::Subscriptions& subscriptions, SeekQueue& seeks, delivery::Replies& out)
+      : handlers_(std::move(handlers)),
+        state_(state),
         sessions_(sessions),
         subscriptions_(subscriptions),
-        queries_(queries),
         seeks_(seeks),
         out_(out) {}
 
@@ -28,26 +40,36 @@ class ReadIndexQueue {
   /// It waits too, so that it cannot overtake the subscription that it ends.
   void admit(Session& session, const wire::Unsubscribe& request);
 
-  void flush(Instant now);
+  /// Returns whether it has left some that could go on now.
+  bool flush();
 
  private:
-  struct Read {
-    std::variant<wire::Subscribe, wire::Unsubscribe, wire::Query> request;
+  template <class Request>
+  struct Waiting {
+    Request request;
     std::size_t cost;
-    std::uint64_t round = 0;
-    ConnectionId connection{};
+    ConnectionId connection;
+    std::uint64_t round;
+    std::optional<Index> commit{};  // Once its round is confirmed.
   };
+  using Read = std::variant<wire::Subscribe, wire::Unsubscribe>;
 
-  void queue(Session& session, Read read);
+  template <class Request>
+  Waiting<Request> waiting(Session& session, Request request, std::size_t cost);
+  bool open_subscriptions(Confirmed confirmed);
+  bool answer_queries(Confirmed confirmed);
   void subscribe(Session& session, wire::Subscribe request, std::size_t cost);
 
-  replication::Leader& leader_;
+  Handlers handlers_;
+  const topics::State& state_;
   Sessions& sessions_;
   delivery::Subscriptions& subscriptions_;
-  QueryService& queries_;
   SeekQueue& seeks_;
   delivery::Replies& out_;
-  std::deque<Read> reads_;  // Bounded through each session's `unanswered_bytes`.
+
+  // Both are bounded through each session's `unanswered_bytes`.
+  std::deque<Waiting<Read>> reads_;
+  std::deque<Waiting<wire::Query>> queries_;
 };
 
 }  // namespace tanist::node

@@ -6,7 +6,7 @@
 namespace tanist::node {
 namespace {
 
-/// A plan looks at every topic, so with very many it is made less often.
+/// With very many topics to look at, a round or a cut comes less often.
 constexpr Duration retention_interval = 100ms;
 constexpr Duration retention_interval_per_topic = 20us;
 constexpr Duration urgent_interval_per_topic = 4us;
@@ -25,6 +25,7 @@ Result<> RetentionService::set_retention(const Rights& rights,
       topics::validate_retention(proposer_.pending(), limits_, request, proposer_.level());
   TRY(command);
   proposer_.propose(*command);
+  if (!has_wildcard(request.topic)) schedule_.review_by(request.topic, round_at_);
   return {};
 }
 
@@ -33,6 +34,7 @@ Result<> RetentionService::delete_topic(const Rights& rights, const wire::AskDel
   TRY(check_topic_name(request.topic));
   if (proposer_.pending().topics().contains(request.topic) &&
       proposer_.pending().generation_of(request.topic) == request.generation) {
+    relay_offsets_.release(request.topic);  // So that subscribers are told where it ended.
     proposer_.propose(topics::DeleteTopic{request.topic});
   }
   return {};
@@ -123,23 +125,55 @@ bool RetentionService::is_over_budget() const {
 void RetentionService::trim_if_due(Instant now, const topics::Ages& ages,
                                    wire::Timestamp wall_time) {
   if (!proposer_.is_applied(last_trim_)) return;  // The state would call for the same trims again.
-  const auto count = static_cast<std::int64_t>(state_.histories().size());
-  const Duration interval =
-      is_waiting_ || is_over_budget()
-          ? count * urgent_interval_per_topic
-          : std::max(retention_interval, count * retention_interval_per_topic);
-  if (planned_at_ && now - *planned_at_ < interval) return;
-  planned_at_ = now;
+  const std::pair limits{proposer_.pending().limits_version(), state_.level()};
+  if (std::exchange(swept_for_, limits) != limits) schedule_.review_all();
+  if (!is_in_round_ && (is_waiting_ || now >= next_round_)) {
+    is_in_round_ = true;
+    is_waiting_ = false;
+    round_at_ = next_round_ = now;
+  }
+  if (is_over_budget() && now >= next_cut_) cut_for_room(now, ages, wall_time);
+  if (is_in_round_ && proposer_.is_applied(last_trim_)) review_slice(now, ages, wall_time);
+  is_refusing_ = is_refusing_ && room_.promised.bytes > room_.budget.bytes / 8 * 7;
+}
 
+void RetentionService::review_slice(Instant now, const topics::Ages& ages,
+                                    wire::Timestamp wall_time) {
+  const std::vector<std::string> topics = schedule_.take(round_at_, limits_.slice_topics);
+  const history::TrimPlan plan = planner_.plan_limits(topics, ages, wall_time);
+  for (std::size_t at = 0; at < topics.size(); ++at)
+    schedule_.on_reviewed(topics[at], plan.reviews[at], now + 1us);  // Not in this round.
+  propose(plan.trims);
+  is_waiting_ = is_waiting_ || plan.is_waiting;
+  is_in_round_ = schedule_.has_due(round_at_);
+  next_round_ += std::ssize(topics) * retention_interval_per_topic;
+  if (!is_in_round_) next_round_ = std::max(next_round_, round_at_ + retention_interval);
+
+  // Until the round is over, the reviews may lack what has been promised since the last.
+  const topics::Usage reviewed = schedule_.promised();
+  const topics::Usage least = is_in_round_ ? room_.promised : topics::Usage{};
+  const topics::Usage all{state_.disk_bytes(state_.usage()), state_.usage().batches};
+  const topics::Usage promised{std::max(reviewed.bytes, least.bytes),
+                               std::max(reviewed.batches, least.batches)};
+  room_ = {plan.room.budget, promised, all.beyond(promised), schedule_.yielding_topics()};
+}
+
+void RetentionService::cut_for_room(Instant now, const topics::Ages& ages,
+                                    wire::Timestamp wall_time) {
+  next_cut_ = now + std::ssize(state_.histories()) * urgent_interval_per_topic;
   const history::TrimPlan plan = planner_.plan(ages, wall_time);
   room_ = plan.room;
-  is_waiting_ = plan.is_waiting;
-  is_refusing_ = is_refusing_ && room_.promised.bytes > room_.budget.bytes / 8 * 7;
+  is_waiting_ = is_waiting_ || plan.is_waiting;
   note_cuts(now, plan.trims);
+  propose(plan.trims);
+  for (const topics::Trim& trim : plan.trims) schedule_.review_by(trim.topic, now);
+}
+
+void RetentionService::propose(const std::vector<topics::Trim>& trims) {
   topics::TrimTopics command;
-  for (const topics::Trim& trim : plan.trims) {
+  for (const topics::Trim& trim : trims) {
     command.trims.push_back(trim);
-    if (command.trims.size() < trims_per_entry && &trim != &plan.trims.back()) continue;
+    if (command.trims.size() < trims_per_entry && &trim != &trims.back()) continue;
     proposer_.propose(std::exchange(command, {}));
     last_trim_ = proposer_.last_index();
   }

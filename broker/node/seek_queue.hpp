@@ -12,7 +12,7 @@ namespace tanist::node {
 /// take turns (P7). Borrows all that it is given.
 class SeekQueue {
  public:
-  using Then = std::function<void(Session&, const history::Seek&)>;
+  using Then = std::function<void(Session&, history::Seek&)>;
 
   SeekQueue(history::Store& store, Sessions& sessions, const WallTime& wall_time)
       : store_(store), sessions_(sessions), wall_time_(wall_time) {}

@@ -1,6 +1,5 @@
 #include "broker/node/service.hpp"
 
-#include "broker/topics/reports.hpp"
 #include "coordination/base/overloaded.hpp"
 
 namespace tanist::node {
@@ -11,20 +10,11 @@ constexpr Duration review_interval = 10ms;
 /// What a claim or a question costs while it waits for a seek. Its names have been checked.
 constexpr std::size_t waiting_seek_bytes = 2_KiB;
 
-/// A full window, the largest batch on top of it, and room for claims and subscriptions. A client
-/// that sends more has ignored its window.
-std::size_t max_unanswered_bytes(const topics::Limits& limits) {
-  return 2 * wire::max_window_bytes + limits.max_message_bytes +
-         2 * wire::cost_of({}) * (limits.max_claims + limits.max_subscriptions) +
-         (sizeof(wire::TopicPosition) + max_name_bytes) *
-             (limits.max_topics + limits.max_subscriptions);
-}
-
 }  // namespace
 
 Service::Service(const Config& config, const Clocks& clocks, history::Store& store,
-                 replication::Leader& leader, const BrokerDirectory& brokers, Counts& counts,
-                 Effects& out)
+                 delivery::RelayBuffer& relay_buffer, replication::Leader& leader,
+                 const BrokerDirectory& brokers, Counts& counts, Effects& out)
     : limits_(config.limits),
       clocks_(clocks),
       store_(store),
@@ -32,11 +22,15 @@ Service::Service(const Config& config, const Clocks& clocks, history::Store& sto
       epoch_(leader.epoch()),
       out_(out),
       proposer_(leader, state_, sessions_, out.replies),
-      claims_(limits_, proposer_, sessions_),
+      relay_offsets_(limits_, proposer_),
+      claims_(limits_, proposer_, sessions_, relay_offsets_),
       session_service_(limits_, clocks.now, sessions_, proposer_, claims_, out,
                        std::bind_front(&Service::on_disconnect, this)),
-      retention_(config, store, proposer_, counts, out.warnings),
-      publishes_(limits_, state_, proposer_, claims_, retention_, counts, out.replies),
+      retention_(config, store, proposer_, relay_offsets_, counts, out.warnings),
+      followers_(leader, brokers, relay_buffer, clocks.now, out.for_readers),
+      relays_{limits_,        state_,       proposer_,  claims_,
+              relay_offsets_, relay_buffer, followers_, counts},
+      publishes_(limits_, state_, proposer_, claims_, retention_, relays_, counts, out.replies),
       durables_(limits_, state_, proposer_, claims_),
       groups_(limits_, proposer_, claims_),
       jobs_({.store = store,
@@ -51,34 +45,38 @@ Service::Service(const Config& config, const Clocks& clocks, history::Store& sto
                                                    conditions());
                  }},
             proposer_, claims_, sessions_),
-      seeks_(store, sessions_, clocks.wall_time),
       membership_(config.replication.self, leader, brokers, proposer_),
-      subscriptions_(store, limits_, counts.delivery, out.replies),
+      placements_(config.replication.self, leader, brokers),
+      reading_({limits_, clocks, store, relay_buffer, counts, out}, sessions_,
+               {[&leader] { return leader.request_read_index(); },
+                [&leader] {
+                  return ReadIndexQueue::Confirmed{leader.confirmed_round(), leader.commit()};
+                },
+                [this](const Session& session, wire::Query& query) {
+                  return queries_.answer(session, query, clocks_.now);
+                }}),
       surveys_(state_, sessions_, out.replies),
       backups_(config.cluster, store, counts.backups),
-      queries_{config,   state_,         brokers,
-               leader,   subscriptions_, surveys_,
-               backups_, out.replies,    std::bind_front(&Service::backlog_sources, this)},
-      reads_(leader, sessions_, subscriptions_, queries_, seeks_, out.replies),
-      requests_(proposer_.pending(), limits_, sessions_, out.replies) {
-  for (const auto& [key, claim] : state_.metadata().claims()) {
-    if (const std::string* topic = claim.terms.topic()) reranked_topics_.insert(*topic);
-  }
-}
-
-std::vector<ConnectionId> Service::connections() {
-  std::vector<ConnectionId> connections;
-  for (const auto& [id, session] : sessions_.all()) {
-    if (session.connection) connections.push_back(*session.connection);
-  }
-  return connections;
-}
+      queries_{config,
+               state_,
+               brokers,
+               leader,
+               reading_.subscriptions(),
+               relay_buffer,
+               surveys_,
+               backups_,
+               out.replies,
+               std::bind_front(&Service::backlog_sources, this)},
+      requests_(proposer_.pending(), limits_, sessions_, out.replies),
+      claim_reporter_(state_, limits_.slice_topics, clocks.now) {}
 
 void Service::admit(ConnectionId connection, const wire::Hello& hello, const SharedRights& rights,
                     const wire::Welcome& welcome) {
   Session* session = session_service_.admit(connection, hello);
   if (session == nullptr) return;
   out_.replies.push_back({connection, welcome});
+  // It may repeat its unanswered batches before its claims are answered.
+  if (proposer_.pending().count_claims_of(session->id) > 0) publishes_.grant_window(*session);
   on_rights(connection, rights);  // Its claims may date from other permissions.
   session_service_.hear(*session);
 }
@@ -86,11 +84,9 @@ void Service::admit(ConnectionId connection, const wire::Hello& hello, const Sha
 void Service::on_rights(ConnectionId connection, const SharedRights& rights) {
   Session* session = sessions_.find(connection);
   if (session == nullptr || session->rights == rights) return;
-  session->rights = rights ? rights : std::make_shared<Rights>(Rights{session->rights->name});
+  session->replace_rights(rights);
   claims_.enforce_rights(*session);
-  subscriptions_.enforce_rights(connection, [&](const std::string& pattern) {
-    return session->rights->check_subscribe(pattern);
-  });
+  reading_.enforce_rights(*session);
   if (!rights) session_service_.hang_up_on_commit(connection);
 }
 
@@ -109,27 +105,19 @@ void Service::on_request(ConnectionId connection, const wire::Request& request) 
 }
 
 Result<> Service::route(Session& session, const wire::Request& request) {
-  const ConnectionId connection = *session.connection;
-  if (session.unanswered_bytes > max_unanswered_bytes(limits_)) {
-    return fail(Errc::refused, "too many requests are unanswered");
-  }
+  if (auto handled = reading_.handle(session, request)) return *handled;
   Result<> outcome;
   std::visit(
       Overloaded{
-          [&](const wire::Ping& ping) {
-            subscriptions_.on_received(connection, ping.received_bytes);
-          },
           [&](const wire::Claim& asked) { claim(session, asked); },
           [&](const wire::Publish& publish) {
             outcome = publishes_.publish(session, publish, conditions());
           },
           [&](const wire::Release& release) {
-            seeks_.cancel(session, SeekQueue::Kind::claim, release.publisher);
+            reading_.seeks().cancel(session, SeekQueue::Kind::claim, release.publisher);
             claims_.release(session, release);
           },
-          [&](const wire::Credit& credit) { subscriptions_.on_credit(connection, credit); },
-          [&](const wire::Subscribe& subscribe) { outcome = reads_.admit(session, subscribe); },
-          [&](const wire::Unsubscribe& unsubscribe) { reads_.admit(session, unsubscribe); },
+          [&](const wire::AskPlacement& ask) { outcome = place(session, ask); },
           [&](const wire::Acknowledge& acknowledge) {
             durables_.acknowledge(session, acknowledge);
           },
@@ -146,6 +134,15 @@ Result<> Service::route(Session& session, const wire::Request& request) {
       },
       request);
   return outcome;
+}
+
+Result<> Service::place(const Session& session, const wire::AskPlacement& request) {
+  const Result<wire::Placement> placed =
+      placements_.place(request, reading_.subscriptions().count(), clocks_.now);
+  out_.replies.push_back({*session.connection, placed
+                                                   ? wire::Reply(*placed)
+                                                   : wire::refusal_of(HandleId{}, placed.error())});
+  return placed ? Result<>() : placed.error();
 }
 
 void Service::answer(Session& session, HandleId query, const Result<>& done) {
@@ -177,11 +174,12 @@ Result<> Service::route(Session& session, const wire::Query& query) {
             return answer(durables_.release(rights, ask.name));
           },
           [&](const wire::AskSeekDurable& ask) {
-            seeks_.run(session, SeekQueue::Kind::query, query.query,
-                       durables_.seek_for(rights, ask), waiting_seek_bytes,
-                       [this, ask, id = query.query](Session& asker, const history::Seek& found) {
-                         this->answer(asker, id, durables_.seek(*asker.rights, ask, found));
-                       });
+            reading_.seeks().run(
+                session, SeekQueue::Kind::query, query.query, durables_.seek_for(rights, ask),
+                waiting_seek_bytes,
+                [this, ask, id = query.query](Session& asker, const history::Seek& found) {
+                  this->answer(asker, id, durables_.seek(*asker.rights, ask, found));
+                });
             return Result<>();
           },
           [&](const wire::AskSetGroup& ask) { return answer(groups_.change(rights, ask)); },
@@ -194,25 +192,28 @@ Result<> Service::route(Session& session, const wire::Query& query) {
           [&](const wire::AskUpgrade& ask) { return answer(membership_.change(rights, ask)); },
           [&](const wire::AskAddBroker& ask) { return answer(membership_.change(rights, ask)); },
           [&](const wire::AskRemoveBroker& ask) { return answer(membership_.change(rights, ask)); },
-          [&](const auto&) { return reads_.admit(session, query); },
+          [&](const auto&) { return reading_.reads().admit(session, query); },
       },
       query.question);
 }
 
 void Service::claim(Session& session, const wire::Claim& request) {
   if (session.window_bytes == 0) publishes_.grant_window(session);
-  seeks_.run(session, SeekQueue::Kind::claim, request.publisher,
-             durables_.seek_for(*session.rights, request), waiting_seek_bytes,
-             [this, request](Session& asker, const history::Seek& found) {
-               claims_.claim(asker, request, [&](const topics::Terms& terms) {
-                 return prepare(*asker.rights, terms, request, found);
-               });
-               jobs_.on_claim(asker, request);
-             });
+  reading_.seeks().run(session, SeekQueue::Kind::claim, request.publisher,
+                       durables_.seek_for(*session.rights, request), waiting_seek_bytes,
+                       [this, request](Session& asker, const history::Seek& found) {
+                         claims_.claim(asker, request, [&](const topics::Terms& terms) {
+                           return prepare(*asker.rights, terms, request, found);
+                         });
+                         jobs_.on_claim(asker, request);
+                         if (request.terms.relays())
+                           groups_.refuse_workers_if_relayed(request.terms.topic);
+                       });
 }
 
 Result<> Service::prepare(const Rights& rights, const topics::Terms& terms,
                           const wire::Claim& request, const history::Seek& seek) {
+  if (terms.relays) return relays_.prepare(*terms.topic());
   if (const topics::DurableId* id = terms.durable())
     return durables_.prepare(rights, *id, request, seek);
   const topics::GroupId* id = terms.group();
@@ -235,9 +236,8 @@ void Service::on_closed(ConnectionId connection) {
 
 void Service::on_disconnect(const Session& session) {
   if (session.connection) {
-    subscriptions_.drop(*session.connection);
+    reading_.drop(*session.connection);
     backups_.drop(*session.connection);
-    seeks_.drop(*session.connection);
   }
   jobs_.on_disconnect(session);
   requests_.cancel_all(session.id);
@@ -255,63 +255,44 @@ void Service::tick() {
   claims_.tick(clocks_.now);
   jobs_.tick();
   backups_.tick(clocks_.now);
-  subscriptions_.measure_lag();
+  reading_.subscriptions().measure_lag();
   lags_.tick(clocks_.now, backlog_sources());
 }
 
 void Service::on_applied(const topics::Change& change) {
-  if (change.kind != topics::Change::Kind::none) subscriptions_.on_change(change.target);
+  if (change.kind != topics::Change::Kind::none) reading_.subscriptions().on_change(change.target);
+  if (change.kind == topics::Change::Kind::messages)
+    retention_.on_change(std::get<std::string>(change.target), clocks_.now);
   jobs_.on_applied(change);
-  if (const std::string* topic = change.reranked_topic()) reranked_topics_.insert(*topic);
+  if (const std::string* topic = change.reranked_topic()) claim_reporter_.on_reranked(*topic);
 }
 
-void Service::flush() {
+bool Service::flush(bool may_take_slice) {
   claims_.announce_owners();
   proposer_.flush();
   session_service_.flush();  // After the replies that a dismissed client is owed.
-  reads_.flush(clocks_.now);
-  seeks_.flush();
+  const bool is_opening = reading_.open(may_take_slice);
   jobs_.flush();
   requests_.flush();
   surveys_.flush(clocks_.now);
-  subscriptions_.pump();  // After the reads, so that a new subscription need not wait.
-  if (const std::size_t losses = subscriptions_.take_losses(); losses > 0) {
-    out_.warnings.push_back(fmt::format(
-        "{} range(s) of messages are damaged on every broker; subscribers see a gap", losses));
+  const bool is_delivering = reading_.deliver();  // After `open`, so that a new one need not wait.
+  followers_.flush();
+  if (may_take_slice) {
+    durables_.go_on_positioning();
+    retention_.trim_if_due(clocks_.now, clocks_.ages, wire::timestamp_of(clocks_.wall_time));
   }
-  retention_.trim_if_due(clocks_.now, clocks_.ages, wire::timestamp_of(clocks_.wall_time));
-  report_claims();
-}
-
-void Service::report_claims() {
-  if (reported_claims_ && reranked_topics_.empty()) return;
-  ClaimsUpdate update{.complete = !std::exchange(reported_claims_, true)};
-  for (const std::string& topic : std::exchange(reranked_topics_, {})) {
-    std::vector<wire::ClaimReport> claims = report_owners(state_, topic).claims;
-    std::erase_if(claims, [](const wire::ClaimReport& claim) { return !claim.live; });
-    update.topics.emplace(topic, std::move(claims));
-  }
-  out_.claims = std::move(update);
+  out_.claims = claim_reporter_.take(clocks_.now, may_take_slice);
+  return is_opening || is_delivering || durables_.is_positioning() || retention_.has_work() ||
+         claim_reporter_.has_work(clocks_.now);
 }
 
 void Service::describe(Stats& stats) {
-  stats.clients = sessions_.count_connected();
-  stats.subscriptions = subscriptions_.count();
-  stats.lag = subscriptions_.lag();
+  reading_.describe(stats);
   stats.durables = lags_.lags();
   stats.groups = lags_.groups();
   stats.history.promised_bytes = retention_.room().promised.bytes;
-  if (const Session* slowest = sessions_.find(stats.lag.connection))
-    stats.slowest_client = slowest->identity.name;
-}
-
-std::vector<Pool> Service::pools_of(const Service* service) {
-  const bool serves = service != nullptr;
-  return {
-      {"publish", serves ? service->proposer_.unanswered_bytes() : 0, PublishService::pool_bytes},
-      {"delivery", serves ? service->subscriptions_.in_transit_bytes() : 0,
-       delivery::Subscriptions::pool_bytes},
-      {"requests", serves ? service->requests_.held_bytes() : 0, RequestRouter::pool_bytes}};
+  stats.pool_named("publish").bytes = proposer_.unanswered_bytes();
+  stats.pool_named("requests").bytes = requests_.held_bytes();
 }
 
 }  // namespace tanist::node

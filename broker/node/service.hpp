@@ -1,58 +1,42 @@
 #pragma once
 
-#include "broker/node/claim_service.hpp"
+#include "broker/node/claim_reporter.hpp"
 #include "broker/node/durable_service.hpp"
 #include "broker/node/group_service.hpp"
 #include "broker/node/job_service.hpp"
 #include "broker/node/lag_monitor.hpp"
 #include "broker/node/membership_service.hpp"
+#include "broker/node/placement.hpp"
 #include "broker/node/publish_service.hpp"
-#include "broker/node/read_index_queue.hpp"
+#include "broker/node/query_service.hpp"
 #include "broker/node/request_router.hpp"
-#include "broker/node/retention_service.hpp"
 #include "broker/node/session_service.hpp"
+#include "broker/node/subscription_service.hpp"
 
 namespace tanist::node {
 
-struct Clocks {
-  Instant now{};  // It counts a stall of the process as one short step.
-  WallTime wall_time;
-  topics::Ages ages;
-};
-
 /// All that a leader does for clients: it owns the services, and routes each request to one. It
 /// begins when the leader has applied its whole log, and ends when that stops taking proposals.
-/// Clients then say everything again to the next one. Borrows all that it is given.
-class Service {
+/// Borrows all that it is given.
+class Service final : public ClientService {
  public:
   Service(const Config& config, const Clocks& clocks, history::Store& store,
-          replication::Leader& leader, const BrokerDirectory& brokers, Counts& counts,
-          Effects& out);
-  Service(const Service&) = delete;
-  Service& operator=(const Service&) = delete;
+          delivery::RelayBuffer& relay_buffer, replication::Leader& leader,
+          const BrokerDirectory& brokers, Counts& counts, Effects& out);
 
   Epoch epoch() const { return epoch_; }
-  std::vector<ConnectionId> connections();
-  bool serves(ConnectionId connection) { return sessions_.find(connection) != nullptr; }
 
   void admit(ConnectionId connection, const wire::Hello& hello, const SharedRights& rights,
-             const wire::Welcome& welcome);
-
-  /// Ends what the new rights do not allow, and tells the client why. Null allows nothing, and ends
-  /// the connection too.
-  void on_rights(ConnectionId connection, const SharedRights& rights);
-  void on_request(ConnectionId connection, const wire::Request& request);
-  void on_heard(ConnectionId connection);
-  void on_closed(ConnectionId connection);
-  void on_applied(const topics::Change& change);
-  void tick();
-  void flush();
-
-  /// Fills in what only a leader that serves has.
-  void describe(Stats& stats);
-
-  /// They are empty without a service.
-  static std::vector<Pool> pools_of(const Service* service);
+             const wire::Welcome& welcome) override;
+  void on_rights(ConnectionId connection, const SharedRights& rights) override;
+  void on_request(ConnectionId connection, const wire::Request& request) override;
+  void on_heard(ConnectionId connection) override;
+  void on_closed(ConnectionId connection) override;
+  void on_applied(const topics::Change& change) override;
+  void on_relayed(const std::string& topic) override { reading_.subscriptions().on_change(topic); }
+  void tick() override;
+  bool flush(bool may_take_slice) override;
+  void describe(Stats& stats) override;
 
  private:
   Result<> route(Session& session, const wire::Request& request);
@@ -64,7 +48,7 @@ class Service {
   topics::LeaderConditions conditions() const { return {clocks_.wall_time, leader_.has_room()}; }
   history::BacklogCount::Sources backlog_sources() const;
   void on_disconnect(const Session& session);
-  void report_claims();
+  Result<> place(const Session& session, const wire::AskPlacement& request);
 
   const topics::Limits& limits_;
   const Clocks& clocks_;
@@ -74,27 +58,26 @@ class Service {
   Epoch epoch_;  // A copy, since it is asked for after the leader has gone.
   Effects& out_;
 
-  Sessions sessions_;
   Proposer proposer_;
+  RelayOffsets relay_offsets_;
   ClaimService claims_;
   SessionService session_service_;
   RetentionService retention_;
+  FollowerFeeds followers_;
+  RelayService relays_;
   PublishService publishes_;
   DurableService durables_;
   GroupService groups_;
   JobService jobs_;
   LagMonitor lags_;
-  SeekQueue seeks_;
   MembershipService membership_;
-  delivery::Subscriptions subscriptions_;
+  PlacementService placements_;
+  SubscriptionService reading_;
   Surveys surveys_;
   BackupService backups_;
   QueryService queries_;
-  ReadIndexQueue reads_;
   RequestRouter requests_;
-
-  std::set<std::string> reranked_topics_;  // Their znodes are out of date.
-  bool reported_claims_ = false;
+  ClaimReporter claim_reporter_;
   Instant next_review_{};
 };
 

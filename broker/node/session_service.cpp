@@ -3,14 +3,6 @@
 #include "coordination/base/text.hpp"
 
 namespace tanist::node {
-namespace {
-
-Result<> check_identity(const wire::Identity& identity) {
-  TRY(check_name("client", identity.name));
-  return check_name("host", identity.host);
-}
-
-}  // namespace
 
 SessionService::SessionService(const topics::Limits& limits, const Instant& now, Sessions& sessions,
                                const Proposer& proposer, ClaimService& claims, Effects& out,

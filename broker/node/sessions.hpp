@@ -4,11 +4,12 @@
 #include <optional>
 
 #include "broker/node/rights.hpp"
+#include "coordination/base/names.hpp"
 #include "coordination/wire/queries.hpp"
 
 namespace tanist::node {
 
-/// What the leader knows of one client. None of it is replicated.
+/// What a broker knows of one client. None of it is replicated.
 struct Session {
   SessionId id;
   Instant heard_at;
@@ -19,10 +20,21 @@ struct Session {
   Duration next_review{};  // Silence shorter than this changes none of its claims.
   bool lapsed = false;     // Some claim of it is suspended, and revives when it is heard.
   std::size_t unanswered_bytes = 0;
+  std::size_t held_replies = 0;
   std::size_t waiting_queries = 0;
   std::size_t window_bytes = 0;  // The last `PublishWindow` sent on this connection.
   bool has_spoken = false;       // After its welcome on this connection.
+
+  /// Null allows nothing, and keeps the key's name for the refusals.
+  void replace_rights(const SharedRights& next) {
+    rights = next ? next : std::make_shared<Rights>(Rights{rights->name});
+  }
 };
+
+inline Result<> check_identity(const wire::Identity& identity) {
+  TRY(check_name("client", identity.name));
+  return check_name("host", identity.host);
+}
 
 /// Sessions by id and by connection.
 class Sessions {
@@ -53,6 +65,7 @@ class Sessions {
     if (session.connection) by_connection_.erase(*session.connection);
     session.connection.reset();
     session.unanswered_bytes = 0;
+    session.held_replies = 0;
     session.waiting_queries = 0;
     session.window_bytes = 0;
     session.has_spoken = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -56,8 +57,11 @@ struct Counts {
   std::uint64_t refused_for_holds = 0;     // These two are part of
   std::uint64_t refused_for_promises = 0;  // `PublishStatus::no_room`.
   std::uint64_t cut_messages = 0;          // For want of room, although their limits allowed them.
-  delivery::Counts delivery{};
+  std::uint64_t relayed_messages = 0;
+  std::uint64_t relayed_bytes = 0;
   BackupCounts backups{};
+
+  delivery::Counts delivery{};  // By whichever broker serves the subscription.
 };
 
 struct Elected {
@@ -142,14 +146,19 @@ struct Stats {
   HistoryStats history;
   std::vector<Pool> pools;
 
-  // Only a leader has these.
-  std::vector<wire::BrokerReport> replicas;
+  // Of the clients that it serves, which on a follower are its readers.
   std::size_t clients = 0;
+  std::size_t warm_connections = 0;
   std::size_t subscriptions = 0;
   delivery::Lag lag;
   std::string slowest_client;
+
+  // Only a leader has these.
+  std::vector<wire::BrokerReport> replicas;
   DurableLags durables;
   GroupStats groups;
+
+  Pool& pool_named(std::string_view name) { return *std::ranges::find(pools, name, &Pool::name); }
 };
 
 }  // namespace tanist::node

@@ -14,6 +14,7 @@ constexpr std::size_t max_listed_claims = 8;
 
 /// Under traffic a follower is never quite level with its leader.
 constexpr Duration allowed_delay = 2s;
+constexpr Duration allowed_delay_for_readers = 1s;
 
 void remember(std::deque<Event>& events, Event event) {
   if (events.size() == max_events) events.pop_front();
@@ -98,12 +99,16 @@ void StatsCollector::follow_progress() {
   if (std::min(state_.applied(), log_.synced()) < goal_->commit ||
       log_.catalog().position_at(state_.applied()).epoch != replica_.epoch())
     return;
-  current_at_ = std::exchange(goal_, std::nullopt)->set_at;
+  last_current_at_ = current_at_ = std::exchange(goal_, std::nullopt)->set_at;
   has_ever_caught_up_ = has_ever_caught_up_ || is_caught_up();
 }
 
 bool StatsCollector::is_caught_up() const {
   return current_at_ && now_ - *current_at_ < allowed_delay;
+}
+
+bool StatsCollector::is_current() const {
+  return last_current_at_ && now_ - *last_current_at_ < allowed_delay_for_readers;
 }
 
 std::vector<TopicSummary> StatsCollector::list_topics() const {

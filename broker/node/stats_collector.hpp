@@ -27,6 +27,9 @@ class StatsCollector {
   /// It has synced and applied all that its leader had committed a moment ago.
   bool is_caught_up() const;
 
+  /// The same for a shorter moment, which may have been under the last leader.
+  bool is_current() const;
+
   /// Fills in the counts, the events and the topics.
   void describe(Stats& stats) const;
 
@@ -55,8 +58,9 @@ class StatsCollector {
   std::optional<Instant> lost_at_;
 
   std::optional<Goal> goal_;
-  std::optional<Instant> current_at_;  // When the last goal that it reached was set.
-  bool has_ever_caught_up_ = false;    // Until then, entries are old news.
+  std::optional<Instant> current_at_;       // When the last goal that it reached was set.
+  std::optional<Instant> last_current_at_;  // The same, under any leader.
+  bool has_ever_caught_up_ = false;         // Until then, entries are old news.
 };
 
 }  // namespace tanist::node

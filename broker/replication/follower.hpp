@@ -32,6 +32,7 @@ class Follower {
   void on(BrokerId from, const wire::Probe& probe);
   void on(BrokerId from, const wire::Append& append);
   void on(BrokerId from, const wire::InstallSnapshot& part);
+  void on(BrokerId, const wire::Commit& commit) { learn_commit(commit.commit); }
 
   /// Sends one ack for everything that has happened since the last.
   void flush();

@@ -124,7 +124,9 @@ Index Leader::needed() const {
   return oldest;
 }
 
-const Progress* Leader::best_transferee(bool draws_lots) const {
+/// Lots decide among equals. A transferee that cannot lead hands back, and must not be chosen for
+/// ever.
+const Progress* Leader::best_transferee() const {
   const auto merit = [](const Progress& peer) {
     // A follower can be up, by its acks for entries, and yet be out of reach for TimeoutNow.
     return std::tuple(!peer.is_blocked(wire::Lane::control), is_fit(peer.health()),
@@ -134,7 +136,7 @@ const Progress* Leader::best_transferee(bool draws_lots) const {
   for (const auto& [id, follower] : followers_) {
     if (!follower.is_voter() || !follower.is_up() || follower.is_recovering()) continue;
     if (transferee == nullptr || merit(follower) > merit(*transferee) ||
-        (draws_lots && merit(follower) == merit(*transferee) && context_.random.below(2) == 0))
+        (merit(follower) == merit(*transferee) && context_.random.below(2) == 0))
       transferee = &follower;
   }
   return transferee;
@@ -152,8 +154,8 @@ void Leader::check_fitness() {
   std::ignore = transfer_leadership();
 }
 
-Result<> Leader::transfer_leadership(bool draws_lots) {
-  const Progress* transferee = best_transferee(draws_lots);
+Result<> Leader::transfer_leadership() {
+  const Progress* transferee = best_transferee();
   if (transferee == nullptr) return fail(Errc::refused, "no other broker is ready to lead");
   if (!transfer_) {
     transfer_ = {transferee->peer(),

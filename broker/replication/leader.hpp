@@ -14,6 +14,7 @@ class Leader {
   explicit Leader(Context& context);
 
   Epoch epoch() const { return context_.epoch(); }
+  Index commit() const { return context_.commit_index; }
 
   /// False while it hears no majority, and during a leadership transfer.
   bool takes_proposals() const { return !paused_ && !transfer_; }
@@ -37,7 +38,12 @@ class Leader {
 
   /// Leadership transfer: stops taking proposals, lets the most complete follower catch up, and
   /// sends it TimeoutNow. If that one does not take over, the leader carries on.
-  Result<> transfer_leadership(bool draws_lots = false);
+  Result<> transfer_leadership();
+
+  bool is_up(BrokerId peer) const {
+    const auto found = followers_.find(peer);
+    return found != followers_.end() && found->second.is_up();
+  }
 
   /// False only if this broker's disk is full, or a full one is needed for a majority.
   bool has_room() const;
@@ -79,7 +85,7 @@ class Leader {
   void promote_learner();
   bool has_stalled() const;
 
-  const Progress* best_transferee(bool draws_lots = false) const;
+  const Progress* best_transferee() const;
   void check_fitness();
   void check_quorum();
   void check_progress();

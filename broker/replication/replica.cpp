@@ -111,6 +111,7 @@ void Replica::route(BrokerId from, const wire::PeerMessage::Body& body) {
                  [&](const wire::Probe& probe) { to_follower(probe); },
                  [&](const wire::Append& append) { to_follower(append); },
                  [&](const wire::InstallSnapshot& part) { to_follower(part); },
+                 [&](const wire::Commit& commit) { to_follower(commit); },
                  [&](const wire::InstallSnapshotReply& wanted) { to_leader(wanted); },
                  [&](const wire::Ack& ack) { to_leader(ack); },
                  [&](const wire::Mismatch& mismatch) { to_leader(mismatch); },

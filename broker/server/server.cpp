@@ -49,6 +49,7 @@ Server::Server(const Dependencies& dependencies, storage::Recovered recovered, t
              deps_.settings.credentials,
              [this] { on_stopped_(zk::removed_error(deps_.settings.id())); }),
       ticker_(deps_.loop),
+      slice_timer_(deps_.loop),
       write_retry_(deps_.loop),
       free_space_(deps_.disk, deps_.settings.min_free_bytes),
       task_disk_(deps_.disk.for_another_thread()),
@@ -127,21 +128,24 @@ Result<> Server::receive(ConnectionId connection, const wire::Frame& frame) {
   if (const auto* hello = std::get_if<wire::PeerHello>(&*request)) {
     return admit_peer(connection, *hello);
   }
-  if (const auto* hello = std::get_if<wire::Hello>(&*request))
-    return admit_client(connection, *hello);
+  if (std::holds_alternative<wire::Hello>(*request) ||
+      std::holds_alternative<wire::ReaderHello>(*request) ||
+      std::holds_alternative<wire::WarmHello>(*request))
+    return admit_client(connection, *request);
   // A turn of the loop may be long, and no message may be stamped earlier than it was sent.
   if (std::holds_alternative<wire::Publish>(*request)) node().set_time(steady_now(), wall_now());
   node().on_request(connection, *request);
   return {};
 }
 
-Result<> Server::admit_client(ConnectionId connection, wire::Hello hello) {
+Result<> Server::admit_client(ConnectionId connection, wire::Request greeting) {
   const std::optional<PublicKey>& key = deps_.listener.key_of(connection);
   const node::SharedRights rights = deps_.keyring.rights_of(key);
   if (!rights) return fail(Errc::refused, "its key is not in the permissions");
   TRY(deps_.listener.admit_client(connection));
-  hello.session = deps_.keyring.session_of(key, hello.session);
-  node().on_request(connection, hello, rights);
+  if (auto* hello = std::get_if<wire::Hello>(&greeting))
+    hello->session = deps_.keyring.session_of(key, hello->session);
+  node().on_request(connection, greeting, rights);
   return {};
 }
 
@@ -256,6 +260,12 @@ void Server::flush() {
   use_zookeeper(effects);
   log(effects);
   show();
+  if (effects.has_work && !std::exchange(awaits_slice_, true)) {
+    slice_timer_.after(node::slice_interval, [this] {
+      awaits_slice_ = false;
+      node();
+    });
+  }
   // Until the transferee is heard as leader, it may still need our vote.
   const bool settled = node_.follows_leader() || node_.can_serve();
   if (stop_by_ && (settled || steady_now() >= *stop_by_)) on_stopped_({});
@@ -345,11 +355,11 @@ void Server::send(const node::Effects& effects) {
 
 void Server::write(const std::shared_ptr<const storage::WriteJob>& job) {
   writer_.run(
-      [this, job, leads = node_.can_serve()] {
+      [this, job, is_read = node_.can_serve() || node_.has_readers()] {
         const Instant began = steady_now();
         Result<> written = perform(*job, deps_.disk);
         const Duration took = steady_now() - began;
-        if (!leads) deps_.disk.drop_cache();  // Nobody reads a follower's log.
+        if (!is_read) deps_.disk.drop_cache();
         return std::pair(std::move(written), took);
       },
       [this, job](const std::pair<Result<>, Duration>& outcome) {
@@ -403,8 +413,9 @@ void Server::use_zookeeper(node::Effects& effects) {
     }
     deps_.coordinator.set_leadership(record);
   }
-  if (effects.claims) {
-    deps_.coordinator.mirror_claims(std::move(effects.claims->topics), effects.claims->complete);
+  if (auto& claims = effects.claims) {
+    deps_.coordinator.mirror_claims({claims->begins, std::move(claims->changed),
+                                     std::move(claims->found), claims->is_complete});
   }
 }
 

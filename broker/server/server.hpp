@@ -58,7 +58,7 @@ class Server {
   Result<> receive(ConnectionId connection, const wire::Frame& frame);
   Result<> check_peer(ConnectionId connection, const wire::PeerHello& hello) const;
   Result<> admit_peer(ConnectionId connection, const wire::PeerHello& hello);
-  Result<> admit_client(ConnectionId connection, wire::Hello hello);
+  Result<> admit_client(ConnectionId connection, wire::Request greeting);
   bool is_removed(BrokerId broker) const;
   void dismiss_peer(ConnectionId connection);
   void follow_configuration();
@@ -86,6 +86,8 @@ class Server {
   monitoring::ShellCounts counts_;
   std::optional<std::pair<node::Readiness, bool>> shown_;  // And whether it was stopping.
   transport::Timer ticker_;
+  transport::Timer slice_timer_;
+  bool awaits_slice_ = false;
   transport::Timer write_retry_;
   FreeSpaceMonitor free_space_;
   bool had_room_ = true;

@@ -58,6 +58,7 @@ struct TopicRecord {
   std::vector<BatchRecord> batches;
   std::optional<Offset> last_key;
   wire::Tagged<1, SummaryRecord> summary{};  // With it, `batches` are only the newest.
+  wire::Tagged<2, Offset> relay_limit{};
 };
 
 struct PositionRecord {
@@ -71,6 +72,7 @@ struct DurableRecord {
   wire::Tagged<1, Index> told{};
   wire::Tagged<2, bool> holds{};
   wire::Tagged<3, Index> sought_at{};
+  wire::Tagged<4, Unpositioned> unpositioned{};
 };
 
 struct DeletionRecord {

@@ -37,6 +37,7 @@ struct Terms {
   Duration lease;
   Duration deadline;  // 0 is none.
   bool gapless;
+  bool relays;
 
   bool is_shared() const { return wire::is_shared(kind); }
 
@@ -47,7 +48,8 @@ struct Terms {
 };
 
 inline Terms terms_of(const wire::ClaimTerms& t) {
-  return {target_of(t.topic), t.publisher, t.strength, t.kind, t.lease, t.deadline, t.gapless};
+  return {target_of(t.topic), t.publisher, t.strength, t.kind, t.lease,
+          t.deadline,         t.gapless,   t.relays()};
 }
 
 /// The answer that a batch got, which a retry of it gets too (P2).

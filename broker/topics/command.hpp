@@ -155,10 +155,33 @@ struct DeleteGroup {
   std::string group;
 };
 
-using Command = std::variant<OpenClaim, SuspendClaim, ReviveClaim, EndClaim, StoreBatch,
-                             RefuseBatch, TrimTopics, SetRetention, DeleteTopic, SetStrength,
-                             ReadyClaim, MoveDurable, DeleteDurable, HoldDurable, SeekDurable,
-                             SetGroup, UpdateJobs, RedriveGroup, DeleteGroup>;
+/// A relayed topic has reached `end`, and this leader may give out the offsets up to `limit`.
+struct AdvanceRelay {
+  static constexpr Level since = Level::two;
+  std::string topic;
+  Offset end;
+  Offset limit;
+};
+
+/// The topics whose names sort after `after` have yet to get their first position, from `start`.
+struct Unpositioned {
+  wire::Start start;
+  std::string after;
+};
+
+/// Makes a durable subscription that matches many topics, a slice of them at a time.
+struct PositionDurable {
+  static constexpr Level since = Level::two;
+  std::string durable;  // A `DurableId::key`.
+  std::vector<wire::TopicPosition> positions;
+  std::optional<Unpositioned> rest;
+};
+
+using Command =
+    std::variant<OpenClaim, SuspendClaim, ReviveClaim, EndClaim, StoreBatch, RefuseBatch,
+                 TrimTopics, SetRetention, DeleteTopic, SetStrength, ReadyClaim, MoveDurable,
+                 DeleteDurable, HoldDurable, SeekDurable, SetGroup, UpdateJobs, RedriveGroup,
+                 DeleteGroup, AdvanceRelay, PositionDurable>;
 
 /// `level` is that of the cluster.
 Bytes encode(const Command& command, Level level = highest_level);

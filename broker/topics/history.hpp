@@ -26,6 +26,11 @@ struct Usage {
 
   Usage operator+(Usage other) const { return {bytes + other.bytes, batches + other.batches}; }
   Usage operator-(Usage other) const { return {bytes - other.bytes, batches - other.batches}; }
+
+  /// The difference, but not below zero.
+  Usage beyond(Usage part) const {
+    return *this - Usage{std::min(bytes, part.bytes), std::min(batches, part.batches)};
+  }
 };
 
 /// When a batch was committed, in the log's order and by the leader's clock.
@@ -111,6 +116,9 @@ class History {
   Usage usage_from(const Batch& batch) const;
 
   void add(std::uint64_t count, Stamp stamp, std::uint64_t bytes);
+
+  /// It keeps nothing, and its messages up to `end` were relayed.
+  void pass_to(Offset end) { span_ = {end, end}; }
 
   /// Without an effect, every kept batch is listed.
   void trim(Offset first, const std::optional<TrimEffect>& effect);

@@ -5,7 +5,7 @@
 
 namespace tanist::topics {
 
-/// What a leader allows its clients. All but the last three are flags of `tanistd`.
+/// What a leader allows its clients. Those up to `retention` are flags of `tanistd`.
 struct Limits {
   std::size_t max_message_bytes = 16_MiB;
   std::size_t max_name_bytes = tanist::max_name_bytes;
@@ -21,6 +21,12 @@ struct Limits {
   std::size_t max_delivery_bytes = wire::max_window_bytes;  // A larger batch goes in parts.
   std::size_t max_topic_claims = 100'000;                   // One frame lists them all.
   std::size_t max_lane_offsets = 1024;  // The later jobs of one key that are remembered.
+  std::size_t slice_topics = 128;       // Work on many topics does so many at a time.
+
+  // The offsets that a leader reserves at a time, and what a broker buffers for slow subscribers.
+  std::uint64_t relay_reserve = 1U << 20U;
+  std::size_t relay_topic_bytes = 16_MiB;
+  std::size_t relay_pool_bytes = 64_MiB;
 
   /// On any one topic by its name, and with wildcards in all. Each is tried on every batch.
   static constexpr std::size_t max_holds = 64;

@@ -114,6 +114,8 @@ Result<> Metadata::change(Index index, const Command& command) {
                  [&](const UpdateJobs& c) { outcome = update_jobs(index, c); },
                  [&](const RedriveGroup& c) { outcome = redrive_group(c.group); },
                  [&](const DeleteGroup& c) { outcome = delete_group(c.group); },
+                 [&](const AdvanceRelay& c) { outcome = advance_relay(index, c); },
+                 [&](const PositionDurable& c) { outcome = position_durable(index, c); },
              },
              command);
   return outcome;
@@ -138,6 +140,7 @@ void Metadata::set_retention(const SetRetention& command) {
     return drop_if_unused(command.topic);
   }
   pattern_limits_.change(command.topic, command.changes);
+  ++limits_version_;
   for (auto& [name, topic] : topics_) {
     if (matches(command.topic, name)) topic.inherited = pattern_limits_.limits_of(name);
   }
@@ -146,9 +149,12 @@ void Metadata::set_retention(const SetRetention& command) {
 void Metadata::delete_topic(const std::string& name) {
   Topic& topic = find_or_add_topic(name);
   topic.handovers.clear();
+  Topic next{Ownership(topic)};
+  next.inherited = topic.inherited;
   // A gapless feed that is running goes on from its mark, or a standby would send it all again.
-  topic = {Ownership(topic), {}, {}, {}, topic.live_claims > 0 ? topic.last_mark : std::nullopt,
-           topic.inherited};
+  if (topic.live_claims > 0) next.last_mark = topic.last_mark;
+  if (topic.live_claims > 0 && topic.is_relayed()) next.relay_limit = Offset{0};
+  topic = std::move(next);
   for (auto& [id, durable] : durables_) positions_ -= durable.positions.erase(name);
   delete_partitions(name);
   drop_if_unused(name);
@@ -167,6 +173,26 @@ Result<> Metadata::move_durable(const MoveDurable& command) {
     positions_ += positions.contains(position.topic) ? 0U : 1U;
     positions[position.topic] = std::max(positions[position.topic], position.next);
   }
+  return {};
+}
+
+Result<> Metadata::position_durable(Index index, const PositionDurable& command) {
+  const DurableId id = DurableId::from_key(command.durable).value_or(DurableId{});
+  const Index told = durables_.contains(id) ? Index{0} : index;
+  TRY(move_durable({command.durable, command.positions, told}));
+  durables_.at(id).unpositioned = command.rest;
+  return {};
+}
+
+Result<> Metadata::advance_relay(Index index, const AdvanceRelay& command) {
+  const auto found = topics_.find(command.topic);
+  if (found == topics_.end() || !found->second.is_relayed() || command.end < found->second.end ||
+      command.limit < command.end)
+    return fail(Errc::corrupt, "offsets that do not continue a relayed topic");
+  Topic& topic = found->second;
+  if (topic.end == Offset{0} && command.end > Offset{0}) topic.generation = Generation{raw(index)};
+  topic.end = command.end;
+  topic.relay_limit = command.limit;
   return {};
 }
 
@@ -196,6 +222,8 @@ Result<> Metadata::seek_durable(Index index, const SeekDurable& command) {
   const auto found = durables_.find(DurableId::from_key(command.durable).value_or(DurableId{}));
   if (found == durables_.end()) return unknown_durable();
   found->second.sought_at = index;
+  found->second.unpositioned.reset();
+  limits_version_ += found->second.holds ? 1U : 0U;
   positions_ -= std::exchange(found->second.positions, {}).size();
   return move_durable({command.durable, command.positions, index});
 }
@@ -226,7 +254,12 @@ void Metadata::rank(const Claim& claim) {
 void Metadata::count_live(const Claim& claim, bool live) {
   Ownership& ownership = find_or_add(claim.terms.target);
   ownership.live_claims = live ? ownership.live_claims + 1 : ownership.live_claims - 1;
-  if (live) ownership.kind = claim.terms.kind;
+  if (!live) return;
+  ownership.kind = claim.terms.kind;
+  if (claim.terms.topic() == nullptr) return;
+  Topic& topic = topics_.at(*claim.terms.topic());
+  topic.relay_limit =
+      claim.terms.relays ? std::optional(topic.relay_limit.value_or(topic.end)) : std::nullopt;
 }
 
 void Metadata::set_live(Claim& claim, bool live) {
@@ -269,7 +302,7 @@ Result<> Metadata::store(Index index, const StoreBatch& command) {
   if (command.jobs) find_or_add_topic(command.topic);
   const auto topic = topics_.find(command.topic);
   if (topic == topics_.end() || topic->second.end != command.first_offset ||
-      command.last_key.value_or(0) >= command.count) {
+      topic->second.is_relayed() || command.last_key.value_or(0) >= command.count) {
     return fail(Errc::corrupt, "a batch that does not continue its topic");
   }
   TRY(command.jobs ? update_jobs(index, *command.jobs)
@@ -298,13 +331,15 @@ const Claim* Metadata::find(ClaimKey key) const {
 }
 
 std::vector<ClaimKey> Metadata::claims_of(SessionId session) const {
-  std::vector<ClaimKey> keys;
+  std::vector<const Claim*> claims;
   for (auto claim = claims_.lower_bound({session, HandleId{0}});
        claim != claims_.end() && claim->first.session == session; ++claim) {
-    keys.push_back(claim->first);
+    claims.push_back(&claim->second);
   }
-  std::ranges::sort(keys, ranks_before,
-                    [this](ClaimKey key) -> const Claim& { return claims_.at(key); });
+  std::ranges::sort(claims, ranks_before,
+                    [](const Claim* claim) -> const Claim& { return *claim; });
+  std::vector<ClaimKey> keys(claims.size());
+  std::ranges::transform(claims, keys.begin(), &Claim::key);
   return keys;
 }
 

@@ -16,12 +16,17 @@ struct Topic : Ownership {
   wire::Retention retention{};
   std::optional<wire::Mark> last_mark{};
 
+  /// Set from a relayed claim until the next of another kind. A leader may have used the offsets
+  /// from `end` up to here, and none beyond (R1).
+  std::optional<Offset> relay_limit{};
+
   // Neither is in a checkpoint.
   wire::Retention inherited{};     // From the patterns that match it.
   std::uint64_t stored_bytes = 0;  // Only the difference between two copies means anything.
 
   /// Those that a user has set, for it or by a pattern.
   wire::Retention limits() const { return retention.over(inherited); }
+  bool is_relayed() const { return relay_limit.has_value(); }
 };
 
 /// A durable subscription. Its subscribers claim it, and only the owner is served.
@@ -30,7 +35,8 @@ struct Durable : Ownership {
   std::map<std::string, Offset> positions{};
   Index told{};  // Its subscribers have been told of the deletions up to here.
   bool holds = false;
-  Index sought_at{};  // The last `SeekDurable`.
+  Index sought_at{};                           // The last `SeekDurable`.
+  std::optional<Unpositioned> unpositioned{};  // Until then, nobody is served.
 };
 
 /// Of the durable subscriptions and groups that hold a topic, the one that is furthest behind.
@@ -62,6 +68,9 @@ class Metadata {
   const Groups& groups() const { return groups_; }
 
   const PatternLimits& pattern_limits() const { return pattern_limits_; }
+
+  /// Rises when the limits or the holds of many topics may have changed. It is in no checkpoint.
+  std::uint64_t limits_version() const { return limits_version_; }
 
   /// It is good until the metadata next changes.
   std::optional<Hold> hold_on(const std::string& topic) const;
@@ -126,6 +135,8 @@ class Metadata {
   void rank(const Claim& claim);
   void delete_topic(const std::string& name);
   Result<> move_durable(const MoveDurable& command);
+  Result<> position_durable(Index index, const PositionDurable& command);
+  Result<> advance_relay(Index index, const AdvanceRelay& command);
   Result<> delete_durable(const DeleteDurable& command);
   void drop_if_unused(const Target& target);
   Result<> open(Claim claim);
@@ -145,6 +156,7 @@ class Metadata {
   std::multimap<std::string, Target> holds_;  // By topic, or under "" if it has wildcards.
   std::size_t positions_ = 0;
   std::size_t open_jobs_ = 0;
+  std::uint64_t limits_version_ = 0;
 };
 
 }  // namespace tanist::topics

@@ -9,6 +9,7 @@ void Metadata::list_hold(const std::string& pattern, const Target& holder, bool 
   auto next = holds_.lower_bound(key);
   // In the order of their ids, so that a restored copy names the same one among equals.
   while (next != holds_.end() && next->first == key && next->second < holder) ++next;
+  ++limits_version_;
   holds ? holds_.emplace_hint(next, key, holder) : holds_.erase(next);
 }
 
@@ -97,6 +98,7 @@ Result<> Metadata::update_jobs(Index index, const UpdateJobs& command) {
 }
 
 Result<> Metadata::redrive_group(const std::string& name) {
+  ++limits_version_;
   return change_group(name, [this](Group& group) {
     group.redrive(end_of(group.settings().dead_letter));
     return Result<>();

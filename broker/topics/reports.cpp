@@ -46,7 +46,8 @@ wire::TopicReport report_topic(const State& state, const std::string& topic,
           named.generation,
           history.bytes(),
           state.metadata().limits_of(topic).over(defaults),
-          std::move(details)};
+          std::move(details),
+          named.is_relayed() ? wire::Tagged<2, bool>(true) : std::nullopt};
 }
 
 std::optional<wire::TopicsReport> report_topics(const State& state, std::string& after,

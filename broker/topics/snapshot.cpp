@@ -15,6 +15,7 @@ ClaimRecord record_of(const Claim& claim) {
   ClaimRecord record{claim.key.session, claim.key.handle,   terms,
                      claim.seniority,   claim.live,         claim.is_idle,
                      claim.is_warming,  claim.next_sequence};
+  if (t.relays) record.terms.relay = true;
   for (const CachedAck& ack : claim.acks)
     record.acks.push_back({ack.sequence, ack.status, ack.first_offset});
   return record;
@@ -51,6 +52,7 @@ TopicRecord record_of(const std::string& name, const Topic& topic, const History
   if (const auto& [usage, oldest, cuts] = history.summary(); record.end > Offset{0})
     record.summary =
         SummaryRecord{usage.bytes, usage.batches, oldest.entry, oldest.stored_at, cuts};
+  if (topic.relay_limit) record.relay_limit = *topic.relay_limit;
   return record;
 }
 
@@ -106,6 +108,8 @@ bool is_sound(const TopicRecord& topic, const std::vector<wire::EpochStart>& epo
   const std::vector<BatchRecord>& batches = topic.batches;
   const bool lists_all = !topic.summary;
   if (topic.last_key >= topic.end || (level == Level::one && !lists_all)) return false;
+  if (topic.relay_limit && (*topic.relay_limit < topic.end || topic.first < topic.end))
+    return false;
   if (batches.empty()) return lists_all ? topic.first == topic.end : topic.first <= topic.end;
   const auto out_of_order = [&](const BatchRecord& a, const BatchRecord& b) {
     return a.first >= b.first || a.entry >= b.entry || (lists_all && a.stored_at > b.stored_at) ||
@@ -153,6 +157,7 @@ storage::Checkpoint State::snapshot() const {
     if (durable.told != Index{0}) durables.back().told = durable.told;
     if (durable.holds) durables.back().holds = true;
     if (durable.sought_at != Index{0}) durables.back().sought_at = durable.sought_at;
+    if (durable.unpositioned) durables.back().unpositioned = *durable.unpositioned;
     for (const auto& [topic, next] : durable.positions)
       durables.back().positions.push_back({topic, next});
     if (!durable.ranking.empty()) claimed.push_back(record_of(id.key(), Topic{durable}, {}));
@@ -193,7 +198,8 @@ Result<State> State::restore(const storage::Checkpoint& checkpoint) {
       durables[*id] = {ownership};
       continue;
     }
-    const Topic topic{ownership, record.end, record.generation, record.retention, record.last_mark};
+    const Topic topic{ownership,        record.end,       record.generation,
+                      record.retention, record.last_mark, record.relay_limit};
     if (!topics.emplace(record.name, topic).second) return unsound;
     if (record.end == Offset{0}) continue;
     History& history = state.histories_[record.name];
@@ -206,6 +212,7 @@ Result<State> State::restore(const storage::Checkpoint& checkpoint) {
     durables[*id].told = record.told.value_or(Index{0});
     durables[*id].holds = record.holds.value_or(false);
     durables[*id].sought_at = record.sought_at.value_or(Index{0});
+    durables[*id].unpositioned = record.unpositioned;
     auto& positions = durables[*id].positions;
     for (const auto& [topic, next] : record.positions) positions[topic] = next;
   }

@@ -34,6 +34,8 @@ Result<Change> State::apply(const storage::Entry& entry) {
   TRY(metadata_.apply(applied(), *command));
   if (auto* stored = std::get_if<StoreBatch>(&*command))
     return store(std::move(*stored), entry.data.size());
+  if (auto* advance = std::get_if<AdvanceRelay>(&*command))
+    return advance_relay(std::move(*advance));
   if (auto* deleted = std::get_if<DeleteTopic>(&*command)) {
     trim({deleted->topic, {}, Offset{UINT64_MAX}});
     histories_.erase(deleted->topic);
@@ -48,9 +50,18 @@ Result<Change> State::apply(const storage::Entry& entry) {
   }
   if (const auto* sought = std::get_if<SeekDurable>(&*command))
     reranked = target_of(sought->durable);
+  if (const auto* made = std::get_if<PositionDurable>(&*command); made != nullptr && !made->rest)
+    reranked = target_of(made->durable);
   if (const auto* redriven = std::get_if<RedriveGroup>(&*command))
     reranked = metadata_.find_group(redriven->group)->id();
   return reranked ? Change{Change::Kind::claims, std::move(*reranked)} : Change{};
+}
+
+Result<Change> State::advance_relay(AdvanceRelay command) {
+  if (history_of(command.topic).span().size() > 0)
+    return fail(Errc::corrupt, "relayed offsets of a topic that keeps messages");
+  if (command.end > Offset{0}) histories_[command.topic].pass_to(command.end);
+  return Change{Change::Kind::messages, std::move(command.topic)};
 }
 
 Change State::store(StoreBatch batch, std::size_t entry_bytes) {
@@ -163,19 +174,30 @@ Span State::readable_span(const std::string& topic, const wire::Retention& defau
 }
 
 std::vector<std::string> State::topics_matching(const std::string& pattern) const {
-  if (!has_wildcard(pattern)) return {pattern};
-  const std::string_view prefix = literal_prefix(pattern);
   std::vector<std::string> topics;
-  for (auto next = histories_.lower_bound(prefix);
-       next != histories_.end() && next->first.starts_with(prefix); ++next) {
-    if (matches(pattern, next->first)) topics.push_back(next->first);
-  }
+  std::size_t steps = SIZE_MAX;
+  TopicScan(pattern).advance(*this, steps, [&](const std::string& one) { topics.push_back(one); });
   return topics;
 }
 
-wire::Opening State::opening_of(const std::string& topic, wire::Start start,
-                                const wire::Retention& defaults) const {
-  const Span kept = readable_span(topic, defaults);
+bool TopicScan::advance(const State& state, std::size_t& steps,
+                        const std::function<void(const std::string&)>& visit) {
+  if (is_done_) return true;
+  if (!has_wildcard(pattern_)) {
+    visit(pattern_);
+    return is_done_ = true;
+  }
+  const State::Histories& histories = state.histories();
+  const std::string_view prefix = literal_prefix(pattern_);
+  auto next = after_.empty() ? histories.lower_bound(prefix) : histories.upper_bound(after_);
+  for (; next != histories.end() && next->first.starts_with(prefix); ++next, --steps) {
+    if (steps == 0) return false;
+    if (matches(pattern_, after_ = next->first)) visit(after_);
+  }
+  return is_done_ = true;
+}
+
+wire::Opening State::opening_within(const std::string& topic, wire::Start start, Span kept) const {
   Offset offset{start.value};
   if (start.kind == wire::StartKind::last) offset = back_from(kept.end, start.value, kept);
   if (start.kind == wire::StartKind::key) offset = history_of(topic).last_key().value_or(kept.end);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "broker/storage/format.hpp"
 #include "broker/topics/deletions.hpp"
 #include "broker/topics/history.hpp"
@@ -97,11 +99,15 @@ class State {
 
   /// Where a new reader of the topic begins. A start by time must have been made an offset.
   wire::Opening opening_of(const std::string& topic, wire::Start start,
-                           const wire::Retention& defaults) const;
+                           const wire::Retention& defaults) const {
+    return opening_within(topic, start, readable_span(topic, defaults));
+  }
+  wire::Opening opening_within(const std::string& topic, wire::Start start, Span kept) const;
 
  private:
   Result<Change> configure(const Bytes& data);
   void note_deletion(const std::string& name);
+  Result<Change> advance_relay(AdvanceRelay command);
   Change store(StoreBatch batch, std::size_t entry_bytes);
 
   Position applied_;
@@ -114,6 +120,24 @@ class State {
   Index listed_after_{};
   Usage usage_;
   std::uint64_t freed_bytes_ = 0;
+};
+
+/// Goes through the topics that `State::topics_matching` gives, a slice at a time. It meets those
+/// that are made meanwhile only if their names sort after the last that it has passed.
+class TopicScan {
+ public:
+  explicit TopicScan(std::string pattern, std::string after = "")
+      : pattern_(std::move(pattern)), after_(std::move(after)) {}
+
+  /// Spends one of `steps` on each topic that it looks at. Returns whether it is done.
+  bool advance(const State& state, std::size_t& steps,
+               const std::function<void(const std::string&)>& visit);
+  const std::string& after() const { return after_; }
+
+ private:
+  std::string pattern_;
+  std::string after_;
+  bool is_done_ = false;
 };
 
 }  // namespace tanist::topics

@@ -6,7 +6,6 @@
 
 #include "coordination/base/names.hpp"
 #include "coordination/base/text.hpp"
-#include "coordination/wire/batch.hpp"
 
 namespace tanist::topics {
 namespace {
@@ -16,6 +15,7 @@ constexpr Sequence highest_sequence{INT64_MAX};
 
 std::string_view kind_of(const Terms& terms) {
   constexpr std::array kinds{"exclusive", "shared", "for requests", "durable", "for workers"};
+  if (terms.relays) return terms.is_shared() ? "relayed and shared" : "relayed";
   return terms.gapless ? "gapless" : kinds.at(raw(terms.kind));
 }
 
@@ -29,7 +29,9 @@ Result<> check_kind(const Metadata& metadata, const Terms& terms) {
   return fail(Errc::refused, "topic {} is {} while {} {} on it, and this claim is {}{}",
               quote(key_of(terms.target)), kind_of(rival), quote(rival.publisher),
               rival.kind == wire::ClaimKind::replier ? "replies" : "publishes", kind_of(terms),
-              rival.gapless ? ", not gapless" : "");
+              rival.gapless                   ? ", not gapless"
+              : rival.relays && !terms.relays ? ", not relayed"
+                                              : "");
 }
 
 Result<> check_durable_fits(const Metadata& metadata, const Limits& limits, const DurableId& id) {
@@ -69,6 +71,8 @@ Result<OpenClaim> validate_claim(const Metadata& metadata, const Limits& limits,
   TRY(wire::check_terms(asked));
   const Terms terms = terms_of(asked);
   TRY(check_kind(metadata, terms));
+  if (const DurableId* id = terms.durable()) TRY(check_is_stored(metadata, id->pattern));
+  if (const GroupId* id = terms.group()) TRY(check_is_stored(metadata, id->pattern));
   if (const DurableId* id = terms.durable()) TRY(check_durable_fits(metadata, limits, *id));
   if (const std::string* topic = terms.topic()) TRY(check_topic_fits(metadata, limits, *topic));
   if (metadata.count_claims_of(key.session) >= limits.max_claims) {
@@ -119,8 +123,16 @@ Result<> check_hold_fits(const Metadata& metadata, const std::string& pattern) {
 
 Result<> check_takes_results(const Metadata& metadata, const Limits& limits,
                              const std::string& topic) {
+  TRY(check_is_stored(metadata, topic));
   TRY(check_kind(metadata, {.target = topic, .kind = wire::ClaimKind::shared}));
   return check_topic_fits(metadata, limits, topic);
+}
+
+Result<> check_is_stored(const Metadata& metadata, const std::string& pattern) {
+  if (!metadata.topic_named(pattern).is_relayed()) return {};
+  return fail(Errc::refused,
+              "topic {} is relayed, so it stores no messages for a durable subscription or a group",
+              quote(pattern));
 }
 
 Error too_many_durable_positions(const Limits& limits) {
@@ -138,8 +150,17 @@ Error needs_level_two(std::string_view features) {
 }
 
 Command validate_revival(const Metadata& metadata, const Claim& claim) {
-  if (check_kind(metadata, claim.terms)) return ReviveClaim{claim.key};
+  // The topic may have stored messages meanwhile, which only a new claim is checked for.
+  const bool was_stored =
+      claim.terms.relays && !metadata.topic_named(*claim.terms.topic()).is_relayed();
+  if (check_kind(metadata, claim.terms) && !was_stored) return ReviveClaim{claim.key};
   return EndClaim{claim.key, Cause::conflict};
+}
+
+bool is_too_large(const Limits& limits, const wire::BatchSummary& summary, const Bytes& batch) {
+  // The ceiling leaves room for the entry's own header in the frames that will carry it.
+  return summary.largest_message > limits.max_message_bytes ||
+         batch.size() > wire::message_ceiling_bytes + 1_KiB;
 }
 
 Result<std::optional<Command>> validate_batch(const Metadata& metadata, const Limits& limits,
@@ -162,11 +183,8 @@ Result<std::optional<Command>> validate_batch(const Metadata& metadata, const Li
   }
 
   const BatchTag tag{claim.key, publish.sequence, publish.lowest_awaited};
-  // The ceiling leaves room for the entry's own header in the frames that will carry it.
-  if (summary->largest_message > limits.max_message_bytes ||
-      publish.batch.size() > wire::message_ceiling_bytes + 1_KiB) {
+  if (is_too_large(limits, *summary, publish.batch))
     return {RefuseBatch{tag, wire::PublishStatus::too_large}};
-  }
   const Topic& topic = metadata.topic_named(*terms.topic());
   // This is where a standby is refused. The pending metadata holds every earlier entry, so the
   // answer is true at the batch's own point in the log, and the payload never enters it (P4).

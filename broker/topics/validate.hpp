@@ -2,6 +2,7 @@
 
 #include "broker/topics/limits.hpp"
 #include "broker/topics/metadata.hpp"
+#include "coordination/wire/batch.hpp"
 
 // The leader's rules. Each looks at the metadata and says what to write; none changes anything.
 namespace tanist::topics {
@@ -21,6 +22,10 @@ Result<> check_hold_fits(const Metadata& metadata, const std::string& pattern);
 /// A job's results and its dead letter are stored as a shared publisher's batch would be (P4).
 Result<> check_takes_results(const Metadata& metadata, const Limits& limits,
                              const std::string& topic);
+
+/// Durable subscriptions and groups need stored messages. With wildcards, they pass over a topic
+/// that has none.
+Result<> check_is_stored(const Metadata& metadata, const std::string& pattern);
 
 Error too_many_durable_positions(const Limits& limits);
 Error needs_level_two(std::string_view features);
@@ -44,6 +49,8 @@ std::optional<Command> validate_arrival(const Metadata& metadata, const Claim& c
 MoveDurable validate_acknowledgement(const Metadata& metadata, const Limits& limits,
                                      const DurableId& durable,
                                      const std::vector<wire::TopicPosition>& positions);
+
+bool is_too_large(const Limits& limits, const wire::BatchSummary& summary, const Bytes& batch);
 
 /// Gives nothing to write for a batch that was validated before. An error is a breach of the
 /// protocol.

@@ -4,7 +4,7 @@
 
 namespace tanist::client {
 
-void ClaimState::open(Outbox::Options options, bool waits) {
+void ClaimState::open(Outbox::Options options, bool is_awaited, std::function<void()> on_open) {
   if (options.terms.publisher.empty()) options.terms.publisher = runtime_->identity().name;
   value_of(wire::check_terms(options.terms));
 
@@ -12,15 +12,20 @@ void ClaimState::open(Outbox::Options options, bool waits) {
   runtime_->throw_if_closed();
   id_ = core().claim(std::move(options));
   runtime_->connection().attach(id_, shared_from_this());
-  if (!waits) return;
-  is_opening_ = true;
-  changed_.wait_until(lock, runtime_->deadline(), [this] { return role_ || ended_ || closing_; });
-  is_opening_ = !role_;
+  is_opening_ = is_awaited;
+  on_open_ = std::move(on_open);
+  open_by_ = runtime_->deadline();
+}
+
+void ClaimState::wait_until_open() {
+  Lock lock = runtime_->lock();
+  changed_.wait_until(lock, open_by_, [this] { return role_ || ended_ || closing_; });
   if (role_) return;
 
   given_up_ = true;
   if (ended_ && ended_->error) throw to_exception(*ended_->error);
   runtime_->throw_if_closed();
+  if (closing_) throw Exception(Exception::Kind::closed, "the claim is closed");
   begin_close();
   finish_work(lock);
   throw runtime_->timed_out(runtime_->connection(), runtime_->timeout());
@@ -62,7 +67,13 @@ void ClaimState::on(Event::What event) {
       runtime_->dispatcher().post_error(to_exception(*ended_->error));
   }
   auto* changed = std::get_if<RoleChanged>(&event);
+  if (on_open_ && (changed != nullptr || ended_))
+    runtime_->dispatcher().post(
+        id_, [self = shared_from_this(), on_open = std::exchange(on_open_, nullptr)] {
+          self->runtime_->dispatcher().call(on_open);
+        });
   if (changed == nullptr || given_up_) return;
+  is_opening_ = false;
   role_ = changed->owns ? Role::owner : Role::standby;
   if (!on_role_) return;
   runtime_->dispatcher().post_notification(id_, shared_from_this(), on_role_,

@@ -12,6 +12,9 @@ class ClaimState : public Handle, public std::enable_shared_from_this<ClaimState
   ClaimState(std::shared_ptr<Runtime> runtime, RoleHandler on_role)
       : runtime_(std::move(runtime)), on_role_(std::move(on_role)) {}
 
+  /// Waits until the claim is granted. Otherwise it closes the claim, and throws.
+  void wait_until_open();
+
   Role role();
   void set_strength(std::int32_t strength);
 
@@ -22,8 +25,9 @@ class ClaimState : public Handle, public std::enable_shared_from_this<ClaimState
   void await_release(Lock& lock, Instant deadline) override;
 
  protected:
-  /// With `waits`, until the claim is granted.
-  void open(Outbox::Options options, bool waits);
+  /// Returns at once. With `is_awaited`, a refusal is left for `wait_until_open` to throw, and
+  /// `on_open` is called when that would no longer wait.
+  void open(Outbox::Options options, bool is_awaited, std::function<void()> on_open = {});
 
   // With the lock held.
   Core& core() { return runtime_->connection().core(); }
@@ -39,7 +43,9 @@ class ClaimState : public Handle, public std::enable_shared_from_this<ClaimState
  private:
   const RoleHandler on_role_;
   std::optional<Role> role_;
-  bool is_opening_ = false;  // A caller waits, and will throw any error.
+  bool is_opening_ = false;  // A caller will wait, and throw any error.
+  std::function<void()> on_open_;
+  Instant open_by_;
 };
 
 }  // namespace tanist::client

@@ -29,6 +29,26 @@ std::shared_ptr<client::SubscriptionState> open_subscription(
   return state;
 }
 
+std::shared_ptr<client::PublisherState> open_publisher(
+    const std::shared_ptr<client::Runtime>& runtime, std::string_view topic,
+    PublisherOptions options, bool is_awaited) {
+  auto state = std::make_shared<client::PublisherState>(state_of(runtime).shared_from_this(),
+                                                        std::move(options));
+  state->open(topic, is_awaited);
+  return state;
+}
+
+template <class State>
+std::shared_ptr<State> once_open(std::shared_ptr<State> state) {
+  state->wait_until_open();
+  return state;
+}
+
+client::SubscriptionState::Handler for_windows(std::function<void(const Message&)> handler) {
+  require_handler(handler != nullptr);
+  return [handler = std::move(handler)](const Window& window) { handler(window.back()); };
+}
+
 std::shared_ptr<client::Runtime> open_runtime(zk::Location zookeeper, ClientOptions options) {
   const auto lacking = [](const std::string& what) {
     return Exception(Exception::Kind::busy, "cannot open a client: " + what);
@@ -64,28 +84,39 @@ void Client::close() {
 }
 
 Publisher Client::publisher(std::string_view topic, PublisherOptions options) {
-  auto state = std::make_shared<client::PublisherState>(state_of(runtime_).shared_from_this(),
-                                                        std::move(options));
-  state->open(topic);
-  return Publisher(std::move(state));
+  const bool waits = options.ack != Ack::none;
+  auto state = open_publisher(runtime_, topic, std::move(options), waits);
+  return Publisher(waits ? once_open(std::move(state)) : std::move(state));
+}
+
+Publisher Client::publisher_async(std::string_view topic, PublisherOptions options) {
+  return Publisher(open_publisher(runtime_, topic, std::move(options), /*is_awaited=*/true));
 }
 
 Subscription Client::subscribe(std::string_view topic, SubscribeOptions options) {
-  return Subscription(open_subscription(runtime_, topic, std::move(options), nullptr));
+  return Subscription(once_open(open_subscription(runtime_, topic, std::move(options), nullptr)));
 }
 
 Subscription Client::subscribe(std::string_view topic, SubscribeOptions options,
                                std::function<void(const Message&)> handler) {
-  require_handler(handler != nullptr);
-  return subscribe_windows(
-      topic, std::move(options),
-      [handler = std::move(handler)](const Window& window) { handler(window.back()); });
+  return subscribe_windows(topic, std::move(options), for_windows(std::move(handler)));
 }
 
 Subscription Client::subscribe_windows(std::string_view topic, SubscribeOptions options,
                                        std::function<void(const Window&)> handler) {
   require_handler(handler != nullptr);
-  return Subscription(open_subscription(runtime_, topic, std::move(options), std::move(handler)));
+  return Subscription(
+      once_open(open_subscription(runtime_, topic, std::move(options), std::move(handler))));
+}
+
+Subscription Client::subscribe_async(std::string_view topic, SubscribeOptions options) {
+  return Subscription(open_subscription(runtime_, topic, std::move(options), nullptr));
+}
+
+Subscription Client::subscribe_async(std::string_view topic, SubscribeOptions options,
+                                     std::function<void(const Message&)> handler) {
+  return Subscription(
+      open_subscription(runtime_, topic, std::move(options), for_windows(std::move(handler))));
 }
 
 Message Client::request(std::string_view topic, std::string_view payload,

@@ -6,8 +6,8 @@
 
 namespace tanist::client {
 
-Connection::Connection(Runtime& runtime)
-    : runtime_(runtime), core_(SessionId{fresh_random()}, runtime.identity()) {}
+Connection::Connection(Runtime& runtime, std::optional<BrokerId> read_from)
+    : runtime_(runtime), core_(SessionId{fresh_random()}, runtime.identity(), read_from) {}
 
 template <class Action>
 void Connection::drive(Action action) {
@@ -20,9 +20,11 @@ void Connection::drive(Action action) {
   route(effects);
   const Duration interval = core_.tick_interval();
   const Level level = core_.discovery().level();
+  const bool is_dialing_leader = core_.discovery().is_dialing_leader();
   lock.unlock();
 
   if (!ticker_) return;
+  if (effects.redial) dial(*effects.redial, is_dialing_leader);
   transmit(effects, level);
   if (std::exchange(tick_interval_, interval) != interval)
     ticker_->after(interval, [this] { tick(); });
@@ -33,8 +35,13 @@ void Connection::start() {
   tick();
 }
 
+void Connection::keep_warm(WarmConnections::OnElected on_elected) {
+  warm_.emplace(runtime_.loop(), runtime_.credentials(), std::move(on_elected));
+}
+
 void Connection::stop() {
   ticker_.reset();
+  warm_.reset();
   dialer_.reset();
 }
 
@@ -42,9 +49,22 @@ void Connection::on_leader(const Result<LeaderHint>& leader) {
   drive([&] { leader ? core_.on_leader(*leader) : core_.fail_all(leader.error()); });
 }
 
+void Connection::on_elected(Epoch epoch, const std::string& endpoint) {
+  drive([&] { core_.on_elected(epoch, endpoint); });
+}
+
 void Connection::tick() {
   tick_interval_ = {};  // So that `drive` sets the timer again.
-  drive([this] { core_.tick(); });
+  ClusterId cluster{};
+  std::vector<std::string> successors;
+  drive([&] {
+    core_.set_warm(warm_ && warm_->has_any());
+    core_.tick();
+    cluster = core_.discovery().cluster();
+    if (warm_ && !handles_.empty()) successors = core_.discovery().successors();
+  });
+  if (!warm_) return;
+  warm_->keep(cluster, successors, steady_now());
 }
 
 void Connection::receive(std::span<const wire::Frame> frames) {
@@ -91,23 +111,25 @@ void Connection::route(Effects& effects) {
   }
 }
 
+void Connection::dial(const std::string& endpoint, bool is_leader) {
+  dialer_.reset();
+  if (endpoint.empty()) return;
+  const transport::Dialer::Handlers handlers{
+      [this](std::span<const wire::Frame> frames) { drive([&] { receive(frames); }); },
+      [this](const std::string& reason) { drive([&] { core_.on_closed(reason); }); },
+      [this](transport::HandshakeFailure failure) {
+        drive([&] { on_handshake_failed(failure); });
+      }};
+  dialed_ = endpoint;
+  // A probe would use one up, since a broker that does not lead ends the connection.
+  if (warm_ && is_leader) dialer_ = warm_->take(endpoint);
+  if (dialer_) return dialer_->set_handlers(handlers);
+  dialer_ = std::make_unique<transport::Dialer>(runtime_.loop(), endpoint, handlers,
+                                                runtime_.credentials(),
+                                                LeaderDiscovery::max_dial_timeout);
+}
+
 void Connection::transmit(const Effects& effects, Level level) {
-  if (effects.redial) dialer_.reset();
-  if (effects.redial && !effects.redial->empty()) {
-    const auto on_frames = [this](std::span<const wire::Frame> frames) {
-      drive([&] { receive(frames); });
-    };
-    const auto on_closed = [this](const std::string& reason) {
-      drive([&] { core_.on_closed(reason); });
-    };
-    const auto on_failure = [this](transport::HandshakeFailure handshake_failure) {
-      drive([&] { on_handshake_failed(handshake_failure); });
-    };
-    dialed_ = *effects.redial;
-    dialer_.emplace(runtime_.loop(), *effects.redial,
-                    transport::Dialer::Handlers{on_frames, on_closed, on_failure},
-                    runtime_.credentials(), LeaderDiscovery::max_dial_timeout);
-  }
   if (!dialer_ || effects.send.empty()) return;
   for (const wire::Request& request : effects.send) dialer_->send(wire::encode(request, level));
   dialer_->flush();

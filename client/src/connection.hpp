@@ -2,18 +2,19 @@
 
 #include "client/src/core/core.hpp"
 #include "client/src/handle.hpp"
-#include "coordination/transport/dialer.hpp"
+#include "client/src/warm_connections.hpp"
 
 namespace tanist::client {
 
 class Runtime;
 
-/// One connection to the leader, and the handles that use it: the shell around one `Core`.
+/// One connection to a broker, and the handles that use it: the shell around one `Core`.
 /// Application threads call the core under the runtime's mutex; the loop thread feeds it events
 /// and carries out its effects. Borrows `runtime`.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  explicit Connection(Runtime& runtime);
+  /// `read_from` is as for `Core`.
+  explicit Connection(Runtime& runtime, std::optional<BrokerId> read_from = {});
 
   // With the lock held.
   Core& core() { return core_; }
@@ -27,7 +28,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   // Loop thread, without the lock.
   void start();
+  void keep_warm(WarmConnections::OnElected on_elected);
   void on_leader(const Result<LeaderHint>& leader);
+  void on_elected(Epoch epoch, const std::string& endpoint);
   void stop();
 
  private:
@@ -38,6 +41,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void on_handshake_failed(transport::HandshakeFailure handshake_failure);
   void note_dial_error(bool was_dialing_leader, const Effects& effects);
   void route(Effects& effects);
+  void dial(const std::string& endpoint, bool is_leader);
   void transmit(const Effects& effects, Level level);
 
   Runtime& runtime_;
@@ -49,7 +53,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   std::optional<transport::Timer> ticker_;  // From `start` until `stop`.
   Duration tick_interval_{};
-  std::optional<transport::Dialer> dialer_;
+  std::optional<WarmConnections> warm_;
+  std::unique_ptr<transport::Dialer> dialer_;
   std::string dialed_;
 };
 

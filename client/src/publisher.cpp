@@ -39,6 +39,7 @@ bool Publisher::wait_for_room(std::chrono::milliseconds timeout) {
 
 void Publisher::set_strength(std::int32_t strength) { state_of(state_).set_strength(strength); }
 std::uint64_t Publisher::unstored() const { return state_of(state_).unstored(); }
+void Publisher::wait_until_open() { state_of(state_).wait_until_open(); }
 void Publisher::flush() { state_of(state_).flush(); }
 Role Publisher::role() const { return state_of(state_).role(); }
 bool Publisher::close() { return !state_ || state_->close(); }

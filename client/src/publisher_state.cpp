@@ -8,7 +8,7 @@ namespace tanist::client {
 PublisherState::PublisherState(std::shared_ptr<Runtime> runtime, PublisherOptions options)
     : ClaimState(std::move(runtime), options.on_role), options_(std::move(options)) {}
 
-void PublisherState::open(std::string_view topic) {
+void PublisherState::open(std::string_view topic, bool is_awaited) {
   if (options_.gapless && is_fire_and_forget()) {
     throw Exception(Exception::Kind::invalid, "a publisher that drops messages cannot be gapless");
   }
@@ -16,13 +16,17 @@ void PublisherState::open(std::string_view topic) {
   using enum wire::ClaimKind;
   const Duration deadline =
       options_.deadline ? std::max<Duration>(bounded(*options_.deadline), 1us) : 0us;
-  ClaimState::open(
-      {{topic_, options_.name, options_.strength, options_.shared ? shared : exclusive,
-        bounded(options_.lease), deadline, options_.gapless},
-       bounded(options_.timeout),
-       is_fire_and_forget() ? std::optional(options_.max_unanswered_bytes) : std::nullopt,
-       options_.replay_bytes},
-      /*waits=*/!is_fire_and_forget());
+  Outbox::Options claim{
+      {topic_, options_.name, options_.strength, options_.shared ? shared : exclusive,
+       bounded(options_.lease), deadline, options_.gapless},
+      bounded(options_.timeout),
+      is_fire_and_forget() ? std::optional(options_.max_unanswered_bytes) : std::nullopt,
+      options_.replay_bytes};
+  if (options_.relay) {
+    claim.terms.relay = true;
+    claim.timeout = std::min(claim.timeout, claim.terms.lease);  // Nobody wants a stale sample.
+  }
+  ClaimState::open(std::move(claim), is_awaited, options_.on_open);
 }
 
 bool PublisherState::has_room() {
@@ -147,8 +151,8 @@ void PublisherState::report(const ReplayShortfall& shortfall) {
 Receipt PublisherState::receipt_of(const Settled& settled, std::uint64_t index) const {
   switch (settled.outcome) {
     case PublishOutcome::committed:
-      return is_fire_and_forget() ? Receipt{Status::sent}
-                                  : Receipt{Status::committed, raw(settled.first_offset) + index};
+      return is_best_effort() ? Receipt{Status::sent}
+                              : Receipt{Status::committed, raw(settled.first_offset) + index};
     case PublishOutcome::standby:
       return {.status = Status::standby, .cause = settled.cause};
     case PublishOutcome::rejected:
@@ -156,8 +160,8 @@ Receipt PublisherState::receipt_of(const Settled& settled, std::uint64_t index) 
     case PublishOutcome::dropped:
       return {.status = Status::dropped, .cause = settled.cause};
     default:
-      return is_fire_and_forget() ? Receipt{Status::sent}
-                                  : Receipt{.status = Status::unknown, .cause = settled.cause};
+      return is_best_effort() ? Receipt{Status::sent}
+                              : Receipt{.status = Status::unknown, .cause = settled.cause};
   }
 }
 

@@ -11,7 +11,7 @@ class PublisherState final : public ClaimState {
  public:
   PublisherState(std::shared_ptr<Runtime> runtime, PublisherOptions options);
 
-  void open(std::string_view topic);
+  void open(std::string_view topic, bool is_awaited);
   Receipt publish(std::string_view payload, const MessageOptions& options);
   void publish_async(std::string_view payload, const MessageOptions& options,
                      std::function<void(Receipt)> on_receipt);
@@ -33,6 +33,7 @@ class PublisherState final : public ClaimState {
   };
 
   bool is_fire_and_forget() const { return options_.ack == Ack::none; }
+  bool is_best_effort() const { return is_fire_and_forget() || options_.relay; }
   std::shared_ptr<PublisherState> self() {
     return std::static_pointer_cast<PublisherState>(shared_from_this());
   }

@@ -26,7 +26,8 @@ ReplierState::ReplierState(std::shared_ptr<Runtime> runtime, RoleHandler on_role
 
 void ReplierState::open(wire::ClaimTerms terms) {
   topic_ = terms.topic;
-  ClaimState::open({std::move(terms)}, /*waits=*/true);
+  ClaimState::open({std::move(terms)}, /*is_awaited=*/true);
+  wait_until_open();
 }
 
 void ReplierState::on(Event::What event) {

@@ -17,7 +17,7 @@ const char* to_string(BrokerRole role) {
 const char* to_string(Cause cause) { return cause_words.at(static_cast<std::size_t>(cause)).name; }
 
 const char* to_string(GapCause cause) {
-  return std::array{"unknown", "retention", "deletion", "damage", "slow"}.at(
+  return std::array{"unknown", "retention", "deletion", "damage", "slow", "relay"}.at(
       static_cast<std::size_t>(cause));
 }
 
@@ -120,6 +120,7 @@ TopicStatus status_of(wire::TopicReport topic) {
                      topic.bytes,
                      limits_of(topic.retention.over(none)),
                      topic.end > Offset{0} || topic.live_claims > 0};
+  status.relayed = topic.relayed.value_or(false);
   if (!topic.details) return status;
   auto& [sources, oldest_at, cuts, held_by] = *topic.details;
   status.sources = {std::move(sources.messages), std::move(sources.bytes),

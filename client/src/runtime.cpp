@@ -36,6 +36,7 @@ Runtime::Runtime(zk::Location zookeeper, ClientOptions options)
       identity_(identify(std::move(options.name))),
       credentials_(value_of(load_credentials(options.key_file.value_or(default_key_file())))),
       timeout_(bounded(options.timeout)),
+      keeps_warm_(options.warm_connections),
       on_connection_(std::move(options.on_connection)),
       dispatcher_(std::move(options.on_error)),
       main_(std::make_shared<Connection>(*this)),
@@ -47,6 +48,11 @@ void Runtime::start() {
   });
   thread_ = std::thread([this] {
     main_->start();
+    if (keeps_warm_) {
+      main_->keep_warm([this](Epoch epoch, const std::string& endpoint) {
+        for (const auto& connection : copy_connections()) connection->on_elected(epoch, endpoint);
+      });
+    }
     loop_.run();
   });
 }
@@ -57,10 +63,12 @@ void Runtime::on_leader(const Result<zk::LeaderRecord>& leader) {
           ? Result<LeaderHint>({leader->cluster, leader->epoch, leader->endpoint, leader->origin})
           : leader.error();
   if (leader) cluster_key_ = leader->key;
-  Lock guard = lock();
-  const auto connections = connections_;
-  guard.unlock();
-  for (const auto& connection : connections) connection->on_leader(*leader_);
+  for (const auto& connection : copy_connections()) connection->on_leader(*leader_);
+}
+
+std::set<std::shared_ptr<Connection>> Runtime::copy_connections() {
+  const Lock guard = lock();
+  return connections_;
 }
 
 std::string Runtime::explain(transport::HandshakeFailure handshake_failure) const {
@@ -85,7 +93,7 @@ std::unique_ptr<Dispatcher> Runtime::new_dispatcher() {
       [this](const Exception& error) { dispatcher_.post_error(error); });
 }
 
-std::shared_ptr<Connection> Runtime::new_connection() {
+std::shared_ptr<Connection> Runtime::new_connection(std::optional<BrokerId> read_from) {
   if (connections_.size() > max_own_connections) {
     throw to_exception(
         fail(Errc::refused,
@@ -97,7 +105,7 @@ std::shared_ptr<Connection> Runtime::new_connection() {
     throw to_exception(fail(Errc::busy, "cannot open a connection for the subscription: {}",
                             free.error().message));
   }
-  auto connection = *connections_.insert(std::make_shared<Connection>(*this)).first;
+  auto connection = *connections_.insert(std::make_shared<Connection>(*this, read_from)).first;
   loop_.post([this, connection] {
     connection->start();
     if (leader_) connection->on_leader(*leader_);

@@ -43,7 +43,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   Exception timed_out(Connection& connection, Duration waited) const;
 
   /// For one handle, to be attached at once. The connection ends with that.
-  std::shared_ptr<Connection> new_connection();
+  std::shared_ptr<Connection> new_connection(std::optional<BrokerId> read_from);
   void on_idle(Connection& connection);
   void on_connection(const Connection& connection, const ConnectionChanged& change);
 
@@ -52,12 +52,14 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   void close();
 
  private:
+  std::set<std::shared_ptr<Connection>> copy_connections();
   void on_leader(const Result<zk::LeaderRecord>& leader);
 
   const zk::Location zookeeper_;
   const wire::Identity identity_;
   const std::optional<Credentials> credentials_;
   const Duration timeout_;
+  const bool keeps_warm_;
   const std::function<void(const ConnectionChange&)> on_connection_;
   Dispatcher dispatcher_;
   transport::Loop loop_;

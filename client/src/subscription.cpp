@@ -32,9 +32,14 @@ std::optional<Message> Subscription::next_until_caught_up(std::chrono::milliseco
   return message;
 }
 
+void Subscription::wait_until_open() { state_of(state_).wait_until_open(); }
 bool Subscription::has_caught_up() const { return state_of(state_).has_caught_up(); }
-std::uint64_t Subscription::start_offset() const { return raw(state_of(state_).started().start); }
-std::uint64_t Subscription::live_offset() const { return raw(state_of(state_).started().end); }
+std::uint64_t Subscription::start_offset() const {
+  return raw(state_of(state_).wait_until_open().start);
+}
+std::uint64_t Subscription::live_offset() const {
+  return raw(state_of(state_).wait_until_open().end);
+}
 bool Subscription::is_open() const { return state_ && state_->is_open(); }
 
 Role Subscription::role() const { return state_of(state_).role(); }

@@ -51,6 +51,12 @@ Result<Inbox::Options> options_of(std::string_view pattern, const SubscribeOptio
   }
   if (options.hold && options.durable.empty())
     return fail(Errc::invalid, "only a durable subscription can have a hold");
+  if (!std::holds_alternative<ViaLeader>(options.read_from) && !options.durable.empty())
+    return fail(Errc::invalid,
+                "a durable subscription is read from the leader, which keeps its position");
+  if (const auto* broker = std::get_if<ViaBroker>(&options.read_from);
+      broker != nullptr && broker->id == 0)
+    return fail(Errc::invalid, "there is no broker 0 to read from; ids count from 1");
   const Result<ReadRange::Options> range = range_of(options);
   TRY(range);
   wire::Interest interest{std::string(pattern), to_wire(options.start), latest,
@@ -71,7 +77,7 @@ GapCause cause_of(const Missed& missed) {
   if (missed.is_lag) return GapCause::slow;
   if (!missed.cause) return GapCause::unknown;
   using enum GapCause;
-  return std::array{retention, deletion, damage, slow}.at(raw(*missed.cause));
+  return std::array{retention, deletion, damage, slow, relay}.at(raw(*missed.cause));
 }
 
 std::string_view culprit_of(GapCause cause) {
@@ -86,6 +92,8 @@ std::string explain_failure(const Gap& gap, bool is_lag, const SubscribeOptions&
         "the subscriber is too slow: it has missed {} messages of {}, and its limit of lag is {}",
         gap.to - gap.from, quote(gap.topic), options.max_lag);
   }
+  if (gap.cause == GapCause::relay)
+    return fmt::format("the subscriber has missed {}, which is relayed", describe(gap));
   return fmt::format(
       "{} are no longer kept: {} removed them before they were read{}", describe(gap),
       culprit_of(gap.cause),
@@ -110,18 +118,27 @@ void SubscriptionState::open(std::string_view pattern) {
 
   Lock lock = runtime_->lock();
   runtime_->throw_if_closed();
-  connection_ = options_.isolation == Isolation::connection
-                    ? runtime_->new_connection()
+  std::optional<BrokerId> read_from;
+  if (std::holds_alternative<ViaAny>(options_.read_from)) read_from = BrokerId{};
+  if (const auto* broker = std::get_if<ViaBroker>(&options_.read_from))
+    read_from = BrokerId{broker->id};
+  connection_ = options_.isolation == Isolation::connection || read_from
+                    ? runtime_->new_connection(read_from)
                     : runtime_->connection().shared_from_this();
   id_ = connection_->core().subscribe(std::move(wanted), runtime_->identity().name,
                                       bounded(options_.lease));
   connection_->attach(id_, shared_from_this());
-  changed_.wait_until(lock, runtime_->deadline(),
-                      [this] { return started_ || has_ended_ || closed_; });
-  if (started_) return;
+  open_by_ = runtime_->deadline();
+}
+
+Started SubscriptionState::wait_until_open() {
+  Lock lock = runtime_->lock();
+  changed_.wait_until(lock, open_by_, [this] { return started_ || has_ended_ || closed_; });
+  if (started_) return *started_;
 
   if (failure_) throw Exception(*failure_);
   runtime_->throw_if_closed();
+  if (closed_) throw Exception(Exception::Kind::closed, "the subscription is closed");
   stop_delivering();
   finish_work(lock);
   throw runtime_->timed_out(*connection_, runtime_->timeout());
@@ -129,7 +146,13 @@ void SubscriptionState::open(std::string_view pattern) {
 
 void SubscriptionState::on(Event::What event) {
   changed_.notify_all();
-  if (const auto* started = std::get_if<Started>(&event)) started_ = *started;
+  const auto* started = std::get_if<Started>(&event);
+  if (options_.on_open && !started_ &&
+      (started != nullptr || std::holds_alternative<Ended>(event))) {
+    dispatcher().post(
+        id_, [self = shared_from_this()] { self->dispatcher().call(self->options_.on_open); });
+  }
+  if (started != nullptr) started_ = *started;
   if (std::holds_alternative<Readable>(event) && handler_ && !has_turn_) schedule_turn();
   // One with no history has caught up before it starts, and nobody has pulled in vain by then.
   if ((std::holds_alternative<Readable>(event) && started_) || std::holds_alternative<Ended>(event))

@@ -19,13 +19,15 @@ class SubscriptionState final : public Handle,
   /// Without a handler, the application pulls.
   SubscriptionState(std::shared_ptr<Runtime> runtime, SubscribeOptions options, Handler handler);
 
-  /// Waits until the position is known.
+  /// Returns at once.
   void open(std::string_view pattern);
+
+  /// Waits until the position is known. Otherwise it closes the subscription, and throws.
+  Started wait_until_open();
 
   /// Calls `take` with the next window, if one comes in time.
   void pull(std::chrono::milliseconds timeout, const Handler& take, bool history_only = false);
 
-  const Started& started() const { return *started_; }
   bool has_caught_up() const { return has_caught_up_; }
   bool is_open();
   Role role();
@@ -85,6 +87,7 @@ class SubscriptionState final : public Handle,
   HandleId id_{};
 
   std::condition_variable changed_;
+  Instant open_by_;
   std::optional<Started> started_;
   Role role_ = options_.durable.empty() ? Role::owner : Role::standby;
   std::uint64_t puller_ = 0;

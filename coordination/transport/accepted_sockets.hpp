@@ -23,6 +23,8 @@ class AcceptedSockets {
   void on_accepted(int descriptor, Instant now);
   void on_disconnected(int descriptor);
 
+  bool is_open(int descriptor) const { return entries_.contains(descriptor); }
+
   void hold(int descriptor);
   void release(int descriptor, Instant now);
 

@@ -35,6 +35,8 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
   }
 
   const std::optional<Error>& obstacle() const { return obstacle_; }
+  void set_handlers(Handlers handlers) { handlers_ = std::move(handlers); }
+  bool is_heard() const { return heard_; }
 
   void send(const wire::Frame& frame) {
     if (!socket_ && !host_) return;
@@ -177,6 +179,8 @@ Dialer::Dialer(Loop& loop, const std::string& endpoint, Handlers handlers,
 }
 
 Dialer::~Dialer() { impl_->abandon(); }
+void Dialer::set_handlers(Handlers handlers) { impl_->set_handlers(std::move(handlers)); }
+bool Dialer::is_heard() const { return impl_->is_heard(); }
 void Dialer::send(const wire::Frame& frame) { impl_->send(frame); }
 void Dialer::flush() { impl_->flush(); }
 const std::optional<Error>& Dialer::obstacle() const { return impl_->obstacle(); }

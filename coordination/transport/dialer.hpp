@@ -23,6 +23,12 @@ class Dialer {
          const std::optional<Credentials>& credentials = {}, Duration timeout = longest_silence);
   ~Dialer();
 
+  /// Gives the connection to another owner. Not from inside a handler.
+  void set_handlers(Handlers handlers);
+
+  /// Whether the other side has sent anything.
+  bool is_heard() const;
+
   /// Frames leave at `flush`, or once the connection is made.
   void send(const wire::Frame& frame);
   void flush();

@@ -7,10 +7,10 @@
 namespace tanist::transport {
 namespace {
 
-// ZeroMQ reports that a connection ended, but not which, and a little before a send would show it.
-// So every connection is probed a few times, at growing intervals.
-constexpr Duration first_probe_delay = 1ms;
-constexpr Duration last_probe_delay = 16ms;
+// ZeroMQ reports that a descriptor was closed a little before a send would show it, and the number
+// may be in use again by then. So each connection that has had it is probed for a while.
+constexpr Duration probe_interval = 1ms;
+constexpr int probes_per_suspect = 20;
 
 }  // namespace
 
@@ -27,10 +27,7 @@ Result<> Listener::listen(const Address& address, std::optional<ServerAuth> auth
       loop_, address,
       {.on_packet = [this](const std::string& route,
                            Bytes packet) { on_packet(route, std::move(packet)); },
-       .on_disconnect =
-           [this] {
-             if (!std::exchange(probe_is_due_, true)) probe_after_disconnect(first_probe_delay);
-           },
+       .on_disconnect = [] {},
        .on_socket = [this](int descriptor, bool is_open) { on_socket(descriptor, is_open); }},
       std::move(auth));
   TRY(socket);
@@ -40,7 +37,12 @@ Result<> Listener::listen(const Address& address, std::optional<ServerAuth> auth
 }
 
 void Listener::on_socket(int descriptor, bool is_open) {
-  if (!is_open) return accepted_.on_disconnected(descriptor);
+  if (!is_open) {
+    for (auto next = by_descriptor_.lower_bound({descriptor, {}});
+         next != by_descriptor_.end() && next->first == descriptor; ++next)
+      suspect(next->second);
+    return accepted_.on_disconnected(descriptor);
+  }
   accepted_.on_accepted(descriptor, awake_);
   closed_idle_.evicted += accepted_.shut_down_beyond(limits_.sockets);
 }
@@ -129,6 +131,9 @@ void Listener::on_first_packet(const std::string& route, const Bytes& packet) {
   by_route_.emplace(route, connection);
   sources_.emplace(connection,
                    Source{socket_->source(), offer.value_or(wire::level_one::implied_offer())});
+  by_descriptor_.emplace(socket_->source(), connection);
+  // It may have ended already, with its last packets still to be read.
+  if (!accepted_.is_open(socket_->source())) suspect(connection);
   if (!offer) on_preamble(connection, packet);
 }
 
@@ -174,8 +179,10 @@ void Listener::forget(ConnectionId connection) {
   channels_.erase(connection);
   unflushed_.erase(connection);
   clients_.erase(connection);
-  if (const Source source = sources_.extract(connection).mapped(); source.is_held)
-    accepted_.release(source.descriptor, awake_);
+  suspects_.erase(connection);
+  const Source source = sources_.extract(connection).mapped();
+  if (source.is_held) accepted_.release(source.descriptor, awake_);
+  by_descriptor_.erase({source.descriptor, connection});
   account(connection);
 }
 
@@ -189,29 +196,29 @@ void Listener::close_soon(ConnectionId connection, const Error& why) {
   loop_.post([this, connection, why] { handlers_.on_closed(connection, why); });
 }
 
-void Listener::probe_all() {
-  for (auto next = channels_.begin(); next != channels_.end();) {
-    auto& [connection, channel] = *next++;
-    if (const Result<> sent = channel.send_packet(*socket_, {}); !sent) {
-      close_soon(connection, sent.error());
-    }
-  }
+void Listener::probe(ConnectionId connection) {
+  if (const Result<> sent = channels_.at(connection).send_packet(*socket_, {}); !sent)
+    close_soon(connection, sent.error());
 }
 
-void Listener::probe_after_disconnect(Duration delay) {
-  probe_timer_.after(std::max(delay, pacer_.delay(steady_now(), channels_.size())), [this, delay] {
-    probe_is_due_ = false;
-    pacer_.on_probed(steady_now(), channels_.size());
-    probe_all();
-    if (delay < last_probe_delay) probe_after_disconnect(4 * delay);
-  });
+void Listener::suspect(ConnectionId connection) {
+  if (suspects_.empty()) probe_timer_.after(probe_interval, [this] { probe_suspects(); });
+  suspects_[connection] = probes_per_suspect;
+}
+
+void Listener::probe_suspects() {
+  for (const auto& [connection, probes] : std::exchange(suspects_, {})) {
+    if (probes > 1) suspects_.emplace(connection, probes - 1);
+    probe(connection);
+  }
+  if (!suspects_.empty()) probe_timer_.after(probe_interval, [this] { probe_suspects(); });
 }
 
 void Listener::keep_alive() {
   closed_idle_.timed_out += accepted_.shut_down_idle_since(awake_ - limits_.idle_time);
   closed_idle_.evicted += accepted_.shut_down_beyond(limits_.sockets);
   awake_ += keep_alive_interval;
-  probe_all();
+  for (const ConnectionId connection : connections()) probe(connection);
   keep_alive_timer_.after(keep_alive_interval, [this] { keep_alive(); });
 }
 

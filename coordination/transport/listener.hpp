@@ -7,7 +7,6 @@
 #include "coordination/base/ids.hpp"
 #include "coordination/transport/accepted_sockets.hpp"
 #include "coordination/transport/channel.hpp"
-#include "coordination/transport/probe_pacer.hpp"
 
 namespace tanist::transport {
 
@@ -98,8 +97,9 @@ class Listener {
   void account(ConnectionId connection);
   void on_first_packet(const std::string& route, const Bytes& packet);
   void on_preamble(ConnectionId connection, const Bytes& packet);
-  void probe_all();
-  void probe_after_disconnect(Duration delay);
+  void suspect(ConnectionId connection);
+  void probe(ConnectionId connection);
+  void probe_suspects();
   void keep_alive();
   void forget(ConnectionId connection);
   void close(ConnectionId connection, const Error& why);
@@ -137,8 +137,8 @@ class Listener {
 
   Timer keep_alive_timer_;
   Timer probe_timer_;
-  bool probe_is_due_ = false;
-  ProbePacer pacer_;
+  std::set<std::pair<int, ConnectionId>> by_descriptor_;
+  std::map<ConnectionId, int> suspects_;  // Each may have ended, and has so many probes to come.
 };
 
 }  // namespace tanist::transport

@@ -35,6 +35,26 @@ struct Hello {
   Identity identity{};
 };
 
+/// Opens a connection to a follower, which carries only subscriptions that are not durable.
+struct ReaderHello {
+  static constexpr Level since = Level::two;
+  Hello hello;
+};
+
+/// Opens a connection that waits for this broker to be elected. The broker then sends a `Redirect`
+/// to itself, and keeps the connection open for a `Hello`.
+struct WarmHello {
+  static constexpr Level since = Level::two;
+  ClusterId cluster;
+};
+
+/// Asks the leader which broker is to serve this client's subscriptions.
+struct AskPlacement {
+  static constexpr Level since = Level::two;
+  BrokerId wanted;               // 0 for any.
+  std::vector<BrokerId> failed;  // Those that the client has just tried in vain.
+};
+
 enum class Lane : std::uint8_t { control, bulk };
 constexpr Lane last_of(Lane) { return Lane::bulk; }
 
@@ -53,6 +73,12 @@ struct Ping {
   std::uint64_t received_bytes;  // The cost of the deliveries that arrived since the last Ping.
 };
 
+/// How far the owner of a relayed topic can have taken it, as the owner with that token.
+struct RelayProgress {
+  Index fencing_token;
+  Offset end;
+};
+
 struct Claim {
   HandleId publisher;
   bool resume;  // The claim was granted before: if it is gone, say so and make no new one.
@@ -62,6 +88,7 @@ struct Claim {
   /// From now on, what the durable subscription has not acknowledged is never trimmed.
   Tagged<1, bool> holds{};
   Tagged<2, WorkTerms> work{};  // Of a worker.
+  Tagged<3, RelayProgress> relayed{};
 };
 
 struct Publish {
@@ -159,18 +186,26 @@ struct SurveyResponse {
   std::uint64_t omitted;
 };
 
-using Request =
-    std::variant<Hello, PeerHello, Ping, Claim, Publish, Release, Subscribe, Credit, Unsubscribe,
-                 Query, Acknowledge, Call, Cancel, Return, SurveyResponse, WorkCredit, WorkReport>;
+using Request = std::variant<Hello, PeerHello, Ping, Claim, Publish, Release, Subscribe, Credit,
+                             Unsubscribe, Query, Acknowledge, Call, Cancel, Return, SurveyResponse,
+                             WorkCredit, WorkReport, ReaderHello, WarmHello, AskPlacement>;
 
 // ---- To a client.
 
 struct Welcome {
   Epoch epoch;
-  BrokerId leader;
+  BrokerId leader;  // After a `ReaderHello`, the follower.
   std::uint64_t max_message_bytes;
   std::vector<std::string> endpoints;
-  Tagged<1, Level> level{};  // The highest that this broker speaks.
+  Tagged<1, Level> level{};          // The highest that this broker speaks,
+  Tagged<2, Level> cluster_level{};  // and what all do.
+};
+
+/// Answers `AskPlacement`. If it names the leader, the client stays where it is.
+struct Placement {
+  static constexpr Level since = Level::two;
+  BrokerId broker;
+  std::string endpoint;
 };
 
 /// This broker does not serve clients now. The connection closes next.
@@ -194,6 +229,7 @@ struct ClaimStatus {
   std::int32_t strength = 0;
   Index fencing_token{};  // The entry of the topic's last handover.
   std::optional<Mark> last_mark{};
+  Tagged<1, Offset> relay_end{};  // Of a relayed topic: the offset that the next message gets.
 };
 
 /// The claim is not in the log: it was released, or it expired.
@@ -226,6 +262,20 @@ struct Subscribed {
   Tagged<1, Lineage> lineage{};
 };
 
+/// Some of the openings of the `Subscribed` that follows, if it would have very many.
+struct Openings {
+  static constexpr Level since = Level::two;
+  HandleId subscription;
+  std::vector<Opening> openings;
+};
+
+/// A follower serves on through an election. This comes before anything from the new epoch, and
+/// replaces the epochs in the lineage of every subscription that has had its `Subscribed`.
+struct EpochBegan {
+  static constexpr Level since = Level::two;
+  std::vector<EpochStart> epochs;
+};
+
 /// Comes before `Subscribed`. The cluster has gone back in time, and the subscriber had read past
 /// the point where the two histories part; or an operator has moved its durable subscription back.
 /// It goes on from there.
@@ -255,8 +305,8 @@ struct DeliverPart {
   Bytes bytes;
 };
 
-enum class SkipCause : std::uint8_t { retention, deletion, damage, latest };
-constexpr SkipCause last_of(SkipCause) { return SkipCause::latest; }
+enum class SkipCause : std::uint8_t { retention, deletion, damage, latest, relay };
+constexpr SkipCause last_of(SkipCause) { return SkipCause::relay; }
 
 /// The messages from the subscription's position up to `to` are no longer kept, or not wanted.
 struct Skip {
@@ -341,10 +391,10 @@ struct Reported {
   std::string cause{};
 };
 
-using Reply =
-    std::variant<Welcome, Redirect, PublishWindow, ClaimStatus, ClaimEnded, PublishAck, Subscribed,
-                 Deliver, Refusal, Answer, Skip, TopicDeleted, DeliverPart, OwnerChanged,
-                 Acknowledged, Called, Returned, SurveyRequest, Rewind, Removed, Jobs, Reported>;
+using Reply = std::variant<Welcome, Redirect, PublishWindow, ClaimStatus, ClaimEnded, PublishAck,
+                           Subscribed, Deliver, Refusal, Answer, Skip, TopicDeleted, DeliverPart,
+                           OwnerChanged, Acknowledged, Called, Returned, SurveyRequest, Rewind,
+                           Removed, Jobs, Reported, Placement, Openings, EpochBegan>;
 
 /// Empty in all but deliveries.
 Bytes body_of(const Reply& reply);

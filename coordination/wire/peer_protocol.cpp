@@ -9,7 +9,7 @@ Lane lane_of(const PeerMessage& message) {
     return (std::holds_alternative<Kinds>(message.body) || ...);
   };
   const bool is_bulk = is_one_of(Probe{}, Append{}, InstallSnapshot{}, Fetch{}, Fetched{},
-                                 FetchEnd{}, FetchRanges{});
+                                 FetchEnd{}, FetchRanges{}, Commit{}, Relayed{});
   return is_bulk ? Lane::bulk : Lane::control;
 }
 

@@ -117,10 +117,40 @@ struct FetchRanges {
   std::vector<OffsetRange> ranges;
 };
 
+/// What a follower tells its leader of its readers, with each heartbeat and whenever it has news.
+struct ReaderStatus {
+  static constexpr Level since = Level::two;
+  bool is_current;  // It can serve readers.
+  bool has_readers;
+  std::uint64_t subscriptions;
+  std::uint64_t read_ticket;    // A new one asks for a `Commit` that names it: Raft's ReadIndex.
+  std::uint64_t relayed_bytes;  // From the last `Relayed` that it has had.
+
+  bool operator==(const ReaderStatus&) const = default;
+};
+
+/// Tells a follower that has readers of a commit, without waiting for the next entry or heartbeat.
+struct Commit {
+  static constexpr Level since = Level::two;
+  Index commit;
+  std::uint64_t read_ticket;  // `commit` covers all that was committed when this was asked for.
+};
+
+/// A batch of a relayed topic, for a follower's readers.
+struct Relayed {
+  static constexpr Level since = Level::two;
+  Position after;  // It may be delivered once this entry is committed.
+  OffsetRange range;
+  std::string publisher;
+  Timestamp relayed_at;
+  Bytes batch;
+  std::uint64_t relayed_bytes = 0;  // The cost of all that the sender has forwarded, with this.
+};
+
 struct PeerMessage {
   using Body = std::variant<PreVote, PreVoteReply, VoteRequest, VoteReply, Heartbeat, Probe, Append,
                             Ack, Mismatch, TimeoutNow, InstallSnapshot, InstallSnapshotReply, Fetch,
-                            Fetched, FetchEnd, FetchRanges>;
+                            Fetched, FetchEnd, FetchRanges, ReaderStatus, Commit, Relayed>;
   Epoch epoch;  // The sender's.
   Body body;
 };

@@ -214,6 +214,7 @@ struct TopicReport {
   std::uint64_t bytes;
   Retention retention;  // With the defaults filled in.
   Tagged<1, TopicDetails> details{};
+  Tagged<2, bool> relayed{};
 };
 struct TopicsReport {
   std::vector<TopicReport> topics;  // One page, by name. Empty past the last.

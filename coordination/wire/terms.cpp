@@ -53,6 +53,10 @@ Result<> check_terms(const ClaimTerms& terms) {
     return fail(Errc::invalid, "a shared topic has no owner, so it has no {}",
                 has_deadline ? "deadline" : "gapless takeover");
   }
+  if (terms.relays() && (terms.gapless || terms.kind > ClaimKind::shared)) {
+    return fail(Errc::invalid, "a relayed topic keeps no messages, so it has no {}",
+                terms.gapless ? "gapless takeover" : "claims but those of publishers");
+  }
   return {};
 }
 

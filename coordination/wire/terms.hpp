@@ -6,6 +6,7 @@
 #include "coordination/base/ids.hpp"
 #include "coordination/base/result.hpp"
 #include "coordination/base/time.hpp"
+#include "coordination/wire/tagged.hpp"
 
 // What both the client protocol and the log speak of. The declarations are the format of both.
 namespace tanist::wire {
@@ -44,8 +45,10 @@ struct ClaimTerms {
   Duration lease;
   Duration deadline{};  // 0 is none.
   bool gapless = false;
+  Tagged<1, bool> relay{};  // Its messages are passed on, and never stored.
 
   bool is_shared() const { return wire::is_shared(kind); }
+  bool relays() const { return relay.value_or(false); }
 };
 
 Result<> check_range(std::string_view what, Duration value, Duration low, Duration high);

@@ -34,15 +34,28 @@ struct ClaimMirror::Batch {
   std::size_t bytes = 0;
 };
 
-Result<> ClaimMirror::update(const ClaimsByTopic& topics, bool complete) {
-  if (complete) {
+void ClaimsUpdate::merge(ClaimsUpdate later) {
+  if (later.begins) *this = {.begins = true};
+  for (auto& [topic, claims] : later.found)
+    (changed.contains(topic) ? changed : found)[topic] = std::move(claims);
+  for (auto& [topic, claims] : later.changed) changed[topic] = std::move(claims);
+  is_complete = is_complete || later.is_complete;
+}
+
+Result<> ClaimMirror::update(const ClaimsUpdate& update) {
+  if (update.begins) {
     wanted_.emplace();
+    urgent_.clear();
     heap_bytes_ = 0;
+    is_complete_ = false;
     invalidate();
   }
   if (!wanted_) return {};
   bool all_fit = true;
-  for (const auto& [name, claims] : topics) all_fit = want(escape(name), claims) && all_fit;
+  for (const auto& [name, claims] : update.found) all_fit &= want(escape(name), claims, dirty_);
+  for (const auto& [name, claims] : update.changed) all_fit &= want(escape(name), claims, urgent_);
+  if (update.is_complete && !std::exchange(is_complete_, true))
+    dirty_.insert(unread_.begin(), unread_.end());
   if (all_fit || std::exchange(has_left_out_, true)) return {};
   return fail(Errc::refused,
               "there are more claims than ZooKeeper should hold, so some have no znode under {}; "
@@ -50,7 +63,8 @@ Result<> ClaimMirror::update(const ClaimsByTopic& topics, bool complete) {
               topics_path);
 }
 
-bool ClaimMirror::want(const std::string& topic, const std::vector<wire::ClaimReport>& claims) {
+bool ClaimMirror::want(const std::string& topic, const std::vector<wire::ClaimReport>& claims,
+                       std::set<std::string>& queue) {
   const auto before = wanted_->extract(topic);
   if (before) {
     heap_bytes_ -= heap_bytes_of_topic(topic);
@@ -66,15 +80,20 @@ bool ClaimMirror::want(const std::string& topic, const std::vector<wire::ClaimRe
     heap_bytes_ += bytes;
     (*wanted_)[topic][claim_name(claims[fitted])] = std::move(data);
   }
-  // Without a listing everything is compared anyway, and nothing may pile up meanwhile.
-  if (listed_ && (before || fitted > 0)) dirty_.insert(topic);
+  // Without a listing everything is compared anyway, and topics that have gone must not pile up.
+  if (fitted > 0 || (listed_ && (before || unread_.contains(topic)))) {
+    queue.insert(topic);
+  } else if (!listed_) {
+    urgent_.erase(topic);
+    dirty_.erase(topic);
+  }
   return fitted == claims.size();
 }
 
 Result<bool> ClaimMirror::advance(Session& session, std::int32_t fence) {
   if (!wanted_) return false;
   const Result<> outcome = listed_ ? write_batch(session, fence) : list_topics(session);
-  if (outcome) return !dirty_.empty();
+  if (outcome) return !urgent_.empty() || !dirty_.empty();
   invalidate();
   return outcome.error();
 }
@@ -85,7 +104,7 @@ Result<> ClaimMirror::list_topics(Session& session) {
   TRY(topics);
   held_.clear();
   unread_ = {topics->begin(), topics->end()};
-  dirty_ = unread_;
+  dirty_ = is_complete_ ? unread_ : std::set<std::string>();
   for (const auto& [topic, claims] : *wanted_) dirty_.insert(topic);
   listed_ = true;
   return {};
@@ -103,10 +122,11 @@ Result<> ClaimMirror::read_topic(Session& session, const std::string& topic) {
 Result<> ClaimMirror::write_batch(Session& session, std::int32_t fence) {
   Batch batch;
   batch.add({Write::Kind::check, leader_path, "", fence});
-  while (!dirty_.empty() && !batch.is_full()) {
-    const std::string topic = *dirty_.begin();
+  std::set<std::string>& queue = urgent_.empty() ? dirty_ : urgent_;
+  while (!queue.empty() && !batch.is_full()) {
+    const std::string topic = *queue.begin();
     if (unread_.erase(topic) > 0) TRY(read_topic(session, topic));
-    if (plan(topic, batch)) dirty_.erase(topic);
+    if (plan(topic, batch)) queue.erase(topic);
   }
   return batch.writes.size() > 1 ? session.write(batch.writes) : Result<>();
 }

@@ -35,8 +35,7 @@ void Coordinator::set_leadership(std::optional<LeaderRecord> leadership) {
   const std::lock_guard lock(mutex_);
   requests_.leadership = std::move(leadership);
   requests_.leadership_changed = true;
-  requests_.claims.clear();
-  requests_.claims_complete = false;
+  requests_.claims = {};
   worker_.wake();
 }
 
@@ -46,11 +45,9 @@ void Coordinator::set_configuration(Epoch epoch, wire::Configuration configurati
   worker_.wake();
 }
 
-void Coordinator::mirror_claims(ClaimsByTopic topics, bool complete) {
+void Coordinator::mirror_claims(ClaimsUpdate update) {
   const std::lock_guard lock(mutex_);
-  if (!complete) topics.merge(requests_.claims);
-  requests_.claims = std::move(topics);
-  requests_.claims_complete = requests_.claims_complete || complete;
+  requests_.claims.merge(std::move(update));
   worker_.wake();
 }
 
@@ -68,8 +65,7 @@ Result<> Coordinator::step(Session& session, bool changed) {
     membership_.set_configuration(std::move(requests.configuration->second));
     changed = true;
   }
-  if (const Result<> all = mirror_.update(requests.claims, requests.claims_complete); !all)
-    handlers_.on_trouble(all.error());
+  if (const Result<> all = mirror_.update(requests.claims); !all) handlers_.on_trouble(all.error());
 
   const Result<> membership = changed ? check_membership(session) : Result<>();
   if (requests.on_epoch && !is_member_) {

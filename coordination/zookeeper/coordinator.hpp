@@ -39,7 +39,7 @@ class Coordinator {
   /// `cluster` znode.
   void set_configuration(Epoch epoch, wire::Configuration configuration);
 
-  void mirror_claims(ClaimsByTopic topics, bool complete);
+  void mirror_claims(ClaimsUpdate update);
 
  private:
   /// What the broker has asked for since the last step.
@@ -49,8 +49,7 @@ class Coordinator {
     std::optional<LeaderRecord> leadership;
     bool leadership_changed = false;
     std::optional<std::pair<Epoch, wire::Configuration>> configuration;
-    ClaimsByTopic claims;
-    bool claims_complete = false;
+    ClaimsUpdate claims;
   };
 
   Result<> step(Session& session, bool changed);

@@ -53,7 +53,7 @@ class Znodes : public ClusterTest {
     await("ZooKeeper", [&] { return own.is_connected(); });
     must(own.ensure(zk::leader_path));
     zk::ClaimMirror mirror;
-    EXPECT_EQ(static_cast<bool>(mirror.update(topics, true)), all_fit);
+    EXPECT_EQ(static_cast<bool>(mirror.update({true, {}, topics, true})), all_fit);
     for (;;) {
       const Result<bool> more = mirror.advance(own, 0);
       if (!more) throw std::runtime_error(more.error().message);

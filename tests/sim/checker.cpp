@@ -113,6 +113,8 @@ void Checker::follow(const topics::Command& command, Position position) {
           },
           [&](const topics::ReadyClaim& ready) { claims_.at(ready.key).is_warming = false; },
           [&](const topics::MoveDurable& move) { follow_move(move); },
+          [&](const topics::PositionDurable& made) { follow_positions(made); },
+          [&](const topics::AdvanceRelay& advance) { follow_relay(advance, index); },
           [&](const topics::HoldDurable& hold) {
             hold.holds ? void(holds_.insert(hold.durable)) : void(holds_.erase(hold.durable));
           },
@@ -125,6 +127,7 @@ void Checker::follow(const topics::Command& command, Position position) {
           },
           [&](const topics::DeleteTopic& erase) {
             Topic& topic = topics_[erase.topic];
+            relays.on_deleted(erase.topic);
             deletions_[topic.generation] = {index, Offset{topic.messages.size()},
                                             configuration.level > Level::one};
             topic = {.highest_trim = topic.highest_trim,
@@ -204,6 +207,28 @@ void Checker::follow_move(const topics::MoveDurable& move) {
   }
 }
 
+void Checker::follow_positions(const topics::PositionDurable& made) {
+  durables_.insert(made.durable);
+  for (const wire::TopicPosition& position : made.positions) {
+    const Reading reading{made.durable, position.topic, position.generation};
+    require(acknowledged_[reading] == Offset{0} || is_junk(position.topic),
+            "a durable subscription gets a first position in {} twice", position.topic);
+    acknowledged_[reading] = handled_[reading] = position.next;
+  }
+}
+
+/// To the history, relayed messages are trimmed as they come.
+void Checker::follow_relay(const topics::AdvanceRelay& advance, Index index) {
+  Topic& topic = topics_[advance.topic];
+  require(raw(topic.first) == topic.messages.size() || is_junk(advance.topic),
+          "P1: {} is relayed while it keeps messages", advance.topic);
+  if (topic.messages.empty() && advance.end > Offset{0}) topic.generation = Generation{raw(index)};
+  topic.messages.resize(raw(advance.end));
+  topic.first = advance.end;
+  topic.highest_trim = std::max(topic.highest_trim, advance.limit);
+  relays.on_advance(advance, topic.generation);
+}
+
 void Checker::follow_seek(const topics::SeekDurable& seek) {
   require(std::ranges::none_of(
               claims_, [&](const auto& one) { return one.second.terms.topic == seek.durable; }),
@@ -245,6 +270,8 @@ void Checker::follow_owners(Index index) {
     if (!owners.contains(topic)) handovers_[index] = {topic, Offset{messages(topic).size()}, ""};
   }
   owners_ = std::move(owners);
+  if (const auto handover = handovers_.find(index); handover != handovers_.end())
+    std::apply(std::bind_front(&RelayChecker::on_handover, &relays), handover->second);
 }
 
 void Checker::on_handover(const std::string& topic, const wire::Handover& handover) {
@@ -329,6 +356,7 @@ void Checker::store(const topics::StoreBatch& batch, Index index) {
   std::vector<std::string>& topic = topics_[batch.topic].messages;
   if (topic.empty()) topics_[batch.topic].generation = Generation{raw(index)};
   if (!batch.jobs) follow_sequence(batch.tag);
+  require(batch.jobs || !claims_.at(batch.tag.key).terms.relays(), "a relayed batch is stored");
   if (is_junk(batch.topic)) return topic.resize(topic.size() + batch.count);
   if (batch.jobs) return store_for_job(batch);
   require(owns(batch.tag.key), "P4: {} got through without owning {}", batch.publisher,
@@ -370,6 +398,11 @@ void Checker::on_published(const std::string& payload, const std::string& publis
 
 void Checker::on_settled(const std::string& topic, const std::string& payload,
                          const client::Settled& settled, std::uint64_t position) {
+  if (relays.knows(payload)) {
+    const bool may_be_relayed = settled.outcome == client::PublishOutcome::committed ||
+                                settled.outcome == client::PublishOutcome::unknown;
+    return may_be_relayed ? void() : relays.on_refused(payload);
+  }
   if (settled.outcome == client::PublishOutcome::committed)
     return void(on_delivered(topic, payload, settled.first_offset + position));
   if (settled.outcome == client::PublishOutcome::unknown) return;

@@ -7,6 +7,7 @@
 #include "broker/node/node.hpp"
 #include "client/src/core/events.hpp"
 #include "tests/sim/job_checker.hpp"
+#include "tests/sim/relay_checker.hpp"
 
 namespace tanist::sim {
 
@@ -34,6 +35,7 @@ class Checker {
   wire::Configuration configuration;  // The last that is committed.
   std::set<BrokerId> old_brokers;     // They run Tanist 0.1.
   JobChecker jobs;
+  RelayChecker relays;
 
   // From brokers.
   void on_vote(BrokerId voter, BrokerId candidate, Epoch epoch) {
@@ -140,6 +142,8 @@ class Checker {
   void follow_count(const std::string& name);
   std::optional<Offset> held_from(const std::string& topic);
   void follow_move(const topics::MoveDurable& move);
+  void follow_positions(const topics::PositionDurable& made);
+  void follow_relay(const topics::AdvanceRelay& advance, Index index);
   void follow_seek(const topics::SeekDurable& seek);
   void store(const topics::StoreBatch& batch, Index index);
   void store_for_job(const topics::StoreBatch& batch);

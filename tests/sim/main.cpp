@@ -16,7 +16,9 @@ int main(int argc, char** argv) {
   program.toggle("--fail-fast", "Stop at the first seed that fails", stop_at_first);
   sim::Load load = sim::Load::everything;
   program.choice("--load", "What the clients do (default everything)", load,
-                 {{"everything", sim::Load::everything}, {"jobs", sim::Load::jobs}});
+                 {{"everything", sim::Load::everything},
+                  {"jobs", sim::Load::jobs},
+                  {"live", sim::Load::live}});
   program.on_run([&] {
     sim::RunSummary total;
     std::uint64_t failed = 0;
@@ -25,6 +27,7 @@ int main(int argc, char** argv) {
         const sim::RunSummary summary = sim::run_seed(seed, trace, load);
         total.messages += summary.messages;
         total.jobs += summary.jobs;
+        total.relayed += summary.relayed;
         total.installs += summary.installs;
         total.changes += summary.changes;
         total.epochs += summary.epochs;
@@ -35,10 +38,10 @@ int main(int argc, char** argv) {
       }
     }
     fmt::print(
-        "{} seeds, {} failed; {} messages committed, {} jobs settled, {} elections, {} checkpoints "
-        "sent, {} changes "
-        "of members or level\n",
-        seeds, failed, total.messages, total.jobs, total.epochs, total.installs, total.changes);
+        "{} seeds, {} failed; {} messages committed, {} relayed, {} jobs settled, {} elections, {} "
+        "checkpoints sent, {} changes of members or level\n",
+        seeds, failed, total.messages, total.relayed, total.jobs, total.epochs, total.installs,
+        total.changes);
     return failed == 0 ? Exit::done : Exit::failed;
   });
   return program.run(argc, argv);

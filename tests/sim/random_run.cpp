@@ -5,6 +5,7 @@
 
 #include "broker/node/verify.hpp"
 #include "tests/sim/history_load.hpp"
+#include "tests/sim/live_load.hpp"
 #include "tests/sim/operator.hpp"
 #include "tests/sim/pattern_load.hpp"
 #include "tests/sim/rogue_client.hpp"
@@ -19,6 +20,7 @@ constexpr std::size_t most_clients = 12;
 // What is slow to simulate comes in few seeds. The periods share no factor with the cluster's size.
 bool has_large_messages(std::uint64_t seed) { return seed % 17 == 0; }
 bool has_rogue(std::uint64_t seed) { return seed % 3 == 0; }
+bool has_live_load(std::uint64_t seed) { return seed % 13 < 3; }
 bool has_full_frames(std::uint64_t seed) { return seed % 99 == 0; }
 
 bool changes_members(std::uint64_t seed) { return seed % 5 < 2; }
@@ -31,7 +33,11 @@ SimOptions options_for(std::uint64_t seed, bool tracing, Load load) {
           .seed = seed,
           .limits = {.max_message_bytes = is_large ? 1_MiB : 1_KiB,
                      .session_timeout = 2s,
-                     .max_lane_offsets = 1 + seed % 4},
+                     .max_lane_offsets = 1 + seed % 4,
+                     .slice_topics = 2 + seed % 11 / 5,
+                     .relay_reserve = 4U << seed % 6,
+                     .relay_topic_bytes = 2_KiB,
+                     .relay_pool_bytes = 4_KiB},
           .disk_budget = (is_large ? 1_MiB : 32_KiB) << (seed / sizes.size() % 3),
           .max_delivery_bytes = is_large ? 300_KiB : 512,
           .tracing = tracing,
@@ -43,6 +49,8 @@ class RandomRun {
   RandomRun(std::uint64_t seed, bool tracing, Load load)
       : seed_(seed),
         has_everything_(load == Load::everything),
+        has_jobs_(load != Load::live),
+        has_live_(load == Load::live || (has_everything_ && has_live_load(seed))),
         cluster_(options_for(seed, tracing, load)) {}
 
   RunSummary run() {
@@ -57,7 +65,8 @@ class RandomRun {
         history_.work();
         if (has_rogue(seed_) && world_.scheduler.chance(25)) rogue_.work();
       }
-      if (world_.scheduler.chance(has_everything_ ? 12 : 60)) jobs_.work();
+      if (has_jobs_ && world_.scheduler.chance(has_everything_ ? 12 : 60)) jobs_.work();
+      if (has_live_) live_.work();
       operator_.work();
       if (world_.scheduler.chance(fault_percent)) strike();
       if (step == spared_step) require_majority_to_serve();
@@ -75,6 +84,7 @@ class RandomRun {
                        world_.scheduler.now().time_since_epoch().count(), world_.checker.changes()};
     for (const char* topic : topic_names) summary.messages += world_.checker.messages(topic).size();
     summary.jobs = jobs_.count_settled();
+    summary.relayed = world_.checker.relays.count_delivered();
     return summary;
   }
 
@@ -209,7 +219,8 @@ class RandomRun {
     cluster_.run_until_stable();
     cluster_.run_until("every message to be settled and delivered",
                        [this] { return clients_are_done(); });
-    jobs_.require_progress();
+    if (has_jobs_) jobs_.require_progress();
+    if (has_live_) live_.require_progress();
     if (!has_everything_) return;
     patterns_.require_progress();
     require(cluster_.publish(cluster_.claim(terms("last", "last")), "the end") ==
@@ -234,11 +245,14 @@ class RandomRun {
 
   std::uint64_t seed_;
   bool has_everything_;
+  bool has_jobs_;
+  bool has_live_;
   SimCluster cluster_;
   World& world_ = cluster_.world();
   PatternLoad patterns_{cluster_, {topic_names.begin(), topic_names.end()}};
   HistoryLoad history_{cluster_};
   WorkLoad jobs_{cluster_};
+  LiveLoad live_{cluster_};
   std::vector<SimCluster::Speaker> speakers_;
   std::set<std::size_t> closed_;
   std::uint64_t messages_ = 0;

@@ -107,7 +107,13 @@ wire::Request RogueClient::any_request() {
   const wire::Interest interest{junk + "#", from_oldest, below(2) == 0, true};
   if (world_.scheduler.chance(25)) return publish();
   if (world_.scheduler.chance(15)) return report();
-  const std::array<wire::Request, 18> requests{
+  wire::Claim relaying = claim_of(handle, junk + "a", static_cast<wire::ClaimKind>(below(2)));
+  relaying.terms.relay = true;
+  relaying.relayed = wire::RelayProgress{Index{below(100)}, Offset{below(100)}};
+  const std::array<wire::Request, 21> requests{
+      relaying,
+      wire::AskPlacement{BrokerId{static_cast<std::uint32_t>(below(4))}, {BrokerId{2}}},
+      wire::WarmHello{cluster_id},
       worker_claim(),
       wire::WorkCredit{worker, 10, Index{below(1000)}},
       wire::Ping{below(1_MiB)},

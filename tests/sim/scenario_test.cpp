@@ -20,6 +20,13 @@ TEST_P(Seeds, KeepEveryPromiseAndMakeProgress) {
   }
 }
 
+TEST_P(Seeds, KeepThePromisesOfRelayedTopicsAndOfFollowers) {
+  for (std::uint64_t seed = GetParam(); seed < GetParam() + seeds_per_test; ++seed) {
+    EXPECT_NO_THROW(run_seed(seed, false, Load::live))
+        << "replay: tanist-sim --load live --trace --seeds 1 --first " << seed;
+  }
+}
+
 TEST_P(Seeds, KeepThePromisesOfWorkQueues) {
   for (std::uint64_t seed = GetParam(); seed < GetParam() + seeds_per_test; ++seed) {
     EXPECT_NO_THROW(run_seed(seed, false, Load::jobs))

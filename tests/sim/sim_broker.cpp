@@ -50,7 +50,7 @@ void SimBroker::start() {
   node_.emplace(config_, std::move(recovered), std::move(state));
   for (const auto& [endpoint, broker] : world_.brokers) node_->on_endpoint(broker->id(), endpoint);
   checked_ = applied();
-  will_flush_ = false;
+  will_flush_ = awaits_slice_ = false;
   tick();
 }
 
@@ -201,6 +201,12 @@ void SimBroker::flush() {
   if (node_->state().configuration() == node_->members())  // As identity.json follows it.
     config_.replication.initial = {node_->members().level, node_->members().voters};
   use_disk(effects);
+  if (effects.has_work && !std::exchange(awaits_slice_, true)) {
+    life_->after(node::slice_interval, [this] {
+      awaits_slice_ = false;
+      node();
+    });
+  }
   for (const auto& [peer, lane] : effects.replication.redial) {
     world_.jammed_lines.erase({host(), raw(peer), lane});
     if (lane == wire::Lane::control) lose_peer(*world_.brokers.at(endpoint_of(peer)));

@@ -124,6 +124,7 @@ class SimBroker {
   bool knows_of_room_ = true;  // What it is told holds from the next flush.
   Index checked_{};
   bool will_flush_ = false;
+  bool awaits_slice_ = false;
 };
 
 }  // namespace tanist::sim

@@ -6,11 +6,11 @@
 
 namespace tanist::sim {
 
-SimClient::SimClient(World& world, Host host)
+SimClient::SimClient(World& world, Host host, std::optional<BrokerId> read_from)
     : world_(world),
       host_(host),
       life_(std::make_shared<Life>(world.scheduler)),
-      core_(SessionId{host}, {fmt::format("client-{}", host), "sim", host}) {
+      core_(SessionId{host}, {fmt::format("client-{}", host), "sim", host}, read_from) {
   tick();
 }
 
@@ -29,7 +29,12 @@ HandleId SimClient::claim(const client::Outbox::Options& options) {
 void SimClient::publish(HandleId publisher, const std::string& payload,
                         std::optional<wire::Mark> mark, bool is_key, std::string_view headers) {
   Publisher& state = publishers_.at(publisher);
-  world_.checker.on_published(payload, fmt::format("{}/{}", host_, publisher), state.terms.gapless);
+  if (state.terms.relays()) {
+    world_.checker.relays.on_published(payload, state.terms);
+  } else {
+    world_.checker.on_published(payload, fmt::format("{}/{}", host_, publisher),
+                                state.terms.gapless);
+  }
   state.unsettled.push_back(payload);
   core().publish(publisher, {payload, WallTime(world_.scheduler.now().time_since_epoch()), headers,
                              is_key, mark});
@@ -43,7 +48,10 @@ void SimClient::close(HandleId handle) {
 
 HandleId SimClient::subscribe(const client::Inbox::Options& options) {
   const HandleId id = core().subscribe(options, fmt::format("client-{}", host_));
-  subscriptions_[id] = {options};
+  const std::string& topic = options.interest.pattern;
+  subscriptions_[id] = {
+      options,
+      {topic, world_.checker.generation_of(topic), Offset{world_.checker.messages(topic).size()}}};
   flush();
   return id;
 }
@@ -158,12 +166,7 @@ void SimClient::on(HandleId handle, const client::Event::What& event) {
                  [&](const client::ReplayShortfall& shortfall) {
                    publishers_.at(handle).shortfalls.push_back(shortfall);
                  },
-                 [&](const client::Started& started) {
-                   Subscription& subscription = subscriptions_.at(handle);
-                   subscription.next =
-                       subscription.positions[subscription.options.interest.pattern] =
-                           started.start;
-                 },
+                 [&](const client::Started& started) { on(handle, started); },
                  [&](const client::Readable&) {
                    if (!subscriptions_.at(handle).is_reading) read_later(handle);
                  },
@@ -183,6 +186,16 @@ void SimClient::on(HandleId handle, const client::Event::What& event) {
                  [&](const client::Ended& ended) { on_ended(handle, ended); },
              },
              event);
+}
+
+void SimClient::on(HandleId handle, const client::Started& started) {
+  Subscription& subscription = subscriptions_.at(handle);
+  const auto& [topic, generation, end, handover] = subscription.committed;
+  require(started.end >= end || generation != world_.checker.generation_of(topic) ||
+              !subscription.options.interest.durable.empty(),
+          "F2: a subscription opens {} at offset {}, and {} were committed before", topic,
+          started.end, end);
+  subscription.next = subscription.positions[topic] = started.start;
 }
 
 void SimClient::on(HandleId handle, const client::Settled& settled) {
@@ -214,6 +227,7 @@ void SimClient::on_ended(HandleId handle, const client::Ended& ended) {
   } else if (publishers_.contains(handle)) {
     require(publishers_.at(handle).unsettled.empty(), "P2: a message is never settled");
     publishers_.at(handle).ended = true;
+    publishers_.at(handle).error = ended.error;
   } else {
     require(subscriptions_.at(handle).has_failed, "P5: a subscription has ended");
   }
@@ -251,8 +265,14 @@ void SimClient::read(HandleId handle, const client::Item& item) {
             for (Offset offset = delivered.first_offset; const auto message = reader.next();
                  offset = offset + 1) {
               if (offset < delivered.from) continue;
-              const Index entry = world_.checker.on_delivered(
-                  item.topic, subscription.received.emplace_back(message->payload), offset);
+              const std::string& payload = subscription.received.emplace_back(message->payload);
+              if (world_.checker.relays.knows(payload)) {
+                require(subscription.options.interest.durable.empty(),
+                        "a durable subscription gets a relayed message");
+                world_.checker.relays.on_delivered({item.topic, item.generation, offset}, payload);
+                continue;
+              }
+              const Index entry = world_.checker.on_delivered(item.topic, payload, offset);
               require(std::exchange(subscription.last_entry, entry) <= entry ||
                           subscription.options.interest.latest,
                       "a wildcard gets offset {} of {} out of the order of commits", offset,

@@ -17,12 +17,14 @@ class SimClient final : public ClientEnd {
     std::optional<bool> owns{};
     int role_changes = 0;
     bool ended = false;
+    std::optional<Error> error{};
     std::vector<client::ReplayShortfall> shortfalls{};
     std::set<std::string> requests{};  // That it has handled, if it is a replier.
   };
 
   struct Subscription {
     client::Inbox::Options options;
+    wire::TopicPosition committed{};            // The end of its topic, when it was asked for.
     std::optional<Offset> next{};               // In the topic that it has last heard of,
     std::map<std::string, Offset> positions{};  // and in each.
     std::map<std::string, Generation> generations{};
@@ -43,7 +45,7 @@ class SimClient final : public ClientEnd {
     bool ended = false;
   };
 
-  SimClient(World& world, Host host);
+  SimClient(World& world, Host host, std::optional<BrokerId> read_from = {});
 
   Host host() const override { return host_; }
   bool is_running() const { return life_ != nullptr; }
@@ -97,6 +99,7 @@ class SimClient final : public ClientEnd {
   void flush();
   void hang_up();
   void on(HandleId handle, const client::Event::What& event);
+  void on(HandleId handle, const client::Started& started);
   void on(HandleId handle, const client::Settled& settled);
   void on(HandleId handle, const wire::Called& called);
   void on_ended(HandleId handle, const client::Ended& ended);

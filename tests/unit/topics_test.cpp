@@ -288,7 +288,8 @@ class Delivery : public Topics {
   const ConnectionId connection{1};
   std::vector<delivery::ClientSend> sent;
   delivery::Counts counts;
-  delivery::Subscriptions subscriptions{store, limits, counts, sent};
+  delivery::RelayBuffer relays{state, limits};
+  delivery::Subscriptions subscriptions{store, relays, limits, counts, sent};
 };
 
 TEST_F(Delivery, AStartInTheHistoryJoinsTheLiveStream) {

@@ -274,35 +274,5 @@ TEST_F(Transport, APacketThatArrivesDuringASendIsStillRead) {
   other.join();
 }
 
-TEST(ProbePacer, TheProbesForOneDisconnectDoNotWait) {
-  ProbePacer pacer;
-  for (const Instant disconnect : {Instant{1h}, Instant{1h + 15s}}) {
-    for (int probe = 0; probe < ProbePacer::probes_without_rest; ++probe) {
-      EXPECT_EQ(pacer.delay(disconnect, 10'000), 0s);
-      pacer.on_probed(disconnect, 10'000);
-    }
-    EXPECT_EQ(pacer.delay(disconnect, 10'000), 5s);
-  }
-}
-
-TEST(ProbePacer, TheFewThatACrowdLeavesBehindDoNotWaitForIt) {
-  ProbePacer pacer;
-  const Instant now{1h};
-  pacer.on_probed(now, 10'000);
-  EXPECT_EQ(pacer.delay(now, 4), 2ms);
-}
-
-TEST(ProbePacer, AStormOfDisconnectsWakesAbout2000ClientsASecondHoweverManyThereAre) {
-  for (const std::size_t connections : {10U, 500U, 10'000U}) {
-    ProbePacer pacer;
-    std::size_t woken = 0;
-    for (Instant now{1h}; now < Instant{1h + 100s}; now += pacer.delay(now, connections) + 1ms) {
-      pacer.on_probed(now, connections);
-      woken += connections;
-    }
-    EXPECT_NEAR(static_cast<double>(woken) / 100, 2000, 200) << connections;
-  }
-}
-
 }  // namespace
 }  // namespace tanist::transport

@@ -64,7 +64,7 @@ const char* name_of(wire::Cause cause) { return cause_words.at(raw(cause)).name;
 const char* phrase_of(wire::Cause cause) { return cause_words.at(raw(cause)).phrase; }
 
 const char* name_of(wire::SkipCause cause) {
-  return pick(cause, "retention", "deletion", "damage", "latest");
+  return pick(cause, "retention", "deletion", "damage", "latest", "relay");
 }
 
 const char* name_of(wire::RefusalCode code) { return pick(code, "other", "forbidden", "busy"); }

@@ -111,6 +111,10 @@ void add_publishing(Metrics& metrics, const Snapshot& snapshot) {
                  counts.committed_batches);
   metrics.single("tanist_committed_bytes_total", "The size of those batches.",
                  counts.committed_bytes);
+  metrics.single("tanist_relayed_messages_total", "Messages that it relayed as leader.",
+                 counts.relayed_messages);
+  metrics.single("tanist_relayed_bytes_total", "The size of the batches that held them.",
+                 counts.relayed_bytes);
   metrics.family("tanist_refused_messages_total", "Messages that it refused as leader.");
   for_each_value<wire::PublishStatus>([&](wire::PublishStatus status) {
     if (status != wire::PublishStatus::committed)
@@ -143,6 +147,8 @@ void add_delivery(Metrics& metrics, const node::Stats& stats) {
   });
   metrics.single("tanist_rewinds_total",
                  "Positions that it moved back, as the history had gone back.", counts.rewinds);
+  metrics.single("tanist_warm_connections", "Clients that are connected in case it is elected.",
+                 stats.warm_connections);
   metrics.single("tanist_subscriptions", "Subscriptions that it serves.", stats.subscriptions);
   metrics.single("tanist_subscriber_lag_messages",
                  "Committed messages that its subscriptions have yet to receive.", stats.lag.total);

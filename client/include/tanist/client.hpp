@@ -43,6 +43,10 @@ struct ClientOptions {
   /// The path of the client's `.key` file from `tanist keygen`, for a cluster that has keys. By
   /// default it is `$TANIST_KEY_FILE`. An empty string means no key.
   std::optional<std::string> key_file{};
+
+  /// While the client has a publisher or a subscription, it also stays connected to the other
+  /// brokers that may be elected, so a failover needs no handshake. Each takes four descriptors.
+  bool warm_connections = true;
 };
 
 /// The settings of `Client::add_broker`.
@@ -95,6 +99,19 @@ class Client {
   /// `SubscribeOptions::history` messages, up to and including that one.
   [[nodiscard]] Subscription subscribe_windows(std::string_view topic, SubscribeOptions options,
                                                std::function<void(const Window&)> handler);
+
+  /// Opens a publisher as `publisher` does, but returns at once, so that many can be opened in one
+  /// round trip. They rank in the order of the calls. Messages can be published at once, and
+  /// `Publisher::wait_until_open` says whether the claim was granted.
+  [[nodiscard]] Publisher publisher_async(std::string_view topic, PublisherOptions options = {});
+
+  /// Opens a subscription as `subscribe` does, but returns at once. It may miss new messages until
+  /// `Subscription::wait_until_open` has returned, which also says whether it was refused.
+  [[nodiscard]] Subscription subscribe_async(std::string_view topic, SubscribeOptions options = {});
+
+  /// Opens a subscription as the other overload does, but calls `handler` with each message.
+  [[nodiscard]] Subscription subscribe_async(std::string_view topic, SubscribeOptions options,
+                                             std::function<void(const Message&)> handler);
 
   /// Sends a request to the topic's replier, and waits for the reply. A replier handles a request
   /// once, but if it dies, its standby may handle the request again.

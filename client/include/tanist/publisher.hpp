@@ -26,8 +26,8 @@ enum class Status {
   standby,    ///< It was not stored, because this publisher does not own the topic.
   rejected,   ///< It was not stored, for the cause in the receipt.
   unknown,    ///< Time ran out. It is stored at most once.
-  sent,       ///< Only with `Ack::none`: it is on its way, and nothing is known against it.
-  dropped,    ///< Only with `Ack::none`: it never left this process.
+  sent,  ///< Only with `Ack::none` or `relay`: it is on its way, and nothing is known against it.
+  dropped,  ///< Only with `Ack::none` or `relay`: it never left this process.
 };
 
 /// Says what became of one published message.
@@ -97,6 +97,15 @@ struct PublisherOptions {
   /// messages that it sent again were not committed. Without this callback,
   /// `ClientOptions::on_error` gets an error instead.
   std::function<void(const Shortfall&)> on_shortfall{};
+
+  /// Makes the topic relayed: the owner's messages are passed on at once, and never stored. A
+  /// receipt then says `sent`, `standby` or `rejected`, or `dropped` if the message could not leave
+  /// within the lease. All publishers of the topic must ask for it, and none can be gapless.
+  bool relay = false;
+
+  /// Called once, when the claim is granted or has failed. `Publisher::wait_until_open` then
+  /// returns or throws at once, so an event loop can open a publisher without blocking.
+  std::function<void()> on_open{};
 };
 
 /// A claim on a topic, and the means to publish on it. `Client::publisher` opens one. Any thread
@@ -112,6 +121,11 @@ class Publisher {
 
   /// Calls `close()`.
   ~Publisher();
+
+  /// After `Client::publisher_async`, waits until the claim is committed, for at most
+  /// `ClientOptions::timeout` from that call. Throws what `Client::publisher` would have, and the
+  /// publisher is then closed.
+  void wait_until_open();
 
   /// Publishes one message, and waits for its fate. With `Ack::none` it returns `sent` at once, and
   /// `unstored()` counts the messages that were not stored after all.

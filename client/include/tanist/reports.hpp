@@ -130,6 +130,9 @@ struct TopicStatus {
 
   /// The name of the durable subscription or group that holds it and is furthest behind, if any.
   std::optional<std::string> held_by{};
+
+  /// Whether its messages are passed on without being stored: see `PublisherOptions::relay`.
+  bool relayed = false;
 };
 
 /// One durable subscription, as `Client::durables` lists it.

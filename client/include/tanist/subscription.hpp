@@ -42,6 +42,20 @@ struct Since {
 /// Where a subscription starts. From there it joins the live stream with no gap and no repeat.
 using Start = std::variant<New, Oldest, Last, From, LastKey, Since>;
 
+/// Reads from the leader.
+struct ViaLeader {};
+
+/// Reads from the broker that has the fewest subscriptions.
+struct ViaAny {};
+
+/// Reads from one broker while that can serve, and meanwhile as `ViaAny` does.
+struct ViaBroker {
+  std::uint32_t id = 0;  ///< The broker's id. It may be a follower, a learner or the leader.
+};
+
+/// Which broker serves a subscription. All of them give the same messages, offsets and gaps.
+using ReadFrom = std::variant<ViaLeader, ViaAny, ViaBroker>;
+
 /// What happens to a subscriber that falls behind.
 enum class Slow {
   /// It gets everything, later. It has a gap only if retention overtakes it.
@@ -70,6 +84,7 @@ enum class GapCause {
   deletion,   ///< The topic was deleted.
   damage,     ///< Every broker's copy is damaged.
   slow,       ///< The subscriber was behind, and chose `Slow::latest` or `Slow::fail`.
+  relay,      ///< The topic is relayed, and they passed while the subscriber was behind or away.
 };
 
 /// Returns the enumerator's name, such as "retention".
@@ -188,6 +203,14 @@ struct SubscribeOptions {
 
   /// Called after the last message before `until`. The subscription then closes.
   std::function<void()> on_end{};
+
+  /// Which broker serves the subscription. With any but the default, it has a connection of its
+  /// own, moves by itself if its broker dies or falls behind, and cannot be durable.
+  ReadFrom read_from{};
+
+  /// Called once, when the subscription has its position or has failed.
+  /// `Subscription::wait_until_open` then returns or throws at once.
+  std::function<void()> on_open{};
 };
 
 /// A position in a topic, or in each topic that matches, which moves on through failovers.
@@ -202,6 +225,11 @@ class Subscription {
 
   /// Closes the subscription as `close()` does, but never acknowledges a message that was pulled.
   ~Subscription();
+
+  /// After `Client::subscribe_async`, waits until no later message can be missed, for at most
+  /// `ClientOptions::timeout` from that call. Throws what `Client::subscribe` would have, and the
+  /// subscription is then closed. `start_offset()` and `live_offset()` call it too.
+  void wait_until_open();
 
   /// Waits for the next message. Returns nothing if the time runs out or the subscription is
   /// closed. Throws the error that ended a failed subscription, and `invalid` if it has a handler.

@@ -11,14 +11,16 @@ constexpr Duration longest_tick = 100ms;
 
 }  // namespace
 
-Core::Core(SessionId session, wire::Identity identity)
-    : clock_(3 * longest_tick), discovery_(session, std::move(identity), now_, out_) {}
+Core::Core(SessionId session, wire::Identity identity, std::optional<BrokerId> read_from)
+    : clock_(3 * longest_tick), discovery_(session, std::move(identity), read_from, now_, out_) {}
 
 HandleId Core::claim(Outbox::Options options) {
   const HandleId id = next_handle();
   heartbeat_.add_lease(options.terms.lease);
   if (options.terms.kind == wire::ClaimKind::replier) repliers_.open(id, options.terms.topic);
+  const bool is_too_new = options.terms.relays() && connected_ && discovery_.level() < Level::two;
   outboxes_.open(id, std::move(options));
+  if (is_too_new) end_what_the_leader_lacks();
   return opened(id);
 }
 
@@ -106,21 +108,28 @@ void Core::fail_all(const Error& error) {
 void Core::tick() {
   if (failure_) return;
   discovery_.tick();
+  sync_connection();
   window_.tick();
-  outboxes_.update_all(&Outbox::tick);
+  outboxes_.tick();
   inboxes_.tick(now_);
   workers_.update_all(&GroupMember::tick);
   if (connected_) heartbeat_.tick(now_);
 }
 
 Duration Core::tick_interval() const {
-  if (discovery_.is_backing_off() && !failure_) return backoff_tick;
+  if (discovery_.is_about_to_dial(longest_tick) && !failure_) return backoff_tick;
   return std::min(longest_tick, heartbeat_.interval());
 }
 
 void Core::on_leader(const LeaderHint& hint) {
   if (failure_) return;
   if (const Result<> taken = discovery_.on(hint); !taken) fail_all(taken.error());
+  sync_connection();
+}
+
+void Core::on_elected(Epoch epoch, const std::string& endpoint) {
+  if (failure_) return;
+  discovery_.on_elected(epoch, endpoint);
   sync_connection();
 }
 
@@ -154,6 +163,11 @@ void Core::sync_connection() {
 void Core::end_what_the_leader_lacks() {
   if (discovery_.level() >= Level::two) return;
   workers_.update_all(&GroupMember::end, leader_too_old(discovery_.leader(), "work queues"));
+  for (auto next = outboxes_.all().begin(); next != outboxes_.all().end();) {
+    const HandleId id = next->first;
+    if ((next++)->second.terms().relays())
+      end(id, leader_too_old(discovery_.leader(), "relayed topics"));
+  }
   for (auto next = inboxes_.all().begin(); next != inboxes_.all().end();) {
     const HandleId id = next->first;
     if (const char* feature = (next++)->second.newer_feature())
@@ -185,6 +199,7 @@ void Core::on_reply(const wire::Reply& reply) {
   std::visit(
       Overloaded{
           [&](const wire::Redirect& redirect) { discovery_.on(redirect); },
+          [&](const wire::Placement& placement) { discovery_.on(placement); },
           [&](const wire::PublishWindow& window) { window_.window_bytes = window.bytes; },
           [&](const wire::PublishAck& ack) { to_outbox(ack); },
           [&](const wire::ClaimEnded& ended) {
@@ -194,6 +209,8 @@ void Core::on_reply(const wire::Reply& reply) {
           [&](const wire::Jobs& jobs) { to_worker(jobs); },
           [&](const wire::Reported& reported) { to_worker(reported); },
           [&](const wire::Subscribed& subscribed) { to_inbox(subscribed); },
+          [&](const wire::Openings& openings) { to_inbox(openings); },
+          [&](const wire::EpochBegan& began) { inboxes_.on(began); },
           [&](const wire::Rewind& rewind) { to_inbox(rewind); },
           [&](const wire::Removed&) { discovery_.on_closed("it takes this client for a broker"); },
           [&](const wire::Acknowledged& acknowledged) { to_inbox(acknowledged); },

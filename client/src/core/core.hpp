@@ -13,7 +13,9 @@ namespace tanist::client {
 /// events, then `flush` and carry out the effects. It only routes each to the part that owns it.
 class Core {
  public:
-  Core(SessionId session, wire::Identity identity);
+  /// With `read_from`, which is 0 for any broker, it may have only subscriptions that are not
+  /// durable.
+  Core(SessionId session, wire::Identity identity, std::optional<BrokerId> read_from = {});
   Core(const Core&) = delete;
   Core& operator=(const Core&) = delete;
 
@@ -65,6 +67,8 @@ class Core {
   void set_time(Instant now) { now_ = clock_.advance(now); }
   void tick();
   void on_leader(const LeaderHint& hint);
+  void on_elected(Epoch epoch, const std::string& endpoint);
+  void set_warm(bool is_warm) { discovery_.set_warm(is_warm); }
   void on_reply(const wire::Reply& reply);
   void on_closed(const std::string& reason);
   /// The leader refuses this client's key. Open handles keep trying, and new ones fail.

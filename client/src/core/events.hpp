@@ -15,8 +15,8 @@ struct RoleChanged {
   std::string owner;
 };
 
-/// Every message ends as exactly one of these (P2). Only a fire-and-forget publisher has `dropped`,
-/// for a message that it gave up before sending.
+/// Every message ends as exactly one of these (P2). Only a fire-and-forget or relaying publisher
+/// has `dropped`, for a message that it gave up before sending.
 enum class PublishOutcome { committed, standby, rejected, unknown, dropped };
 
 /// The outcome of a publisher's next `count` messages, in the order in which they were published.

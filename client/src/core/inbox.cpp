@@ -65,6 +65,7 @@ void Inbox::send_subscribe() {
 void Inbox::on_connection_lost() {
   is_subscribe_sent_ = is_subscribed_ = is_resubscribing_ = false;
   acknowledging_.reset();
+  openings_ = {};
 }
 
 /// The openings of a new subscription say where the topics end. With an empty backlog, they also
@@ -90,7 +91,19 @@ Inbox::Cursor* Inbox::find_cursor(const std::string& topic, Generation generatio
   return is_current ? &cursor->second : nullptr;
 }
 
-Result<> Inbox::on(const wire::Subscribed& subscribed) {
+Result<> Inbox::on(const wire::Openings& openings) {
+  openings_.insert(openings_.end(), openings.openings.begin(), openings.openings.end());
+  const std::size_t most = 2 * wire::max_list_bytes / wire::bytes_of_opening("");
+  return openings_.size() <= most ? Result<>() : fail(Errc::corrupt, "the openings have no end");
+}
+
+Result<> Inbox::on(wire::Subscribed subscribed) {
+  // One that has lost a durable subscription meanwhile gets none, and those that came are void.
+  std::vector<wire::Opening> earlier = std::exchange(openings_, {});
+  if (!subscribed.openings.empty()) {
+    std::ranges::move(subscribed.openings, std::back_inserter(earlier));
+    subscribed.openings = std::move(earlier);
+  }
   parts_ = {};
   is_resubscribing_ = false;
   const bool is_repeated = std::exchange(is_subscribed_, true);

@@ -42,10 +42,14 @@ class Inbox {
   void send_subscribe();
   void on_connection_lost();
   void on_role(bool owns) { owns_ = owns; }
+  void on(const wire::EpochBegan& began) {
+    if (is_subscribed_ && lineage_) lineage_->epochs = began.epochs;
+  }
   void tick(Instant now);
 
   /// Each fails if the frame is corrupt or out of order.
-  Result<> on(const wire::Subscribed& subscribed);
+  Result<> on(const wire::Openings& openings);
+  Result<> on(wire::Subscribed subscribed);
   Result<> on(const wire::Rewind& rewind);
   Result<> on(const wire::Deliver& deliver);
   Result<> on(const wire::DeliverPart& part);
@@ -122,7 +126,8 @@ class Inbox {
   bool is_resubscribing_ = false;
 
   Backlog backlog_;
-  std::string parts_;  // The parts of the next batch that have arrived.
+  std::vector<wire::Opening> openings_;  // That have come ahead of their `Subscribed`.
+  std::string parts_;                    // The parts of the next batch that have arrived.
   bool is_subscribe_sent_ = false;
   bool is_subscribed_ = false;  // The broker knows the subscription, so it will take credit.
   std::size_t held_credit_ = 0;

@@ -24,6 +24,7 @@ class InboxSet {
 
   void open(HandleId id, Inbox::Options options, const std::string& subscriber, Duration lease) {
     Inbox& inbox = inboxes_.emplace(id, Inbox(id, std::move(options), out_)).first->second;
+    if (inbox.range() && inbox.range()->needs_stamps()) timed_.insert(id);
     if (!inbox.interest().durable.empty())
       return claims_.open(id, durable_claim(inbox.interest(), subscriber, lease, inbox.holds()));
     if (connected_) inbox.send_subscribe();
@@ -46,6 +47,7 @@ class InboxSet {
 
   /// A handle ends once, so a durable subscription leaves that event to its claim.
   void end(HandleId id, const std::optional<Error>& error) {
+    timed_.erase(id);
     if (inboxes_.erase(id) > 0 && !claims_.contains(id)) out_.events.push_back({id, Ended{error}});
   }
 
@@ -63,13 +65,17 @@ class InboxSet {
   }
 
   void tick(Instant now) {
-    for (auto& [id, inbox] : inboxes_) inbox.tick(now);
+    for (const HandleId id : timed_) inboxes_.at(id).tick(now);
   }
 
   /// Either half of a refused durable subscription may have been granted, so both are withdrawn.
   void on_refused(HandleId id) {
     if (inboxes_.contains(id) && claims_.contains(id))
       out_.send.insert(out_.send.end(), {wire::Release{id}, wire::Unsubscribe{id}});
+  }
+
+  void on(const wire::EpochBegan& began) {
+    for (auto& [id, inbox] : inboxes_) inbox.on(began);
   }
 
   void on_connection_lost() {
@@ -81,6 +87,7 @@ class InboxSet {
   const bool& connected_;
   Effects& out_;
   std::map<HandleId, Inbox> inboxes_;
+  std::set<HandleId> timed_;  // Those that wait for a time to come.
 };
 
 }  // namespace tanist::client

@@ -9,6 +9,7 @@ namespace {
 
 constexpr Duration backoff_per_failure = 5ms;
 constexpr Duration backoff_after_refusal = 500ms;
+constexpr Duration backoff_while_warm = 250ms;
 constexpr int most_counted_failures = 20;
 constexpr std::size_t max_endpoints = 8;
 
@@ -22,36 +23,67 @@ Result<> LeaderDiscovery::on(const LeaderHint& hint) {
   origin_ = origin;
   const bool is_new = std::exchange(cluster_, hint.cluster) != hint.cluster;
   remember({hint.endpoint});
-  if (hint.epoch <= highest_epoch_ && !is_new) return {};
-  highest_epoch_ = hint.epoch;
-  leader_ = hint.endpoint;
-  if (is_new || phase_ != Phase::dialing || current_.endpoint != leader_) dial(leader_);
-  deadline_ = now_ + dial_timeout_;
+  follow(hint.epoch, hint.endpoint, is_new);
   return {};
+}
+
+void LeaderDiscovery::on_elected(Epoch epoch, const std::string& endpoint) {
+  if (attempt_ > 0) follow(epoch, endpoint, false);
+}
+
+void LeaderDiscovery::follow(Epoch epoch, const std::string& endpoint, bool is_new_cluster) {
+  if (epoch <= highest_epoch_ && !is_new_cluster) return;
+  highest_epoch_ = epoch;
+  leader_ = endpoint;
+  if (follower_ && !is_new_cluster) return;  // That says so itself if it cannot go on.
+  if (is_new_cluster || phase_ != Phase::dialing || current_.endpoint != leader_) dial(leader_);
+  deadline_ = now_ + dial_timeout_;
 }
 
 void LeaderDiscovery::on(const wire::Welcome& welcome) {
   if (phase_ != Phase::dialing) return;
   remember(welcome.endpoints);
+  level_ = std::min(welcome.level.value_or(Level::one), highest_level);
+  current_ = {false, welcome.epoch, welcome.leader, current_.endpoint};
+  if (follower_) return on_served();
+
   // If no later leader is to be found, the cluster has gone back in time, and its epochs with it.
   // A leader that really is deposed can commit and answer nothing.
   if (welcome.epoch < highest_epoch_ && failures_ < most_counted_failures)
     return back_off("it has been deposed");
-  level_ = std::min(welcome.level.value_or(Level::one), highest_level);
   highest_epoch_ = welcome.epoch;
   leader_ = current_.endpoint;
+  const bool are_all_new = welcome.cluster_level.value_or(Level::one) > Level::one;
+  successors_ = are_all_new ? welcome.endpoints : std::vector<std::string>();
+  std::erase(successors_, leader_);
+  if (!placement_ || !are_all_new) return on_served();
+  phase_ = Phase::placing;
+  out_.send.emplace_back(placement_->question());
+}
+
+void LeaderDiscovery::on(const wire::Placement& placement) {
+  if (phase_ != Phase::placing) return;
+  placement.broker == current_.leader ? on_served() : dial(placement.endpoint, placement.broker);
+}
+
+void LeaderDiscovery::on_served() {
   phase_ = Phase::connected;
   failures_ = 0;
   dial_timeout_ = min_dial_timeout;
   probe_timeout_ = min_probe_timeout;
-  current_ = {true, welcome.epoch, welcome.leader, current_.endpoint};
+  if (placement_) placement_->on_served(current_.leader, now_);
+  current_.connected = true;
   out_.connection_changes.push_back(current_);
 }
 
 void LeaderDiscovery::on(const wire::Redirect& redirect) {
   remember(redirect.endpoints);
+  // The news of its election, on a connection that was warm until the znode told of that first.
+  if (is_dialing_leader() && redirect.leader == leader_) return;
   if (redirect.leader.empty() || redirect.epoch < highest_epoch_) {
-    return back_off("it does not lead a majority");
+    back_off("it does not lead a majority");
+    if (is_warm_) deadline_ = now_ + backoff_while_warm;
+    return;
   }
   highest_epoch_ = redirect.epoch;
   leader_ = redirect.leader;
@@ -66,8 +98,9 @@ void LeaderDiscovery::on_key_refused(const std::string& reason) {
 }
 
 void LeaderDiscovery::tick() {
-  if (phase_ == Phase::connected || now_ < deadline_ || endpoints_.empty()) return;
-  if (phase_ == Phase::dialing) return on_dial_timeout();
+  if (is_connected() && placement_ && placement_->should_ask_again(now_)) return dial(leader_);
+  if (is_connected() || now_ < deadline_ || endpoints_.empty()) return;
+  if (phase_ != Phase::backing_off) return on_dial_timeout();
   // A leader that has only paused announces nothing when it resumes, so it gets every other try.
   dial(current_.endpoint != leader_ || failures_ == 1 ? leader_ : next_probe());
 }
@@ -87,21 +120,26 @@ const std::string& LeaderDiscovery::next_probe() {
   return next != leader_ ? next : endpoints_[next_endpoint_++ % endpoints_.size()];
 }
 
-void LeaderDiscovery::dial(const std::string& endpoint) {
+void LeaderDiscovery::dial(const std::string& endpoint, std::optional<BrokerId> follower) {
   disconnect();
   phase_ = Phase::dialing;
-  deadline_ = now_ + (endpoint == leader_ ? dial_timeout_ : probe_timeout_);
+  follower_ = follower;
+  deadline_ = now_ + (endpoint == leader_ || follower ? dial_timeout_ : probe_timeout_);
   current_.endpoint = endpoint;
   if (last_error_.empty()) last_error_ = fmt::format("{} has not answered", printable(endpoint));
   out_.redial = endpoint;
-  out_.send.emplace_back(wire::Hello{cluster_, session_, ++attempt_, identity_});
+  const wire::Hello hello{cluster_, session_, ++attempt_, identity_};
+  out_.send.push_back(follower ? wire::Request(wire::ReaderHello{hello}) : hello);
 }
 
 void LeaderDiscovery::back_off(const std::string& why) {
   last_error_ = fmt::format("{}: {}", printable(current_.endpoint), why);
+  if (follower_) placement_->on_failed(*follower_);
+  if (phase_ == Phase::placing) placement_->on_unanswered();
   disconnect();
   failures_ = std::min(failures_ + 1, most_counted_failures);
-  deadline_ = now_ + failures_ * backoff_per_failure;
+  deadline_ =
+      now_ + (is_warm_ && failures_ > 1 ? backoff_while_warm : failures_ * backoff_per_failure);
 }
 
 void LeaderDiscovery::disconnect() {
@@ -109,6 +147,7 @@ void LeaderDiscovery::disconnect() {
     current_.connected = false;
     out_.connection_changes.push_back(current_);
   }
+  follower_.reset();
   out_.redial = "";
   out_.send.clear();
 }

@@ -123,7 +123,14 @@ void Outbox::replay() {
 
 bool Outbox::has_something_to_send() const {
   if (stage_ == Stage::unclaimed) return true;
+  if (stage_ == Stage::claiming) return can_retry_early() && can_send_batch();
   return stage_ == Stage::claimed && (can_send_batch() || (closing_ && unsettled_bytes() == 0));
+}
+
+/// It saves a round trip after a failover. If the claim has ended, such a batch is `unknown`
+/// anyway.
+bool Outbox::can_retry_early() const {
+  return window_.retries_early && role_ && sent_ < sealed_.size() && sealed_[sent_].sequence;
 }
 
 bool Outbox::can_send_batch() const {
@@ -142,6 +149,7 @@ void Outbox::send_next() {
     wire::Claim claim{id_, role_.has_value(), terms(), options_.start};
     // Not on resuming, or a failover would bring back a hold that an operator has released.
     if (options_.holds && !claim.resume) claim.holds = true;
+    if (relayed_) claim.relayed = *relayed_;
     window_.out.send.emplace_back(std::move(claim));
     stage_ = Stage::claiming;
   } else {
@@ -156,15 +164,22 @@ void Outbox::send_batch() {
   window_.out.send.emplace_back(wire::Publish{id_, *batch.sequence, *sealed_.front().sequence,
                                               batch.bytes, batch.fencing_token,
                                               replay_buffer_ ? replay_buffer_->oldest() : 0});
-  in_flight_.push_back(wire::cost_of(batch.bytes));
-  window_.in_flight_bytes += in_flight_.back();
+  in_flight_.push_back({wire::cost_of(batch.bytes), batch.count});
+  window_.in_flight_bytes += in_flight_.back().cost;
   ++window_.in_flight_batches;
 }
 
-void Outbox::pop_in_flight() {
-  window_.in_flight_bytes -= in_flight_.front();
+Outbox::InFlight Outbox::pop_in_flight() {
+  const InFlight first = in_flight_.front();
+  window_.in_flight_bytes -= first.cost;
   --window_.in_flight_batches;
   in_flight_.pop_front();
+  return first;
+}
+
+void Outbox::settle_sent(const std::string& cause) {
+  while (!sealed_.empty() && sealed_.front().sequence)
+    settle_first(PublishOutcome::unknown, {}, cause);
 }
 
 void Outbox::on(const wire::ClaimStatus& status) {
@@ -172,6 +187,8 @@ void Outbox::on(const wire::ClaimStatus& status) {
   if (stage_ != Stage::claiming && stage_ != Stage::claimed) return;
   stage_ = Stage::claimed;
   set_strength(status.strength);
+  relayed_.reset();
+  if (status.relay_end) relayed_ = {status.fencing_token, *status.relay_end};
   // If a durable subscription is deleted under its subscriber, that must not make it skip ahead.
   options_.start = {wire::StartKind::offset, 0, 0};
   if (const Index fencing_token = status.owns ? status.fencing_token : Index{0};
@@ -190,8 +207,10 @@ void Outbox::on(const wire::ClaimStatus& status) {
 
 void Outbox::on(const wire::PublishAck& ack) {
   if (in_flight_.empty()) return;
-  window_.answered_bytes += in_flight_.front();
-  pop_in_flight();
+  const InFlight answered = pop_in_flight();
+  window_.answered_bytes += answered.cost;
+  if (relayed_ && ack.status == wire::PublishStatus::committed)
+    relayed_->end = ack.first_offset + answered.count;
   if (sent_ == 0 || sealed_.front().sequence != ack.sequence) return;  // It has timed out.
 
   if (ack.status == wire::PublishStatus::committed) {
@@ -212,9 +231,8 @@ void Outbox::on(const wire::ClaimEnded&) {
 
   // The leader forgot this claim's sequence numbers when it ended, so sending those batches again
   // could store them twice (P2).
-  while (!sealed_.empty() && sealed_.front().sequence) {
-    settle_first(PublishOutcome::unknown, {}, "the publisher's claim ended before the answer came");
-  }
+  settle_sent("the publisher's claim ended before the answer came");
+  relayed_.reset();
   if (role_->owns) window_.out.events.push_back({id_, RoleChanged{false, ""}});
   role_.reset();
   on_connection_lost();
@@ -222,8 +240,12 @@ void Outbox::on(const wire::ClaimEnded&) {
 
 void Outbox::on_connection_lost() {
   if (stage_ != Stage::ended) stage_ = Stage::unclaimed;
+  if (terms().relays()) settle_sent("the connection ended before the answer came");
   sent_ = 0;
-  while (!in_flight_.empty()) pop_in_flight();
+  while (!in_flight_.empty()) {
+    const std::uint64_t count = pop_in_flight().count;
+    if (relayed_) relayed_->end = relayed_->end + count;
+  }
 }
 
 void Outbox::tick() {
@@ -243,7 +265,8 @@ void Outbox::give_up(const std::string& cause) {
 }
 
 void Outbox::give_up_first(const std::string& cause) {
-  const bool is_dropped = options_.shed_above_bytes && !sealed_.front().sequence;
+  const bool is_dropped =
+      (options_.shed_above_bytes || terms().relays()) && !sealed_.front().sequence;
   settle_first(is_dropped ? PublishOutcome::dropped : PublishOutcome::unknown, {}, cause);
 }
 

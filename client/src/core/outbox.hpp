@@ -15,6 +15,8 @@ constexpr std::size_t max_unsettled_messages = 1U << 18U;
 /// P2 (docs/guarantees.md) rests on two rules here. Batches are sent in order, starting again from
 /// the oldest on each connection. And a batch keeps its sequence number through every retry, so
 /// that the leader recognises a duplicate and repeats its first answer.
+///
+/// A relayed batch is sent once at most, since no leader would recognise it.
 class Outbox {
  public:
   struct Options {
@@ -75,13 +77,20 @@ class Outbox {
     std::optional<Sequence> sequence{};  // Given when it is first sent.
   };
 
+  struct InFlight {
+    std::size_t cost;
+    std::uint64_t count;
+  };
+
   void append(const wire::BatchedMessage& message);
   void settle_unsent(PublishOutcome outcome, std::string cause);
   void shed();
   void replay();
   bool can_send_batch() const;
   void send_batch();
-  void pop_in_flight();
+  InFlight pop_in_flight();
+  void settle_sent(const std::string& cause);
+  bool can_retry_early() const;
   void seal();
   void queue(Batch batch);
   void give_up_first(const std::string& cause);
@@ -109,8 +118,11 @@ class Outbox {
   std::size_t sent_ = 0;  // How many of `sealed_` have gone out on this connection.
   Sequence next_sequence_{};
 
-  /// The costs of batches that are sent and unanswered, even if they have timed out since.
-  std::deque<std::size_t> in_flight_;
+  /// The batches that are sent and unanswered, even if they have timed out since.
+  std::deque<InFlight> in_flight_;
+
+  /// While it owns a relayed topic. With all in flight, no leader can have come further (R1).
+  std::optional<wire::RelayProgress> relayed_;
 };
 
 }  // namespace tanist::client

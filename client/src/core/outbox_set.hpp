@@ -28,7 +28,9 @@ class OutboxSet {
   void update(HandleId id, const auto& action, const auto&... arguments) {
     const auto found = outboxes_.find(id);
     if (found == outboxes_.end()) return;
+    const bool was_idle = found->second.unsettled_bytes() == 0;
     std::invoke(action, found->second, arguments...);
+    if (was_idle && found->second.unsettled_bytes() > 0) busy_.insert(id);
     if (found->second.has_something_to_send()) {
       ready_.insert(id);
     } else if (found->second.has_ended()) {
@@ -42,6 +44,16 @@ class OutboxSet {
     for (auto& [id, outbox] : outboxes_) {
       (outbox.*event)();
       if (outbox.has_something_to_send()) ready_.insert(id);
+    }
+  }
+
+  /// An outbox with no messages costs no time.
+  void tick() {
+    for (const HandleId id : std::exchange(busy_, {})) {
+      update(id, [&](Outbox& outbox) {
+        outbox.tick();
+        if (outbox.unsettled_bytes() > 0) busy_.insert(busy_.end(), id);
+      });
     }
   }
 
@@ -64,6 +76,7 @@ class OutboxSet {
   std::function<void(HandleId)> on_ended_;
   std::map<HandleId, Outbox> outboxes_;
   std::set<HandleId> ready_;  // Those with something to send.
+  std::set<HandleId> busy_;   // Those that may have messages.
   HandleId last_served_{};
 };
 

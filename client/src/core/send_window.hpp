@@ -28,6 +28,9 @@ struct SendWindow {
   std::size_t full_batch_bytes = safe_batch_bytes;
   bool is_catching_up = false;  // From a tick until all that waited for it has left.
 
+  /// The leader has given the window with its welcome, so retries need not wait for their claims.
+  bool retries_early = false;
+
   bool has_room() const {
     return in_flight_bytes < window_bytes && (in_flight_batches < max_batches || is_catching_up);
   }
@@ -35,6 +38,7 @@ struct SendWindow {
   void on(const wire::Welcome& welcome) {
     max_message_bytes = std::min(welcome.max_message_bytes, wire::message_ceiling_bytes);
     window_bytes = wire::max_window_bytes;
+    retries_early = welcome.level.has_value();
     full_batch_bytes = std::max(full_batch_bytes, usual_batch_bytes);
   }
 

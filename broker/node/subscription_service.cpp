@@ -1,0 +1,85 @@
+#include "broker/node/subscription_service.hpp"
+
+#include "coordination/base/overloaded.hpp"
+
+namespace tanist::node {
+namespace {
+
+/// A full window, the largest batch on top of it, and room for claims and subscriptions. A client
+/// that sends more has ignored its window.
+std::size_t max_unanswered_bytes(const topics::Limits& limits) {
+  return 2 * wire::max_window_bytes + limits.max_message_bytes +
+         2 * wire::cost_of({}) * (limits.max_claims + limits.max_subscriptions) +
+         (sizeof(wire::TopicPosition) + max_name_bytes) *
+             (limits.max_topics + limits.max_subscriptions);
+}
+
+}  // namespace
+
+SubscriptionService::SubscriptionService(const Dependencies& dependencies, Sessions& sessions,
+                                         ReadIndexQueue::Handlers handlers)
+    : deps_(dependencies),
+      sessions_(sessions),
+      subscriptions_(deps_.store, deps_.relays, deps_.limits, deps_.counts.delivery,
+                     deps_.out.replies),
+      seeks_(deps_.store, sessions, deps_.clocks.wall_time),
+      reads_(std::move(handlers), deps_.store.state(), sessions, subscriptions_, seeks_,
+             deps_.out.replies) {}
+
+std::optional<Result<>> SubscriptionService::handle(Session& session,
+                                                    const wire::Request& request) {
+  if (session.unanswered_bytes > max_unanswered_bytes(deps_.limits))
+    return fail(Errc::refused, "too many requests are unanswered");
+  const ConnectionId connection = *session.connection;
+  std::optional<Result<>> outcome = Result<>();
+  std::visit(
+      Overloaded{
+          [&](const wire::Ping& ping) {
+            subscriptions_.on_received(connection, ping.received_bytes);
+          },
+          [&](const wire::Credit& credit) { subscriptions_.on_credit(connection, credit); },
+          [&](const wire::Subscribe& subscribe) { outcome = reads_.admit(session, subscribe); },
+          [&](const wire::Unsubscribe& unsubscribe) { reads_.admit(session, unsubscribe); },
+          [&](const auto&) { outcome.reset(); },
+      },
+      request);
+  return outcome;
+}
+
+void SubscriptionService::enforce_rights(const Session& session) {
+  subscriptions_.enforce_rights(*session.connection, [&](const std::string& pattern) {
+    return session.rights->check_subscribe(pattern);
+  });
+}
+
+void SubscriptionService::drop(ConnectionId connection) {
+  subscriptions_.drop(connection);
+  seeks_.drop(connection);
+}
+
+bool SubscriptionService::open(bool may_take_slice) {
+  const bool has_reads = reads_.flush();
+  seeks_.flush();
+  if (may_take_slice) subscriptions_.go_on_opening();
+  return has_reads || subscriptions_.is_opening();
+}
+
+bool SubscriptionService::deliver() {
+  const bool has_more = subscriptions_.pump();
+  if (const std::size_t losses = subscriptions_.take_losses(); losses > 0) {
+    deps_.out.warnings.push_back(fmt::format(
+        "{} range(s) of messages are damaged on every broker; subscribers see a gap", losses));
+  }
+  return has_more;
+}
+
+void SubscriptionService::describe(Stats& stats) {
+  stats.clients = sessions_.count_connected();
+  stats.subscriptions = subscriptions_.count();
+  stats.lag = subscriptions_.lag();
+  if (const Session* slowest = sessions_.find(stats.lag.connection))
+    stats.slowest_client = slowest->identity.name;
+  stats.pool_named("delivery").bytes = subscriptions_.in_transit_bytes();
+}
+
+}  // namespace tanist::node

@@ -22,6 +22,14 @@ add_executable(tanist-scale bench/scale.cpp)
 target_link_libraries(tanist-scale PRIVATE tanist_cluster)
 add_dependencies(tanist-scale tanist tanistd)
 
+add_executable(tanist-crowd bench/crowd.cpp)
+target_link_libraries(tanist-crowd PRIVATE tanist_cluster)
+add_dependencies(tanist-crowd tanistd)
+
+add_executable(tanist-many-topics bench/many_topics.cpp)
+target_link_libraries(tanist-many-topics PRIVATE tanist_cluster)
+add_dependencies(tanist-many-topics tanistd)
+
 add_executable(tanist-history bench/history.cpp)
 target_link_libraries(tanist-history PRIVATE tanist_cluster)
 add_dependencies(tanist-history tanistd)

@@ -7,6 +7,7 @@
 
 #include "coordination/base/command_line.hpp"
 #include "deploy/cluster/sandbox.hpp"
+#include "tests/bench/live_feed.hpp"
 #include "tests/bench/page_cache.hpp"
 #include "tests/bench/peers/waiting.hpp"
 #include "tests/bench/process_status.hpp"
@@ -73,13 +74,14 @@ class Plant {
     filler.flush();
     for (int round = 0; round < 3; ++round) {
       cool();
-      const double usual = p99_during([] { std::this_thread::sleep_for(5s); });
+      const double usual = latency_during(connect(), [] { std::this_thread::sleep_for(5s); }).p99;
       double took = 0;
-      const double during = p99_during([&] {
-        took = milliseconds_of([&] {
-          require(read_all("old", {.start = Oldest{}}) == megabytes * 1000, "the replay is short");
-        });
-      });
+      const double during = latency_during(connect(), [&] {
+                              took = milliseconds_of([&] {
+                                require(read_all("old", {.start = Oldest{}}) == megabytes * 1000,
+                                        "the replay is short");
+                              });
+                            }).p99;
       say("replay: {} MB in {:.1f} s; a live feed's p99 is {:.1f} ms, which is {:.1f} times the "
           "{:.1f} ms before",
           megabytes, took / 1000, during, during / usual, usual);
@@ -182,33 +184,6 @@ class Plant {
           client.subscribe(topic_of(0), {.start = Oldest{}}).next(patience).value().offset() == 0,
           "the history is not whole");
     });
-  }
-
-  /// Of a feed of 1,000 messages a second, from when each was due.
-  double p99_during(const std::function<void()>& work) const {
-    Client client = connect();
-    std::vector<double> latencies;
-    std::atomic<std::size_t> received = 0;
-    Publisher publisher = client.publisher("live");
-    const Instant began = steady_now() + 50ms;
-    const Subscription subscription = client.subscribe("live", {}, [&](const Message&) {
-      const Duration late = steady_now() - began - 1ms * std::ssize(latencies);
-      latencies.push_back(std::chrono::duration<double, std::milli>(late).count());
-      ++received;
-    });
-    std::size_t sent = 0;
-    {
-      const std::jthread feed([&](const std::stop_token& stop) {
-        for (Instant due = began; !stop.stop_requested(); due += 1ms, ++sent) {
-          std::this_thread::sleep_until(due);
-          publisher.publish_async(std::string(100, 'x'));
-        }
-      });
-      work();
-    }
-    await("the feed", [&] { return received == sent; });
-    std::ranges::sort(latencies);
-    return latencies.at(latencies.size() * 99 / 100);
   }
 
   double packed_bytes() const {

@@ -38,9 +38,12 @@ class Rig {
     const Instant began = steady_now();
     for (int made = 0; made < count; ++made) {
       const std::string topic = fmt::format("topic/{}", made);
-      subscriptions.push_back(client.subscribe(topic, {}, [&](const Message&) { ++received; }));
-      publishers.emplace_back(client.publisher(topic)).publish_async("m");
+      subscriptions.push_back(
+          client.subscribe_async(topic, {}, [&](const Message&) { ++received; }));
+      publishers.push_back(client.publisher_async(topic));
     }
+    for (Subscription& subscription : subscriptions) subscription.wait_until_open();
+    for (Publisher& publisher : publishers) publisher.publish_async("m");
     await([&] { return received == count; });
     const Figures figures = since(began);
     client.close();

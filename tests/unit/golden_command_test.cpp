@@ -81,6 +81,13 @@ TEST(GoldenCommands, EveryCommandHasItsBytes) {
        "1d000000 10 03000000'job'" + key_bytes + "00 00000000"},
       {RedriveGroup{.group = "job"}, "08000000 11 03000000'job'"},
       {DeleteGroup{.group = "job"}, "08000000 12 03000000'job'"},
+      {AdvanceRelay{.topic = "px", .end = Offset{0x13}, .limit = Offset{0x14}},
+       "17000000 13 02000000'px' 1300000000000000 1400000000000000"},
+      {PositionDurable{.durable = "#job\ta/+",
+                       .positions = {topic_position},
+                       .rest = Unpositioned{start, "px"}},
+       "47000000 14 08000000'#job\ta/+' 01000000" + topic_position_bytes + "01" + start_bytes +
+           "02000000'px'"},
   };
   for (const auto& sample : samples) {
     SCOPED_TRACE(sample.bytes);

@@ -101,6 +101,19 @@ TEST(GoldenLevelTwo, TheTaggedFieldsForTimesAndHoldsHaveTheirBytes) {
               "02 01 15 01 2500000000000000 2600000000000000 27000000");
 }
 
+TEST(GoldenLevelTwo, TheTaggedFieldsForRelayedTopicsAndSlicesHaveTheirBytes) {
+  expect_tags(
+      Request(Claim{.terms = {.relay = true}, .relayed = RelayProgress{Index{0x25}, Offset{0x26}}}),
+      "00 03 10 2500000000000000 2600000000000000  01 01 01 01");
+  expect_tags(Reply(ClaimStatus{.relay_end = Offset{0x25}}), "00 01 08 2500000000000000");
+  expect_tags(Reply(Welcome{.cluster_level = Level::two}), "00 02 04 02000000");
+  expect_tags(Reply(Skip{.cause = SkipCause::relay}), "00 02 01 04");
+  expect_tags(Reply(Answer{.report = TopicsReport{{{.relayed = true}}}}), "02 02 01 01");
+  expect_tags(topics::TopicRecord{.relay_limit = Offset{0x25}}, "00 02 08 2500000000000000");
+  expect_tags(topics::DurableRecord{.unpositioned = topics::Unpositioned{start, "px"}},
+              "00 04 17" + start_bytes + "02000000'px'");
+}
+
 TEST(GoldenLevelTwo, ATrimsEffectHasItsBytes) {
   const topics::TrimEffect effect{.freed_bytes = -2,
                                   .freed_batches = 0x41,

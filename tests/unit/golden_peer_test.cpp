@@ -53,8 +53,24 @@ TEST(GoldenPeerMessages, EveryFrameHasItsBytesAndItsLane) {
       {FetchEnd{.ticket = 0x11, .has_none = true}, "0e 1100000000000000 01"},
       {FetchRanges{.ticket = 0x11, .applied = Index{0x12}, .ranges = {offset_range}},
        "0f 1100000000000000 1200000000000000 01000000" + offset_range_bytes},
+      {ReaderStatus{.is_current = true,
+                    .has_readers = false,
+                    .subscriptions = 0x11,
+                    .read_ticket = 0x12,
+                    .relayed_bytes = 0x13},
+       "10 01 00 1100000000000000 1200000000000000 1300000000000000"},
+      {Commit{.commit = Index{0x11}, .read_ticket = 0x12}, "11 1100000000000000 1200000000000000"},
+      {Relayed{.after = position,
+               .range = offset_range,
+               .publisher = "ann",
+               .relayed_at = 0x11,
+               .batch = body,
+               .relayed_bytes = 0x12},
+       "12" + position_bytes + offset_range_bytes +
+           "03000000'ann' 1100000000000000 1200000000000000",
+       body_bytes},
   };
-  const std::set<std::size_t> bulk_types{5, 6, 10, 12, 13, 14, 15};
+  const std::set<std::size_t> bulk_types{5, 6, 10, 12, 13, 14, 15, 17, 18};
   for (const auto& sample : samples) {
     const PeerMessage message{.epoch = Epoch{0x21}, .body = sample.value};
     expect_frame<PeerMessage>({message, "2100000000000000" + sample.bytes, sample.body},

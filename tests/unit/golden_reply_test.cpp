@@ -99,6 +99,12 @@ TEST(GoldenReplies, EveryFrameHasItsBytes) {
                 .status = PublishStatus::no_room,
                 .cause = "no"},
        "15 1100000000000000 1200000000000000 03 02000000'no'"},
+      {Placement{.broker = BrokerId{0x11}, .endpoint = "tcp"}, "16 11000000 03000000'tcp'"},
+      {Openings{.subscription = HandleId{0x11},
+                .openings = {{topic_position, Offset{0x12}, Offset{0x13}}}},
+       "17 1100000000000000 01000000" + topic_position_bytes + "1200000000000000 1300000000000000"},
+      {EpochBegan{.epochs = {{Epoch{0x11}, Index{0x12}}}},
+       "18 01000000 1100000000000000 1200000000000000"},
   };
   for (const auto& sample : samples) expect_frame(sample, decode_reply);
   expect_every_alternative(samples);

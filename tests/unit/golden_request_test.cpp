@@ -90,6 +90,11 @@ TEST(GoldenRequests, EveryFrameHasItsBytes) {
        "         3800000000000000 19000000 01 00 00000000"
        "02000000'qy'",
        body_bytes},
+      {ReaderHello{{ClusterId{0x11}, SessionId{0x12}, 0x13, identity}},
+       "11 1100000000000000 1200000000000000 1300000000000000" + identity_bytes},
+      {WarmHello{.cluster = ClusterId{0x11}}, "12 1100000000000000"},
+      {AskPlacement{.wanted = BrokerId{0x11}, .failed = {BrokerId{0x12}}},
+       "13 11000000 01000000 12000000"},
   };
   for (const auto& sample : samples) expect_frame(sample, decode_request);
   expect_every_alternative(samples);

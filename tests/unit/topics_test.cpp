@@ -329,12 +329,31 @@ TEST_F(Delivery, ASubscriptionIsRefusedBeforeItsPlacesOutgrowAFrame) {
     bytes += wire::bytes_of_opening(positions.back().topic);
   }
   subscriptions.subscribe(connection, SessionId{2}, {HandleId{1}, {"#"}, 1_MiB, positions}, {});
+  while (subscriptions.is_opening()) subscriptions.go_on_opening();
   EXPECT_THAT(std::get<wire::Refusal>(sent.back().reply).reason,
               testing::HasSubstr("too many topics"));
   positions.pop_back();
   subscriptions.subscribe(connection, SessionId{2}, {HandleId{1}, {"#"}, 1_MiB, positions}, {});
+  while (subscriptions.is_opening()) subscriptions.go_on_opening();
   EXPECT_EQ(std::get<wire::Subscribed>(sent.back().reply).openings.size(), positions.size());
   EXPECT_LE(wire::encode(sent.back().reply).head.size(), wire::max_frame_bytes);
+}
+
+TEST_F(Delivery, AWildcardOpensInSlicesAndDeliversNothingMeanwhile) {
+  limits.slice_topics = 2;
+  for (const char* topic : {"a", "b", "c", "d", "e"}) publish(*open("p", 0, false, topic));
+  const wire::Interest interest{"#", {wire::StartKind::last, 1, 0}};
+  subscriptions.subscribe(connection, SessionId{2},
+                          {HandleId{1}, interest, 1_MiB, {}, {}, Index{0}}, {});
+  for (int slice = 1; slice < 3; ++slice, subscriptions.go_on_opening()) {
+    subscriptions.pump();
+    ASSERT_EQ(sent.size(), static_cast<std::size_t>(slice));
+    EXPECT_TRUE(std::holds_alternative<wire::Openings>(sent.back().reply));
+  }
+  EXPECT_EQ(std::get<wire::Subscribed>(sent.back().reply).openings.back().position.topic, "e");
+  sent.clear();
+  subscriptions.pump();
+  EXPECT_EQ(sent.size(), 5U);
 }
 
 TEST_F(Delivery, TheLimitByCountIsExactForAReaderFromAnOffsetBeforeTheTrim) {

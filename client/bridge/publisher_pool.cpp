@@ -19,7 +19,7 @@ bool is_failure(Status status) {
 }  // namespace
 
 std::string describe(const Receipt& receipt) {
-  if (receipt.status == Status::committed) return "OK";
+  if (receipt.status == Status::committed || receipt.status == Status::sent) return "OK";
   const bool needs_cause = receipt.status == Status::standby && receipt.cause.empty();
   return fmt::format("{}: {}", to_string(receipt.status),
                      needs_cause ? "another publisher owns the topic" : receipt.cause);

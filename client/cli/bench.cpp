@@ -6,6 +6,7 @@
 #include <list>
 
 #include "client/cli/render.hpp"
+#include "client/cli/topic_flags.hpp"
 #include "coordination/base/random.hpp"
 #include "coordination/base/text.hpp"
 #include "coordination/base/units.hpp"
@@ -13,7 +14,7 @@
 namespace tanist::cli {
 namespace {
 
-/// Each delivery is kept as a sample of 16 bytes.
+/// Each delivery is kept as a sample of 24 bytes.
 constexpr std::uint64_t max_deliveries = 100'000'000;
 
 /// A smaller one cannot be told from a stall between the readings of two clocks.
@@ -24,6 +25,8 @@ struct BenchFlags {
   std::size_t size = 100;
   std::uint64_t rate = 0;
   std::uint64_t subscribers = 1;
+  bool relay = false;
+  ReadFrom read_from;
   std::string csv;
 };
 
@@ -32,24 +35,40 @@ void stamp(std::string& payload, std::uint64_t number) {
   std::memcpy(payload.data(), &number, std::min(payload.size(), sizeof number));
 }
 
+/// For a payload that has room for all of it.
+std::uint64_t stamp_of(std::string_view payload) {
+  std::uint64_t number = 0;
+  std::memcpy(&number, payload.data(), sizeof number);
+  return number;
+}
+
 struct Sample {
+  std::uint64_t number;
   WallTime sent_at;
   Instant received_at;
 };
 
 /// A subscriber with a client of its own. It takes only the message that is due, so any loss,
-/// repeat or reordering shows as too few received.
+/// repeat or reordering shows as too few received. On a relayed topic any later message is due,
+/// provided that gaps have told of every offset before it.
 class Receiver {
  public:
   Receiver(const CommonFlags& common, const std::string& topic, const BenchFlags& flags)
       : size_(flags.size),
+        is_relayed_(flags.relay),
         head_(std::min(size_, sizeof(std::uint64_t)), '\0'),
         client_(common.zookeeper, {.timeout = common.timeout_or(ClientOptions{}.timeout),
                                    .key_file = common.key_file.value_or("")}),
-        subscription_(client_.subscribe(topic, {.on_deleted = [](const std::string&) {}},
+        subscription_(client_.subscribe(topic,
+                                        {.on_gap = [this](const Gap& gap) { on(gap); },
+                                         .on_deleted = [](const std::string&) {},
+                                         .read_from = flags.read_from},
                                         [this](const Message& m) { on(m); })) {}
 
   std::uint64_t received() const { return received_; }
+
+  /// Every offset below it has come in order, or has been told as a gap of a relayed topic.
+  std::uint64_t next_offset() const { return next_offset_; }
 
   const std::deque<Sample>& finish() {
     subscription_.close();
@@ -58,19 +77,31 @@ class Receiver {
 
  private:
   void on(const Message& message) {
-    stamp(head_, samples_.size());
-    in_order_ =
-        in_order_ && message.payload().size() == size_ && message.payload().starts_with(head_);
+    in_order_ = in_order_ && message.payload().size() == size_ && message.offset() == next_offset_;
     if (!in_order_) return;
-    samples_.push_back({std::chrono::time_point_cast<Duration>(message.sent_at()), steady_now()});
+    const std::uint64_t due = samples_.empty() ? 0 : samples_.back().number + 1;
+    const std::uint64_t number = is_relayed_ ? std::max(due, stamp_of(message.payload())) : due;
+    stamp(head_, number);
+    in_order_ = message.payload().starts_with(head_);
+    if (!in_order_) return;
+    samples_.push_back(
+        {number, std::chrono::time_point_cast<Duration>(message.sent_at()), steady_now()});
     received_.store(samples_.size(), std::memory_order_relaxed);
+    next_offset_.store(message.offset() + 1, std::memory_order_relaxed);
+  }
+
+  void on(const Gap& gap) {
+    in_order_ = in_order_ && is_relayed_ && gap.from == next_offset_;
+    if (in_order_) next_offset_ = gap.to;
   }
 
   std::size_t size_;
+  bool is_relayed_;
   std::string head_;
   bool in_order_ = true;
   std::deque<Sample> samples_;
   std::atomic<std::uint64_t> received_ = 0;
+  std::atomic<std::uint64_t> next_offset_ = 0;
   Client client_;
   Subscription subscription_;
 };
@@ -84,18 +115,23 @@ class Bench {
       return report(
           fail(Errc::invalid, "--messages times --subscribers is over {}", max_deliveries));
     }
+    if (flags_.relay && flags_.size < sizeof(std::uint64_t))
+      return report(fail(Errc::invalid, "--relay needs a --size of at least 8, for the number"));
     if (!flags_.csv.empty()) csv_.open(flags_.csv);
     if (!csv_) return csv_failure();
 
     invocation_.run_until_stopped();
     const std::string topic = fmt::format("bench/{:016x}", fresh_random());
-    Publisher publisher =
-        invocation_.client().publisher(topic, {.name = "bench", .timeout = timeout()});
+    Publisher publisher = invocation_.client().publisher(
+        topic, {.name = "bench", .timeout = timeout(), .relay = flags_.relay});
     for (std::uint64_t made = 0; made < flags_.subscribers; ++made) {
       receivers_.emplace_back(invocation_.flags(), topic, flags_);
     }
     invocation_.keep_client_on_stop();
     send(publisher);
+    // Relayed messages that were dropped took no offset, and a failover may have skipped some.
+    const bool asks_for_end = flags_.relay && !failed_ && !invocation_.stop().is_raised();
+    end_offset_ = asks_for_end ? invocation_.client().subscribe(topic).live_offset() : sent_;
     await_deliveries();
     const Exit exit = conclude();
     if (exit != Exit::unreachable) invocation_.client().delete_topic(topic);
@@ -110,6 +146,10 @@ class Bench {
     return start_ + Duration(number * 1'000'000 / flags_.rate);
   }
 
+  static bool is_failure(Status status) {
+    return status != Status::committed && status != Status::sent && status != Status::dropped;
+  }
+
   void send(Publisher& publisher) {
     std::string payload(flags_.size, 'x');
     clock_offset_ = {};
@@ -118,7 +158,7 @@ class Bench {
       if (flags_.rate > 0) std::this_thread::sleep_until(due_time(sent_));
       stamp(payload, sent_);
       publisher.publish_async(payload, [this](const Receipt& receipt) {
-        if (receipt.status != Status::committed && !failed_.exchange(true)) failure_ = receipt;
+        if (is_failure(receipt.status) && !failed_.exchange(true)) failure_ = receipt;
       });
     }
     publisher.flush();
@@ -128,11 +168,15 @@ class Bench {
     return std::ranges::min_element(receivers_, {}, &Receiver::received)->received();
   }
 
+  std::uint64_t lowest_offset() const {
+    return std::ranges::min_element(receivers_, {}, &Receiver::next_offset)->next_offset();
+  }
+
   void await_deliveries() {
     Instant deadline = steady_now() + timeout();
-    for (std::uint64_t seen = 0; seen < sent_ && !failed_ && steady_now() < deadline;) {
+    for (std::uint64_t seen = 0; seen < end_offset_ && !failed_ && steady_now() < deadline;) {
       if (invocation_.stop().wait_until(steady_now() + 5ms)) return;
-      if (std::exchange(seen, fewest_received()) != seen) deadline = steady_now() + timeout();
+      if (std::exchange(seen, lowest_offset()) != seen) deadline = steady_now() + timeout();
     }
   }
 
@@ -143,17 +187,16 @@ class Bench {
     int subscriber = 0;
     for (Receiver& receiver : receivers_) {
       ++subscriber;
-      std::uint64_t offset = 0;
       for (const Sample& sample : receiver.finish()) {
         const Instant sent_at =
-            flags_.rate > 0 ? due_time(offset) : clock_offset_.to_steady(sample.sent_at);
+            flags_.rate > 0 ? due_time(sample.number) : clock_offset_.to_steady(sample.sent_at);
         latencies.push_back((sample.received_at - sent_at).count());
         end_ = std::max(end_, sample.received_at);
         if (csv_.is_open()) {
-          csv_ << fmt::format("{},{},{},{},{}\n", subscriber, offset, (sent_at - start_).count(),
-                              (sample.received_at - start_).count(), latencies.back());
+          csv_ << fmt::format("{},{},{},{},{}\n", subscriber, sample.number,
+                              (sent_at - start_).count(), (sample.received_at - start_).count(),
+                              latencies.back());
         }
-        ++offset;
       }
     }
     std::ranges::sort(latencies);
@@ -176,15 +219,17 @@ class Bench {
                                        {"max_us", percentile(100)},
                                        {"size", flags_.size},
                                        {"subscribers", flags_.subscribers},
-                                       {"seconds", seconds}}));
+                                       {"seconds", seconds},
+                                       {"missed", sent_ - received}}));
     }
     invocation_.print(
         fmt::format("sent        {} messages of {} bytes\n"
-                    "received    {} by each of {} subscriber(s), in {:.2f} s\n"
+                    "received    {} by each of {} subscriber(s), in {:.2f} s{}\n"
                     "throughput  {} messages/s\n"
                     "latency     p50 {} us, p99 {} us, max {} us{}",
-                    sent_, flags_.size, received, flags_.subscribers, seconds, rate, percentile(50),
-                    percentile(99), percentile(100),
+                    sent_, flags_.size, received, flags_.subscribers, seconds,
+                    flags_.relay ? fmt::format("; the slowest missed {}", sent_ - received) : "",
+                    rate, percentile(50), percentile(99), percentile(100),
                     flags_.rate > 0 ? "" : " (mostly queueing; use --rate to measure latency)"));
   }
 
@@ -204,7 +249,7 @@ class Bench {
       return report(fail(failure_.status == Status::unknown ? Errc::unreachable : Errc::refused,
                          "a message ended as {}: {}", to_string(failure_.status), failure_.cause));
     }
-    if (fewest_received() == sent_) return Exit::done;
+    if (lowest_offset() >= end_offset_) return Exit::done;
     return report(fail(Errc::unreachable, "only {} of {} messages arrived in order",
                        fewest_received(), sent_));
   }
@@ -221,6 +266,7 @@ class Bench {
   Instant start_;
   Instant end_;
   std::uint64_t sent_ = 0;
+  std::uint64_t end_offset_ = 0;
   std::atomic<bool> failed_ = false;
   Receipt failure_;  // Read only after the publisher is flushed.
 };
@@ -239,6 +285,9 @@ void add_bench(Command& program) {
                  0, max_deliveries);
   command.number("--subscribers", "How many, each with its own connection (default 1)",
                  flags->subscribers, 1, 50);
+  command.toggle("--relay", "Use a relayed topic, and count the messages that are missed",
+                 flags->relay);
+  declare_read_from(command, flags->read_from);
   command.text("--csv", "FILE", "Write a row for each delivery", flags->csv);
   define(command, "How long to wait for the cluster, or for any one message (default 10s)",
          [flags](Invocation& invocation) { return Bench(invocation, *flags).run(); });

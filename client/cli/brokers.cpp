@@ -4,7 +4,6 @@
 namespace tanist::cli {
 namespace {
 
-constexpr std::int64_t highest_broker_id = 999;
 constexpr Duration join_report_interval = 1s;
 
 struct BrokerFlags {

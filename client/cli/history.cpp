@@ -1,5 +1,6 @@
 #include "client/cli/render.hpp"
 #include "client/cli/times.hpp"
+#include "client/cli/topic_flags.hpp"
 #include "coordination/base/names.hpp"
 #include "coordination/base/units.hpp"
 
@@ -11,6 +12,7 @@ struct HistoryFlags {
   std::optional<std::uint64_t> last;
   std::optional<Time> since;
   std::optional<Time> until;
+  ReadFrom read_from;
   Detail detail;
 };
 
@@ -48,7 +50,8 @@ Result<Exit> print_history(Invocation& invocation, const std::string& name,
                                            .on_gap = on_gap,
                                            .on_deleted = on_deleted,
                                            .on_rewind = on_rewind,
-                                           .until = flags.until});
+                                           .until = flags.until,
+                                           .read_from = flags.read_from});
   next = feed.start_offset();
   end = feed.live_offset();
 
@@ -93,6 +96,7 @@ void add_history(Command& program) {
                 "Only from this time on: '2026-12-27 14:00', 14:00, or 10m for that long ago",
                 into(flags->since, parse_time_flag));
   command.value("--until", "TIME", "Only before this time", into(flags->until, parse_time_flag));
+  declare_read_from(command, flags->read_from);
   const Flag json = define(command, waits_for_cluster, flags, run);
   declare_detail(command, flags->detail, json);
 }

@@ -7,6 +7,8 @@
 
 namespace tanist::cli {
 
+constexpr std::uint32_t highest_broker_id = 999;
+
 inline std::chrono::milliseconds in_milliseconds(Duration duration) {
   return std::chrono::ceil<std::chrono::milliseconds>(duration);
 }

@@ -1,5 +1,6 @@
 #include "client/cli/input.hpp"
 #include "client/cli/ring.hpp"
+#include "client/cli/topic_flags.hpp"
 
 namespace tanist::cli {
 namespace {
@@ -8,6 +9,7 @@ struct MirrorFlags {
   std::string topic;
   RingFlags ring;
   Start from;
+  ReadFrom read_from;
 };
 
 Result<Exit> run(Invocation& invocation, const MirrorFlags& flags) {
@@ -27,7 +29,8 @@ Result<Exit> run(Invocation& invocation, const MirrorFlags& flags) {
            [&](const Rewind& rewind) {
              ring.note_undone(rewind.from - std::min(rewind.from, rewind.to));
              print(invocation, rewind);
-           }},
+           },
+       .read_from = flags.read_from},
       [&](const Message& message) {
         if (too_large) return;
         if (message.payload().size() <= ring.max_message_bytes()) {
@@ -58,6 +61,7 @@ void add_mirror(Command& program) {
   command.text("TOPIC", "", "The topic; it may have wildcards", flags->topic).required();
   declare_ring_to_write(command, flags->ring).required();
   command.value("--from", "oldest|key|OFFSET", "Start there", into(flags->from, parse_from));
+  declare_read_from(command, flags->read_from);
   define(command, waits_for_cluster, flags, run);
 }
 

@@ -48,15 +48,12 @@ class Reporter {
       if (is_repeat && failed) ++repeats_;
       return;
     }
-    const char* verb = receipt.status == Status::unknown    ? "may or may not be stored"
-                       : receipt.status == Status::rejected ? "was rejected"
-                       : receipt.status == Status::standby  ? "was not needed"
-                                                            : "was not stored";
     const bool is_line = flags_.options.gapless && flags_.reads_lines();
-    notice(fmt::format(
-        "{} {} {}: {}{}", is_line ? "line" : "message", messages_, verb, receipt.cause,
-        fault == MarkFault::missing ? "; begin it with an integer from 0 to 2^63 - 1, then a space"
-                                    : ""));
+    notice(fmt::format("{} {} {}: {}{}", is_line ? "line" : "message", messages_,
+                       verb_for(receipt.status), receipt.cause,
+                       fault == MarkFault::missing
+                           ? "; begin it with an integer from 0 to 2^63 - 1, then a space"
+                           : ""));
   }
 
   void on(const Shortfall& shortfall) {
@@ -76,6 +73,9 @@ class Reporter {
     if (is_unacked && count(Status::sent) < messages_) {
       notice(fmt::format("of {} messages, {} were dropped", messages_,
                          messages_ - count(Status::sent)));
+    } else if (flags_.options.relay && count(Status::rejected) + count(Status::dropped) > 1) {
+      notice(fmt::format("of {} messages, {} were rejected and {} were dropped", messages_,
+                         count(Status::rejected), count(Status::dropped)));
     } else if (count(Status::rejected) + count(Status::unknown) > 1) {
       notice(fmt::format("of {} messages, {} were rejected and {} are unknown", messages_,
                          count(Status::rejected), count(Status::unknown)));
@@ -88,6 +88,13 @@ class Reporter {
   }
 
  private:
+  const char* verb_for(Status status) const {
+    if (status == Status::unknown) return "may or may not be stored";
+    if (status == Status::rejected) return "was rejected";
+    if (status == Status::standby) return "was not needed";
+    return flags_.options.relay ? "was dropped" : "was not stored";
+  }
+
   /// A run of messages with the same cause gets one line, and its length when it ends. All drops
   /// get one.
   bool deserves_notice(const Receipt& receipt, bool is_repeat) const {
@@ -161,6 +168,8 @@ Result<Exit> run_on_ring(Invocation& invocation, PubFlags flags) {
 Result<Exit> run(Invocation& invocation, const PubFlags& flags) {
   if (!flags.ring.name.empty()) return run_on_ring(invocation, flags);
   if (!flags.topic) return fail(Errc::invalid, "TOPIC is required (see --help)");
+  if (flags.options.relay && flags.options.gapless)
+    return fail(Errc::invalid, "--gapless is not for --relay, whose messages may be lost");
   const auto payloads = read_payloads(invocation.stop(), flags);
   TRY(payloads);
 

@@ -203,8 +203,13 @@ void RolePrinter::on(const RoleChange& change) {
 }
 
 std::string describe(const Gap& gap) {
-  constexpr std::array reasons{"", ": the topic no longer keeps them", ": the topic was deleted",
-                               ": every copy is damaged", ": this reader was too slow"};
+  constexpr std::array reasons{
+      "",
+      ": the topic no longer keeps them",
+      ": the topic was deleted",
+      ": every copy is damaged",
+      ": this reader was too slow",
+      ": the topic is relayed, and this reader was behind or away, or the leader changed"};
   return fmt::format("missed offsets {} to {} of {}{}", gap.from, gap.to - 1, quote(gap.topic),
                      reasons.at(static_cast<std::size_t>(gap.cause)));
 }

@@ -90,6 +90,7 @@ Result<Exit> run_on_ring(Invocation& invocation, const SubFlags& flags) {
   if (!flags.topics.empty() || flags.history || flags.options.until || flags.caught_up ||
       flags.slow || flags.max_lag || flags.durable || flags.owners ||
       flags.options.isolation != Isolation::none || flags.detail.timestamps ||
+      !std::holds_alternative<ViaLeader>(flags.options.read_from) ||
       std::holds_alternative<From>(start) || std::holds_alternative<Last>(start) ||
       std::holds_alternative<Since>(start)) {
     return fail(

@@ -71,7 +71,8 @@ Json json_of(const TopicStatus& topic) {
                {"oldest_at", text_of(topic.oldest_at)},
                {"cut_messages", topic.sources ? Json(topic.cut_messages) : Json()},
                {"last_cut_at", text_of(topic.last_cut_at)},
-               {"held_by", or_null(topic.held_by)}});
+               {"held_by", or_null(topic.held_by)},
+               {"relayed", topic.relayed}});
   return json;
 }
 
@@ -80,7 +81,7 @@ std::vector<std::string> row_of(const TopicStatus& topic) {
   return {topic.topic,
           std::to_string(topic.next_offset - topic.first_offset),
           std::to_string(topic.bytes),
-          describe(limits_in(topic.retention)),
+          topic.relayed ? "(relayed)" : describe(limits_in(topic.retention)),
           std::to_string(topic.publishers),
           topic.owner.value_or(topic.shared ? "(shared)" : "-"),
           topic.oldest_at ? format_age(age_of(*topic.oldest_at)) : none,

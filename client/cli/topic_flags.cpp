@@ -4,6 +4,18 @@
 #include "client/cli/times.hpp"
 
 namespace tanist::cli {
+namespace {
+
+Result<ReadFrom> parse_read_from(std::string_view text) {
+  if (text == "leader") return {ViaLeader{}};
+  if (text == "any") return {ViaAny{}};
+  if (const auto id = parse_count(text); id && *id >= 1 && *id <= highest_broker_id)
+    return {ViaBroker{static_cast<std::uint32_t>(*id)}};
+  return fail(Errc::invalid, "{} is not 'leader', 'any' or a broker's id, from 1 to {}",
+              quote(text), highest_broker_id);
+}
+
+}  // namespace
 
 std::vector<Flag> declare_claim(Command& command, ClaimFlags& flags) {
   PublisherOptions& options = flags.options;
@@ -14,6 +26,7 @@ std::vector<Flag> declare_claim(Command& command, ClaimFlags& flags) {
       command.number("--strength", "The strongest live publisher owns the topic (default 0)",
                      options.strength, INT32_MIN, INT32_MAX),
       command.toggle("--shared", "Let all publishers through, if all ask for it", options.shared),
+      command.toggle("--relay", "Pass messages on at once, and never store them", options.relay),
       command.duration("--lease", "Silence after which a standby takes over", flags.lease, 100ms,
                        30s),
       command.duration("--deadline", "Time without a message after which a standby takes over",
@@ -56,8 +69,15 @@ void declare_start(Command& command, std::optional<Start>& start) {
       .excludes(from);
 }
 
+void declare_read_from(Command& command, ReadFrom& read_from) {
+  command.value("--read-from", "leader|any|ID",
+                "The broker that serves it; any is the least busy (default leader)",
+                into(read_from, parse_read_from));
+}
+
 void declare_reading(Command& command, ReadingFlags& flags, const std::string& handled) {
   declare_start(command, flags.start);
+  declare_read_from(command, flags.options.read_from);
   command.choice(
       "--slow", "If it falls behind: get all, skip to the newest, or exit (default lossless)",
       flags.slow, {{"lossless", Slow::lossless}, {"latest", Slow::latest}, {"fail", Slow::fail}});
@@ -82,6 +102,8 @@ Result<SubscribeOptions> options_of(const ReadingFlags& flags) {
   if (flags.max_lag && options.slow != Slow::fail)
     return fail(Errc::invalid, "--max-lag is only for --slow fail");
   if (flags.durable == "") return fail(Errc::invalid, "the durable name is empty");
+  if (flags.durable && !std::holds_alternative<ViaLeader>(options.read_from))
+    return fail(Errc::invalid, "--durable needs --read-from leader, which keeps its position");
   options.start = flags.start.value_or(New{});
   if (const auto* since = std::get_if<Since>(&options.start)) {
     notice_if_future(since->time, flags.durable

@@ -2,7 +2,7 @@
 
 #include "client/cli/invocation.hpp"
 
-// The flags that `pub` and `sub` have in common with `bridge`.
+// The flags that `pub` and `sub` have in common with other commands.
 namespace tanist::cli {
 
 /// How a topic is claimed, and what goes with each message.
@@ -19,6 +19,8 @@ PublisherOptions options_of(const ClaimFlags& flags, const CommonFlags& common);
 
 /// `--last`, `--from` and `--since`, of which one may be given.
 void declare_start(Command& command, std::optional<Start>& start);
+
+void declare_read_from(Command& command, ReadFrom& read_from);
 
 /// Where a subscriber starts, and how it keeps up.
 struct ReadingFlags {

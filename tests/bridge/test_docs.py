@@ -57,6 +57,15 @@ def test_a_viewer_gets_the_feed_by_its_topic(snippets, start_bridges, broadcaste
     assert peer(zmq.SUB, "connect", far).recv_multipart() == [b"weather/oslo", b"-3"]
 
 
+def test_a_viewer_gets_live_frames(snippets, start_bridges, broadcaster, peer, wait_until):
+    (bridges,) = snippets("Live frames that are not stored")
+    (_, near), (_, far) = start_bridges(bridges)
+    camera, viewer = broadcaster("bind", near), peer(zmq.SUB, "connect", far)
+    frames = [b'{"msg": "porch"}', b"pixels"]
+    wait_until(lambda: camera.send_multipart(frames) or viewer.poll(10))  # It joins slowly.
+    assert viewer.recv_multipart() == frames
+
+
 def test_the_spare_feed_stands_by(snippets, start_bridges, wait_until):
     (bridges,) = snippets("A primary and a standby")
     (primary, _), (spare, _) = start_bridges(bridges)

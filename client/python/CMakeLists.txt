@@ -9,7 +9,8 @@ set(package ${PROJECT_BINARY_DIR}/python/tanist)
 pybind11_add_module(tanist_python NO_EXTRAS
   native/arguments.cpp native/client.cpp native/event_queue.cpp native/message.cpp
   native/module.cpp native/publisher.cpp native/records.cpp native/replier.cpp native/ring.cpp
-  native/subscription.cpp native/waiting.cpp native/backup.cpp native/worker.cpp)
+  native/subscription.cpp native/waiting.cpp native/backup.cpp native/worker.cpp
+  native/closing_pool.cpp)
 set_target_properties(tanist_python PROPERTIES OUTPUT_NAME _native
                                                LIBRARY_OUTPUT_DIRECTORY ${package})
 target_include_directories(tanist_python PRIVATE ${PROJECT_SOURCE_DIR})

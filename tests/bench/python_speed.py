@@ -1,6 +1,7 @@
-"""How many 100-byte messages a second Python sends and receives, beside C++ in the same run.
+"""How many 100-byte messages a second Python sends and receives, beside C++ in the same run,
+and how long it takes to open and close 10,000 topics.
 
-    PYTHONPATH=build/python /usr/bin/python3 tests/bench/python_speed.py [ZOOKEEPER]
+    PYTHONPATH=build/python /usr/bin/python3 tests/bench/python_speed.py [ZOOKEEPER] [--only PART]
 
 It needs a running cluster, and `tanist` on the PATH.
 """
@@ -14,13 +15,16 @@ import subprocess
 import threading
 import time
 import uuid
-from typing import Callable
+from typing import Any, Callable
 
 import tanist
 
 MESSAGES = 1_000_000
 ROUNDS = 3
 PAYLOAD = b"x" * 100
+
+TOPICS = 10_000
+OPENING_ROUNDS = 5
 
 
 def send(client: tanist.Client, topic: str) -> None:
@@ -80,12 +84,10 @@ def native_rate(zookeeper: str) -> float:
     return float(json.loads(subprocess.check_output(command))["messages_per_second"])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Measure the Python module beside C++.")
-    parser.add_argument("zookeeper", nargs="?")
+def measure_messages(zookeeper: str | None) -> None:
     rates: dict[str, list[float]] = {name: [] for name in WORKS}
     native = []
-    with tanist.Client(parser.parse_args().zookeeper) as client:
+    with tanist.Client(zookeeper) as client:
         for _ in range(ROUNDS):
             native.append(native_rate(client.zookeeper))
             topic = f"bench/{uuid.uuid4().hex}"
@@ -99,6 +101,68 @@ def main() -> None:
     for name, runs in rates.items():
         rate = statistics.median(runs)
         print(f"{name:40} {rate:10,.0f} messages/s, {rate / peer:.2f} of that")
+
+
+def open_plainly(client: tanist.Client, method: str, topics: list[str]) -> dict[str, float]:
+    began = time.monotonic()
+    handles = [getattr(client, method)(topic, wait=False) for topic in topics]
+    for handle in handles:
+        handle.wait_until_open()
+    opened = time.monotonic()
+    assert client.close()
+    del handle, handles
+    return {"open": opened - began, "close": time.monotonic() - opened}
+
+
+async def gather_watched(calls: list[Any]) -> tuple[list[Any], float, float]:
+    """Returns their results, the time that they took, and the longest turn of the loop. That
+    includes the turn in which asyncio makes their tasks."""
+    began = last = time.monotonic()
+    stall = 0.0
+    gathered = asyncio.gather(*calls)
+    while not gathered.done():
+        await asyncio.sleep(0.001)
+        now = time.monotonic()
+        stall, last = max(stall, now - last), now
+    return gathered.result(), last - began, stall
+
+
+def open_with_asyncio(client: tanist.Client, method: str, topics: list[str]) -> dict[str, float]:
+    async def run() -> dict[str, float]:
+        _, _, floor = await gather_watched([asyncio.sleep(0.01) for _ in topics])
+        handles, opening, opening_stall = await gather_watched(
+            list(map(getattr(client, f"{method}_async"), topics)))
+        confirmed, closing, closing_stall = await gather_watched(
+            [handle.close_async() for handle in handles])
+        assert all(confirmed)
+        return {"open": opening, "its longest stall": opening_stall, "close": closing,
+                "the longest stall then": closing_stall, "that of as many sleeps": floor}
+
+    return asyncio.run(run())
+
+
+def measure_opening(zookeeper: str | None) -> None:
+    for style, work in {"wait=False": open_plainly, "asyncio.gather": open_with_asyncio}.items():
+        for method in ("publisher", "subscribe"):
+            runs = []
+            for _ in range(OPENING_ROUNDS):
+                prefix = f"bench/{uuid.uuid4().hex}"
+                with tanist.Client(zookeeper) as client:
+                    client.status()  # It has found the leader.
+                    runs.append(work(client, method, [f"{prefix}/{n}" for n in range(TOPICS)]))
+            medians = (f"{name} {statistics.median(run[name] for run in runs) * 1000:,.0f} ms"
+                       for name in runs[0])
+            print(f"{TOPICS:,} times {method}, with {style}: {', '.join(medians)}")
+
+
+def main() -> None:
+    parts = {"messages": measure_messages, "opening": measure_opening}
+    parser = argparse.ArgumentParser(description="Measure the Python module beside C++.")
+    parser.add_argument("zookeeper", nargs="?")
+    parser.add_argument("--only", choices=parts)
+    arguments = parser.parse_args()
+    for name in [arguments.only] if arguments.only else parts:
+        parts[name](arguments.zookeeper)
 
 
 if __name__ == "__main__":

@@ -12,10 +12,13 @@ std::unique_ptr<ClientHandle> open_client(py::handle zookeeper, EventQueue& queu
   keywords.read("name", options.name);
   keywords.read("timeout", options.timeout);
   keywords.read("key_file", options.key_file);
+  keywords.read("warm_connections", options.warm_connections);
   queue.forward(keywords, "on_connection", options.on_connection);
   queue.forward(keywords, "on_error", options.on_error);
-  return std::make_unique<ClientHandle>(Connection(
-      Client(to_name(zookeeper, "zookeeper"), std::move(options)), queue.shared_from_this()));
+  const milliseconds timeout = options.timeout;
+  return std::make_unique<ClientHandle>(
+      Connection(Client(to_name(zookeeper, "zookeeper"), std::move(options)),
+                 queue.shared_from_this(), timeout));
 }
 
 Received request(const ClientHandle& client, py::handle topic, py::handle payload,
@@ -119,6 +122,11 @@ auto command_by(auto method) {
 void bind_client(py::module_& module) {
   py::class_<ClientHandle>(module, "Client")
       .def(py::init(&open_client))
+      .def("is_closing",
+           [](const ClientHandle& self, py::handle topic) {
+             return !self->closing_pool()->wait_until_closed(to_name(topic, "topic"),
+                                                             milliseconds::zero());
+           })
       .def("request", request)
       .def("status", report_of(&Client::status))
       .def("topics", report_of(&Client::topics))

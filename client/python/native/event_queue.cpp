@@ -7,7 +7,7 @@
 namespace tanist::python {
 namespace {
 
-constexpr std::size_t max_droppable = 1024;
+constexpr std::size_t max_superseded = 1024;
 constexpr std::size_t max_batch = 1024;
 
 }  // namespace
@@ -15,13 +15,25 @@ constexpr std::size_t max_batch = 1024;
 void EventQueue::post(CallbackId id, LazyObject argument, bool is_droppable) {
   const std::lock_guard lock(mutex_);
   if (is_closed_) return;
-  if (is_droppable && droppable_ == max_droppable) {
-    events_.erase(std::ranges::find(events_, true, &Event::is_droppable));
-  } else if (is_droppable) {
+  if (is_droppable) {
     ++droppable_;
+    ++droppable_of_[id];
+  }
+  if (droppable_ - droppable_of_.size() > max_superseded) {
+    const auto oldest = std::ranges::find_if(events_, [this](const Event& event) {
+      return event.is_droppable && droppable_of_.at(event.id) > 1;
+    });
+    forget(*oldest);
+    events_.erase(oldest);
   }
   events_.push_back({id, std::move(argument), is_droppable});
   posted_.notify_one();
+}
+
+void EventQueue::forget(const Event& event) {
+  if (!event.is_droppable) return;
+  --droppable_;
+  if (--droppable_of_.at(event.id) == 0) droppable_of_.erase(event.id);
 }
 
 py::list EventQueue::take() {
@@ -31,7 +43,7 @@ py::list EventQueue::take() {
     std::unique_lock lock(mutex_);
     posted_.wait(lock, [this] { return is_closed_ || !events_.empty(); });
     for (; !events_.empty() && taken.size() < max_batch; events_.pop_front()) {
-      droppable_ -= events_.front().is_droppable ? 1U : 0U;
+      forget(events_.front());
       taken.push_back(std::move(events_.front()));
     }
   }

@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <unordered_map>
 
 #include "client/python/native/arguments.hpp"
 #include "client/python/native/records.hpp"
@@ -20,7 +21,8 @@ using LazyObject = std::function<py::object()>;
 class EventQueue : public std::enable_shared_from_this<EventQueue> {
  public:
   /// Receipts and requests are never dropped, since their senders bound them. Nothing bounds the
-  /// droppable events, so beyond 1,024 of those the oldest goes. A closed queue takes nothing.
+  /// droppable events, so it keeps each callback's latest and 1,024 others, of which the oldest
+  /// goes. A closed queue takes nothing.
   void post(CallbackId id, LazyObject argument, bool is_droppable = false);
 
   /// If `keyword` gives an id, sets a callback of the library's to post its argument as droppable.
@@ -46,10 +48,14 @@ class EventQueue : public std::enable_shared_from_this<EventQueue> {
     bool is_droppable;
   };
 
+  /// Takes it out of the counts, with the lock held.
+  void forget(const Event& event);
+
   std::mutex mutex_;
   std::condition_variable posted_;
   std::deque<Event> events_;
   std::size_t droppable_ = 0;
+  std::unordered_map<CallbackId, std::size_t> droppable_of_;  // Only those that have any.
   bool is_closed_ = false;
 };
 

@@ -30,11 +30,18 @@ class ForkGuard {
   unsigned forks_ = forks;
 };
 
+/// Where a handle is closed, and whether the garbage collector waits for that.
+struct Closing {
+  Executor executor = on_new_thread;
+  bool holds_up_collection = true;
+};
+
 /// One of the library's handles, as Python holds it. Calls in the background share it.
 template <class T>
 class Handle {
  public:
-  explicit Handle(T opened) : held_(std::make_shared<T>(std::move(opened))) {}
+  explicit Handle(T opened, Closing closing = {})
+      : held_(std::make_shared<T>(std::move(opened))), closing_(std::move(closing)) {}
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
 
@@ -44,9 +51,11 @@ class Handle {
       new std::shared_ptr<T>(std::move(held_));  // NOLINT: never to be destroyed.
       return;
     }
-    const auto gone = in_background([last = std::move(held_)]() mutable { last.reset(); });
+    const auto gone =
+        in_background([last = std::move(held_)]() mutable { last.reset(); }, closing_.executor);
+    if (!closing_.holds_up_collection) return;
     const WithoutGil released;
-    if (!is_closing_) gone.wait_for(std::chrono::seconds(2));
+    gone.wait_for(longest_collection);
   }
 
   T* operator->() const { return shared().get(); }
@@ -67,18 +76,25 @@ class Handle {
   /// Says whether the cluster confirmed it in time. If not, closing goes on in the background.
   bool close(py::handle seconds) {
     const Timeout timeout = to_timeout(seconds);
-    auto closed = in_background([held = shared()] { return held->close(); });
+    auto closed = in_background([held = shared()] { return held->close(); }, closing_.executor);
     note_closing();
     return wait_for(timeout, closed) && closed.get();
   }
 
+  /// Returns at once. `then` gets what `close` would return, on any thread.
+  void close_then(auto then) {
+    in_background([held = shared(), then = std::move(then)] { then(held->close()); },
+                  closing_.executor);
+    note_closing();
+  }
+
   /// Someone has already waited for it as long as they wished, so the destructor will not.
-  void note_closing() { is_closing_ = true; }
+  void note_closing() { closing_.holds_up_collection = false; }
 
  private:
   ForkGuard fork_guard_;
   std::shared_ptr<T> held_;
-  bool is_closing_ = false;
+  Closing closing_;
 };
 
 }  // namespace tanist::python

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "client/python/native/records.hpp"
+#include "client/python/native/wakeups.hpp"
 
 namespace tanist::python {
 namespace {
@@ -25,6 +26,10 @@ PYBIND11_MODULE(_native, module) {
   py::register_local_exception_translator(translate);
   module.attr("version") = TANIST_VERSION;
   module.def("check_timeout", [](py::handle seconds) { to_timeout(seconds); });
+  py::class_<Wakeups, std::shared_ptr<Wakeups>>(module, "Wakeups")
+      .def(py::init())
+      .def("descriptor", &Wakeups::descriptor)
+      .def("take", &Wakeups::take);
   bind_message(module);
   bind_event_queue(module);
   bind_client(module);

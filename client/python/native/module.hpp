@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/python/native/arguments.hpp"
+#include "client/python/native/closing_pool.hpp"
 #include "client/python/native/event_queue.hpp"
 #include "client/python/native/handle.hpp"
 
@@ -16,10 +17,13 @@ struct Received {
 /// A client, and the queue of its callbacks, which closes after the last of them.
 class Connection : public Client {
  public:
-  Connection(Client client, std::shared_ptr<EventQueue> queue)
-      : Client(std::move(client)), queue_(std::move(queue)) {}
+  Connection(Client client, std::shared_ptr<EventQueue> queue, milliseconds timeout)
+      : Client(std::move(client)), queue_(std::move(queue)), timeout_(timeout) {}
   Connection(Connection&&) = default;
   ~Connection() { close(); }
+
+  milliseconds timeout() const { return timeout_; }
+  const std::shared_ptr<ClosingPool>& closing_pool() const { return closing_pool_; }
 
   bool close() {
     Client::close();
@@ -29,6 +33,8 @@ class Connection : public Client {
 
  private:
   std::shared_ptr<EventQueue> queue_;
+  milliseconds timeout_;
+  std::shared_ptr<ClosingPool> closing_pool_ = std::make_shared<ClosingPool>();
 };
 
 using ClientHandle = Handle<Connection>;

@@ -1,32 +1,25 @@
 #pragma once
 
-#include <sys/eventfd.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
-#include <system_error>
+#include <utility>
+
+#include "client/python/native/wakeups.hpp"
 
 namespace tanist::python {
 
-/// Wakes threads, and an event loop, that wait for a subscription. Any thread may call it.
+/// Wakes the threads, and the one task, that wait for a handle. Any thread may call it.
 class Notifier {
  public:
-  Notifier() = default;
-  Notifier(const Notifier&) = delete;
-  Notifier& operator=(const Notifier&) = delete;
-  ~Notifier() {
-    if (descriptor_ >= 0) ::close(descriptor_);
-  }
-
   std::uint64_t count() const { return count_; }
 
   void notify() {
     const std::lock_guard lock(mutex_);
     ++count_;
     notified_.notify_all();
-    if (descriptor_ >= 0) ::eventfd_write(descriptor_, 1);
+    if (const auto wakeups = std::exchange(wakeups_, {}).lock()) wakeups->post(id_);
   }
 
   /// Waits until `count()` is no longer `seen`, and says whether that came in time.
@@ -35,21 +28,19 @@ class Notifier {
     return notified_.wait_for(lock, timeout, [&] { return count_ != seen; });
   }
 
-  /// Resets the eventfd, which becomes readable at the next `notify`, and returns it.
-  int arm_eventfd() {
+  /// Has the next `notify` post `id`, in place of any that was armed before.
+  void arm(const std::shared_ptr<Wakeups>& wakeups, Wakeups::Id id) {
     const std::lock_guard lock(mutex_);
-    if (descriptor_ < 0) descriptor_ = ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), "eventfd");
-    eventfd_t earlier = 0;
-    ::eventfd_read(descriptor_, &earlier);
-    return descriptor_;
+    wakeups_ = wakeups;
+    id_ = id;
   }
 
  private:
   std::mutex mutex_;
   std::condition_variable notified_;
   std::atomic<std::uint64_t> count_ = 0;
-  int descriptor_ = -1;
+  std::weak_ptr<Wakeups> wakeups_;  // So that its descriptor goes with its event loop.
+  Wakeups::Id id_ = 0;
 };
 
 }  // namespace tanist::python

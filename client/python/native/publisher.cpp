@@ -1,12 +1,16 @@
 #include "client/python/native/claim.hpp"
+#include "client/python/native/pipelined.hpp"
 
 namespace tanist::python {
 namespace {
 
-class PublisherHandle : public Handle<Publisher> {
+class PublisherHandle : public PipelinedHandle<Publisher> {
  public:
-  PublisherHandle(Publisher opened, EventQueue& queue, Ack ack)
-      : Handle(std::move(opened)), queue_(queue.shared_from_this()), ack_(ack) {}
+  PublisherHandle(Publisher opening, const ClientHandle& client, std::shared_ptr<Signals> signals,
+                  Closing closing, EventQueue& queue, Ack ack)
+      : PipelinedHandle(std::move(opening), client, std::move(signals), std::move(closing)),
+        queue_(queue.shared_from_this()),
+        ack_(ack) {}
 
   bool has_room() const { return (*this)->wait_for_room(milliseconds::zero()); }
 
@@ -66,6 +70,7 @@ std::unique_ptr<PublisherHandle> open_publisher(const ClientHandle& client, py::
   PublisherOptions options;
   read_claim(keywords, queue, options);
   keywords.read("shared", options.shared);
+  keywords.read("relay", options.relay);
   keywords.read("deadline", options.deadline);
   keywords.read("gapless", options.gapless);
   keywords.read("replay_bytes", options.replay_bytes);
@@ -74,14 +79,24 @@ std::unique_ptr<PublisherHandle> open_publisher(const ClientHandle& client, py::
   keywords.read("max_unanswered_bytes", options.max_unanswered_bytes);
   options.ack = static_cast<Ack>(to_choice(keywords, "ack", {"committed", "none"}));
   queue.forward(keywords, "on_shortfall", options.on_shortfall);
-  return std::make_unique<PublisherHandle>(
-      client.call(&Client::publisher, to_name(topic, "topic"), options), queue, options.ack);
+  const auto signals = std::make_shared<Signals>();
+  options.on_open = [signals] { signals->on_open(); };
+
+  const std::string name = to_name(topic, "topic");
+  await_closing(client, name);
+  // Neither waits. With `Ack::none` nobody need ask for the outcome, so a refusal goes to
+  // `on_error`.
+  Publisher opening = options.ack == Ack::none ? client->publisher(name, options)
+                                               : client->publisher_async(name, options);
+  return std::make_unique<PublisherHandle>(std::move(opening), client, signals,
+                                           closing_of_claim(client, name, keywords), queue,
+                                           options.ack);
 }
 
 }  // namespace
 
 void bind_publisher(py::module_& module) {
-  bind_claim<PublisherHandle>(module, "Publisher")
+  bind_pipelined(bind_claim<PublisherHandle>(module, "Publisher"))
       .def(py::init(&open_publisher))
       .def("has_room", &PublisherHandle::has_room)
       .def("publish", &PublisherHandle::publish)

@@ -137,7 +137,7 @@ py::object to_python(const TopicStatus& topic) {
   return make("TopicStatus", topic.topic, topic.first_offset, topic.next_offset, topic.publishers,
               topic.shared, topic.owner, topic.bytes, limits_of(topic.retention), topic.exists,
               to_python(topic.sources), to_python(topic.oldest_at), topic.cut_messages,
-              to_python(topic.last_cut_at), topic.held_by);
+              to_python(topic.last_cut_at), topic.held_by, topic.relayed);
 }
 
 py::object to_python(const DurableStatus& durable) {

@@ -1,20 +1,21 @@
-#include "client/python/native/module.hpp"
-#include "client/python/native/notifier.hpp"
+#include "client/python/native/pipelined.hpp"
 
 namespace tanist::python {
 namespace {
 
 /// What the library's callbacks reach. Those that are in order with the messages run
 /// inside `next`, under the GIL, so `events` needs no lock.
-struct Inbound {
-  Notifier notifier;
+struct Inbound : Signals {
   std::vector<LazyObject> events;
 };
 
-class SubscriptionHandle : public Handle<Subscription> {
+class SubscriptionHandle : public PipelinedHandle<Subscription> {
  public:
-  SubscriptionHandle(Subscription opened, std::shared_ptr<Inbound> inbound, bool has_windows)
-      : Handle(std::move(opened)), inbound_(std::move(inbound)), has_windows_(has_windows) {}
+  SubscriptionHandle(Subscription opening, const ClientHandle& client,
+                     std::shared_ptr<Inbound> inbound, Closing closing, bool has_windows)
+      : PipelinedHandle(std::move(opening), client, inbound, std::move(closing)),
+        inbound_(std::move(inbound)),
+        has_windows_(has_windows) {}
 
   /// A message or a window, or None. If events come first, a pair of the events and that.
   py::object poll() {
@@ -33,20 +34,19 @@ class SubscriptionHandle : public Handle<Subscription> {
   /// As `poll`, but it waits until the subscription is readable.
   py::object next(py::handle seconds) {
     const Timeout timeout = to_timeout(seconds);
-    const std::uint64_t seen = inbound_->notifier.count();
+    const std::uint64_t seen = notifier().count();
     py::object item = poll();
     if (!item.is_none() || !is_open()) return item;
-    wait_for(timeout, [&](milliseconds time) { return inbound_->notifier.wait(seen, time); });
+    wait_for(timeout, [&](milliseconds time) { return notifier().wait(seen, time); });
     return poll();
   }
 
-  int arm_eventfd() const { return inbound_->notifier.arm_eventfd(); }
   bool is_open() const { return (*this)->is_open() && !is_stopped_; }
 
   /// Gives no more, and wakes those who wait. Messages can still be acknowledged.
   void stop() {
     is_stopped_ = true;
-    inbound_->notifier.notify();
+    notifier().notify();
   }
 
  private:
@@ -67,11 +67,28 @@ class SubscriptionHandle : public Handle<Subscription> {
   bool is_stopped_ = false;
 };
 
+ReadFrom to_read_from(py::handle given) {
+  const std::string choices = R"(read_from must be "leader", "any" or a broker's id, not )";
+  if (given.is_none()) return ViaLeader{};
+  if (py::isinstance<py::str>(given)) {
+    if (given.equal(py::str("leader"))) return ViaLeader{};
+    if (given.equal(py::str("any"))) return ViaAny{};
+    throw Exception(Exception::Kind::invalid, choices + std::string(py::repr(given)));
+  }
+  // True would pass for broker 1.
+  if (py::isinstance<py::bool_>(given) || PyIndex_Check(given.ptr()) == 0)
+    throw py::type_error(choices + Py_TYPE(given.ptr())->tp_name);
+  ViaBroker broker;
+  Keywords::convert(given, "read_from", broker.id);
+  return broker;
+}
+
 std::unique_ptr<SubscriptionHandle> open_subscription(const ClientHandle& client, py::handle topic,
                                                       EventQueue& queue, const py::kwargs& given) {
   const Keywords keywords(given);
   SubscribeOptions options{to_start(given)};
   options.until = to_time(keywords, "until");
+  options.read_from = to_read_from(given["read_from"]);
   keywords.read("hold", options.hold);
   keywords.read("history", options.history);
   keywords.read("buffer_bytes", options.buffer_bytes);
@@ -90,6 +107,7 @@ std::unique_ptr<SubscriptionHandle> open_subscription(const ClientHandle& client
   const auto keep = [inbound](const auto& event) {
     inbound->events.emplace_back([event] { return to_python(event); });
   };
+  options.on_open = [inbound] { inbound->on_open(); };
   options.on_readable = [inbound] { inbound->notifier.notify(); };
   if (keywords.get<bool>("gaps")) options.on_gap = keep;
   if (keywords.get<bool>("deletions")) options.on_deleted = keep;
@@ -100,18 +118,23 @@ std::unique_ptr<SubscriptionHandle> open_subscription(const ClientHandle& client
     inbound->events.emplace_back([] { return py::bool_(false); });
   };
   options.on_end = [inbound] { inbound->events.emplace_back([] { return py::bool_(true); }); };
-  return std::make_unique<SubscriptionHandle>(
-      client.call([name = to_name(topic, "topic"), options](Client& opener) {
-        return opener.subscribe(name, options);
-      }),
-      inbound, !given["history"].is_none());
+
+  const std::string name = to_name(topic, "topic");
+  Closing closing{[](Task task) { task(); }, false};  // Without a claim, closing waits for nothing.
+  if (!options.durable.empty()) {
+    await_closing(client, name);
+    closing = closing_of_claim(client, name, keywords);
+  }
+  return std::make_unique<SubscriptionHandle>(client->subscribe_async(name, std::move(options)),
+                                              client, inbound, std::move(closing),
+                                              !given["history"].is_none());
 }
 
 }  // namespace
 
 void bind_subscription(py::module_& module) {
   using Self = SubscriptionHandle;
-  py::class_<Self>(module, "Subscription")
+  bind_pipelined(py::class_<Self>(module, "Subscription"))
       .def(py::init(&open_subscription))
       .def("poll", &Self::poll)
       .def("next", &Self::next)
@@ -119,7 +142,6 @@ void bind_subscription(py::module_& module) {
            [](const Self& self, const std::string& topic, std::uint64_t from, std::uint64_t to) {
              self->ack({topic, from, to});
            })
-      .def("arm_eventfd", &Self::arm_eventfd)
       .def("is_open", &Self::is_open)
       .def("stop", &Self::stop)
       .def("note_closing", &Self::note_closing)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <functional>
 #include <future>
 #include <optional>
 #include <thread>
@@ -50,13 +51,21 @@ bool is_main_thread();
 /// Throws what a signal's handler raises.
 bool wait_for(Timeout timeout, const std::function<bool(milliseconds)>& attempt);
 
+/// For how long the garbage collector may wait for a handle to close.
+constexpr std::chrono::seconds longest_collection{2};
+
+using Task = std::packaged_task<void()>;
+using Executor = std::function<void(Task)>;
+
+inline void on_new_thread(Task task) { std::thread(std::move(task)).detach(); }
+
 /// Runs `action`, which holds nothing of Python's, on a thread that goes on by itself if the
 /// caller stops waiting.
 template <class Action>
-auto in_background(Action action) {
+auto in_background(Action action, const Executor& executor = on_new_thread) {
   std::packaged_task<std::invoke_result_t<Action>()> task(std::move(action));
   auto outcome = task.get_future();
-  std::thread(std::move(task)).detach();
+  executor(Task([task = std::move(task)]() mutable { task(); }));
   return outcome;
 }
 

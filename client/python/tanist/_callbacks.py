@@ -46,9 +46,11 @@ def in_callback() -> bool:
 
 
 def check_callback(callback: object, name: str = "a callback") -> None:
+    if callback is None:
+        return
     if inspect.iscoroutinefunction(callback):
         raise TypeError(f"{name} runs on a thread, so it cannot be 'async def'; use 'async for'")
-    if callback is not None and not callable(callback):
+    if not callable(callback):
         raise TypeError(f"{name} must be callable, not {type(callback).__name__}")
 
 

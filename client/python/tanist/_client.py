@@ -17,6 +17,7 @@ from ._futures import run_in_thread
 from ._handle import Handle
 from ._job import Job
 from ._native import Message
+from ._pipelined import PipelinedHandle, awaitable
 from ._publisher import Publisher
 from ._records import (BrokerStatus, ClientStatus, ClusterStatus, ConnectionChange, DurableStatus,
                        Gap, GroupStatus, Headers, JobReport, OwnerChange, Ownership,
@@ -27,6 +28,8 @@ from ._times import Time, as_text
 from ._worker import Worker
 
 Opened = TypeVar("Opened", bound=Handle[Any])
+Opening = TypeVar("Opening", bound=PipelinedHandle[Any])
+ReadFrom = Literal["leader", "any"] | int
 Limit = float | Literal["default"] | None
 
 # Each has a thread. Further ones wait for their turn.
@@ -45,6 +48,9 @@ class Client(Closable):
     timeout: Opening, closing and asking wait this long for the cluster.
     key_file: This file holds the client's key, if the cluster has keys. The default is
         $TANIST_KEY_FILE, and "" means no key.
+    warm_connections: While the client has a publisher or a subscription, it also stays connected to
+        the other brokers that may be elected, so a failover needs no handshake. Each of those
+        connections takes four file descriptors.
     on_connection: This is called with a ConnectionChange when the leader is found or lost.
     on_error: This is called with each Error that no call can raise, such as a CallbackError. By
         default those go to the logger "tanist".
@@ -57,6 +63,7 @@ class Client(Closable):
 
     def __init__(self, zookeeper: str | None = None, *, name: str | None = None,
                  timeout: float = 10.0, key_file: str | os.PathLike[str] | None = None,
+                 warm_connections: bool = True,
                  on_connection: Callable[[ConnectionChange], object] | None = None,
                  on_error: Callable[[Error], object] | None = None) -> None:
         super().__init__()
@@ -73,7 +80,8 @@ class Client(Closable):
         try:
             self._native = _native.Client(
                 zookeeper, dispatcher.queue, name=name, timeout=timeout,
-                key_file=os.fsencode(key_file), on_connection=dispatcher.register(on_connection),
+                key_file=os.fsencode(key_file), warm_connections=warm_connections,
+                on_connection=dispatcher.register(on_connection),
                 on_error=dispatcher.register(dispatcher.report))
         except BaseException:
             dispatcher.queue.close()
@@ -85,6 +93,7 @@ class Client(Closable):
                   gapless: bool = False, replay_bytes: int = 32 << 20,
                   ack: Literal["committed", "none"] = "committed", linger: float = 2.0,
                   timeout: float = 30.0, max_unanswered_bytes: int = 32 << 20,
+                  relay: bool = False, wait: bool = True,
                   on_role: Callable[[RoleChange], object] | None = None,
                   on_shortfall: Callable[[Shortfall], object] | None = None) -> Publisher:
         """Claims a topic, and returns a Publisher once the claim is committed.
@@ -104,22 +113,28 @@ class Client(Closable):
         timeout: A message that has no answer after so many seconds ends as unknown.
         max_unanswered_bytes: Publishing waits, or with ack="none" drops, while this much has no
             answer.
+        relay: The owner's messages are passed on at once, and never stored. A receipt then says
+            "sent" in place of "committed". All the topic's publishers must ask for this, and none
+            can be gapless.
+        wait: With False this returns at once, so that many claims share a round trip. They rank in
+            the order of the calls. Publisher.wait_until_open then raises what this call would have.
         on_role: This is called with the first RoleChange, and whenever the role or the owner
             changes.
         on_shortfall: This is called if a gapless publisher takes over and no longer has all that
             the topic lacks. By default that goes to the client's `on_error`.
         """
-        return self._track(Publisher(
+        return self._open(Publisher(
             self._native, self._dispatcher, topic, on_role, on_shortfall, name=name,
             strength=strength, shared=shared, lease=lease, deadline=deadline, gapless=gapless,
             replay_bytes=replay_bytes, ack=ack, linger=linger, timeout=timeout,
-            max_unanswered_bytes=max_unanswered_bytes))
+            max_unanswered_bytes=max_unanswered_bytes, relay=relay, wait=wait), wait)
 
     def subscribe(self, topic: str, callback: Callable[[Message], object] | None = None, *,
                   last: int | None = None, start: Literal["new", "oldest", "key"] | int = "new",
                   slow: Literal["lossless", "latest", "fail"] = "lossless", max_lag: int = 10_000,
                   buffer_bytes: int = 4 << 20, durable: str | None = None, manual_ack: bool = False,
                   lease: float = 1.0, own_connection: bool = False,
+                  read_from: ReadFrom = "leader", wait: bool = True,
                   on_gap: Callable[[Gap], object] | None = None,
                   on_deleted: Callable[[str], object] | None = None,
                   on_owner: Callable[[OwnerChange], object] | None = None,
@@ -158,6 +173,12 @@ class Client(Closable):
         lease, on_role: Subscribers with one durable name stand by for each other, and these work as
             they do for publishers.
         own_connection: The subscription gets a connection to the leader that nothing else shares.
+        read_from: The subscription is served by the "leader", by "any" broker that has the fewest,
+            or by the broker with this id. With the last two it has a connection of its own, moves
+            by itself if its broker dies or falls behind, and cannot be durable.
+        wait: With False this returns at once, so that many subscriptions share a round trip. New
+            messages may be missed until Subscription.wait_until_open has returned, which also
+            raises what this call would have.
         on_gap, on_deleted, on_owner: These are called in order with the messages, with a Gap, the
             name of a deleted topic, and an OwnerChange. Without the first two, the logger "tanist"
             warns of gaps and deletions, unless `slow` is "latest".
@@ -168,12 +189,13 @@ class Client(Closable):
             first when all has come that was history when the subscription was first served, and the
             second at `until`. See also Subscription.until_caught_up.
         """
-        return self._track(Subscription(
+        return self._open(Subscription(
             self._native, self._dispatcher, topic, callback, history=None, last=last, start=start,
             slow=slow, max_lag=max_lag, buffer_bytes=buffer_bytes, durable=durable,
             manual_ack=manual_ack, lease=lease, own_connection=own_connection, on_gap=on_gap,
             on_deleted=on_deleted, on_owner=on_owner, on_rewind=on_rewind, on_role=on_role,
-            since=since, until=until, hold=hold, on_caught_up=on_caught_up, on_end=on_end))
+            since=since, until=until, hold=hold, on_caught_up=on_caught_up, on_end=on_end,
+            read_from=read_from, wait=wait), wait)
 
     def subscribe_windows(
             self, topic: str, history: int,
@@ -181,6 +203,7 @@ class Client(Closable):
             start: Literal["new", "oldest", "key"] | int = "new",
             slow: Literal["lossless", "fail"] = "lossless", max_lag: int = 10_000,
             buffer_bytes: int = 4 << 20, own_connection: bool = False,
+            read_from: ReadFrom = "leader", wait: bool = True,
             on_gap: Callable[[Gap], object] | None = None,
             on_deleted: Callable[[str], object] | None = None,
             on_owner: Callable[[OwnerChange], object] | None = None,
@@ -190,12 +213,17 @@ class Client(Closable):
         """Works as `subscribe`, but for each message gives a list of the topic's last `history`
         messages, oldest first. It gives nothing while the topic has fewer. `history` is from 1 to
         100,000."""
-        return self._track(Subscription(
+        return self._open(Subscription(
             self._native, self._dispatcher, topic, callback, history=history, last=last,
             start=start, slow=slow, max_lag=max_lag, buffer_bytes=buffer_bytes, durable=None,
             manual_ack=False, lease=None, own_connection=own_connection, on_gap=on_gap,
             on_deleted=on_deleted, on_owner=on_owner, on_rewind=on_rewind, on_role=None,
-            since=since, until=until, hold=False, on_caught_up=on_caught_up, on_end=on_end))
+            since=since, until=until, hold=False, on_caught_up=on_caught_up, on_end=on_end,
+            read_from=read_from, wait=wait), wait)
+
+    publisher_async = awaitable(publisher)
+    subscribe_async = awaitable(subscribe)
+    subscribe_windows_async = awaitable(subscribe_windows)
 
     def request(self, topic: str, payload: Payload, *, headers: Headers | None = None,
                 timeout: float | None = None) -> Message:
@@ -434,6 +462,12 @@ class Client(Closable):
                 handle.close(0)
                 raise ClosedError("the client is closed")
             self._handles.add(handle)
+        return handle
+
+    def _open(self, handle: Opening, wait: bool) -> Opening:
+        self._track(handle)
+        if wait:
+            handle._finish_opening()
         return handle
 
     def _flush_at_exit(self, deadline: Deadline) -> bool:

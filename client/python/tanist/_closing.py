@@ -58,7 +58,7 @@ class Closable(abc.ABC):
 
     async def close_async(self, timeout: float | None = None) -> bool:
         """Works as `close`, without blocking the event loop."""
-        return await run_in_thread(partial(self._close_if_ours, timeout))
+        return await self._close_async_if_ours(timeout)
 
     def __enter__(self: Self) -> Self:
         return self
@@ -70,10 +70,16 @@ class Closable(abc.ABC):
         return self
 
     async def __aexit__(self, kind: Raised, *_: object) -> None:
-        await run_in_thread(partial(self._close_if_ours, _close_timeout(kind)))
+        await self._close_async_if_ours(_close_timeout(kind))
 
     def _close_if_ours(self, timeout: float | None) -> bool:
         return os.getpid() == self._process and self._close(Deadline(timeout))
+
+    async def _close_async_if_ours(self, timeout: float | None) -> bool:
+        return os.getpid() == self._process and await self._close_async(Deadline(timeout))
+
+    async def _close_async(self, deadline: Deadline) -> bool:
+        return await run_in_thread(partial(self._close, deadline))
 
     @abc.abstractmethod
     def _close(self, deadline: Deadline) -> bool:

@@ -20,7 +20,7 @@ def caller() -> object:
         return threading.current_thread()
 
 
-def _set_once(future: "asyncio.Future[Any]", setter: Callable[[Any], None], value: object) -> None:
+def set_once(future: "asyncio.Future[Any]", setter: Callable[[Any], None], value: object) -> None:
     if not future.done():
         setter(value)
 
@@ -28,7 +28,7 @@ def _set_once(future: "asyncio.Future[Any]", setter: Callable[[Any], None], valu
 def resolve(future: "asyncio.Future[Any]", setter: Callable[[Any], None], value: object) -> None:
     """From any thread. The future may have been cancelled, and its loop closed."""
     with contextlib.suppress(RuntimeError):
-        future.get_loop().call_soon_threadsafe(_set_once, future, setter, value)
+        future.get_loop().call_soon_threadsafe(set_once, future, setter, value)
 
 
 async def run_in_thread(call: Callable[[], T], undo: Callable[[T], None] | None = None) -> T:
@@ -60,14 +60,3 @@ async def run_in_thread(call: Callable[[], T], undo: Callable[[T], None] | None 
         is_cancelled = True
         discard()
         raise
-
-
-async def readable(descriptor: int, timeout: float | None) -> None:
-    """Returns once it is, or the time has run out."""
-    loop = asyncio.get_running_loop()
-    ready: asyncio.Future[None] = loop.create_future()
-    loop.add_reader(descriptor, _set_once, ready, ready.set_result, None)
-    try:
-        await asyncio.wait([ready], timeout=timeout)
-    finally:
-        loop.remove_reader(descriptor)

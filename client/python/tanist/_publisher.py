@@ -8,7 +8,7 @@ from ._callbacks import Callback, Dispatcher
 from ._closing import Deadline
 from ._errors import ClosedError
 from ._futures import resolve
-from ._handle import RoleHandle
+from ._pipelined import PipelinedHandle
 from ._records import Headers, Payload, Receipt
 
 # Of all a client's publishers. Beyond this many, `send` waits for its callbacks.
@@ -17,7 +17,7 @@ MAX_PENDING_RECEIPTS = 1 << 18
 ROOM_POLL_SECONDS = 0.002
 
 
-class Publisher(RoleHandle[_native.Publisher]):
+class Publisher(PipelinedHandle[_native.Publisher]):
     """A claim on a topic, and the means to publish on it. Client.publisher makes one.
 
     Any thread may call it. The attribute `topic` is its topic. It gives up the claim when it is
@@ -35,6 +35,7 @@ class Publisher(RoleHandle[_native.Publisher]):
         self._waiting_for_room = 0
         self._room_locks: dict[asyncio.AbstractEventLoop, asyncio.Lock] = {}
         self._is_closed = False
+        self._is_waited_for = options["ack"] != "none"
         self._native = _native.Publisher(
             client, topic, dispatcher.queue, on_role=self._register(on_role),
             on_shortfall=self._register(on_shortfall), **options)

@@ -23,8 +23,8 @@ class Status(_StrEnum):
     STANDBY: Another publisher owns the topic, so the message was not stored.
     REJECTED: The message was not stored, and the receipt has the cause.
     UNKNOWN: Time ran out. The message is stored at most once.
-    SENT: The message is on its way. This comes only with ack="none".
-    DROPPED: The message never left this process. This comes only with ack="none".
+    SENT: The message is on its way. This comes only with ack="none" or relay=True.
+    DROPPED: The message never left this process. This comes only with ack="none" or relay=True.
     """
     COMMITTED = "committed"
     STANDBY = "standby"
@@ -69,7 +69,7 @@ class Receipt:
     cause: str | None = None
 
     def __bool__(self) -> bool:
-        """Whether it is committed or, with ack="none", sent."""
+        """Whether it is committed or, with ack="none" or relay=True, sent."""
         return self.status in (Status.COMMITTED, Status.SENT)
 
 
@@ -140,8 +140,9 @@ class Gap:
     these are message numbers and the name of the ring.
 
     `cause` is "retention" if the topic no longer keeps them, "deletion" if it was deleted, "damage"
-    if every copy is damaged, and "slow" if the reader was behind. It is "unknown" while the leader
-    runs Tanist 0.1. Two gaps of the same offsets are equal, whatever their causes.
+    if every copy is damaged, "slow" if the reader was behind, and "relay" if a relayed topic passed
+    them on while the reader was behind or away. It is "unknown" while the leader runs Tanist 0.1.
+    Two gaps of the same offsets are equal, whatever their causes.
     """
     topic: str
     start: int
@@ -265,8 +266,8 @@ class TopicStatus:
     `exists` is False if it has had no message and has no publisher, as when its name was mistyped.
     `oldest_at` is when its oldest kept message was committed, in seconds since 1970. `cut_messages`
     counts those that it lost for want of room, the last of them at `last_cut_at`. `held_by` names
-    the durable or group that holds it and is furthest behind. A leader of Tanist 0.1 reports
-    nothing from `sources` on.
+    the durable or group that holds it and is furthest behind. The messages of a `relayed` topic are
+    never stored. A leader of Tanist 0.1 reports nothing from `sources` on.
     """
     topic: str
     first_offset: int
@@ -282,6 +283,7 @@ class TopicStatus:
     cut_messages: int = 0
     last_cut_at: float | None = None
     held_by: str | None = None
+    relayed: bool = False
 
 
 @dataclass(frozen=True, slots=True)

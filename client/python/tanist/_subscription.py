@@ -11,11 +11,12 @@ from . import _native
 from ._callbacks import Callback, CallbackThread, Dispatcher, check_callback
 from ._closing import Deadline, Raised
 from ._errors import CallbackError, ClosedError, Error, InvalidError
-from ._futures import ITEMS_PER_YIELD, caller, readable
-from ._handle import RoleHandle
+from ._futures import ITEMS_PER_YIELD, caller, run_in_thread
 from ._losses import LossLog
+from ._pipelined import PipelinedHandle
 from ._records import Gap, OwnerChange, Rewind
 from ._times import Time, as_text
+from ._waker import Waker
 
 Item = TypeVar("Item")
 
@@ -23,7 +24,7 @@ Item = TypeVar("Item")
 CAUGHT_UP, END = False, True
 
 
-class Subscription(RoleHandle[_native.Subscription], Generic[Item]):
+class Subscription(PipelinedHandle[_native.Subscription], Generic[Item]):
     """A position in a topic, which moves on through failovers. Client.subscribe makes one that
     gives messages, and Client.subscribe_windows one that gives lists of them.
 
@@ -125,6 +126,7 @@ class Subscription(RoleHandle[_native.Subscription], Generic[Item]):
     def start_offset(self) -> int:
         """Returns the offset at which the subscription started. The offsets from there up to
         `live_offset` were history by then."""
+        self.wait_until_open()
         return self._native.start_offset()
 
     @property
@@ -132,6 +134,7 @@ class Subscription(RoleHandle[_native.Subscription], Generic[Item]):
         """Returns the offset at which the topic ended when the subscription started. This and
         `start_offset` are 0 with a wildcard, and for a durable subscriber that began as a standby.
         """
+        self.wait_until_open()
         return self._native.live_offset()
 
     @property
@@ -207,12 +210,13 @@ class Subscription(RoleHandle[_native.Subscription], Generic[Item]):
             raise InvalidError("another task is waiting for this subscription")
         self._is_awaited = True
         try:
+            waker = Waker.of_this_loop()
             while True:
-                eventfd = self._native.arm_eventfd()  # Before the poll, or a wake-up could be lost.
+                wait_id = waker.arm(self._native)  # Before the poll, or a wake-up could be lost.
                 item = self._next(0, reader, in_history)
                 if item is not None or deadline.left() == 0:
                     return item
-                await readable(eventfd, deadline.left())
+                await waker.wait(wait_id, deadline.left())
         finally:
             self._is_awaited = False
 
@@ -254,7 +258,15 @@ class Subscription(RoleHandle[_native.Subscription], Generic[Item]):
         except ClosedError:
             pass
         except Error as error:
-            self._dispatcher.report(error)
+            if self._has_opened():  # Otherwise the error is for whoever waits for the opening.
+                self._dispatcher.report(error)
+
+    def _has_opened(self) -> bool:
+        try:
+            self._native.wait_until_open()
+        except Error:
+            return False
+        return True
 
     def _stop_at(self, where: str) -> None:
         self._close(Deadline(None))
@@ -272,6 +284,11 @@ class Subscription(RoleHandle[_native.Subscription], Generic[Item]):
         is_reader = self._reader is caller() and os.getpid() == self._process
         if raised is None and is_single and is_reader:
             self._acknowledge()
+
+    async def _close_async(self, deadline: Deadline) -> bool:
+        if self._thread:  # Only a thread can wait for the callback's.
+            return await run_in_thread(partial(self._close, deadline))
+        return await super()._close_async(deadline)
 
     def _before_close(self, deadline: Deadline) -> None:
         self._native.stop()

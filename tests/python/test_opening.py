@@ -246,6 +246,14 @@ def test_closing_async_waits_for_receipts_and_works_after_the_client(client, top
     asyncio.run(main())
 
 
+def test_closing_async_goes_on_after_its_timeout(cluster, client, topic, wait_until):
+    publisher = client.publisher(topic, lease=30)
+    pause_all(cluster)
+    assert not asyncio.run(publisher.close_async(0.01))
+    cluster.heal()
+    wait_until(lambda: client.owners(topic).claims == [])
+
+
 def test_each_publisher_hears_its_role_although_the_callbacks_were_stuck(client, topic, wait_until):
     go, roles = threading.Event(), []
     publishers = [client.publisher(topic, on_role=lambda _: go.wait())]

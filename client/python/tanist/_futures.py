@@ -31,6 +31,17 @@ def resolve(future: "asyncio.Future[Any]", setter: Callable[[Any], None], value:
         future.get_loop().call_soon_threadsafe(set_once, future, setter, value)
 
 
+async def result_within(future: "asyncio.Future[T]", timeout: float | None, otherwise: T) -> T:
+    """Costs less than asyncio.wait, which counts when thousands of tasks wait."""
+    if timeout is None:
+        return await future
+    timer = future.get_loop().call_later(timeout, set_once, future, future.set_result, otherwise)
+    try:
+        return await future
+    finally:
+        timer.cancel()
+
+
 async def run_in_thread(call: Callable[[], T], undo: Callable[[T], None] | None = None) -> T:
     """Unlike asyncio.to_thread, a call that is cancelled does not hold up the program's exit. What
     such a call returns goes to `undo`, on any thread."""

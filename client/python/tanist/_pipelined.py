@@ -7,7 +7,7 @@ from typing import Any, Callable, Concatenate, Coroutine, ParamSpec, Protocol, T
 from . import _native
 from ._closing import Deadline
 from ._errors import Error
-from ._futures import resolve
+from ._futures import resolve, result_within
 from ._handle import RoleHandle
 from ._waker import Waker
 
@@ -55,11 +55,11 @@ class PipelinedHandle(RoleHandle[Native]):
             await Waker.of_this_loop().turn()
         finally:  # Closing goes on if the task is cancelled.
             self._close_then(functools.partial(resolve, closed, closed.set_result))
-        await asyncio.wait([closed], timeout=deadline.left())
-        if closed.done() and not isinstance(closed.result(), bool):
+        is_confirmed = await result_within(closed, deadline.left(), False)
+        if not isinstance(is_confirmed, bool):
             return self._close(deadline)  # Its client has closed, so this has nothing to wait for.
         self._after_close()
-        return closed.done() and bool(closed.result())
+        return is_confirmed
 
     def _close_then(self, on_closed: Callable[[object], None]) -> None:
         """`on_closed` gets whether that was confirmed, or something else if the client is closed.

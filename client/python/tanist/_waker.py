@@ -6,7 +6,7 @@ import itertools
 import weakref
 
 from . import _native
-from ._futures import ITEMS_PER_YIELD, set_once
+from ._futures import ITEMS_PER_YIELD, result_within, set_once
 
 
 class Waker:
@@ -46,14 +46,10 @@ class Waker:
     async def wait(self, wait_id: int, timeout: float | None) -> None:
         """Returns when the news has come, or the time has run out."""
         woken = self._waits[wait_id] = self._loop.create_future()
-        timer = None if timeout is None else self._loop.call_later(
-            timeout, set_once, woken, woken.set_result, None)
         try:
-            await woken
+            await result_within(woken, timeout, None)
         finally:
             del self._waits[wait_id]
-            if timer:
-                timer.cancel()
 
     def _give_turns(self) -> None:
         for _ in range(min(ITEMS_PER_YIELD, len(self._turns))):

@@ -10,8 +10,10 @@ namespace tanist::transport {
 
 using Task = std::function<void()>;
 
-/// An Asio event loop and the ZeroMQ context of its sockets. Only `post` and `stop` may be called
-/// from other threads. It must outlive every timer and socket made from it.
+/// An Asio event loop and the ZeroMQ context of its sockets. Only `post`, `try_run` and `stop` may
+/// be called from other threads. It must outlive every timer and socket made from it.
+///
+/// Its tasks run one at a time, and "the loop thread" is whichever thread runs the current one.
 class Loop {
  public:
   /// What a loop holds open.
@@ -29,6 +31,14 @@ class Loop {
   void run();
   void stop();
   void post(Task task);
+
+  /// Runs `task` as soon as the current task has ended, which saves the look for events that comes
+  /// before a posted one. So tasks that defer each other without end would starve the loop.
+  void defer(Task task);
+
+  /// Runs `task` on the caller's thread if the loop is waiting for events, which saves waking it.
+  /// Says whether it did. It may overtake posted tasks. Not from a task of this loop.
+  bool try_run(const Task& task);
 
   /// Gives its descriptors and threads back early, once it has stopped and has no timer or socket.
   /// From then on only `post` may be called, and does nothing.

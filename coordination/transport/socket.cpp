@@ -87,6 +87,14 @@ struct Watched {
 
   bool is_readable() const { return (socket.get(zmq::sockopt::events) & ZMQ_POLLIN) != 0; }
 
+  /// True as well if a signal interrupts the question.
+  bool may_be_readable() {
+    int events = 0;
+    std::size_t size = sizeof events;
+    return zmq_getsockopt(socket.handle(), ZMQ_EVENTS, &events, &size) != 0 ||
+           (events & ZMQ_POLLIN) != 0;
+  }
+
   zmq::socket_t socket;
   boost::asio::posix::stream_descriptor wake_up;
   bool waiting = false;
@@ -139,15 +147,14 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
   }
 
   bool send(const std::string& route, Bytes packet) {
-    // The descriptor is edge-triggered, and a send can swallow the edge of a packet that came in.
-    poll_soon();
+    check_after_sending();
     if (routed_ && !send_part(zmq::message_t(route), zmq::send_flags::sndmore)) return false;
     return send_part(to_message(std::move(packet)), zmq::send_flags::none);
   }
 
   void poll_soon() {
     if (std::exchange(will_poll_, true)) return;
-    boost::asio::post(loop_.impl().io, [weak = weak_from_this()] {
+    loop_.post([weak = weak_from_this()] {
       if (const auto self = weak.lock()) {
         self->will_poll_ = false;
         self->poll();
@@ -156,6 +163,17 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
   }
 
  private:
+  // The descriptor is edge-triggered, and a send can swallow the edge of a packet that came in.
+  void check_after_sending() {
+    if (will_poll_ || std::exchange(will_check_, true)) return;
+    loop_.defer([weak = weak_from_this()] {
+      const auto self = weak.lock();
+      if (!self) return;
+      self->will_check_ = false;
+      if (!self->will_poll_ && self->data_.may_be_readable()) self->poll_soon();
+    });
+  }
+
   bool send_part(zmq::message_t part, zmq::send_flags flags) {
     for (;;) {
       try {
@@ -180,11 +198,11 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
     if (closed_) return;
     if (!monitor_.waiting) read_monitor();
     if (zap_ && !zap_->waiting) read_zap();
-    bool more = data_.is_readable();
+    // A read that finds nothing arms the descriptor, and one that finds a packet is nearly free.
+    bool more = true;
     for (int turn = 0; more && turn < packets_per_turn; ++turn) {
-      if (read_part()) read_part();
+      more = read_packet();
       if (closed_) return;
-      more = data_.is_readable();
     }
     if ((routed_ || !more) && std::exchange(disconnected_, false)) handlers_.on_disconnect();
     if (more) poll_soon();
@@ -227,32 +245,34 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
     poll_soon();
   }
 
-  /// Says whether that was a route, which its packet follows at once.
-  bool read_part() {
+  /// Says whether there was one.
+  bool read_packet() {
     zmq::message_t part;
     if (!socket().recv(part, zmq::recv_flags::dontwait)) return false;
     // We send single parts. A stranger's further ones are passed on as packets too.
-    const bool is_route = routed_ && !within_message_;
-    within_message_ = part.more();
-    if (is_route) {
+    if (const bool was_within = std::exchange(within_message_, part.more());
+        routed_ && !was_within) {
       route_ = part.to_string();
-    } else {
-      if (routed_) source_ = zmq_msg_get(part.handle(), ZMQ_SRCFD);
-      if (auth_) sender_ = sender_of(part);
-      handlers_.on_packet(route_, to_bytes(std::move(part)));
+      return read_packet();
     }
-    return is_route;
+    if (routed_) source_ = zmq_msg_get(part.handle(), ZMQ_SRCFD);
+    if (auth_) sender_ = sender_of(part);
+    handlers_.on_packet(route_, to_bytes(std::move(part)));
+    return true;
   }
 
   void wait(Watched& watched) {
     if (std::exchange(watched.waiting, true)) return;
-    watched.wake_up.async_wait(boost::asio::posix::descriptor_base::wait_read,
-                               [weak = weak_from_this(), &watched](boost::system::error_code) {
-                                 if (const auto self = weak.lock()) {
-                                   watched.waiting = false;
-                                   self->poll();
-                                 }
-                               });
+    watched.wake_up.async_wait(
+        boost::asio::posix::descriptor_base::wait_read,
+        [&loop = loop_.impl(), weak = weak_from_this(), &watched](boost::system::error_code) {
+          loop.take_turn([&] {
+            if (const auto self = weak.lock()) {
+              watched.waiting = false;
+              self->poll();
+            }
+          });
+        });
   }
 
   Loop& loop_;
@@ -269,6 +289,7 @@ class Socket::Impl : public std::enable_shared_from_this<Impl> {
   bool within_message_ = false;
   bool disconnected_ = false;
   bool will_poll_ = false;
+  bool will_check_ = false;
   bool closed_ = false;
 };
 

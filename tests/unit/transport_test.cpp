@@ -2,6 +2,7 @@
 #include <sys/socket.h>
 
 #include <atomic>
+#include <future>
 #include <thread>
 
 #include "coordination/transport/dialer.hpp"
@@ -153,6 +154,69 @@ TEST_F(Transport, AConnectionThatStaysAfterAHangUpIsClosed) {
   ASSERT_OK(channel.flush(*socket));
   run({[&] { return !requests.empty() && (listener.hang_up(requests[0].first, ""), true); },
        [&] { return is_closed; }});
+}
+
+TEST(Loop, DeferredTasksRunBeforePostedOnesAndNotAfterAStop) {
+  Loop loop;
+  std::string order;
+  loop.post([&] {
+    loop.post([&] {
+      order += 'p';
+      loop.defer([&] { order += 'l'; });
+      loop.stop();
+    });
+    loop.defer([&] {
+      order += 'a';
+      loop.defer([&] { order += 'b'; });
+    });
+  });
+  loop.run();
+  EXPECT_EQ(order, "abp");
+}
+
+TEST(Loop, AnotherThreadRunsATaskOnlyWhileTheLoopIsIdle) {
+  Loop loop;
+  EXPECT_FALSE(loop.try_run([] {}));
+  std::thread thread([&] { loop.run(); });
+  std::thread::id deferred_on;
+  while (!loop.try_run([&] { loop.defer([&] { deferred_on = std::this_thread::get_id(); }); }))
+    std::this_thread::yield();
+  EXPECT_EQ(deferred_on, std::this_thread::get_id());
+
+  std::promise<void> began;
+  std::promise<void> may_end;
+  loop.post([&] {
+    began.set_value();
+    may_end.get_future().wait();
+    loop.stop();
+  });
+  began.get_future().wait();
+  EXPECT_FALSE(loop.try_run([] {}));
+  may_end.set_value();
+  thread.join();
+  EXPECT_FALSE(loop.try_run([] {}));
+}
+
+TEST_F(Transport, AnotherThreadCanSendForTheLoop) {
+  constexpr std::size_t count = 2000;
+  dial(first);
+  std::size_t sent = 0;
+  std::size_t answered = 0;
+  const Task send_and_answer = [&] {
+    say(*first, std::to_string(sent++));
+    for (; answered < requests.size(); ++answered)
+      listener.send(requests[answered].first, requests[answered].second);
+    listener.flush();
+  };
+  const std::jthread sender([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      loop.try_run(send_and_answer);
+      std::this_thread::sleep_for(20us);
+    }
+  });
+  run({[&] { return replies.size() >= count; }});
+  for (std::size_t number = 0; number < count; ++number)
+    ASSERT_EQ(replies.at(number).head.view(), std::to_string(number));
 }
 
 TEST(AcceptedSockets, ANumberThatAnotherSocketHasTakenIsLeftAlone) {

@@ -25,6 +25,14 @@ class DiskThread {
     });
   }
 
+  /// Likewise, but an idle event loop is not woken: `done` then runs here, as one of its tasks.
+  void run_urgent(auto work, auto done) {
+    jobs_.post([this, work = std::move(work), done = std::move(done)] {
+      transport::Task finish = [done, result = work()]() mutable { done(std::move(result)); };
+      if (!loop_.try_run(finish)) loop_.post(std::move(finish));
+    });
+  }
+
  private:
   transport::Loop& loop_;
   transport::Loop jobs_{transport::Loop::NoSockets{}};

@@ -24,6 +24,11 @@ namespace fs = std::filesystem;
 constexpr std::size_t max_open_files = 2;
 constexpr std::size_t least_dropped_bytes = 4_MiB;
 constexpr std::size_t background_piece_bytes = std::size_t{256} << 10U;
+constexpr std::size_t staging_bytes = 2_MiB;
+
+/// More than the log's padding, which has to stay cached for the small writes that replace it.
+constexpr std::size_t least_direct_bytes = 384_KiB;
+
 constexpr Duration descriptor_retry = 10ms;
 
 Descriptor open_folder(const fs::path& folder) {
@@ -37,6 +42,28 @@ bool create_durably(const fs::path& folder) {
   if (::mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) return false;
   return ::fsync(open_folder(folder.parent_path()).get()) == 0;
 }
+
+/// Reads parts as one string.
+class Gather {
+ public:
+  explicit Gather(std::span<const std::string_view> parts) : parts_(parts) {}
+
+  void copy_next(char* to, std::size_t size) {
+    while (size > 0) {
+      const std::size_t copied = parts_.front().copy(to, size, done_);
+      to += copied;
+      size -= copied;
+      done_ += copied;
+      if (done_ < parts_.front().size()) continue;
+      parts_ = parts_.subspan(1);
+      done_ = 0;
+    }
+  }
+
+ private:
+  std::span<const std::string_view> parts_;
+  std::size_t done_ = 0;  // Of the first part.
+};
 
 }  // namespace
 
@@ -154,6 +181,11 @@ Result<> PosixDisk::write(const std::string& file, std::size_t position,
   TRY(opened);
   (*opened)->last_written_at = position;
   const int descriptor = (*opened)->descriptor.get();
+  std::size_t size = 0;
+  for (const std::string_view part : parts) size += part.size();
+  if (bypasses_cache_ && size >= least_direct_bytes)
+    return write_directly(file, descriptor, position, parts, size);
+
   std::vector<iovec> piece;
   std::size_t bytes = 0;
   for (std::string_view part : parts) {
@@ -174,6 +206,38 @@ Result<> PosixDisk::write(const std::string& file, std::size_t position,
     }
   }
   return write_all(file, descriptor, position, piece);
+}
+
+/// The ends that fill no block go through the cache. So no byte outside the range is written, and
+/// the sync that follows makes all of it durable, as it does any write.
+Result<> PosixDisk::write_directly(const std::string& file, int descriptor, std::size_t position,
+                                   std::span<const std::string_view> parts, std::size_t size) {
+  constexpr std::size_t block = sizeof(Block);
+  staging_.resize(staging_bytes / block);
+  char* const staged = reinterpret_cast<char*>(staging_.data());
+  for (Gather source(parts); size > 0;) {
+    const bool is_whole = position % block == 0 && size >= block;
+    const std::size_t bytes = is_whole ? std::min(size - size % block, staging_bytes)
+                                       : std::min(size, block - position % block);
+    source.copy_next(staged, bytes);
+    iovec piece{staged, bytes};
+    ssize_t written = 0;
+    if (is_whole && ::fcntl(descriptor, F_SETFL, O_DIRECT) == 0) {
+      written = ::pwritev(descriptor, &piece, 1, static_cast<off_t>(position));
+      const int error = errno;
+      CHECK(::fcntl(descriptor, F_SETFL, 0) == 0);
+      errno = error;
+      // With EINVAL the device wants larger blocks.
+      if (written < 0 && error != EINVAL && error != EINTR) return failure("write", file);
+    }
+    if (const auto done = static_cast<std::size_t>(std::max<ssize_t>(written, 0)); done < bytes) {
+      piece = {staged + done, bytes - done};
+      TRY(write_all(file, descriptor, position + done, {&piece, 1}));
+    }
+    position += bytes;
+    size -= bytes;
+  }
+  return {};
 }
 
 Result<> PosixDisk::write_all(const std::string& file, int descriptor, std::size_t position,

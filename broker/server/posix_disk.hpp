@@ -2,6 +2,7 @@
 
 #include <sys/uio.h>
 
+#include <array>
 #include <atomic>
 #include <filesystem>
 #include <map>
@@ -32,6 +33,10 @@ class PosixDisk final : public storage::Disk {
   std::size_t free_bytes() const;
   Result<> allocate(const std::string& file, std::size_t size);
 
+  /// For bytes that nobody will read soon. While this is set, a large write goes past the page
+  /// cache if the file system can do that, which takes a fraction of the processor time.
+  void bypass_cache(bool bypasses) { bypasses_cache_ = bypasses; }
+
   /// Lets the system reuse the memory that caches what was written before the latest writes.
   void drop_cache();
 
@@ -47,6 +52,11 @@ class PosixDisk final : public storage::Disk {
   Result<> remove(const std::string& file) override;
 
  private:
+  /// A direct write takes whole blocks, which are aligned both in memory and in the file.
+  struct alignas(4096) Block {
+    std::array<char, 4096> bytes;
+  };
+
   struct OpenFile {
     Descriptor descriptor;
     bool name_is_synced = false;
@@ -59,6 +69,8 @@ class PosixDisk final : public storage::Disk {
 
   Descriptor open_file(const std::string& file, int flags) const;
   Result<OpenFile*> open_for_writing(const std::string& file);
+  Result<> write_directly(const std::string& file, int descriptor, std::size_t position,
+                          std::span<const std::string_view> parts, std::size_t size);
   Result<> write_all(const std::string& file, int descriptor, std::size_t position,
                      std::span<iovec> left) const;
   Error failure(std::string_view action, const std::string& file) const;
@@ -67,6 +79,8 @@ class PosixDisk final : public storage::Disk {
   Descriptor descriptor_;
   std::shared_ptr<std::atomic<bool>> waits_for_descriptors_ = std::make_shared<std::atomic<bool>>();
   std::size_t piece_bytes_ = SIZE_MAX;
+  bool bypasses_cache_ = false;
+  std::vector<Block> staging_;                  // For direct writes.
   std::map<std::string, OpenFile> open_files_;  // The last segment and the mark, mostly.
 };
 

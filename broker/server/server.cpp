@@ -63,7 +63,7 @@ Server::Server(const Dependencies& dependencies, storage::Recovered recovered, t
 node::Node& Server::node() {
   if (!std::exchange(will_flush_, true)) {
     node_.set_time(steady_now(), wall_now());
-    deps_.loop.post([this] { flush(); });
+    deps_.loop.defer([this] { flush(); });
   }
   return node_;
 }
@@ -354,9 +354,10 @@ void Server::send(const node::Effects& effects) {
 }
 
 void Server::write(const std::shared_ptr<const storage::WriteJob>& job) {
-  writer_.run(
+  writer_.run_urgent(
       [this, job, is_read = node_.can_serve() || node_.has_readers()] {
         const Instant began = steady_now();
+        deps_.disk.bypass_cache(!is_read);
         Result<> written = perform(*job, deps_.disk);
         const Duration took = steady_now() - began;
         if (!is_read) deps_.disk.drop_cache();

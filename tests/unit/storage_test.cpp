@@ -240,6 +240,30 @@ TEST(RealDisk, AFileThatIsRemovedUnderItsWriterFailsItsSync) {
   EXPECT_ERROR(disk->sync(synced_file), "has been removed");
 }
 
+TEST(RealDisk, AWritePastTheCacheChangesJustItsOwnBytes) {
+  const deploy::TemporaryFolder folder;
+  auto disk = server::PosixDisk::open(folder.path());
+  disk->bypass_cache(true);
+  std::string bytes;
+  for (int number = 0; bytes.size() < 5_MiB; ++number) bytes += std::to_string(number);
+  std::string expected;
+  // Aligned or not at either end, inside the file and beyond it, and with a small write between.
+  for (const auto& [position, size] :
+       std::vector<std::pair<std::size_t, std::size_t>>{{0, 1_MiB},
+                                                        {1_MiB, 5_MiB - 1},
+                                                        {7, 512_KiB},
+                                                        {8_KiB, 9},
+                                                        {4095, 1_MiB + 1},
+                                                        {6_MiB - 1, 1_MiB}}) {
+    const std::string_view all = std::string_view(bytes).substr(0, size);
+    const std::vector<std::string_view> parts{all.substr(0, 3), {}, all.substr(3), {}};
+    ASSERT_OK(disk->write("file", position, parts));
+    ASSERT_OK(disk->sync("file"));
+    expected.replace(position, size, all);
+    EXPECT_TRUE(disk->read("file", 0, Disk::whole_file)->view() == expected) << position;
+  }
+}
+
 TEST(RealDisk, WaitsForADescriptorOnlyWhileItIsToldTo) {
   const deploy::TemporaryFolder folder;
   auto disk = server::PosixDisk::open(folder.path());

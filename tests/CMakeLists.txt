@@ -69,7 +69,7 @@ tanist_tests(unit
           unit/ring_test.cpp unit/storage_test.cpp unit/tally_test.cpp unit/topics_test.cpp
           unit/transport_test.cpp unit/user_file_test.cpp unit/monitoring_test.cpp unit/wire_test.cpp
           unit/archive_test.cpp unit/clock_step_test.cpp unit/rewind_test.cpp
-          unit/history_index_test.cpp unit/history_limits_test.cpp
+          unit/history_index_test.cpp unit/history_limits_test.cpp unit/receipt_queue_test.cpp
   USES tanist_cli tanist_cluster tanist_server tanist_sim ${RAPIDCHECK_LIBRARY})
 set_source_files_properties(unit/history_index_test.cpp
   PROPERTIES COMPILE_DEFINITIONS TANIST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")

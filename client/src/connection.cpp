@@ -5,12 +5,19 @@
 #include "coordination/base/text.hpp"
 
 namespace tanist::client {
+namespace {
+
+/// Messages that follow each other more closely than this gain more from sharing a packet.
+constexpr Duration least_pause = 200us;
+
+}  // namespace
 
 Connection::Connection(Runtime& runtime, std::optional<BrokerId> read_from)
     : runtime_(runtime), core_(SessionId{fresh_random()}, runtime.identity(), read_from) {}
 
 template <class Action>
 void Connection::drive(Action action) {
+  Dispatcher::HeldWakeUps wake_ups;
   Lock lock = runtime_.lock();
   core_.set_time(steady_now());
   const bool was_dialing_leader = core_.discovery().is_dialing_leader();
@@ -22,6 +29,7 @@ void Connection::drive(Action action) {
   const Level level = core_.discovery().level();
   const bool is_dialing_leader = core_.discovery().is_dialing_leader();
   lock.unlock();
+  wake_ups.release();
 
   if (!ticker_) return;
   if (effects.redial) dial(*effects.redial, is_dialing_leader);
@@ -140,6 +148,18 @@ void Connection::flush_soon() {
   will_flush_ = true;
   runtime_.loop().post(
       [self = shared_from_this()] { self->drive([&] { self->will_flush_ = false; }); });
+}
+
+void Connection::flush_now(Lock& lock) {
+  if (will_flush_ || !core_.needs_flush()) return;
+  const Instant now = steady_now();
+  const auto flush = [&] {
+    lock.unlock();
+    drive([] {});
+  };
+  const bool has_paused = now - std::exchange(last_flush_now_, now) >= least_pause;
+  if (!has_paused || !runtime_.loop().try_run(flush)) return flush_soon();
+  lock.lock();
 }
 
 void Connection::attach(HandleId id, std::shared_ptr<Handle> handle) {

@@ -22,6 +22,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void attach(HandleId id, std::shared_ptr<Handle> handle);
   void flush_soon();
 
+  /// Like `flush_soon`, but after a pause the caller's own thread sends, which saves waking the
+  /// loop thread. It lets go of `lock` meanwhile.
+  void flush_now(Lock& lock);
+
   /// Where the leader is, and why the last attempt to reach it failed, if that is known to be for
   /// another cause than its absence. Otherwise empty.
   const std::string& dial_error() const { return dial_error_; }
@@ -48,6 +52,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Core core_;
   std::map<HandleId, std::shared_ptr<Handle>> handles_;  // Until each has ended.
   bool will_flush_ = false;
+  Instant last_flush_now_{};
   bool was_connected_ = false;  // Since the leader last refused its key.
   std::string dial_error_;
 

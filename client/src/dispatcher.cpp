@@ -121,7 +121,14 @@ void Dispatcher::push(HandleId owner, Task task, bool is_notification) {
   queue.items.push_back({{owner, queue.next_number++}, is_notification, std::move(task)});
   queue.has_items.store(true, std::memory_order_relaxed);
   lock.unlock();  // Or the thread would wake only to wait for it.
-  queue.posted.notify_one();
+  if (HeldWakeUps::current == nullptr) return queue.posted.notify_one();
+  auto& held = HeldWakeUps::current->queues_;
+  if (held.empty() || held.back() != queue_) held.push_back(queue_);
+}
+
+void Dispatcher::HeldWakeUps::release() {
+  current = nullptr;
+  for (const auto& queue : std::exchange(queues_, {})) queue->posted.notify_one();
 }
 
 bool Dispatcher::is_in_callback() { return Queue::current != nullptr; }

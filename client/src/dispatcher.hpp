@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <thread>
+#include <vector>
 
 #include <tanist/exception.hpp>
 
@@ -15,8 +16,27 @@ std::string describe_current_exception();
 
 /// A thread that runs the application's callbacks, in order. Any thread may call it.
 class Dispatcher {
+  struct Queue;
+
  public:
   using Task = std::function<void()>;
+
+  /// Until `release` or its end, what this thread posts wakes no dispatcher. It is for a poster
+  /// that holds a lock which the tasks need, since they would wake only to wait for that.
+  class HeldWakeUps {
+   public:
+    HeldWakeUps() { current = this; }
+    HeldWakeUps(const HeldWakeUps&) = delete;
+    HeldWakeUps& operator=(const HeldWakeUps&) = delete;
+    ~HeldWakeUps() { release(); }
+
+    void release();
+
+   private:
+    friend Dispatcher;
+    static inline thread_local HeldWakeUps* current = nullptr;
+    std::vector<std::shared_ptr<Queue>> queues_;
+  };
 
   explicit Dispatcher(std::function<void(const Exception&)> on_error);
   Dispatcher(const Dispatcher&) = delete;
@@ -66,7 +86,6 @@ class Dispatcher {
   void stop();
 
  private:
-  struct Queue;
   void push(HandleId owner, Task task, bool is_notification);
   void report_current_exception();
 

@@ -34,9 +34,9 @@ bool PublisherState::has_room() {
   // A callback cannot wait for other callbacks to run.
   const std::size_t due = runtime_->dispatcher().is_this_thread() ? 0 : callbacks_due_;
   if (is_fire_and_forget())
-    return due + waiters_.size() < 2 * max_unsettled_messages;  // The core sheds at half of it.
+    return due + callbacks_.size() < 2 * max_unsettled_messages;  // The core sheds at half of it.
   return core().unsettled_bytes(id_) <= options_.max_unanswered_bytes &&
-         waiters_.size() + due < max_unsettled_messages;
+         blocked_.size() + callbacks_.size() + due < max_unsettled_messages;
 }
 
 bool PublisherState::wait_for_room(std::chrono::milliseconds timeout) {
@@ -53,10 +53,10 @@ std::optional<Receipt> PublisherState::admit(Lock& lock) {
                                    : ended_->error.value_or(closed_error()).message};
 }
 
-void PublisherState::add(const wire::BatchedMessage& message) {
+void PublisherState::add(Lock& lock, const wire::BatchedMessage& message) {
   ++published_;
   core().publish(id_, message);
-  flush_soon();
+  runtime_->connection().flush_now(lock);
 }
 
 Receipt PublisherState::publish(std::string_view payload, const MessageOptions& options) {
@@ -64,8 +64,8 @@ Receipt PublisherState::publish(std::string_view payload, const MessageOptions& 
   Lock lock = runtime_->lock();
   std::optional<Receipt> receipt = admit(lock);
   if (receipt) return *receipt;
-  if (!is_fire_and_forget()) waiters_.push_back({published_, &receipt, nullptr});
-  add(outgoing.message());
+  if (!is_fire_and_forget()) blocked_.push_back({published_, &receipt});
+  add(lock, outgoing.message());
   if (is_fire_and_forget()) return {.status = Status::sent};
   changed_.wait(lock, [&] { return receipt.has_value(); });
   return *receipt;
@@ -81,8 +81,8 @@ void PublisherState::publish_async(std::string_view payload, const MessageOption
     if (on_receipt) runtime_->dispatcher().call(on_receipt, *refusal);
     return;
   }
-  if (on_receipt) waiters_.push_back({published_, nullptr, std::move(on_receipt)});
-  add(outgoing.message());
+  if (on_receipt) callbacks_.push(published_, std::move(on_receipt));
+  add(lock, outgoing.message());
 }
 
 void PublisherState::flush() {
@@ -169,27 +169,22 @@ void PublisherState::settle(Settled settled) {
   const std::uint64_t first = std::exchange(settled_, settled_ + settled.count);
   if (settled.outcome != PublishOutcome::committed && settled.outcome != PublishOutcome::unknown)
     unstored_ += settled.count;
-  std::vector<Waiter> callbacks;
-  callbacks.reserve(std::min<std::size_t>(settled.count, waiters_.size()));
-  for (; !waiters_.empty() && waiters_.front().number < settled_; waiters_.pop_front()) {
-    Waiter& waiter = waiters_.front();
-    if (waiter.slot != nullptr) {
-      *waiter.slot = receipt_of(settled, waiter.number - first);
-    } else {
-      callbacks.push_back(std::move(waiter));
-    }
-  }
-  if (callbacks.empty()) return;
+  for (; !blocked_.empty() && blocked_.front().number < settled_; blocked_.pop_front())
+    *blocked_.front().slot = receipt_of(settled, blocked_.front().number - first);
+  const std::size_t waiting = callbacks_.size();
+  std::vector<ReceiptQueue::Chunk> chunks = callbacks_.take_before(settled_);
+  const std::size_t due = waiting - callbacks_.size();
+  if (due == 0) return;
 
-  callbacks_due_ += callbacks.size();
+  callbacks_due_ += due;
   runtime_->dispatcher().post(
-      id_, [self = self(), callbacks = std::move(callbacks), settled = std::move(settled), first] {
-        for (const Waiter& waiter : callbacks) {
-          self->runtime_->dispatcher().call(waiter.callback,
-                                            self->receipt_of(settled, waiter.number - first));
+      id_, [self = self(), chunks = std::move(chunks), settled = std::move(settled), first, due] {
+        for (const ReceiptQueue::Chunk& chunk : chunks) {
+          for (const auto& [number, callback] : chunk)
+            self->runtime_->dispatcher().call(callback, self->receipt_of(settled, number - first));
         }
         const Lock lock = self->runtime_->lock();
-        self->callbacks_due_ -= callbacks.size();
+        self->callbacks_due_ -= due;
         self->changed_.notify_all();
       });
 }

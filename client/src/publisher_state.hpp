@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "client/src/claim_state.hpp"
+#include "client/src/receipt_queue.hpp"
 
 namespace tanist::client {
 
@@ -25,11 +26,10 @@ class PublisherState final : public ClaimState {
   void await_release(Lock& lock, Instant deadline) override;
 
  private:
-  /// Someone who wants the outcome of message `number`: a blocked caller, or a callback.
-  struct Waiter {
+  /// A caller who waits for the outcome of message `number`.
+  struct Blocked {
     std::uint64_t number;
     std::optional<Receipt>* slot;
-    std::function<void(Receipt)> callback;
   };
 
   bool is_fire_and_forget() const { return options_.ack == Ack::none; }
@@ -42,7 +42,7 @@ class PublisherState final : public ClaimState {
 
   /// Waits for room. Gives the receipt at once if the publisher can publish no more.
   std::optional<Receipt> admit(Lock& lock);
-  void add(const wire::BatchedMessage& message);
+  void add(Lock& lock, const wire::BatchedMessage& message);
   void settle(Settled settled);
   Receipt receipt_of(const Settled& settled, std::uint64_t index) const;
   void report(const ReplayShortfall& shortfall);
@@ -54,7 +54,8 @@ class PublisherState final : public ClaimState {
   std::uint64_t published_ = 0;
   std::uint64_t settled_ = 0;
   std::uint64_t unstored_ = 0;
-  std::deque<Waiter> waiters_;
+  std::deque<Blocked> blocked_;
+  ReceiptQueue callbacks_;
   std::size_t callbacks_due_ = 0;  // Handed to the dispatcher and not yet run.
 };
 

@@ -29,6 +29,14 @@ std::string default_key_file() {
   return path != nullptr ? path : "";
 }
 
+/// At first glibc gives the memory of each batch back to the system, only to fault it in again for
+/// the next. It keeps some spare once it has seen a large block freed. Unlike `mallopt`, this
+/// leaves alone whatever the application has set.
+void keep_spare_memory() {
+  void* volatile block = std::malloc(8_MiB);
+  std::free(block);
+}
+
 }  // namespace
 
 Runtime::Runtime(zk::Location zookeeper, ClientOptions options)
@@ -43,6 +51,8 @@ Runtime::Runtime(zk::Location zookeeper, ClientOptions options)
       connections_{main_} {}
 
 void Runtime::start() {
+  static std::once_flag once;
+  std::call_once(once, keep_spare_memory);
   watch_.emplace(zookeeper_, [this](const Result<zk::LeaderRecord>& leader) {
     loop_.post([this, leader] { on_leader(leader); });
   });

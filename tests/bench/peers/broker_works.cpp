@@ -12,19 +12,17 @@ namespace {
 
 constexpr std::size_t max_flood_bytes = 1024_MiB;
 
-/// Core NATS has no flow control, and would bury its subscribers. So every sender keeps to this.
-constexpr std::size_t max_lead_bytes = 64_MiB;
-
 /// Once nothing has come for so long, the rest is lost.
 constexpr Duration max_silence = 10s;
 
-constexpr Duration pace = 1ms;
+constexpr Duration failover_pace = 1ms;
 
 /// A started system whose subscribers have had a message on every topic.
 class Trial {
  public:
-  Trial(const BrokerFactory& start, const Load& load, std::uint64_t max_messages)
-      : load_(load), payload_(load.message_bytes), broker_(start(load)) {
+  Trial(const BrokerFactory& start, const Load& load, std::uint64_t max_messages,
+        Duration pace = {})
+      : load_(load), pace_(pace), payload_(load.message_bytes), broker_(start(load)) {
     version_ = broker_->version();
     while (tallies_.size() < load.subscribers) {
       Tally& tally = tallies_.emplace_back(load, max_messages);
@@ -43,7 +41,9 @@ class Trial {
   Clock::duration elapsed() const { return Clock::now() - began_; }
   std::uint64_t sent() const { return sent_; }
   std::uint64_t received() const { return least(&Tally::received); }
-  Clock::time_point due(std::uint64_t number) const { return began_ + std::int64_t(number) * pace; }
+  Clock::time_point due(std::uint64_t number) const {
+    return began_ + std::int64_t(number) * pace_;
+  }
 
   void send() {
     broker_->publish(next_topic_, payload_.numbered(sent_++));
@@ -87,6 +87,7 @@ class Trial {
   }
 
   Load load_;
+  Duration pace_;
   Payload payload_;
   std::deque<Tally> tallies_;  // They outlive the broker, whose threads write to them.
   std::unique_ptr<Broker> broker_;
@@ -100,10 +101,10 @@ class Trial {
 
 Outcome measure_throughput(const BrokerFactory& start, const Load& load, Duration sending) {
   const std::uint64_t max_messages = max_flood_bytes / load.message_bytes;
-  const std::uint64_t max_lead = max_lead_bytes / load.message_bytes;
   const std::uint64_t between_looks = std::max<std::size_t>(1, 16_KiB / load.message_bytes);
 
   Trial trial(start, load, max_messages);
+  const std::uint64_t max_lead = trial.broker().max_lead_bytes() / load.message_bytes;
   while (trial.elapsed() < sending && trial.sent() + between_looks <= max_messages) {
     throw_if_interrupted();
     if (trial.sent() - trial.received() >= max_lead) {
@@ -119,9 +120,9 @@ Outcome measure_throughput(const BrokerFactory& start, const Load& load, Duratio
   return outcome;
 }
 
-Outcome measure_latency(const BrokerFactory& start, Duration sending) {
+Outcome measure_latency(const BrokerFactory& start, Duration pace, Duration sending) {
   const auto messages = std::uint64_t(sending / pace);
-  Trial trial(start, {.aim = Aim::latency}, messages);
+  Trial trial(start, {.aim = Aim::latency}, messages, pace);
   while (trial.sent() < messages) trial.send_when_due();
   trial.drain();
 
@@ -134,8 +135,8 @@ Outcome measure_latency(const BrokerFactory& start, Duration sending) {
 
 Outcome measure_failover(const BrokerFactory& start, int signal) {
   constexpr std::uint64_t on_each_side = 500;
-  constexpr auto max_messages = std::uint64_t(patience / pace);
-  Trial trial(start, {.aim = Aim::failover}, max_messages);
+  constexpr auto max_messages = std::uint64_t(patience / failover_pace);
+  Trial trial(start, {.aim = Aim::failover}, max_messages, failover_pace);
   std::optional<deploy::Process> leader = trial.broker().leader();
   if (!leader) throw std::runtime_error("this system does not replace a leader");
 

@@ -23,7 +23,7 @@ void Servers::start(const std::string& program, std::vector<std::string> flags,
   const deploy::fs::path folder = next_folder();
   deploy::fs::create_directory(folder);
   must(deploy::write_file(folder / "configuration", configuration));
-  flags.insert(flags.begin(), installed(program));
+  flags.insert(flags.begin(), program.starts_with('/') ? program : installed(program));
   flags.push_back(folder / "configuration");
 
   deploy::Child& child = children_.emplace_back(std::move(flags), folder);

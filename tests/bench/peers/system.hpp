@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "coordination/base/units.hpp"
 #include "deploy/cluster/process.hpp"
 
 // What the works ask of a system. Whatever fails throws, and so ends the run.
@@ -39,6 +40,10 @@ class Broker {
   /// Waits until everything is confirmed, as far as the system confirms. Throws if any is refused.
   virtual void flush() = 0;
 
+  /// How far a flood may be ahead of its slowest subscriber. Core NATS has no flow control, and
+  /// would bury its subscribers, so every sender keeps to this.
+  virtual std::size_t max_lead_bytes() const { return 64_MiB; }
+
   /// Nothing if the system does not replace a leader by itself.
   virtual std::optional<deploy::Process> leader() { return std::nullopt; }
 };
@@ -66,9 +71,15 @@ class Ring {
 using StartBroker = std::unique_ptr<Broker> (*)(const Load&);
 std::unique_ptr<Broker> start_tanist(const Load& load);
 std::unique_ptr<Broker> start_tanist_with_keys(const Load& load);
+std::unique_ptr<Broker> start_tanist_relayed(const Load& load);
+std::unique_ptr<Broker> start_bare_loop(const Load& load);
+std::unique_ptr<Broker> start_bare_loop_with_curve(const Load& load);
 std::unique_ptr<Broker> start_core_nats(const Load& load);
 std::unique_ptr<Broker> start_jetstream(const Load& load);
 std::unique_ptr<Broker> start_redis(const Load& load);
+
+/// Its servers are slow to start, so they serve every run of the process, each with a new queue.
+std::unique_ptr<Broker> start_rabbitmq(const Load& load);
 
 /// Another system, with the messages of one topic packed by hand into 64 KiB.
 std::unique_ptr<Broker> start_packed(StartBroker start, const Load& load);

@@ -26,8 +26,8 @@ using BrokerFactory = std::function<std::unique_ptr<Broker>(const Load&)>;
 /// As fast as the system takes them, until all are confirmed and all subscribers have them.
 Outcome measure_throughput(const BrokerFactory& start, const Load& load, Duration sending);
 
-/// At 1,000 a second, from when each was due to be sent, so that a stall is not hidden.
-Outcome measure_latency(const BrokerFactory& start, Duration sending);
+/// One message each `pace`, timed from when it was due to be sent, so that a stall is not hidden.
+Outcome measure_latency(const BrokerFactory& start, Duration pace, Duration sending);
 
 /// The longest gap in deliveries at 1,000 a second, around a SIGKILL or SIGSTOP for the leader.
 Outcome measure_failover(const BrokerFactory& start, int signal);

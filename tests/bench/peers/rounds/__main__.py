@@ -2,12 +2,13 @@
 
 import argparse
 import csv
+import os
 import signal
 import sys
 from pathlib import Path
 from typing import Callable, Collection, Iterator
 
-from .plan import SYSTEMS, WORKS
+from .plan import SLOW_STARTER, SYSTEMS, WORKS
 from .runs import COLUMNS, Run, measure
 from .table import amount, summary
 
@@ -36,11 +37,13 @@ def parse_flags() -> argparse.Namespace:
                         help=", ".join(WORKS))
     parser.add_argument("--systems", metavar="NAME[,..]", type=some_of(SYSTEMS), default=SYSTEMS,
                         help=", ".join(SYSTEMS))
-    parser.add_argument("--rounds", metavar="N", type=int, help="1 to 99 (default 3)")
+    parser.add_argument("--rounds", metavar="N", type=int, help="1 to 99 (default 5)")
+    parser.add_argument("--programs", metavar="DIR", type=Path,
+                        help="install and build nothing, and use the programs in DIR")
     parser.add_argument("--check-flags", action="store_true", help=argparse.SUPPRESS)
     flags = parser.parse_args()
     if flags.rounds is None:
-        flags.rounds = 1 if flags.quick else 3
+        flags.rounds = 1 if flags.quick else 5
     if not 1 <= flags.rounds <= 99:
         parser.error("--rounds must be from 1 to 99")
     if not any(schedule(flags)):
@@ -58,6 +61,18 @@ def schedule(flags: argparse.Namespace) -> Iterator[tuple[str, str, int]]:
                 yield systems[(turn + round_number - 1) % len(systems)], name, round_number
 
 
+def make_runs(flags: argparse.Namespace) -> Iterator[Run]:
+    sending_ms = 500 if flags.quick else 2000
+    postponed = []
+    for system, work, round_number in schedule(flags):
+        if system == SLOW_STARTER:
+            postponed.append((work, round_number))
+        else:
+            yield from measure(system, [(work, round_number)], sending_ms)
+    if postponed:
+        yield from measure(SLOW_STARTER, postponed, sending_ms)
+
+
 def run_all(flags: argparse.Namespace) -> list[Run]:
     runs = []
     flags.out.mkdir(parents=True, exist_ok=True)
@@ -65,13 +80,12 @@ def run_all(flags: argparse.Namespace) -> list[Run]:
     with open(flags.out / "results.csv", "w", buffering=1, newline="") as file:
         rows = csv.DictWriter(file, COLUMNS, lineterminator="\n")
         rows.writeheader()
-        for system, work, round_number in schedule(flags):
-            run = measure(system, work, round_number, sending_ms=500 if flags.quick else 2000)
+        for run in make_runs(flags):
             runs.append(run)
             rows.writerow(run.row())
             said = [f"{amount(run.figures[metric.column])} {metric.unit}"
-                    for metric in WORKS[work].metrics if not run.error] + [run.flaws]
-            print(f"round {round_number}, {work}, {system}: {', '.join(filter(None, said))}",
+                    for metric in WORKS[run.work].metrics if not run.error] + [run.flaws]
+            print(f"round {run.round}, {run.work}, {run.system}: {', '.join(filter(None, said))}",
                   file=sys.stderr)
     return runs
 
@@ -82,12 +96,15 @@ def main() -> int:
         return 0
     from .chart import draw  # Until now, matplotlib may not have been installed.
 
+    if flags.programs:
+        os.environ["PATH"] = f"{flags.programs.resolve()}:{os.environ['PATH']}"
     runs = run_all(flags)
     print(summary(runs))
     if not all(run.error for run in runs):
         draw(runs, flags.out / "chart.png")
         print(f"\nWrote results.csv and chart.png in {flags.out}")
-    return int(any(run.error or (run.system == "tanist" and run.flaws) for run in runs))
+    return int(any(run.error or (run.system.startswith("tanist") and run.flaws)
+                   for run in runs))
 
 
 if __name__ == "__main__":

@@ -53,7 +53,8 @@ def draw(runs: list[Run], file: Path) -> None:
 
     figure.suptitle(f"Tanist beside its peers, all on {len(os.sched_getaffinity(0))} cores: "
                     f"medians of rounds 1 to {max(run.round for run in runs)}\n"
-                    "Only Tanist syncs before it confirms. Core NATS has no replicas.\n"
+                    "Tanist, the bare loop and RabbitMQ sync before they confirm. Core NATS and "
+                    "relayed topics keep no copy.\n"
                     "Redis is in memory, and delivers before it replicates. Packed is by hand, "
                     "into 64 KiB.", fontsize=11)
     figure.get_layout_engine().set(rect=(0, 0.35 / figure.get_figheight(), 1,

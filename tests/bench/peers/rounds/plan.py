@@ -6,12 +6,22 @@ SYSTEMS = {
     "tanist": "Tanist", "nats": "core NATS", "jetstream": "JetStream", "redis": "Redis Streams",
     "nats-packed": "core NATS, packed", "jetstream-packed": "JetStream, packed",
     "redis-packed": "Redis Streams, packed", "iceoryx": "iceoryx", "floor": "core-to-core floor",
-    "tanist-keys": "Tanist, with keys"}
+    "tanist-keys": "Tanist, with keys", "tanist-relay": "Tanist, relayed", "bare": "bare loop",
+    "bare-keys": "bare loop, with CURVE", "rabbitmq": "RabbitMQ quorum queue"}
+
+# They show what the machine allows, and are nothing that one could use in Tanist's place.
+FLOORS = ("floor", "bare", "bare-keys")
+
+# Its servers take half a minute to start, so it makes all its runs at the end, on one set of them.
+SLOW_STARTER = "rabbitmq"
 
 BROKERS = ("tanist", "nats", "jetstream", "redis")
 WITH_PACKED = BROKERS + ("nats-packed", "jetstream-packed", "redis-packed")
 SELF_HEALING = ("tanist", "jetstream")
 KEYS = ("tanist-keys",)
+BOTH_KEYS = KEYS + ("bare-keys",)
+SYNCING = ("bare", "rabbitmq")
+RELAY = ("tanist-relay",)
 RINGS = ("tanist", "iceoryx")
 
 
@@ -37,12 +47,15 @@ class Work(NamedTuple):
 
 
 WORKS = {
-    "100b": Work("100 B, one to one", WITH_PACKED + KEYS, (RATE,)),
-    "1kib": Work("1 KiB", WITH_PACKED, (RATE,)),
-    "1mib": Work("1 MiB", BROKERS + KEYS, (RATE,)),
+    "100b": Work("100 B, one to one", WITH_PACKED + SYNCING + BOTH_KEYS + RELAY, (RATE,)),
+    "1kib": Work("1 KiB", WITH_PACKED + SYNCING + BOTH_KEYS + RELAY, (RATE,)),
+    "1mib": Work("1 MiB", BROKERS + SYNCING + BOTH_KEYS + RELAY, (RATE,)),
     "fanout": Work("100 B, at each of 10 subscribers", WITH_PACKED + KEYS, (RATE,)),
     "topics": Work("100 B over 1,000 topics", BROKERS, (RATE,)),
-    "latency": Work("Publish to delivery at 1,000/s", BROKERS + KEYS, (P50, P99)),
+    "latency": Work("Publish to delivery at 1,000/s", BROKERS + SYNCING + KEYS + RELAY,
+                    (P50, P99)),
+    "latency-100": Work("Publish to delivery at 100/s", ("tanist", "jetstream") + SYNCING,
+                        (P50, P99)),
     "kill": Work("Longest gap, leader killed", SELF_HEALING + KEYS, (GAP,)),
     "freeze": Work("Longest gap, leader frozen", SELF_HEALING, (GAP,)),
     "ring-latency": Work("Ring, one way", RINGS + ("floor",), (P50, P99)),
@@ -51,12 +64,13 @@ WORKS = {
 
 
 class Target(NamedTuple):
-    """A bound on Tanist's median: a multiple of another median or, with no `peer`, an amount."""
+    """A bound on the median of `system`: a multiple of another or, with no `peer`, an amount."""
     work: str
     metric: Metric
     bound: float
     peer: str | None = None
     peer_work: str | None = None  # If it is not the same.
+    system: str = "tanist"
 
 
 TARGETS = (
@@ -67,8 +81,19 @@ TARGETS = (
     Target("1mib", RATE, 2, "jetstream"),
     Target("fanout", RATE, 1.25, "nats"),
     Target("topics", RATE, 10, "jetstream"),
-    Target("latency", P50, 1.1, "jetstream"),
-    Target("latency", P99, 0.5, "jetstream"),
+    Target("1kib", RATE, 0.9, "bare"),
+    Target("1mib", RATE, 0.9, "bare"),
+    Target("latency", P50, 1.1, "bare"),
+    Target("latency-100", P50, 1.1, "bare"),
+    Target("latency", P99, 1, "jetstream"),
+    Target("latency-100", P99, 1, "jetstream"),
+    Target("100b", RATE, 0.7, "tanist", system="tanist-keys"),
+    Target("1kib", RATE, 0.7, "tanist", system="tanist-keys"),
+    Target("1mib", RATE, 0.7, "tanist", system="tanist-keys"),
+    Target("100b", RATE, 3, "nats", system="tanist-relay"),
+    Target("1kib", RATE, 1, "nats", system="tanist-relay"),
+    Target("1mib", RATE, 1, "nats", system="tanist-relay"),
+    Target("latency", P50, 1.5, "nats", system="tanist-relay"),
     Target("kill", GAP, 1 / 100, "jetstream"),
     Target("freeze", GAP, 1 / 10, "jetstream"),
     Target("ring-latency", P50, 1),

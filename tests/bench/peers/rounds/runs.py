@@ -40,9 +40,11 @@ class Run:
                 {column: round(value, 3) for column, value in self.figures.items()})
 
 
-def measure(system: str, work: str, round_number: int, sending_ms: int) -> Run:
+def measure(system: str, turns: list[tuple[str, int]], sending_ms: int) -> list[Run]:
+    """Each turn is a work and the number of its round. One process makes them all."""
+    works = ",".join(work for work, _ in turns)
     os.sync()  # Or the disk would still be busy with the run before.
-    with subprocess.Popen(["tanist-measure", work, system, "--for", f"{sending_ms}ms"],
+    with subprocess.Popen(["tanist-measure", works, system, "--for", f"{sending_ms}ms"],
                           stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
         try:
             output, _ = process.communicate()
@@ -50,9 +52,12 @@ def measure(system: str, work: str, round_number: int, sending_ms: int) -> Run:
             process.terminate()  # It ends its servers and deletes their folders.
             process.wait()
             raise
-    if process.returncode != 0:
-        return Run(system, work, round_number, error=f"failed with status {process.returncode}")
-    return Run(system, work, round_number, **json.loads(output))
+    outcomes = [json.loads(line) for line in output.splitlines()]
+    if process.returncode != 0:  # If it has made every run, the last takes the blame.
+        del outcomes[len(turns) - 1:]
+    outcomes += [{"error": f"failed with status {process.returncode}"}] * len(turns)
+    return [Run(system, work, round_number, **outcome)
+            for (work, round_number), outcome in zip(turns, outcomes)]
 
 
 def figures_of(runs: list[Run], work: str, system: str, metric: Metric) -> list[float]:

@@ -2,7 +2,7 @@
 
 from typing import Iterator
 
-from .plan import RATE, SYSTEMS, TARGETS, WORKS, Metric, Target
+from .plan import FLOORS, RATE, SYSTEMS, TARGETS, WORKS, Metric, Target
 from .runs import Run, medians
 
 
@@ -14,7 +14,7 @@ def amount(value: float) -> str:
 
 
 def peer_wins(metric: Metric, figures: dict[str, float], peer: str) -> bool:
-    if peer in ("floor", "tanist-keys") or "tanist" not in figures:
+    if peer in FLOORS or peer.startswith("tanist") or "tanist" not in figures:
         return False
     ours, theirs = figures["tanist"], figures[peer]
     return theirs > ours if metric.more_is_better else theirs < ours
@@ -42,7 +42,7 @@ def median_lines(runs: list[Run]) -> Iterator[str]:
 
 def verdict(runs: list[Run], target: Target) -> str | None:
     """Nothing if one of its two sides has not been measured."""
-    figure = medians(runs, target.work, target.metric).get("tanist")
+    figure = medians(runs, target.work, target.metric).get(target.system)
     base, suffix = 1.0, ""
     if target.peer:
         base = medians(runs, target.peer_work or target.work, target.metric).get(target.peer, 0)
@@ -51,11 +51,12 @@ def verdict(runs: list[Run], target: Target) -> str | None:
         return None
     reached = figure / base
     is_met = reached >= target.bound if target.metric.more_is_better else reached <= target.bound
-    sides = {(target.work, "tanist"), (target.peer_work or target.work, target.peer)}
+    sides = {(target.work, target.system), (target.peer_work or target.work, target.peer)}
     is_flawed = any(run.flaws for run in runs if (run.work, run.system) in sides)
     word = "FLAWED" if is_flawed else "met" if is_met else "MISSED"
     side = "at least" if target.metric.more_is_better else "at most"
-    return (f"  {word:<7}{WORKS[target.work].title} ({target.metric.unit}): "
+    subject = "" if target.system == "tanist" else f"{SYSTEMS[target.system]}: "
+    return (f"  {word:<7}{subject}{WORKS[target.work].title} ({target.metric.unit}): "
             f"{amount(reached)}{suffix}; wanted {side} {amount(target.bound)}")
 
 

@@ -1,27 +1,12 @@
 // What an application can do for a peer that does not batch by itself. It gives up the peer's
 // offsets and confirmations for single messages, and a pack leaves only when it is full.
-#include <cstring>
-
 #include "coordination/base/units.hpp"
-#include "tests/bench/peers/system.hpp"
+#include "tests/bench/peers/systems/packing.hpp"
 
 namespace tanist::bench {
 namespace {
 
 constexpr std::size_t pack_bytes = 64_KiB;
-
-/// In a pack, this comes before each message.
-using Length = std::uint32_t;
-
-void unpack(std::string_view pack, const Handler& handler) {
-  while (pack.size() >= sizeof(Length)) {
-    Length length = 0;
-    std::memcpy(&length, pack.data(), sizeof length);
-    const std::string_view payload = pack.substr(sizeof length, length);
-    handler(payload);
-    pack.remove_prefix(sizeof length + payload.size());
-  }
-}
 
 class Packed : public Broker {
  public:
@@ -35,9 +20,8 @@ class Packed : public Broker {
   }
 
   void publish(std::size_t /*topic*/, std::string_view payload) override {
-    const auto length = Length(payload.size());
-    if (pack_.size() + sizeof length + length > pack_bytes) send_pack();
-    pack_.append(reinterpret_cast<const char*>(&length), sizeof length).append(payload);
+    if (pack_.size() + sizeof(Length) + payload.size() > pack_bytes) send_pack();
+    add_to_pack(pack_, payload);
   }
 
   void flush() override {

@@ -14,6 +14,7 @@ namespace {
 
 constexpr int rabbitmq_nodes = 3;
 constexpr std::size_t max_unconfirmed = 4000;
+constexpr std::size_t max_unconfirmed_bytes = 32_MiB;
 
 // RabbitMQ's guide to acknowledgements advises a prefetch of 100 to 300, and acks in batches.
 constexpr std::uint16_t prefetch = 300;
@@ -26,10 +27,10 @@ std::string_view view_of(amqp_bytes_t bytes) {
   return {static_cast<const char*>(bytes.bytes), bytes.len};
 }
 
-/// A connection with one channel, for the one queue. One thread at a time may use it.
+/// A connection with one channel, for one queue. One thread at a time may use it.
 class AmqpChannel {
  public:
-  explicit AmqpChannel(int port) {
+  AmqpChannel(int port, std::string queue) : queue_(std::move(queue)) {
     check(amqp_socket_open(amqp_tcp_socket_new(state()), "127.0.0.1", port), "connect");
     check(amqp_login(state(), "/", 0, AMQP_DEFAULT_FRAME_SIZE, 0, AMQP_SASL_METHOD_PLAIN, "guest",
                      "guest"),
@@ -38,10 +39,13 @@ class AmqpChannel {
     check_reply("open a channel");
   }
 
-  std::string server_version() const {
+  std::string versions() const {
     const amqp_table_t* table = amqp_get_server_properties(state());
     for (const auto& entry : std::span(table->entries, std::size_t(table->num_entries))) {
-      if (view_of(entry.key) == "version") return std::string(view_of(entry.value.value.bytes));
+      if (view_of(entry.key) == "version") {
+        return fmt::format("RabbitMQ {}; rabbitmq-c {}", view_of(entry.value.value.bytes),
+                           amqp_version());
+      }
     }
     throw std::runtime_error("RabbitMQ has told no version");
   }
@@ -51,34 +55,41 @@ class AmqpChannel {
     amqp_table_entry_t type{bytes_of("x-queue-type"),
                             {AMQP_FIELD_KIND_UTF8, {.bytes = bytes_of("quorum")}}};
     const amqp_queue_declare_ok_t* declared =
-        amqp_queue_declare(state(), channel, bytes_of(queue), /*passive=*/0, /*durable=*/1,
+        amqp_queue_declare(state(), channel, bytes_of(queue_), /*passive=*/0, /*durable=*/1,
                            /*exclusive=*/0, /*auto_delete=*/0, {1, &type});
     check_reply("declare a queue");
     return declared->message_count;
   }
 
-  void load(std::uint64_t jobs) {
+  void delete_queue() {
+    amqp_queue_delete(state(), channel, bytes_of(queue_), /*if_unused=*/0, /*if_empty=*/0);
+  }
+
+  void turn_confirms_on() {
     amqp_confirm_select(state(), channel);
     check_reply("turn confirms on");
+  }
+
+  void publish(std::string_view payload) {
     const amqp_basic_properties_t persistent{._flags = AMQP_BASIC_DELIVERY_MODE_FLAG,
                                              .delivery_mode = AMQP_DELIVERY_PERSISTENT};
-    Payload payload(job_bytes);
-    std::set<std::uint64_t> unconfirmed;
-    for (std::uint64_t job = 0; job < jobs; ++job) {
-      check(amqp_basic_publish(state(), channel, amqp_empty_bytes, bytes_of(queue), 0, 0,
-                               &persistent, bytes_of(payload.numbered(job))),
-            "publish");
-      unconfirmed.insert(job + 1);  // Tags count from 1.
-      while (unconfirmed.size() >= max_unconfirmed) take_confirm(unconfirmed);
-    }
-    while (!unconfirmed.empty()) take_confirm(unconfirmed);
+    check(amqp_basic_publish(state(), channel, amqp_empty_bytes, bytes_of(queue_), 0, 0,
+                             &persistent, bytes_of(payload)),
+          "publish");
+    unconfirmed_.insert(++published_);  // Tags count from 1.
+    const std::size_t window = std::min(max_unconfirmed, max_unconfirmed_bytes / payload.size());
+    while (unconfirmed_.size() >= window) take_confirm();
+  }
+
+  void await_confirms() {
+    while (!unconfirmed_.empty()) take_confirm();
   }
 
   /// Ends by closing the channel, which returns any unacknowledged job to the queue.
   void work(const Handler& handler, const std::stop_token& stop) {
     amqp_basic_qos(state(), channel, 0, prefetch, /*global=*/0);
     check_reply("set the prefetch");
-    amqp_basic_consume(state(), channel, bytes_of(queue), amqp_empty_bytes, /*no_local=*/0,
+    amqp_basic_consume(state(), channel, bytes_of(queue_), amqp_empty_bytes, /*no_local=*/0,
                        /*no_ack=*/0, /*exclusive=*/0, amqp_empty_table);
     check_reply("consume");
     std::uint64_t handled = 0;
@@ -95,7 +106,6 @@ class AmqpChannel {
 
  private:
   static constexpr amqp_channel_t channel = 1;
-  static constexpr std::string_view queue = "jobs";
 
   amqp_connection_state_t state() const { return state_.get(); }
 
@@ -113,7 +123,7 @@ class AmqpChannel {
 
   void check_reply(std::string_view what) const { check(amqp_get_rpc_reply(state()), what); }
 
-  void take_confirm(std::set<std::uint64_t>& unconfirmed) {
+  void take_confirm() {
     throw_if_interrupted();
     amqp_maybe_release_buffers(state());
     amqp_frame_t frame{};
@@ -124,8 +134,8 @@ class AmqpChannel {
         "RabbitMQ has refused a job");
     const auto* ack = static_cast<const amqp_basic_ack_t*>(frame.payload.method.decoded);
     if (ack->multiple != 0)
-      unconfirmed.erase(unconfirmed.begin(), unconfirmed.lower_bound(ack->delivery_tag));
-    unconfirmed.erase(ack->delivery_tag);
+      unconfirmed_.erase(unconfirmed_.begin(), unconfirmed_.lower_bound(ack->delivery_tag));
+    unconfirmed_.erase(ack->delivery_tag);
   }
 
   /// Returns the job's tag, or nothing if none comes soon.
@@ -142,37 +152,32 @@ class AmqpChannel {
     return tag;
   }
 
+  std::string queue_;
+  std::uint64_t published_ = 0;
+  std::set<std::uint64_t> unconfirmed_;
   std::unique_ptr<amqp_connection_state_t_, decltype(&amqp_destroy_connection)> state_{
       amqp_new_connection(), amqp_destroy_connection};
 };
 
-class RabbitQueue : public Queue {
+class RabbitCluster {
  public:
-  RabbitQueue() {
+  RabbitCluster() {
     servers_.start("sh", {},
                    fmt::format("exec epmd -d -d -address 127.0.0.1 -port {}", epmd_port()),
                    "entering the main select() loop");
     for (int index = 0; index < rabbitmq_nodes; ++index) start_node(index);
-    publisher_.emplace(servers_.port(0));
-    publisher_->declare();
-    await("a queue with three members", [this] { return members() == rabbitmq_nodes; });
   }
 
-  std::string version() override {
-    return fmt::format("RabbitMQ {}; rabbitmq-c {}", publisher_->server_version(), amqp_version());
-  }
+  /// Of the node that leads every queue, since all are declared there.
+  int port() const { return servers_.port(0); }
 
-  void load(std::uint64_t jobs) override { publisher_->load(jobs); }
-
-  void add_worker(Handler handler) override {
-    workers_.add([port = servers_.port(0), handler = std::move(handler)](
-                     const std::stop_token& stop) { AmqpChannel(port).work(handler, stop); });
-  }
-
-  /// AMQP neither confirms an ack nor counts the missing ones, so the workers leave first.
-  void await_acknowledged() override {
-    workers_.stop();
-    await("RabbitMQ's queue to be empty", [this] { return publisher_->declare() == 0; });
+  /// Returns the publisher of a new queue. Names must differ in their first three letters.
+  AmqpChannel add_queue(const std::string& name) {
+    AmqpChannel publisher(port(), name);
+    publisher.declare();
+    await("a queue with three members", [&] { return members_of(name) == rabbitmq_nodes; });
+    publisher.turn_confirms_on();
+    return publisher;
   }
 
  private:
@@ -214,19 +219,87 @@ class RabbitQueue : public Queue {
   }
 
   /// Each member keeps its log in a folder that is named after the virtual host and the queue.
-  std::ptrdiff_t members() const {
+  std::ptrdiff_t members_of(const std::string& queue) const {
+    std::string prefix = "2F_";
+    for (const char letter : queue.substr(0, 3)) prefix += char(std::toupper(letter));
     std::ptrdiff_t found = 0;
     for (const auto& entry : deploy::fs::recursive_directory_iterator(home()))
-      found += entry.path().filename().string().starts_with("2F_JOB") ? 1 : 0;
+      found += entry.path().filename().string().starts_with(prefix) ? 1 : 0;
     return found;
   }
 
   Servers servers_;
-  std::optional<AmqpChannel> publisher_;
+};
+
+class RabbitQueue : public Queue {
+ public:
+  std::string version() override { return publisher_.versions(); }
+
+  void load(std::uint64_t jobs) override {
+    Payload payload(job_bytes);
+    for (std::uint64_t job = 0; job < jobs; ++job) publisher_.publish(payload.numbered(job));
+    publisher_.await_confirms();
+  }
+
+  void add_worker(Handler handler) override {
+    workers_.add([port = cluster_.port(), handler = std::move(handler)](
+                     const std::stop_token& stop) { AmqpChannel(port, name).work(handler, stop); });
+  }
+
+  /// AMQP neither confirms an ack nor counts the missing ones, so the workers leave first.
+  void await_acknowledged() override {
+    workers_.stop();
+    await("RabbitMQ's queue to be empty", [this] { return publisher_.declare() == 0; });
+  }
+
+ private:
+  static constexpr const char* name = "jobs";
+
+  RabbitCluster cluster_;
+  AmqpChannel publisher_ = cluster_.add_queue(name);
   WorkerThreads workers_;
 };
 
+/// A queue as a topic. It gives each message to one consumer, so it can have only one.
+class RabbitTopic : public Broker {
+ public:
+  RabbitTopic(RabbitCluster& cluster, std::string name)
+      : port_(cluster.port()), name_(std::move(name)), publisher_(cluster.add_queue(name_)) {}
+
+  ~RabbitTopic() override {
+    consumer_.stop();
+    publisher_.delete_queue();
+  }
+
+  std::string version() override { return publisher_.versions(); }
+
+  void subscribe(Handler handler) override {
+    require(consumer_.size() == 0, "a queue cannot fan out");
+    consumer_.add([this, handler = std::move(handler)](const std::stop_token& stop) {
+      AmqpChannel(port_, name_).work(handler, stop);
+    });
+  }
+
+  void publish(std::size_t /*topic*/, std::string_view payload) override {
+    publisher_.publish(payload);
+  }
+
+  void flush() override { publisher_.await_confirms(); }
+
+ private:
+  int port_;
+  std::string name_;
+  AmqpChannel publisher_;
+  WorkerThreads consumer_;
+};
+
 }  // namespace
+
+std::unique_ptr<Broker> start_rabbitmq(const Load& /*load*/) {
+  static RabbitCluster cluster;
+  static int queues = 0;
+  return std::make_unique<RabbitTopic>(cluster, fmt::format("q{:02}", ++queues));
+}
 
 std::unique_ptr<Queue> start_rabbitmq_queue() { return std::make_unique<RabbitQueue>(); }
 

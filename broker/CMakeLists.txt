@@ -39,7 +39,7 @@ tanist_layer(jobs
 
 tanist_layer(node
   SOURCES node/backup_service.cpp node/claim_reporter.cpp node/claim_service.cpp
-          node/claim_timers.cpp node/compactor.cpp node/durable_service.cpp
+          node/claim_timers.cpp node/compactor.cpp node/durable_service.cpp node/fair_queue.cpp
           node/follower_feeds.cpp node/group_service.cpp node/job_service.cpp node/lag_monitor.cpp
           node/membership_service.cpp node/node.cpp node/offline.cpp node/placement.cpp
           node/proposer.cpp node/publish_service.cpp node/query_service.cpp node/range_repair.cpp

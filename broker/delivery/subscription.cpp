@@ -118,6 +118,15 @@ bool Subscription::take_turn() {
   return true;
 }
 
+bool Subscription::free_cursors(std::size_t count) {
+  held_.reset();
+  for (; count > 0 && !cursors_.empty(); --count) {
+    cursors_.erase(cursors_.begin());
+    if (!queue_.empty()) queue_.erase(queue_.begin());
+  }
+  return cursors_.empty();
+}
+
 void Subscription::add_credit(std::uint64_t bytes) {
   const auto room = static_cast<std::uint64_t>(max_credit_bytes - credit_bytes_);
   credit_bytes_ += static_cast<std::int64_t>(std::min(bytes, room));

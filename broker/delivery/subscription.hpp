@@ -58,6 +58,9 @@ class Subscription {
   void review_ownership();
   Result<> check_can_be_served() const;
 
+  /// Once it has ended. Frees up to `count`, and says whether that was all.
+  bool free_cursors(std::size_t count);
+
   /// `topic` matches, and has changed.
   void wake(const std::string& topic);
   void add_credit(std::uint64_t bytes);

@@ -10,6 +10,9 @@ namespace {
 /// Subscriptions and cursors, in one call of `measure_lag`.
 constexpr std::size_t lag_steps = 200;
 
+/// Freeing so many takes about as long as making one.
+constexpr std::size_t cursors_per_step = 8;
+
 /// To one connection, in one call of `pump`.
 constexpr std::size_t max_frames = 512;
 
@@ -50,8 +53,13 @@ void Subscriptions::go_on(Key key, std::size_t& steps, const std::string* woken)
   enqueue(key);
 }
 
-void Subscriptions::go_on_opening() {
+void Subscriptions::take_slice() {
   std::size_t steps = sources_.limits.slice_topics;
+  // Before any opens, so that those which have ended cannot pile up.
+  if (!ended_.empty()) {
+    if (ended_.front().mapped().free_cursors(cursors_per_step * steps)) ended_.pop_front();
+    return;
+  }
   for (std::size_t turns = opening_.size(); turns > 0 && steps > 0 && !opening_.empty(); --turns) {
     const auto next = opening_.upper_bound(opened_last_);
     go_on(opened_last_ = next == opening_.end() ? *opening_.begin() : *next, steps);
@@ -106,7 +114,9 @@ void Subscriptions::unsubscribe(ConnectionId connection, HandleId id) {
   Reader& reader = readers_.at(connection);
   if (reader.queued.erase(id) > 0) reader.queue.erase(std::ranges::find(reader.queue, id));
   reader.topics -= subscription->topics();
-  reader.subscriptions.erase(id);
+  auto ended = reader.subscriptions.extract(id);
+  if (!ended.mapped().free_cursors(cursors_per_step * sources_.limits.slice_topics))
+    ended_.push_back(std::move(ended));
   --count_;
 }
 

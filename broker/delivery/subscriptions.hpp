@@ -26,11 +26,11 @@ class Subscriptions {
       : sources_{store.state(), store, relays, limits, counts}, out_(out) {}
 
   /// Answers with `Subscribed`, or with a refusal that names a limit. For a subscription that
-  /// matches many topics, that takes some calls of `go_on_opening`, each of which does one slice.
+  /// matches many topics, that takes some slices, and so does freeing it.
   void subscribe(ConnectionId connection, SessionId session, wire::Subscribe request,
                  history::Seek seek);
-  bool is_opening() const { return !opening_.empty(); }
-  void go_on_opening();
+  bool needs_slice() const { return !opening_.empty() || !ended_.empty(); }
+  void take_slice();
   void unsubscribe(ConnectionId connection, HandleId id);
   void drop(ConnectionId connection);
 
@@ -103,6 +103,8 @@ class Subscriptions {
   std::set<ConnectionId> active_;
   std::set<Key> opening_;
   Key opened_last_{};
+  std::deque<std::map<HandleId, Subscription>::node_type>
+      ended_;  // They have many cursors to free.
   std::map<topics::Target, std::set<Key>> by_target_;
   std::set<Key> wildcards_;
   std::map<std::string, std::vector<Key>> matched_;  // Remembered until `wildcards_` changes.

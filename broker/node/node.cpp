@@ -284,6 +284,7 @@ Effects Node::flush() {
 
   // 3. Answer and deliver what is now applied. This may propose entries, and ask for reads.
   ClientService* current = service();
+  if (service_) service_->take_turn();
   relays_.release([current](const std::string& topic) {
     if (current != nullptr) current->on_relayed(topic);
   });

@@ -45,13 +45,23 @@ wire::StatusReport QueryService::status() const {
 }
 
 /// The log lags behind a relayed topic.
-std::optional<wire::TopicsReport> QueryService::with_relays(
-    std::optional<wire::TopicsReport> page) const {
-  if (!page) return page;
-  for (wire::TopicReport& topic : page->topics) {
+wire::TopicsReport QueryService::with_relays(wire::TopicsReport page) const {
+  for (wire::TopicReport& topic : page.topics) {
     if (topic.relayed) topic.first = topic.end = relays.end_of(topic.topic);
   }
   return page;
+}
+
+/// A client's listings fill one page at a time, which bounds their memory.
+std::optional<wire::TopicsReport> QueryService::list_topics(Session& session, HandleId query,
+                                                            std::string& after,
+                                                            topics::ListingFilter filter) const {
+  if (!session.listing) session.listing = {query, {}};
+  auto& [filler, page] = *session.listing;
+  filter.max_looks = std::min(filter.max_looks, config.limits.slice_topics);
+  if (filler != query || !report_topics(state, after, config.limits.retention, filter, page))
+    return std::nullopt;
+  return with_relays(std::exchange(session.listing, std::nullopt)->second);
 }
 
 std::optional<wire::DurablesReport> QueryService::durables(
@@ -94,7 +104,7 @@ wire::PatternLimitsReport QueryService::pattern_limits(const Rights& rights) con
   return report;
 }
 
-bool QueryService::answer(const Session& session, wire::Query& query, Instant now) {
+bool QueryService::answer(Session& session, wire::Query& query, Instant now) {
   const auto reply = [&](wire::Reply said) {
     out.push_back({*session.connection, std::move(said)});
   };
@@ -117,7 +127,7 @@ bool QueryService::answer(const Session& session, wire::Query& query, Instant no
           [&](const wire::AskStatus&) { report(status()); },
           [&](const wire::AskOwners& ask) { report(report_owners(state, ask.topic)); },
           [&](wire::AskTopics& ask) {
-            report(with_relays(report_topics(state, ask.after, defaults, filter)));
+            report(list_topics(session, query.query, ask.after, filter));
           },
           [&](const wire::AskTopic& ask) {
             report(with_relays(wire::TopicsReport{{report_topic(state, ask.topic, defaults)}}));

@@ -25,10 +25,13 @@ struct QueryService {
 
   /// False if it needs another turn: a listing has got only part of the way, or a backup waits for
   /// the disk.
-  bool answer(const Session& session, wire::Query& query, Instant now);
+  bool answer(Session& session, wire::Query& query, Instant now);
 
   wire::StatusReport status() const;
-  std::optional<wire::TopicsReport> with_relays(std::optional<wire::TopicsReport> page) const;
+  wire::TopicsReport with_relays(wire::TopicsReport page) const;
+  std::optional<wire::TopicsReport> list_topics(Session& session, HandleId query,
+                                                std::string& after,
+                                                topics::ListingFilter filter) const;
   std::optional<wire::DurablesReport> durables(std::string& after,
                                                const topics::ListingFilter& filter) const;
   std::optional<wire::GroupsReport> groups(std::string& after,

@@ -10,6 +10,13 @@ constexpr int queries_per_flush = 16;
 constexpr int reads_per_flush = 256;
 constexpr std::size_t max_waiting_queries = 256;
 
+template <class T>
+T take_first(std::deque<T>& queue) {
+  T first = std::move(queue.front());
+  queue.pop_front();
+  return first;
+}
+
 /// A name waits at a fixed cost, so it must be small.
 bool is_small(const wire::Question& question) {
   return std::visit(
@@ -80,11 +87,12 @@ void ReadIndexQueue::admit(Session& session, const wire::Unsubscribe& request) {
   reads_.push_back(waiting<Read>(session, request, wire::cost_of({})));
 }
 
-bool ReadIndexQueue::flush() {
-  if (reads_.empty() && queries_.empty()) return false;
+bool ReadIndexQueue::flush(bool may_take_slice) {
+  if (may_take_slice && !unfinished_.empty()) answer(take_first(unfinished_));
+  if (reads_.empty() && queries_.empty()) return !unfinished_.empty();
   const Confirmed confirmed = handlers_.confirmed();
   const bool has_reads = open_subscriptions(confirmed);
-  return answer_queries(confirmed) || has_reads;
+  return answer_queries(confirmed) || has_reads || !unfinished_.empty();
 }
 
 bool ReadIndexQueue::open_subscriptions(Confirmed confirmed) {
@@ -117,18 +125,16 @@ bool ReadIndexQueue::answer_queries(Confirmed confirmed) {
   const auto is_due = [&] {
     return !queries_.empty() && queries_.front().round <= confirmed.round;
   };
-  for (int left = queries_per_flush; left > 0 && is_due(); --left, queries_.pop_front()) {
-    Waiting<wire::Query>& query = queries_.front();
-    Session* session = sessions_.find(query.connection);
-    if (session == nullptr) continue;
-    if (handlers_.answer(*session, query.request)) {
-      --session->waiting_queries;
-      session->unanswered_bytes -= query.cost;
-    } else {
-      queries_.push_back(std::move(query));
-    }
-  }
+  for (int left = queries_per_flush; left > 0 && is_due(); --left) answer(take_first(queries_));
   return is_due();
+}
+
+void ReadIndexQueue::answer(Waiting<wire::Query> query) {
+  Session* session = sessions_.find(query.connection);
+  if (session == nullptr) return;
+  if (!handlers_.answer(*session, query.request)) return unfinished_.push_back(std::move(query));
+  --session->waiting_queries;
+  session->unanswered_bytes -= query.cost;
 }
 
 void ReadIndexQueue::subscribe(Session& session, wire::Subscribe request, std::size_t cost) {

@@ -21,7 +21,7 @@ class ReadIndexQueue {
   struct Handlers {
     std::function<std::uint64_t()> request_round;
     std::function<Confirmed()> confirmed;
-    std::function<bool(const Session&, wire::Query&)> answer{};  // As `QueryService::answer`.
+    std::function<bool(Session&, wire::Query&)> answer{};  // As `QueryService::answer`.
   };
 
   ReadIndexQueue(Handlers handlers, const topics::State& state, Sessions& sessions,
@@ -41,7 +41,7 @@ class ReadIndexQueue {
   void admit(Session& session, const wire::Unsubscribe& request);
 
   /// Returns whether it has left some that could go on now.
-  bool flush();
+  bool flush(bool may_take_slice);
 
  private:
   template <class Request>
@@ -58,6 +58,7 @@ class ReadIndexQueue {
   Waiting<Request> waiting(Session& session, Request request, std::size_t cost);
   bool open_subscriptions(Confirmed confirmed);
   bool answer_queries(Confirmed confirmed);
+  void answer(Waiting<wire::Query> query);
   void subscribe(Session& session, wire::Subscribe request, std::size_t cost);
 
   Handlers handlers_;
@@ -67,9 +68,10 @@ class ReadIndexQueue {
   SeekQueue& seeks_;
   delivery::Replies& out_;
 
-  // Both are bounded through each session's `unanswered_bytes`.
+  // All are bounded through each session's `unanswered_bytes`.
   std::deque<Waiting<Read>> reads_;
   std::deque<Waiting<wire::Query>> queries_;
+  std::deque<Waiting<wire::Query>> unfinished_;  // They take turns, one in each slice.
 };
 
 }  // namespace tanist::node

@@ -52,7 +52,7 @@ Service::Service(const Config& config, const Clocks& clocks, history::Store& sto
                 [&leader] {
                   return ReadIndexQueue::Confirmed{leader.confirmed_round(), leader.commit()};
                 },
-                [this](const Session& session, wire::Query& query) {
+                [this](Session& session, wire::Query& query) {
                   return queries_.answer(session, query, clocks_.now);
                 }}),
       surveys_(state_, sessions_, out.replies),
@@ -100,6 +100,12 @@ void Service::on_request(ConnectionId connection, const wire::Request& request) 
   }
   session->has_spoken = true;
   session_service_.hear(*session);
+  turns_.add(connection, request);
+}
+
+void Service::handle(ConnectionId connection, const wire::Request& request) {
+  Session* session = sessions_.find(connection);
+  if (session == nullptr) return;
   if (const Result<> handled = route(*session, request); !handled)
     session_service_.hang_up(*session, handled.error().message);
 }
@@ -231,11 +237,13 @@ void Service::on_heard(ConnectionId connection) {
 }
 
 void Service::on_closed(ConnectionId connection) {
+  turns_.drain(connection);  // A publisher may have gone without waiting for its answers.
   if (Session* session = sessions_.find(connection)) session_service_.on_closed(*session);
 }
 
 void Service::on_disconnect(const Session& session) {
   if (session.connection) {
+    turns_.drop(*session.connection);
     reading_.drop(*session.connection);
     backups_.drop(*session.connection);
   }
@@ -282,8 +290,8 @@ bool Service::flush(bool may_take_slice) {
     retention_.trim_if_due(clocks_.now, clocks_.ages, wire::timestamp_of(clocks_.wall_time));
   }
   out_.claims = claim_reporter_.take(clocks_.now, may_take_slice);
-  return is_opening || is_delivering || durables_.is_positioning() || retention_.has_work() ||
-         claim_reporter_.has_work(clocks_.now);
+  return !turns_.empty() || is_opening || is_delivering || durables_.is_positioning() ||
+         retention_.has_work() || claim_reporter_.has_work(clocks_.now);
 }
 
 void Service::describe(Stats& stats) {

@@ -2,6 +2,7 @@
 
 #include "broker/node/claim_reporter.hpp"
 #include "broker/node/durable_service.hpp"
+#include "broker/node/fair_queue.hpp"
 #include "broker/node/group_service.hpp"
 #include "broker/node/job_service.hpp"
 #include "broker/node/lag_monitor.hpp"
@@ -26,6 +27,9 @@ class Service final : public ClientService {
 
   Epoch epoch() const { return epoch_; }
 
+  /// Handles some of the requests that wait because their clients have sent very many.
+  void take_turn() { turns_.take_turn(); }
+
   void admit(ConnectionId connection, const wire::Hello& hello, const SharedRights& rights,
              const wire::Welcome& welcome) override;
   void on_rights(ConnectionId connection, const SharedRights& rights) override;
@@ -39,6 +43,7 @@ class Service final : public ClientService {
   void describe(Stats& stats) override;
 
  private:
+  void handle(ConnectionId connection, const wire::Request& request);
   Result<> route(Session& session, const wire::Request& request);
   Result<> route(Session& session, const wire::Query& query);
   void answer(Session& session, HandleId query, const Result<>& done);
@@ -78,6 +83,7 @@ class Service final : public ClientService {
   QueryService queries_;
   RequestRouter requests_;
   ClaimReporter claim_reporter_;
+  FairQueue turns_{std::bind_front(&Service::handle, this)};
   Instant next_review_{};
 };
 

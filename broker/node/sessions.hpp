@@ -25,6 +25,9 @@ struct Session {
   std::size_t window_bytes = 0;  // The last `PublishWindow` sent on this connection.
   bool has_spoken = false;       // After its welcome on this connection.
 
+  /// The query whose page of topics is being filled, and what it has so far.
+  std::optional<std::pair<HandleId, wire::TopicsReport>> listing{};
+
   /// Null allows nothing, and keeps the key's name for the refusals.
   void replace_rights(const SharedRights& next) {
     rights = next ? next : std::make_shared<Rights>(Rights{rights->name});
@@ -66,6 +69,7 @@ class Sessions {
     session.connection.reset();
     session.unanswered_bytes = 0;
     session.held_replies = 0;
+    session.listing.reset();
     session.waiting_queries = 0;
     session.window_bytes = 0;
     session.has_spoken = false;

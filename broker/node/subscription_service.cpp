@@ -58,10 +58,10 @@ void SubscriptionService::drop(ConnectionId connection) {
 }
 
 bool SubscriptionService::open(bool may_take_slice) {
-  const bool has_reads = reads_.flush();
+  const bool has_reads = reads_.flush(may_take_slice);
   seeks_.flush();
-  if (may_take_slice) subscriptions_.go_on_opening();
-  return has_reads || subscriptions_.is_opening();
+  if (may_take_slice) subscriptions_.take_slice();
+  return has_reads || subscriptions_.needs_slice();
 }
 
 bool SubscriptionService::deliver() {

@@ -332,7 +332,7 @@ const Claim* Metadata::find(ClaimKey key) const {
 
 std::vector<ClaimKey> Metadata::claims_of(SessionId session) const {
   std::vector<const Claim*> claims;
-  for (auto claim = claims_.lower_bound({session, HandleId{0}});
+  for (auto claim = claims_.lower_bound(ClaimKey{session, HandleId{0}});
        claim != claims_.end() && claim->first.session == session; ++claim) {
     claims.push_back(&claim->second);
   }

@@ -50,20 +50,17 @@ wire::TopicReport report_topic(const State& state, const std::string& topic,
           named.is_relayed() ? wire::Tagged<2, bool>(true) : std::nullopt};
 }
 
-std::optional<wire::TopicsReport> report_topics(const State& state, std::string& after,
-                                                const wire::Retention& defaults,
-                                                const ListingFilter& filter) {
+bool report_topics(const State& state, std::string& after, const wire::Retention& defaults,
+                   const ListingFilter& filter, wire::TopicsReport& page) {
   const Metadata::Topics& topics = state.metadata().topics();
-  wire::TopicsReport report;
   auto next = topics.upper_bound(after);
-  for (std::size_t looks = 0;
-       next != topics.end() && looks < filter.max_looks && report.topics.size() < topics_per_page;
+  for (std::size_t looks = 0; next != topics.end() && page.topics.size() < topics_per_page;
        ++looks) {
+    if (looks == filter.max_looks) return false;
     after = (next++)->first;
-    if (filter.shows(after)) report.topics.push_back(report_topic(state, after, defaults));
+    if (filter.shows(after)) page.topics.push_back(report_topic(state, after, defaults));
   }
-  if (report.topics.empty() && next != topics.end()) return std::nullopt;
-  return report;
+  return true;
 }
 
 std::optional<wire::DurablesReport> report_durables(const State& state, std::string& after,

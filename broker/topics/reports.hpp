@@ -19,13 +19,13 @@ wire::OwnersReport report_owners(const State& state, std::string_view topic);
 wire::TopicReport report_topic(const State& state, const std::string& topic,
                                const wire::Retention& defaults);
 
-/// Each gives the page that follows `after`, and moves that on. Nothing if all that it has looked
-/// at is hidden, and there is more: call it again.
-std::optional<wire::TopicsReport> report_topics(const State& state, std::string& after,
-                                                const wire::Retention& defaults,
-                                                const ListingFilter& filter = {});
+/// Adds the topics that follow `after` to the page, and moves that on. Says whether the page is
+/// done; if not, call it again.
+bool report_topics(const State& state, std::string& after, const wire::Retention& defaults,
+                   const ListingFilter& filter, wire::TopicsReport& page);
 
-/// Without their lags, which take the index.
+/// Gives the page that follows `after`, without the lags, which take the index. Nothing if all that
+/// it has looked at is hidden, and there is more: call it again.
 std::optional<wire::DurablesReport> report_durables(const State& state, std::string& after,
                                                     const ListingFilter& filter = {});
 

@@ -26,9 +26,11 @@ void ClaimState::wait_until_open() {
   if (ended_ && ended_->error) throw to_exception(*ended_->error);
   runtime_->throw_if_closed();
   if (closing_) throw Exception(Exception::Kind::closed, "the claim is closed");
+  const Exception late = runtime_->timed_out(runtime_->connection(), runtime_->timeout());
+  core().give_up(id_, late.what());  // What was published meanwhile.
   begin_close();
   finish_work(lock);
-  throw runtime_->timed_out(runtime_->connection(), runtime_->timeout());
+  throw Exception(late);
 }
 
 Role ClaimState::role() {

@@ -154,8 +154,9 @@ void SubscriptionState::on(Event::What event) {
   }
   if (started != nullptr) started_ = *started;
   if (std::holds_alternative<Readable>(event) && handler_ && !has_turn_) schedule_turn();
-  // One with no history has caught up before it starts, and nobody has pulled in vain by then.
-  if ((std::holds_alternative<Readable>(event) && started_) || std::holds_alternative<Ended>(event))
+  // One with no history has caught up before it starts, which matters only if somebody has pulled.
+  if ((std::holds_alternative<Readable>(event) && started_) || (started != nullptr && pulls_ > 0) ||
+      std::holds_alternative<Ended>(event))
     notify_readable();
   if (const auto* ended = std::get_if<Ended>(&event)) {
     has_ended_ = true;

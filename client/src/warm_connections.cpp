@@ -9,7 +9,7 @@ namespace tanist::client {
 namespace {
 
 /// A client that lives only for a moment needs none, and a crowd must not come all at once.
-constexpr Duration min_patience = 1s;
+constexpr Duration patience_after_failover = 6s;
 constexpr Duration max_patience = 10s;
 
 /// The application must not run out of descriptors for the sake of a faster failover.
@@ -30,8 +30,7 @@ void WarmConnections::keep(ClusterId cluster, const std::vector<std::string>& en
   std::erase_if(links_,
                 [&](const auto& link) { return std::ranges::count(endpoints, link.first) == 0; });
   for (const std::string& endpoint : endpoints) {
-    Link& link =
-        links_.try_emplace(endpoint, Link{min_patience, soon(now, min_patience)}).first->second;
+    Link& link = links_.try_emplace(endpoint, Link{patience_, soon(now, patience_)}).first->second;
     if (!link.dialer && now >= link.dial_at && has_descriptors_to_spare()) dial(endpoint, link);
   }
 }
@@ -64,6 +63,7 @@ bool WarmConnections::has_any() const {
 
 std::unique_ptr<transport::Dialer> WarmConnections::take(const std::string& endpoint) {
   auto link = links_.extract(endpoint);
+  if (link) patience_ = patience_after_failover;
   return link ? std::move(link.mapped().dialer) : nullptr;
 }
 

@@ -27,6 +27,8 @@ class WarmConnections {
   std::unique_ptr<transport::Dialer> take(const std::string& endpoint);
 
  private:
+  static constexpr Duration min_patience = 1s;
+
   struct Link {
     Duration patience;
     Instant dial_at;
@@ -40,6 +42,7 @@ class WarmConnections {
   const std::optional<Credentials>& credentials_;
   OnElected on_elected_;
   Random random_{fresh_random()};
+  Duration patience_ = min_patience;  // Of a new link.
   ClusterId cluster_{};
   std::map<std::string, Link> links_;
 };

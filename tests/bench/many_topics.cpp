@@ -92,10 +92,8 @@ class ManyTopics {
     beside(
         "a wildcard durable that opens",
         [this](std::size_t round) {
-          const std::string name = fmt::format("durable-{}", round);
-          Client client = connect();
-          client.subscribe("plant/#", {.durable = name}).close();
-          client.delete_durable(name);
+          std::ignore =
+              connect().subscribe("plant/#", {.durable = fmt::format("durable-{}", round)});
         },
         usual);
     beside(

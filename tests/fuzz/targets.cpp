@@ -163,8 +163,9 @@ void checkpoint(std::string_view bytes) {
   CHECK(state->level() > Level::one || state->listed_entries().size() == state->usage().batches);
   std::string topic_before;
   std::string durable_before;
-  const auto page = report_topics(*state, topic_before, {});
-  for (const auto& topic : page->topics) report_owners(*state, topic.topic);
+  wire::TopicsReport page;
+  report_topics(*state, topic_before, {}, {}, page);
+  for (const auto& topic : page.topics) report_owners(*state, topic.topic);
   report_durables(*state, durable_before);
   storage::Log log({}, {}, {});
   history::Store store(*state, log, {});

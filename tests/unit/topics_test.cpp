@@ -138,7 +138,9 @@ TEST_F(Topics, DurablePositionsHaveALimit) {
 TEST_F(Topics, ATopicThatNeverHadAMessageGoesWithItsLastClaim) {
   commit(EndClaim{*open("a"), Cause::closed});
   std::string after;
-  EXPECT_THAT(report_topics(state, after, {})->topics, IsEmpty());
+  wire::TopicsReport page;
+  ASSERT_TRUE(report_topics(state, after, {}, {}, page));
+  EXPECT_THAT(page.topics, IsEmpty());
 }
 
 /// At each level, with every batch still listed.
@@ -329,12 +331,12 @@ TEST_F(Delivery, ASubscriptionIsRefusedBeforeItsPlacesOutgrowAFrame) {
     bytes += wire::bytes_of_opening(positions.back().topic);
   }
   subscriptions.subscribe(connection, SessionId{2}, {HandleId{1}, {"#"}, 1_MiB, positions}, {});
-  while (subscriptions.is_opening()) subscriptions.go_on_opening();
+  while (subscriptions.needs_slice()) subscriptions.take_slice();
   EXPECT_THAT(std::get<wire::Refusal>(sent.back().reply).reason,
               testing::HasSubstr("too many topics"));
   positions.pop_back();
   subscriptions.subscribe(connection, SessionId{2}, {HandleId{1}, {"#"}, 1_MiB, positions}, {});
-  while (subscriptions.is_opening()) subscriptions.go_on_opening();
+  while (subscriptions.needs_slice()) subscriptions.take_slice();
   EXPECT_EQ(std::get<wire::Subscribed>(sent.back().reply).openings.size(), positions.size());
   EXPECT_LE(wire::encode(sent.back().reply).head.size(), wire::max_frame_bytes);
 }
@@ -345,7 +347,7 @@ TEST_F(Delivery, AWildcardOpensInSlicesAndDeliversNothingMeanwhile) {
   const wire::Interest interest{"#", {wire::StartKind::last, 1, 0}};
   subscriptions.subscribe(connection, SessionId{2},
                           {HandleId{1}, interest, 1_MiB, {}, {}, Index{0}}, {});
-  for (int slice = 1; slice < 3; ++slice, subscriptions.go_on_opening()) {
+  for (int slice = 1; slice < 3; ++slice, subscriptions.take_slice()) {
     subscriptions.pump();
     ASSERT_EQ(sent.size(), static_cast<std::size_t>(slice));
     EXPECT_TRUE(std::holds_alternative<wire::Openings>(sent.back().reply));

@@ -9,7 +9,7 @@ namespace {
 
 constexpr Duration backoff_per_failure = 5ms;
 constexpr Duration backoff_after_refusal = 500ms;
-constexpr Duration backoff_while_warm = 250ms;
+constexpr Duration backoff_while_warm = 300ms;
 constexpr int most_counted_failures = 20;
 constexpr std::size_t max_endpoints = 8;
 
@@ -81,9 +81,7 @@ void LeaderDiscovery::on(const wire::Redirect& redirect) {
   // The news of its election, on a connection that was warm until the znode told of that first.
   if (is_dialing_leader() && redirect.leader == leader_) return;
   if (redirect.leader.empty() || redirect.epoch < highest_epoch_) {
-    back_off("it does not lead a majority");
-    if (is_warm_) deadline_ = now_ + backoff_while_warm;
-    return;
+    return back_off("it does not lead a majority");
   }
   highest_epoch_ = redirect.epoch;
   leader_ = redirect.leader;
@@ -138,8 +136,7 @@ void LeaderDiscovery::back_off(const std::string& why) {
   if (phase_ == Phase::placing) placement_->on_unanswered();
   disconnect();
   failures_ = std::min(failures_ + 1, most_counted_failures);
-  deadline_ =
-      now_ + (is_warm_ && failures_ > 1 ? backoff_while_warm : failures_ * backoff_per_failure);
+  deadline_ = now_ + (is_warm_ ? backoff_while_warm : failures_ * backoff_per_failure);
 }
 
 void LeaderDiscovery::disconnect() {

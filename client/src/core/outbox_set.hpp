@@ -49,12 +49,14 @@ class OutboxSet {
 
   /// An outbox with no messages costs no time.
   void tick() {
-    for (const HandleId id : std::exchange(busy_, {})) {
-      update(id, [&](Outbox& outbox) {
-        outbox.tick();
-        if (outbox.unsettled_bytes() > 0) busy_.insert(busy_.end(), id);
-      });
-    }
+    std::erase_if(busy_, [this](HandleId id) {
+      const auto found = outboxes_.find(id);
+      if (found == outboxes_.end()) return true;
+      Outbox& outbox = found->second;
+      outbox.tick();
+      if (outbox.has_something_to_send()) ready_.insert(id);
+      return outbox.unsettled_bytes() == 0;
+    });
   }
 
   bool can_send() const { return !ready_.empty() && window_.has_room(); }

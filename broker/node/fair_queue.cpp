@@ -1,0 +1,78 @@
+#include "broker/node/fair_queue.hpp"
+
+#include <algorithm>
+
+#include "coordination/base/overloaded.hpp"
+
+namespace tanist::node {
+namespace {
+
+constexpr std::size_t requests_per_turn = 256;
+constexpr std::size_t least_share = 16;
+
+/// Beyond this, a connection's requests are handled as they come.
+constexpr std::size_t pool_bytes = 64_MiB;
+
+/// Nothing for those that are rare, or that may hold long lists. They do not wait.
+std::optional<std::size_t> waiting_cost(const wire::Request& request) {
+  using Cost = std::optional<std::size_t>;
+  return std::visit(
+      Overloaded{
+          [](const wire::Publish& publish) -> Cost { return wire::cost_of(publish.batch); },
+          [](const wire::Claim& claim) -> Cost {
+            if (claim.work) return std::nullopt;
+            return wire::cost_of({}) + claim.terms.topic.size() + claim.terms.publisher.size();
+          },
+          [](const wire::Release&) -> Cost { return wire::cost_of({}); },
+          [](const wire::Ping&) -> Cost { return wire::cost_of({}); },
+          [](const wire::Credit&) -> Cost { return wire::cost_of({}); },
+          [](const auto&) -> Cost { return std::nullopt; },
+      },
+      request);
+}
+
+}  // namespace
+
+void FairQueue::add(ConnectionId connection, const wire::Request& request) {
+  const bool has_turn =
+      !queues_.contains(connection) &&
+      ++handled_[connection] <= requests_per_turn / (queues_.size() + 1) + least_share;
+  const std::optional<std::size_t> cost = has_turn ? std::nullopt : waiting_cost(request);
+  if (!cost || bytes_ + *cost > pool_bytes) {
+    drain(connection);
+    return handler_(connection, request);
+  }
+  bytes_ += *cost;
+  queues_[connection].push_back({request, *cost});
+}
+
+void FairQueue::take_turn() {
+  handled_.clear();
+  const std::size_t share = std::max(least_share, requests_per_turn / (queues_.size() + 1));
+  for (auto next = queues_.begin(); next != queues_.end();) {
+    const ConnectionId connection = next->first;
+    handle(connection, share);
+    next = queues_.upper_bound(connection);
+  }
+}
+
+/// The handler may drop any connection.
+void FairQueue::handle(ConnectionId connection, std::size_t count) {
+  for (; count > 0; --count) {
+    const auto queue = queues_.find(connection);
+    if (queue == queues_.end()) return;
+    const Waiting first = std::move(queue->second.front());
+    queue->second.pop_front();
+    bytes_ -= first.cost;
+    if (queue->second.empty()) queues_.erase(queue);
+    handler_(connection, first.request);
+  }
+}
+
+void FairQueue::drop(ConnectionId connection) {
+  const auto queue = queues_.extract(connection);
+  if (!queue) return;
+  for (const Waiting& waiting : queue.mapped()) bytes_ -= waiting.cost;
+}
+
+}  // namespace tanist::node

@@ -1,5 +1,6 @@
 #include "client/python/native/closing_pool.hpp"
 
+#include <algorithm>
 #include <iterator>
 #include <utility>
 
@@ -23,13 +24,16 @@ void ClosingPool::run(Task task, const std::string& topic) {
 }
 
 bool ClosingPool::wait_until_closed(const std::string& topic, milliseconds timeout) {
-  const auto is_closed = [&] {
-    const auto [first, end] = closing_.equal_range(topic);
-    return topic.empty() || first == end || std::prev(end)->second <= Clock::now();
-  };
-  std::unique_lock lock(mutex_);
-  if (timeout == milliseconds::zero()) return is_closed();  // Even that wait is a system call.
-  return finished_.wait_for(lock, timeout, is_closed);
+  if (topic.empty()) return true;
+  const Clock::time_point end = Clock::now() + timeout;
+  for (std::unique_lock lock(mutex_); closing_.contains(topic);) {
+    const Clock::time_point counts_until = std::prev(closing_.upper_bound(topic))->second;
+    const Clock::time_point now = Clock::now();
+    if (now >= counts_until) break;
+    if (now >= end) return false;
+    finished_.wait_until(lock, std::min(end, counts_until));
+  }
+  return true;
 }
 
 void ClosingPool::work() {

@@ -37,7 +37,13 @@ class SubscriptionHandle : public PipelinedHandle<Subscription> {
     const std::uint64_t seen = notifier().count();
     py::object item = poll();
     if (!item.is_none() || !is_open()) return item;
-    wait_for(timeout, [&](milliseconds time) { return notifier().wait(seen, time); });
+    if (timeout || is_main_thread()) {
+      wait_for(timeout, [&](milliseconds time) { return notifier().wait(seen, time); });
+    } else {
+      // Thousands of idle callbacks' threads must not take the GIL to look for signals.
+      const WithoutGil released;
+      notifier().wait(seen, std::chrono::hours(1));
+    }
     return poll();
   }
 

@@ -142,9 +142,10 @@ void Subscription::go_on_in(const std::string& topic) {
 
 bool Subscription::describe_cursors(std::size_t& steps) {
   const bool is_new = scan_->request && !scan_->request->positions;
-  for (auto next = cursors_.upper_bound(scan_->described); next != cursors_.end();
-       ++next, --steps) {
+  std::size_t count = 0;
+  for (auto next = cursors_.upper_bound(scan_->described); next != cursors_.end(); ++next) {
     if (steps == 0) return false;
+    steps -= count++ % 2;  // It takes half as long as making one.
     auto& [topic, cursor] = *next;
     scan_->described = topic;
     const wire::TopicPosition& position = cursor.position;

@@ -19,6 +19,15 @@ constexpr std::size_t many_small_packs = 16;
 /// Reading one block costs as much as reading so many bytes more.
 constexpr std::size_t read_cost_bytes = 4_KiB;
 
+bool is_whole(const PackSet::Cover& cover) {
+  const Span wanted = cover.topic->history.indexed();
+  Offset next = wanted.first;
+  for (const Run* run : cover.runs) {
+    if (run->span.first <= next) next = std::max(next, run->span.end);
+  }
+  return next >= wanted.end;
+}
+
 class Compaction {
  public:
   Compaction(CompactionJob& job, Disk& disk, Index base)
@@ -37,7 +46,8 @@ class Compaction {
   Contents contents() const {
     Contents contents{.suspects = damaged_,
                       .is_complete = packs_.unindexed().empty(),
-                      .rebuilds = packs_.rebuilds()};
+                      .rebuilds = packs_.rebuilds(),
+                      .may_have_holes = !std::ranges::all_of(packs_.covers(), is_whole)};
     for (const PackId id : packs_.unindexed()) {
       if (job_.suspects.contains(id)) contents.suspects.insert(id);
     }

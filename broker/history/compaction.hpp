@@ -20,8 +20,9 @@ struct CompactionJob {
 struct Contents {
   std::vector<Run> runs;  // The live ones, by generation and offset.
   std::set<PackId> suspects;
-  bool is_complete = false;  // If not, some pack has yet to be indexed.
-  std::size_t rebuilds = 0;  // Of indexes, in this compaction.
+  bool is_complete = false;    // If not, some pack has yet to be indexed.
+  std::size_t rebuilds = 0;    // Of indexes, in this compaction.
+  bool may_have_holes = true;  // Some kept messages that are indexed may be in no run.
 };
 
 struct Compacted {

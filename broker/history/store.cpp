@@ -21,9 +21,9 @@ void Store::on_installed() {
 }
 
 void Store::on_compacted(Contents contents) {
+  may_have_missing_ = contents.may_have_holes || !contents.is_complete;
   table_.adopt(std::move(contents));
   if (!lost_.empty()) review_lost();
-  may_have_missing_ = true;
   find_missing(1);
 }
 

@@ -13,8 +13,8 @@ struct Clocks {
   topics::Ages ages;
 };
 
-/// Work that grows with the number of topics goes in slices, and rests so long between two.
-constexpr Duration slice_interval = 1ms;
+/// Work that grows with the number of topics goes in slices, of which one begins so often.
+constexpr Duration slice_interval = 1500us;
 
 /// What a broker does for clients in one role: all things as the leader, or reading as a follower.
 /// It ends with that role, and its clients then say everything again to another.

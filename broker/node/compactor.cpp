@@ -6,6 +6,11 @@ namespace {
 constexpr Duration urgent_rest = 200ms;
 constexpr Duration idle_rest = 2s;
 
+/// A checkpoint stalls the loop for a few microseconds a topic, which this keeps to about 1% of the
+/// time.
+constexpr Duration rest_per_topic = 300us;
+constexpr std::size_t many_topics = 10'000;
+
 /// The log takes memory for each entry, so it holds no more than this many segments' worth.
 constexpr std::size_t max_full_segments = 8;
 
@@ -32,6 +37,17 @@ std::span<const storage::Catalog::Segment> Compactor::retirable_segments(Index n
   return std::span(segments).first(count);
 }
 
+bool Compactor::may_rest(Instant now) const {
+  const std::size_t topics = state_.histories().size();
+  const Instant since = std::max(compacted_at_, elected_at_);
+  return topics > many_topics &&
+         now - since < static_cast<Duration::rep>(topics) * rest_per_topic &&
+         log_.catalog().bytes() <= budget_.log() &&
+         log_.last().index - log_.catalog().base().index <=
+             2 * max_full_segments * config_.segment_entries &&
+         state_.freed_bytes() - std::min(freed_before_, state_.freed_bytes()) < budget_.segment();
+}
+
 bool Compactor::is_due(Instant now, Index needed) const {
   // While the state has yet to reach the folder's level, it would misjudge the packs.
   if (log_.ballot().level > state_.level()) return false;
@@ -40,6 +56,7 @@ bool Compactor::is_due(Instant now, Index needed) const {
   const Duration rested = now - compacted_at_;
   const bool has_suspects =
       is_indexed ? !store_.table().is_complete() : !log_.archive().suspects().empty();
+  if (!is_requested_ && !has_suspects && !owes_checkpoint_ && may_rest(now)) return false;
   const bool is_urgent = is_requested_ || is_unfinished_ || has_suspects;
   if (is_urgent && rested >= urgent_rest) return true;
   if (owes_checkpoint_) return rested >= idle_rest;

@@ -24,10 +24,14 @@ class Compactor {
   /// A leader's checkpoint has replaced the state and the log.
   void on_installed();
 
+  /// The clients are coming back, which is no time for a stall.
+  void on_new_epoch(Instant now) { elected_at_ = now; }
+
   /// The checkpoint file is bad or absent. Returns whether there should be one.
   bool on_checkpoint_lost();
 
  private:
+  bool may_rest(Instant now) const;
   std::span<const storage::Catalog::Segment> retirable_segments(Index needed) const;
   void on_retired(storage::Retired retired);
 
@@ -42,6 +46,7 @@ class Compactor {
   bool is_unfinished_ = false;
   bool is_requested_ = false;
   bool indexes_old_log_ = false;
+  Instant elected_at_{};
   Instant compacted_at_{};
   std::uint64_t freed_before_ = 0;
   std::size_t checkpoint_bytes_ = 0;

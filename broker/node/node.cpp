@@ -223,6 +223,7 @@ void Node::apply_committed() {
           fail(Errc::refused, "entry {} holds {}", state_.applied(), change.error().message);
       return;
     }
+    if (state_.has_just_begun_epoch()) compactor_.on_new_epoch(clocks_.now);
     if (const auto* topic = std::get_if<std::string>(&change->target)) relays_.on_change(*topic);
     if (current != nullptr) current->on_applied(*change);
     if (auto news = stats_.on_applied(*change); news && replica_.as_leader() != nullptr)

@@ -70,7 +70,7 @@ void ReaderService::hang_up(ConnectionId connection, std::string reason) {
 void ReaderService::on_applied(const topics::Change& change) {
   // Or the next broker would take a reader's later entries for those of another branch.
   const topics::State& state = deps_.store.state();
-  if (state.epoch_starts().back().index == state.applied()) {
+  if (state.has_just_begun_epoch()) {
     for (const ConnectionId connection : connections())
       deps_.out.replies.push_back({connection, wire::EpochBegan{state.lineage().epochs}});
   }

@@ -96,7 +96,7 @@ void State::note_deletion(const std::string& name) {
 Result<Change> State::configure(const Bytes& data) {
   Result<wire::Configuration> next = storage::decode_configuration(data);
   TRY(next);
-  if (epoch_starts_.back().index == applied()) epoch_starts_.back().stamp = next->stamp;
+  if (has_just_begun_epoch()) epoch_starts_.back().stamp = next->stamp;
   if (level() == Level::one && !histories_.empty()) timeline_.begin_stretch(applied());
   configuration_ = std::move(*next);
   return Change{};

@@ -62,6 +62,10 @@ class State {
   Position position_at(Index index) const { return position_in(epoch_starts_, index); }
   const std::vector<wire::EpochStart>& epoch_starts() const { return epoch_starts_; }
 
+  bool has_just_begun_epoch() const {
+    return !epoch_starts_.empty() && epoch_starts_.back().index == applied();
+  }
+
   /// For a reader of this state to keep.
   wire::Lineage lineage() const;
 

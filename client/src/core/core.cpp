@@ -110,11 +110,7 @@ void Core::tick() {
   discovery_.tick();
   sync_connection();
   window_.tick();
-  // While it looks for a leader it ticks much more often, and may have thousands of outboxes.
-  if (connected_ || now_ - outboxes_ticked_at_ >= longest_tick) {
-    outboxes_ticked_at_ = now_;
-    outboxes_.tick();
-  }
+  outboxes_.tick();
   inboxes_.tick(now_);
   workers_.update_all(&GroupMember::tick);
   if (connected_) heartbeat_.tick(now_);

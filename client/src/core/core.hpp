@@ -104,7 +104,6 @@ class Core {
 
   AwakeClock clock_;
   Instant now_{};
-  Instant outboxes_ticked_at_{};
   Effects out_;
   bool connected_ = false;
   std::optional<Error> failure_;

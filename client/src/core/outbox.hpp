@@ -44,6 +44,14 @@ class Outbox {
   std::size_t unsettled_bytes() const { return unsettled_bytes_ + open_batch_.size(); }
   wire::Activity activity() const;
 
+  /// Whether some message has yet to get its deadline, which `tick` gives it.
+  bool has_untimed() const {
+    return open_batch_.count() > 0 || (!sealed_.empty() && !sealed_.back().deadline);
+  }
+  Instant first_deadline() const {
+    return sealed_.empty() ? Instant::max() : sealed_.front().deadline.value_or(window_.now);
+  }
+
   void add(const wire::BatchedMessage& message);
   void set_strength(std::int32_t strength) { options_.terms.strength = strength; }
 

@@ -28,9 +28,9 @@ class OutboxSet {
   void update(HandleId id, const auto& action, const auto&... arguments) {
     const auto found = outboxes_.find(id);
     if (found == outboxes_.end()) return;
-    const bool was_idle = found->second.unsettled_bytes() == 0;
+    const bool was_timed = !found->second.has_untimed();
     std::invoke(action, found->second, arguments...);
-    if (was_idle && found->second.unsettled_bytes() > 0) busy_.insert(id);
+    if (was_timed && found->second.has_untimed()) untimed_.insert(id);
     if (found->second.has_something_to_send()) {
       ready_.insert(id);
     } else if (found->second.has_ended()) {
@@ -47,16 +47,20 @@ class OutboxSet {
     }
   }
 
-  /// An outbox with no messages costs no time.
+  /// An outbox costs no time unless it has a new message, or some message's time has run out.
   void tick() {
-    std::erase_if(busy_, [this](HandleId id) {
-      const auto found = outboxes_.find(id);
-      if (found == outboxes_.end()) return true;
-      Outbox& outbox = found->second;
-      outbox.tick();
-      if (outbox.has_something_to_send()) ready_.insert(id);
-      return outbox.unsettled_bytes() == 0;
-    });
+    if (window_.now >= first_deadline_) {
+      first_deadline_ = Instant::max();
+      for (const auto& [id, outbox] : outboxes_) {
+        if (outbox.unsettled_bytes() > 0) untimed_.insert(id);
+      }
+    }
+    for (const HandleId id : std::exchange(untimed_, {})) {
+      update(id, [this](Outbox& outbox) {
+        outbox.tick();
+        first_deadline_ = std::min(first_deadline_, outbox.first_deadline());
+      });
+    }
   }
 
   bool can_send() const { return !ready_.empty() && window_.has_room(); }
@@ -78,7 +82,8 @@ class OutboxSet {
   std::function<void(HandleId)> on_ended_;
   std::map<HandleId, Outbox> outboxes_;
   std::set<HandleId> ready_;  // Those with something to send.
-  std::set<HandleId> busy_;   // Those that may have messages.
+  std::set<HandleId> untimed_;
+  Instant first_deadline_ = Instant::max();  // No outbox has an earlier one.
   HandleId last_served_{};
 };
 

@@ -142,7 +142,7 @@ Result<> Server::admit_client(ConnectionId connection, wire::Request greeting) {
   const std::optional<PublicKey>& key = deps_.listener.key_of(connection);
   const node::SharedRights rights = deps_.keyring.rights_of(key);
   if (!rights) return fail(Errc::refused, "its key is not in the permissions");
-  TRY(deps_.listener.admit_client(connection));
+  TRY(deps_.listener.admit_client(connection, std::holds_alternative<wire::WarmHello>(greeting)));
   if (auto* hello = std::get_if<wire::Hello>(&greeting))
     hello->session = deps_.keyring.session_of(key, hello->session);
   node().on_request(connection, greeting, rights);

@@ -66,13 +66,14 @@ void Connection::tick() {
   ClusterId cluster{};
   std::vector<std::string> successors;
   drive([&] {
-    core_.set_warm(warm_ && warm_->has_any());
+    core_.set_warm(warm_ && warm_->count() > 0);
     core_.tick();
     cluster = core_.discovery().cluster();
     if (warm_ && !handles_.empty()) successors = core_.discovery().successors();
   });
   if (!warm_) return;
   warm_->keep(cluster, successors, steady_now());
+  runtime_.set_needs_znode(successors.empty() || warm_->count() < successors.size());
 }
 
 void Connection::receive(std::span<const wire::Frame> frames) {

@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <cstdio>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -30,6 +31,23 @@ struct Dispatcher::Queue {
     Task task;
   };
 
+  /// A handle's last one is never dropped, or thousands that open at once would lose their roles.
+  void make_room_for_notification(HandleId owner) {
+    ++notifications_of[owner];
+    if (++waiting_notifications - notifications_of.size() < max_waiting_notifications) return;
+    const auto oldest = std::ranges::find_if(items, [this](const Item& item) {
+      return item.is_notification && notifications_of.at(item.label.owner) > 1;
+    });
+    forget(*oldest);
+    items.erase(oldest);
+  }
+
+  void forget(const Item& item) {
+    if (!item.is_notification) return;
+    --waiting_notifications;
+    if (--notifications_of.at(item.label.owner) == 0) notifications_of.erase(item.label.owner);
+  }
+
   void run() {
     current = this;
     std::unique_lock lock(mutex);
@@ -39,7 +57,7 @@ struct Dispatcher::Queue {
       Item item = std::move(items.front());
       items.pop_front();
       has_items.store(!items.empty(), std::memory_order_relaxed);
-      waiting_notifications -= item.is_notification ? 1 : 0;
+      forget(item);
       running = item.label;
       lock.unlock();
       std::exchange(item.task, nullptr)();
@@ -90,6 +108,7 @@ struct Dispatcher::Queue {
   std::optional<Label> running;
   std::uint64_t next_number = 0;
   std::size_t waiting_notifications = 0;
+  std::map<HandleId, std::size_t> notifications_of;
   bool stopping = false;
 
   static inline std::mutex waits_mutex;  // Guards every queue's `waits_for`.
@@ -113,11 +132,7 @@ void Dispatcher::post_error(const Exception& error) {
 void Dispatcher::push(HandleId owner, Task task, bool is_notification) {
   Queue& queue = *queue_;
   std::unique_lock lock(queue.mutex);
-  if (is_notification && queue.waiting_notifications == max_waiting_notifications) {
-    queue.items.erase(std::ranges::find(queue.items, true, &Queue::Item::is_notification));
-  } else if (is_notification) {
-    ++queue.waiting_notifications;
-  }
+  if (is_notification) queue.make_room_for_notification(owner);
   queue.items.push_back({{owner, queue.next_number++}, is_notification, std::move(task)});
   queue.has_items.store(true, std::memory_order_relaxed);
   lock.unlock();  // Or the thread would wake only to wait for it.
@@ -159,7 +174,7 @@ void Dispatcher::wait_for(HandleId owner, bool discard) {
   };
   if (discard) {
     std::erase_if(queue.items, [&](const auto& item) {
-      queue.waiting_notifications -= item.is_notification && is_due(item.label) ? 1U : 0U;
+      if (is_due(item.label)) queue.forget(item);
       return is_due(item.label);
     });
   }

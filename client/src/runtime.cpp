@@ -110,15 +110,17 @@ std::shared_ptr<Connection> Runtime::new_connection(std::optional<BrokerId> read
              "this client has its limit of {} subscriptions with a connection of their own",
              max_own_connections));
   }
-  if (const Result<> free = check_free_descriptors(transport::Socket::descriptors_per_dealer);
+  if (const Result<> free = check_free_descriptors(transport::Socket::descriptors_per_dealer * (undialed_ + 1));
       !free) {
     throw to_exception(fail(Errc::busy, "cannot open a connection for the subscription: {}",
                             free.error().message));
   }
   auto connection = *connections_.insert(std::make_shared<Connection>(*this, read_from)).first;
+  ++undialed_;
   loop_.post([this, connection] {
     connection->start();
     if (leader_) connection->on_leader(*leader_);
+    --undialed_;
   });
   return connection;
 }

@@ -37,6 +37,9 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   /// mere chance.
   std::string explain(transport::HandshakeFailure handshake_failure) const;
 
+  /// Loop thread. It does not while every broker that may be elected would say so itself.
+  void set_needs_znode(bool needs) { watch_->set_patient(!needs); }
+
   // With the lock held.
   bool is_closing() const { return closing_; }
   void throw_if_closed() const;
@@ -67,6 +70,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   std::mutex mutex_;
   const std::shared_ptr<Connection> main_;
   std::set<std::shared_ptr<Connection>> connections_;
+  std::atomic<std::size_t> undialed_ = 0;  // They have yet to take their descriptors.
   std::condition_variable changed_;
   bool closing_ = false;
   bool closed_ = false;

@@ -51,20 +51,23 @@ void WarmConnections::dial(const std::string& endpoint, Link& link) {
   link.dialer = std::make_unique<transport::Dialer>(
       loop_, endpoint, transport::Dialer::Handlers{on_frames, on_closed}, credentials_,
       LeaderDiscovery::max_dial_timeout);
+  link.dialer->set_quiet(true);
   link.dialer->send(wire::encode(wire::Request(wire::WarmHello{cluster_})));
   link.dialer->flush();
 }
 
-bool WarmConnections::has_any() const {
-  return std::ranges::any_of(links_, [](const auto& link) {
+std::size_t WarmConnections::count() const {
+  return static_cast<std::size_t>(std::ranges::count_if(links_, [](const auto& link) {
     return link.second.dialer && link.second.dialer->is_heard();
-  });
+  }));
 }
 
 std::unique_ptr<transport::Dialer> WarmConnections::take(const std::string& endpoint) {
   auto link = links_.extract(endpoint);
-  if (link) patience_ = patience_after_failover;
-  return link ? std::move(link.mapped().dialer) : nullptr;
+  if (!link || !link.mapped().dialer) return nullptr;
+  patience_ = patience_after_failover;
+  link.mapped().dialer->set_quiet(false);
+  return std::move(link.mapped().dialer);
 }
 
 }  // namespace tanist::client

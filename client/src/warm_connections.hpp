@@ -21,7 +21,7 @@ class WarmConnections {
 
   /// Dials those that are due, and drops any others.
   void keep(ClusterId cluster, const std::vector<std::string>& endpoints, Instant now);
-  bool has_any() const;
+  std::size_t count() const;  // Of those that are made.
 
   /// Null if there is none.
   std::unique_ptr<transport::Dialer> take(const std::string& endpoint);

@@ -11,6 +11,9 @@ namespace tanist::transport {
 constexpr Duration keep_alive_interval = 500ms;
 constexpr Duration longest_silence = 3s;
 
+/// On a connection that only stands ready, both times are so much longer. A client has several.
+constexpr int quiet_factor = 10;
+
 /// The frames of one connection, in both directions.
 class Channel {
  public:

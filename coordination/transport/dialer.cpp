@@ -38,6 +38,13 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
   void set_handlers(Handlers handlers) { handlers_ = std::move(handlers); }
   bool is_heard() const { return heard_; }
 
+  void set_quiet(bool is_quiet) {
+    slowness_ = is_quiet ? quiet_factor : 1;
+    if (!socket_ && !host_) return;  // Its timer is about to report the end.
+    if (heard_) time_left_ = longest_silence;
+    watch_silence();
+  }
+
   void send(const wire::Frame& frame) {
     if (!socket_ && !host_) return;
     channel_.queue(frame);
@@ -140,7 +147,7 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
     if (time_left_ <= Duration::zero())
       return close(obstacle_ ? obstacle_->message : "it has gone silent");
     time_left_ -= keep_alive_interval;
-    timer_.after(keep_alive_interval, [this] { watch_silence(); });
+    timer_.after(slowness_ * keep_alive_interval, [this] { watch_silence(); });
   }
 
   void close_soon(const std::string& reason) {
@@ -159,6 +166,7 @@ class Dialer::Impl : public std::enable_shared_from_this<Impl> {
   std::optional<Credentials> credentials_;
   Timer timer_;
   Duration time_left_;  // Until it counts as silent.
+  int slowness_ = 1;
   Address address_;
   std::optional<HostWatch> host_;  // Until the other side is heard.
   std::string dialed_host_;
@@ -180,6 +188,7 @@ Dialer::Dialer(Loop& loop, const std::string& endpoint, Handlers handlers,
 
 Dialer::~Dialer() { impl_->abandon(); }
 void Dialer::set_handlers(Handlers handlers) { impl_->set_handlers(std::move(handlers)); }
+void Dialer::set_quiet(bool is_quiet) { impl_->set_quiet(is_quiet); }
 bool Dialer::is_heard() const { return impl_->is_heard(); }
 void Dialer::send(const wire::Frame& frame) { impl_->send(frame); }
 void Dialer::flush() { impl_->flush(); }

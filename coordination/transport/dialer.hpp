@@ -26,6 +26,9 @@ class Dialer {
   /// Gives the connection to another owner. Not from inside a handler.
   void set_handlers(Handlers handlers);
 
+  /// For a connection that the listener keeps quiet.
+  void set_quiet(bool is_quiet);
+
   /// Whether the other side has sent anything.
   bool is_heard() const;
 

@@ -47,10 +47,13 @@ void Listener::on_socket(int descriptor, bool is_open) {
   closed_idle_.evicted += accepted_.shut_down_beyond(limits_.sockets);
 }
 
-Result<> Listener::admit_client(ConnectionId connection) {
+Result<> Listener::admit_client(ConnectionId connection, bool is_quiet) {
   if (clients_.size() >= limits_.clients && !clients_.contains(connection))
     return too_many_clients();
   clients_.insert(connection);
+  sources_.at(connection).is_quiet = is_quiet;
+  // Its dialer should not have to wait for a probe to know that it is in.
+  if (is_quiet) std::ignore = channels_.at(connection).send_packet(*socket_, {});
   hold(connection);
   return {};
 }
@@ -218,7 +221,11 @@ void Listener::keep_alive() {
   closed_idle_.timed_out += accepted_.shut_down_idle_since(awake_ - limits_.idle_time);
   closed_idle_.evicted += accepted_.shut_down_beyond(limits_.sockets);
   awake_ += keep_alive_interval;
-  for (const ConnectionId connection : connections()) probe(connection);
+  const auto round = static_cast<std::uint64_t>(awake_.time_since_epoch() / keep_alive_interval);
+  for (const ConnectionId connection : connections()) {
+    if (!sources_.at(connection).is_quiet || (round + raw(connection)) % quiet_factor == 0)
+      probe(connection);
+  }
   keep_alive_timer_.after(keep_alive_interval, [this] { keep_alive(); });
 }
 

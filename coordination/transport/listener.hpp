@@ -50,7 +50,8 @@ class Listener {
   Result<> listen(const Address& address, std::optional<ServerAuth> auth = {});
 
   /// For an open connection that has said hello. Peers do not count against the limit of clients.
-  Result<> admit_client(ConnectionId connection);
+  /// A quiet one is seldom probed, until it is admitted again.
+  Result<> admit_client(ConnectionId connection, bool is_quiet = false);
   void admit_peer(ConnectionId connection);
 
   /// Clients beyond a lower limit are dropped, the newest first.
@@ -119,6 +120,7 @@ class Listener {
     wire::Offer offer;
     bool has_preamble = false;
     bool is_held = false;
+    bool is_quiet = false;
   };
   std::map<ConnectionId, Source> sources_;
   std::set<ConnectionId> clients_;

@@ -12,7 +12,12 @@ class LeaderWatch {
   /// final.
   LeaderWatch(Location location, std::function<void(Result<LeaderRecord>)> report);
 
-  /// Any thread.
+  // Any thread.
+
+  /// While it is patient, it reads a change only after a second or two. A crowd's reads would
+  /// otherwise all come in the middle of a failover.
+  void set_patient(bool is_patient) { worker_.set_patient(is_patient); }
+
   bool is_connected() const { return worker_.is_connected(); }
   std::string trouble() const { return worker_.trouble(); }
 

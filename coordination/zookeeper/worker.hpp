@@ -23,6 +23,7 @@ class Worker {
   /// Any thread.
   void wake() { signal(false); }
   bool is_connected() const { return connected_; }
+  void set_patient(bool is_patient) { is_patient_ = is_patient; }  // Then each step waits first.
 
   /// What stands between us and ZooKeeper's servers. Empty if nothing is known to.
   std::string trouble() const;
@@ -38,6 +39,7 @@ class Worker {
   Location location_;
   Step step_;
   std::atomic<bool> connected_ = false;
+  std::atomic<bool> is_patient_ = false;
 
   mutable std::mutex mutex_;
   std::condition_variable signalled_;

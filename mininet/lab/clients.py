@@ -1,17 +1,17 @@
 """`tanist pub` and `tanist sub`, each on its host, with their output in files."""
 
+import itertools
 import json
 import signal
 import subprocess
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from . import LabError
 from .audit import Delivery, Receipt
-from .cluster import Cluster
-from .options import SMALLEST_MESSAGE
 from .processes import PATIENCE_S, end, last_line, start, wait_for
 
 # The largest message needs a minute to cross three slow links.
@@ -19,16 +19,17 @@ LONG_PATIENCE_S = 10 * PATIENCE_S
 
 
 class Client:
-    def __init__(self, cluster: Cluster, host: str, topic: str, command: list[str]) -> None:
-        self.host = host
-        self._output = cluster.scratch / f"{host}-{topic}.json"
-        self._errors = cluster.scratch / f"{host}-{topic}.log"
+    def __init__(self, name: str, folder: Path, command: list[str]) -> None:
+        """The name is its host's, with a number if the host has several."""
+        self.name = name
+        self._output = folder / f"{name}.json"
+        self._errors = folder / f"{name}.log"
         with self._output.open("wb") as output, self._errors.open("wb") as errors:
-            self.process = start(cluster.tanist(host, *command), stdin=subprocess.PIPE,
-                                 stdout=output, stderr=errors, bufsize=0)
+            self.process = start(command, stdin=subprocess.PIPE, stdout=output, stderr=errors,
+                                 bufsize=0)
 
     def wait_until_ready(self) -> None:
-        wait_for(f"{self.host} to connect", self.last_record)
+        wait_for(f"{self.name} to connect", self.last_record)
 
     def last_record(self) -> Any:
         with self._output.open("rb") as file:
@@ -44,20 +45,19 @@ class Client:
         return [record for record in records if record["event"] == event]
 
     def failure(self) -> LabError:
-        return LabError(f"{self.host} has failed: {last_line(self._errors.read_text())}")
+        return LabError(f"{self.name} has failed: {last_line(self._errors.read_text())}")
 
     def kill(self) -> None:
         end(self.process)
 
 
 class Subscriber(Client):
-    def __init__(self, cluster: Cluster, host: str, topic: str, flags: list[str]) -> None:
-        super().__init__(cluster, host, topic,
-                         ["sub", topic, "--timestamps", "--head", str(SMALLEST_MESSAGE), *flags])
-
-    def stop(self) -> list[Delivery]:
+    def ask_to_stop(self) -> None:
         self.process.send_signal(signal.SIGTERM)
-        wait_for(f"{self.host} to stop", lambda: self.process.poll() is not None)
+
+    def deliveries(self) -> list[Delivery]:
+        """Waits until it has stopped."""
+        wait_for(f"{self.name} to stop", lambda: self.process.poll() is not None)
         return [Delivery(one["offset"], one["publisher"], int(one["payload"]), one["size"],
                          one["sent_us"], one["received_us"]) for one in self.records("message")]
 
@@ -65,9 +65,8 @@ class Subscriber(Client):
 class Publisher(Client):
     """Each message is its number, from 0, and padding."""
 
-    def __init__(self, cluster: Cluster, host: str, topic: str, flags: list[str]) -> None:
-        super().__init__(cluster, host, topic, ["pub", topic, "--name", host, "--timeout",
-                                                f"{LONG_PATIENCE_S:.0f}s", *flags])
+    def __init__(self, name: str, folder: Path, command: list[str]) -> None:
+        super().__init__(name, folder, command)
         self._written = 0
         self._stopping = threading.Event()
         self._feeder = threading.Thread()
@@ -101,14 +100,14 @@ class Publisher(Client):
         if self._feeder.ident is not None:
             self._feeder.join(LONG_PATIENCE_S)
         if self._feeder.is_alive():
-            raise LabError(f"{self.host} has stopped reading its input")
+            raise LabError(f"{self.name} has stopped reading its input")
 
     def close(self) -> None:
         """It waits for its receipts, and releases its claim."""
         self.stop_feeding()
         assert self.process.stdin
         self.process.stdin.close()
-        wait_for(f"{self.host} to close", lambda: self.process.poll() is not None, LONG_PATIENCE_S)
+        wait_for(f"{self.name} to close", lambda: self.process.poll() is not None, LONG_PATIENCE_S)
 
     def complaint(self) -> str | None:
         if self.process.returncode == -signal.SIGKILL:
@@ -116,14 +115,18 @@ class Publisher(Client):
         if self.process.returncode not in (0, 3):  # 3 is for a standby.
             return str(self.failure())
         missing = self._written - len(self.receipts())
-        return f"{self.host} has no receipt for {missing} message(s)" if missing else None
+        return f"{self.name} has no receipt for {missing} message(s)" if missing else None
 
     def kill(self) -> None:
         self._stopping.set()
         super().kill()
 
     def receipts(self) -> list[Receipt]:
-        return [Receipt(one["status"], one.get("offset")) for one in self.records("result")]
+        """`sent` names no offset. Its publisher is then the only one, so they count from 0."""
+        offsets = itertools.count()
+        return [Receipt(one["status"],
+                        next(offsets) if one["status"] == "sent" else one.get("offset"))
+                for one in self.records("result")]
 
     def was_owner(self) -> bool:
         return any(one["role"] == "owner" for one in self.records("role"))

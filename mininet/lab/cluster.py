@@ -69,6 +69,17 @@ class Cluster:
     def leader(self) -> str:
         return f"broker{self.status()['leader']}"
 
+    def await_placement(self, subscriptions: int) -> list[int]:
+        """Waits until the leader knows of just so many, and returns each broker's share."""
+        shares: list[int] = []
+
+        def is_complete() -> bool:
+            shares[:] = [broker["subscriptions"] or 0 for broker in self.status()["brokers"]]
+            return sum(shares) == subscriptions
+
+        wait_for(f"the brokers to have {subscriptions} subscriptions", is_complete)
+        return shares
+
     def last_elected(self) -> str:
         """From the logs, which is quicker than asking across a long link."""
         return max(self.elections()).detail.split()[0]

@@ -5,12 +5,15 @@ import time
 from pathlib import Path
 
 from . import LabError, UsageError, faults, machine, plots, report, results, steady
+from .fanout import fanout
+from .guarantees import guarantees
 from .laboratory import Laboratory, say
 from .options import EXPERIMENTS, Settings
 
 PROCEDURES = {"latency": steady.latency, "scale": steady.scale, "history": steady.history,
               "takeover": faults.takeover, "failover": faults.failover,
-              "partition": faults.partition, "lossy": faults.lossy}
+              "partition": faults.partition, "lossy": faults.lossy, "fanout": fanout,
+              "guarantees": guarantees}
 
 
 def run(settings: Settings, scratch: Path) -> int:

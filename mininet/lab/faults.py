@@ -42,12 +42,12 @@ def takeover(lab: Laboratory) -> None:
         network = traffic.cluster.network
         faults: dict[str, Callable[[], None]] = {
             "closes": owner.close, "is killed": owner.kill,
-            "is cut off": partial(network.isolate, owner.host)}
-        traffic.cause("fault", f"{owner.host} {how}", faults[how])
-        traffic.expect_flow("from the standby", heir.host)
+            "is cut off": partial(network.isolate, owner.name)}
+        traffic.cause("fault", f"{owner.name} {how}", faults[how])
+        traffic.expect_flow("from the standby", heir.name)
         if how == "is cut off":
-            traffic.cause("repair", f"{owner.host} is reachable", network.heal)
-            traffic.expect_flow("from the owner again", owner.host)
+            traffic.cause("repair", f"{owner.name} is reachable", network.heal)
+            traffic.expect_flow("from the owner again", owner.name)
 
     with lab.cluster(lab.settings.layout(pub=2)) as cluster:
         for how in ("closes", "is killed", "is cut off"):

@@ -57,10 +57,11 @@ class Laboratory:
 
     @contextmanager
     def traffic(self, cluster: Cluster, *, shared: bool, size: int = 100,
-                publishers: int | None = None, subscribers: int | None = None) -> Iterator[Traffic]:
+                publishers: int | None = None, subscribers: int | None = None,
+                way: type[Traffic] = Traffic) -> Iterator[Traffic]:
         """Clients that are connected, and have yet to send: by default, one on every host."""
         topology = cluster.network.topology
-        with Traffic(cluster, self.settings.size or size, shared) as traffic:
+        with way(cluster, self.settings.size or size, shared) as traffic:
             traffic.subscribe(topology.hosts("sub")[:subscribers])
             traffic.claim(topology.hosts("pub")[:publishers])
             yield traffic
@@ -70,7 +71,7 @@ class Laboratory:
         self.runs.append(run.expecting(election=election, takeover=takeover))
         run.number = len(self.runs)
         times = {"p50": run.percentile_ms(50), "p99": run.percentile_ms(99),
-                 "longest gap": run.max_gap_ms}
+                 "longest gap": run.max_gap_ms, "back after": run.back_ms}
         figures = ", ".join(
             [f"{name} {value:.1f} ms" for name, value in times.items() if value is not None]
             + [f"{run.count(kind)} {kind}(s)" for kind in ("election", "takeover")

@@ -16,9 +16,11 @@ EXPERIMENTS = {
     "scale": "Latency and throughput, against the numbers of publishers and subscribers",
     "history": "Time for a late joiner to get its history, against depth",
     "takeover": "The gap when an owner closes, is killed or is cut off",
-    "failover": "The gap when the leader is killed, frozen or cut off",
+    "failover": "The gap when the leader is killed, frozen or cut off, and the clients' return",
     "partition": "The leader in a minority; one link cut; a one-way cut; ZooKeeper cut off",
     "lossy": "1% and 5% loss, and a large message on 10 Mbit/s links, with no false failover",
+    "fanout": "Delivery to many readers from the leader, and from any of three or five brokers",
+    "guarantees": "Latency and throughput of one feed: by direct ZeroMQ, relayed, and stored",
 }
 COMMANDS = EXPERIMENTS | {"all": "Every experiment", "shell": "A cluster at Mininet's prompt"}
 

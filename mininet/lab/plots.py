@@ -9,7 +9,7 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from .results import Run
+from .results import Run, by_case
 
 Axes = Any
 
@@ -30,11 +30,6 @@ class Plot(NamedTuple):
     @property
     def file(self) -> str:
         return f"{self.experiment}-{self.name}.png"
-
-
-def by_case(runs: list[Run]) -> dict[str, list[Run]]:
-    return {case: [run for run in runs if run.case == case]
-            for case in dict.fromkeys(run.case for run in runs)}
 
 
 def legend_beside(axes: Axes) -> None:
@@ -93,19 +88,66 @@ def timeline(runs: list[Run]) -> Figure:
     return figure
 
 
-def gaps(runs: list[Run]) -> Figure:
+def bars(axes: Axes, runs: list[Run], label: str, value_of: Callable[[Run], float | None],
+         caption: Callable[[float], str] | None = None) -> None:
+    """A bar for the median of each case, and a dot for each run."""
     cases = by_case(runs)
-    figure = Figure((8, 1.4 + 0.4 * len(cases)))
-    axes = figure.subplots()
     for row, alike in enumerate(cases.values()):
-        longest = [run.max_gap_ms or 0 for run in alike]
-        axes.barh(row, statistics.median(longest), 0.6, color="lightsteelblue")
-        axes.plot(longest, [row] * len(longest), "k.")
+        values = [value_of(run) or 0 for run in alike]
+        axes.barh(row, statistics.median(values), 0.6, color="lightsteelblue")
+        axes.plot(values, [row] * len(values), "k.")
+        if caption:
+            axes.annotate(caption(statistics.median(values)), (max(values), row), (6, 0),
+                          textcoords="offset points", va="center")
     axes.set_yticks(range(len(cases)), list(cases))
     axes.invert_yaxis()
-    axes.set_xlabel("Longest gap between deliveries (ms): each run, and the median")
+    axes.set_xlabel(f"{label}: each run, and the median")
+    if caption:
+        axes.margins(x=0.3)
+
+
+def gaps(runs: list[Run]) -> Figure:
+    figure = Figure((8, 1.4 + 0.4 * len(by_case(runs))))
+    axes = figure.subplots()
+    bars(axes, runs, "Longest gap between deliveries (ms)", lambda run: run.max_gap_ms)
     logarithmic(axes, "x")
     axes.set_xlim(left=1 if axes.get_xscale() == "log" else 0)
+    return figure
+
+
+def returns(runs: list[Run]) -> Figure:
+    def caption(time_ms: float) -> str:
+        trips = runs[0].in_round_trips(time_ms)
+        return f"{time_ms:,.0f} ms" + ("" if trips is None else f", {trips:.1f} round trips")
+
+    figure = Figure((8, 4))
+    top, bottom = figure.subplots(2, sharex=True)
+    bars(top, runs, "From the election to the first delivery (ms)", lambda run: run.back_ms,
+         caption)
+    bars(bottom, runs, "To the first that was published after it (ms)", lambda run: run.fresh_ms,
+         caption)
+    return figure
+
+
+def fanout_totals(runs: list[Run]) -> Figure:
+    def megabits(run: Run) -> float:
+        return run.deliveries_per_s * run.size * 8 / 1e6
+
+    first = statistics.median(map(megabits, by_case(runs)[runs[0].case]))
+    figure = Figure((8, 2.6))
+    bars(figure.subplots(), runs, f"Payload to all {len(runs[0].deliveries)} readers (Mbit/s)",
+         megabits, lambda total: f"{total:,.0f}: {total / first:.2f} times" if first else "")
+    return figure
+
+
+def guarantee_costs(runs: list[Run]) -> Figure:
+    figure = Figure((8, 5.5))
+    top, middle, bottom = figure.subplots(3)
+    paced = [run for run in runs if run.rate]
+    bars(top, paced, "p50 (ms)", lambda run: run.percentile_ms(50), "{:.2f}".format)
+    bars(middle, paced, "p99 (ms)", lambda run: run.percentile_ms(99), "{:.2f}".format)
+    bars(bottom, [run for run in runs if not run.rate], "Messages a second",
+         lambda run: run.messages_per_s, "{:,.0f}".format)
     return figure
 
 
@@ -167,8 +209,9 @@ def history_depths(runs: list[Run]) -> Figure:
 
 SUBJECTS: dict[str, dict[str, Callable[[list[Run]], Figure]]] = {
     "latency": {"sweeps": latency_sweeps}, "scale": {"sweeps": scale_sweeps},
-    "history": {"depths": history_depths}, "takeover": {"gaps": gaps}, "failover": {"gaps": gaps},
-    "partition": {"gaps": gaps}, "lossy": {}}
+    "history": {"depths": history_depths}, "takeover": {"gaps": gaps},
+    "failover": {"gaps": gaps, "returns": returns}, "partition": {"gaps": gaps}, "lossy": {},
+    "fanout": {"totals": fanout_totals}, "guarantees": {"costs": guarantee_costs}}
 
 
 def draw(runs: list[Run]) -> list[Plot]:
@@ -177,7 +220,7 @@ def draw(runs: list[Run]) -> list[Plot]:
         own = [run for run in runs if run.experiment == experiment]
         if not own:
             continue
-        has_faults = experiment not in ("latency", "scale", "history")
+        has_faults = experiment in ("takeover", "failover", "partition", "lossy")
         wanted = ({"timeline": timeline} if has_faults else {}) | subjects | {"cdf": cdf}
         for name, plot in wanted.items():
             with warnings.catch_warnings():

@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from pathlib import Path
 from typing import Any, Callable, Sequence
 
 from . import LabError
@@ -22,6 +23,13 @@ def wait_for(what: str, condition: Callable[[], object], patience_s: float = PAT
 def now_us() -> int:
     """All hosts share this clock, so one-way times are exact."""
     return time.time_ns() // 1000
+
+
+def cpu_ticks() -> tuple[int, int]:
+    """The machine's busy time and its whole time so far, over all cores."""
+    ticks = [int(word) for word in Path("/proc/stat").read_text().split()[1:9]]
+    idle, waiting_for_disk = ticks[3:5]
+    return sum(ticks) - idle - waiting_for_disk, sum(ticks)
 
 
 def start(command: Sequence[str], **streams: Any) -> Process:

@@ -10,7 +10,7 @@ from pathlib import Path
 from .links import has_netem
 from .options import EXPERIMENTS
 from .plots import Plot
-from .results import Cell, Row, Run
+from .results import FIGURES, Cell, Row, Run, median_rows
 
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 70em; margin: 2em auto; padding: 0 1em }
@@ -35,6 +35,12 @@ def _table(rows: list[Row], columns: list[str]) -> str:
     return f"<table><tr>{head}</tr>\n{body}</table>"
 
 
+def _medians(runs: list[Run]) -> str:
+    rows = list(median_rows(runs))
+    known = [column for column in FIGURES if any(row[column] is not None for row in rows)]
+    return "<p>The median of each case:</p>" + _table(rows, ["case", "runs", *known])
+
+
 def _verdict(runs: list[Run]) -> str:
     failed = [run for run in runs if run.complaints()]
     if not failed:
@@ -57,8 +63,9 @@ def render(runs: list[Run], links: list[Row], plots: list[Plot], cut_short: str 
              f"<style>{STYLE}</style><h1>Tanist on Mininet</h1><p>{_setting()}</p>",
              f'<p class="bad">{escape(cut_short)}</p>' if cut_short else "", _verdict(runs)]
     for experiment in dict.fromkeys(run.experiment for run in runs):
+        own = [run for run in runs if run.experiment == experiment]
         parts += [f"<h2>{experiment}</h2><p>{escape(EXPERIMENTS[experiment])}.</p>",
-                  _table([run.summary() for run in runs if run.experiment == experiment], COLUMNS)]
+                  _table([run.summary() for run in own], COLUMNS), _medians(own)]
         parts += [f'<img alt="{plot.file}" src="data:image/png;base64,'
                   f'{base64.b64encode(plot.png).decode()}">'
                   for plot in plots if plot.experiment == experiment]

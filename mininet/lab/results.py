@@ -2,11 +2,12 @@
 
 import csv
 import math
+import statistics
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Iterable, Iterator, NamedTuple
+from typing import Callable, Iterable, Iterator, NamedTuple
 
 from .audit import Audit, Delivery, Receipt, audit
 from .link_check import Measurement
@@ -14,6 +15,9 @@ from .topology import Topology
 
 Cell = str | float | None
 Row = dict[str, Cell]
+
+FIGURES = ("p50_ms p99_ms max_gap_ms messages_per_s deliveries_per_s cpu_percent back_ms "
+           "back_round_trips fresh_ms fresh_round_trips").split()
 
 
 class Event(NamedTuple):
@@ -38,6 +42,8 @@ class Run:
     first_offset: int = 0
     problems: list[str] = field(default_factory=list)  # Besides what the audit finds.
     number: int = 0
+    cpu_percent: int | None = None  # Of the whole machine.
+    placement: list[int] = field(default_factory=list)  # Each broker's readers, at the start.
 
     @cached_property
     def audit(self) -> Audit:
@@ -73,6 +79,32 @@ class Run:
     @property
     def messages_per_s(self) -> float:
         return self.received * 1000 / self.duration_ms
+
+    @property
+    def deliveries_per_s(self) -> float:
+        return sum(map(len, self.deliveries.values())) * 1000 / self.duration_ms
+
+    @property
+    def back_ms(self) -> float | None:
+        """From the first election until every subscriber has had a delivery."""
+        return self._after_election_ms(lambda one: one.received_us)
+
+    @property
+    def fresh_ms(self) -> float | None:
+        """Likewise for a message that was published after it, which needs the publisher too."""
+        return self._after_election_ms(lambda one: one.sent_us)
+
+    def _after_election_ms(self, time_of: Callable[[Delivery], int]) -> float | None:
+        elected_us = next((event.at_us for event in self.events if event.kind == "election"), None)
+        if elected_us is None:
+            return None
+        last_us = max(min((one.received_us for one in got if time_of(one) > elected_us),
+                          default=math.inf) for got in self.deliveries.values())
+        return (last_us - elected_us) / 1000 if last_us < math.inf else None
+
+    def in_round_trips(self, time_ms: float | None) -> float | None:
+        round_trip_ms = self.topology.round_trip_ms()
+        return round(time_ms / round_trip_ms, 2) if time_ms is not None and round_trip_ms else None
 
     def since_start_ms(self, at_us: int) -> float:
         return (at_us - self.began_us) / 1000
@@ -112,7 +144,11 @@ class Run:
             "p50_ms": self.percentile_ms(50), "p99_ms": self.percentile_ms(99),
             "max_gap_ms": self.max_gap_ms, "duration_ms": self.duration_ms,
             "messages_per_s": round(self.messages_per_s, 1), "elections": self.count("election"),
-            "takeovers": self.count("takeover"), "problems": "; ".join(self.complaints())}
+            "takeovers": self.count("takeover"), "problems": "; ".join(self.complaints()),
+            "deliveries_per_s": round(self.deliveries_per_s, 1),
+            "placement": " ".join(map(str, self.placement)), "cpu_percent": self.cpu_percent,
+            "back_ms": self.back_ms, "back_round_trips": self.in_round_trips(self.back_ms),
+            "fresh_ms": self.fresh_ms, "fresh_round_trips": self.in_round_trips(self.fresh_ms)}
 
     def message_rows(self) -> Iterator[Row]:
         key = self.key()
@@ -129,6 +165,25 @@ class Run:
         for at_us, kind, detail in self.events:
             yield self.key() | {"time_ms": self.since_start_ms(at_us), "event": kind,
                                 "detail": detail}
+
+
+def by_case(runs: list[Run]) -> dict[str, list[Run]]:
+    return {case: [run for run in runs if run.case == case]
+            for case in dict.fromkeys(run.case for run in runs)}
+
+
+def median_rows(runs: list[Run]) -> Iterator[Row]:
+    """One for each case of each experiment."""
+    for experiment in dict.fromkeys(run.experiment for run in runs):
+        for case, alike in by_case([run for run in runs if run.experiment == experiment]).items():
+            row: Row = {"experiment": experiment, "topology": alike[0].topology.name, "case": case,
+                        "runs": len(alike)}
+            summaries = [run.summary() for run in alike]
+            for column in FIGURES:
+                known = [cell for summary in summaries
+                         if isinstance(cell := summary[column], (int, float))]
+                row[column] = statistics.median(known) if known else None
+            yield row
 
 
 def link_row(key: Row, measured: Measurement) -> Row:
@@ -159,6 +214,7 @@ def write_csv(path: Path, rows: Iterable[Row], columns_if_empty: Iterable[str] =
 
 def write_tables(out: Path, runs: list[Run], links: list[Row]) -> None:
     write_csv(out / "summary.csv", (run.summary() for run in runs))
+    write_csv(out / "medians.csv", median_rows(runs))
     write_csv(out / "messages.csv", (row for run in runs for row in run.message_rows()))
     write_csv(out / "events.csv", (row for run in runs for row in run.event_rows()),
               ["experiment", "topology", "run", "time_ms", "event", "detail"])

@@ -64,6 +64,29 @@ class Topology:
     def shaped(self, **changes: float) -> "Topology":
         return replace(self, default=replace(self.default, **changes))
 
+    def limited_at(self, kind: str, bandwidth_mbit: float) -> "Topology":
+        """Only the links of that kind of host have a limit on their bandwidth."""
+        def own(known: ShapeChanges, is_limited: bool) -> ShapeChanges:
+            return {**known, "bandwidth_mbit": bandwidth_mbit if is_limited else 0}
+
+        return replace(
+            self.shaped(bandwidth_mbit=bandwidth_mbit),
+            trunks=[replace(trunk, own=own(trunk.own, False)) for trunk in self.trunks],
+            places={each: [replace(place, own=own(place.own, each == kind)) for place in places]
+                    for each, places in self.places.items()})
+
+    def round_trip_ms(self) -> float:
+        """The longest between two hosts, by the delays that were asked for."""
+        links = self.links()
+
+        def farthest_ms(node: str, came_by: Link | None) -> float:
+            return max((self.shape_of(link).delay_ms
+                        + farthest_ms(link.end if link.start == node else link.start, link)
+                        for link in links
+                        if link is not came_by and node in (link.start, link.end)), default=0)
+
+        return 2 * max(farthest_ms(host, None) for host in self.all_hosts())
+
     def with_hosts(self, **counts: int) -> "Topology":
         """Hosts take the places of their kind in turn."""
         places = {kind: [known[number % len(known)]

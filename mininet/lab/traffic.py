@@ -9,7 +9,8 @@ from . import LabError
 from .audit import Delivery
 from .clients import LONG_PATIENCE_S, Publisher, Subscriber
 from .cluster import Cluster
-from .processes import PATIENCE_S, now_us, wait_for
+from .options import SMALLEST_MESSAGE
+from .processes import PATIENCE_S, cpu_ticks, now_us, wait_for
 from .results import Event, Run
 
 _topics = (f"run-{number}" for number in itertools.count(1))
@@ -27,7 +28,9 @@ class Traffic:
         self.publishers: list[Publisher] = []
         self.subscribers: list[Subscriber] = []
         self.problems: list[str] = []
-        self.began_us = now_us()
+        self.restart_clock()
+        self._folder = cluster.scratch / self.topic
+        self._folder.mkdir()
         self._rate = 0
         self._events: list[Event] = []
         self._cleanup = ExitStack()
@@ -38,22 +41,39 @@ class Traffic:
     def __exit__(self, *error: object) -> None:
         self._cleanup.close()
 
-    def subscribe(self, hosts: list[str], *flags: str) -> None:
+    def restart_clock(self) -> None:
         self.began_us = now_us()
-        self.subscribers = [Subscriber(self.cluster, host, self.topic, [*flags]) for host in hosts]
-        for subscriber in self.subscribers:
-            self._cleanup.callback(subscriber.kill)
+        self._began_ticks = cpu_ticks()
+
+    def publisher_command(self, host: str, flag: str) -> list[str]:
+        return self.cluster.tanist(host, "pub", self.topic, "--name", host, "--timeout",
+                                   f"{LONG_PATIENCE_S:.0f}s", flag)
+
+    def subscriber_command(self, host: str, *flags: str) -> list[str]:
+        return self.cluster.tanist(host, "sub", self.topic, "--timestamps", "--head",
+                                   str(SMALLEST_MESSAGE), *flags)
+
+    def subscribe(self, hosts: list[str], *flags: str) -> None:
+        """A host has as many subscribers as it is listed."""
+        self.restart_clock()
+        self.subscribers = []
+        for index, host in enumerate(hosts):
+            name = host if hosts.count(host) == 1 else f"{host}-{hosts[:index + 1].count(host)}"
+            self.subscribers.append(
+                Subscriber(name, self._folder, self.subscriber_command(host, *flags)))
+            self._cleanup.callback(self.subscribers[-1].kill)
 
     def claim(self, hosts: list[str]) -> None:
         """Returns once every client is connected."""
         for rank, host in enumerate(hosts):
             flag = "--shared" if self.shared else f"--strength={-rank}"
-            self.publishers.append(Publisher(self.cluster, host, self.topic, [flag]))
+            command = self.publisher_command(host, flag)
+            self.publishers.append(Publisher(host, self._folder, command))
             self._cleanup.callback(self.publishers[-1].kill)
             self.publishers[0].wait_until_ready()  # Or a standby would own the topic at first.
         for client in [*self.subscribers, *self.publishers]:
             client.wait_until_ready()
-        self.began_us = now_us()
+        self.restart_clock()
 
     def feed(self, rate: int) -> None:
         self._rate = rate
@@ -82,7 +102,7 @@ class Traffic:
         self._expect(f"messages to flow {when}", flows, PATIENCE_S)
 
     def expect_receipt(self, publisher: Publisher) -> None:
-        self._expect(f"{publisher.host}'s receipt", lambda: bool(publisher.receipts()),
+        self._expect(f"{publisher.name}'s receipt", lambda: bool(publisher.receipts()),
                      LONG_PATIENCE_S)
 
     def close_publishers(self) -> int:
@@ -103,11 +123,15 @@ class Traffic:
         while min(before := offsets()) < end - 1:
             if not self._expect("the next delivery", lambda: offsets() != before, patience_s):
                 return
+            time.sleep(0.002 * len(before))  # Looking must not take the hosts' cores.
 
     def finish(self, experiment: str, case: str, first_offset: int = 0) -> Run:
         self.await_deliveries(self.close_publishers())
+        busy, total = (now - then for now, then in zip(cpu_ticks(), self._began_ticks))
         self.cluster.check_processes()
-        deliveries = {subscriber.host: subscriber.stop() for subscriber in self.subscribers}
+        for subscriber in self.subscribers:
+            subscriber.ask_to_stop()
+        deliveries = {subscriber.name: subscriber.deliveries() for subscriber in self.subscribers}
 
         events = self._events + [e for e in self.cluster.elections() if e.at_us >= self.began_us]
         events += self._takeovers(next(iter(deliveries.values())))
@@ -117,8 +141,9 @@ class Traffic:
             self.problems.append("a message arrived with another size")
         self.problems += filter(None, (publisher.complaint() for publisher in self.publishers))
         return Run(experiment, case, self.cluster.network.topology, self.size, self._rate,
-                   self.began_us, {one.host: one.receipts() for one in self.publishers},
-                   deliveries, sorted(events), first_offset, list(self.problems))
+                   self.began_us, {one.name: one.receipts() for one in self.publishers},
+                   deliveries, sorted(events), first_offset, list(self.problems),
+                   cpu_percent=round(100 * busy / total) if total else None)
 
     def _takeovers(self, got: list[Delivery]) -> list[Event]:
         if self.shared:
@@ -126,7 +151,7 @@ class Traffic:
         events = [Event(later.received_us, "takeover", f"{later.publisher} owns the topic")
                   for earlier, later in zip(got, got[1:]) if earlier.publisher != later.publisher]
         # A standby that sends nothing shows only in what it was told, which has no time.
-        return events + [Event(now_us(), "takeover", f"{one.host} was the owner for a while")
+        return events + [Event(now_us(), "takeover", f"{one.name} was the owner for a while")
                          for one in self.publishers[1:] if one.was_owner() and not one.receipts()]
 
     def _expect(self, what: str, condition: Callable[[], bool], patience_s: float) -> bool:

@@ -51,11 +51,39 @@ def test_failover_on_a_users_topology_keeps_every_promise(tmp_path, scratch):
     for row in summary:
         assert (row["topology"], row["lost"], row["duplicated"]) == ("'" + name, "0", "0")
         assert int(row["elections"]) >= 1 and int(row["received"]) == int(row["committed"]) > 0
+        assert 0 < float(row["back_ms"]) <= float(row["fresh_ms"])
     assert len(rows(out / "messages.csv")) == sum(int(row["received"]) for row in summary)
     assert {"fault", "election", "repair"} <= {row["event"] for row in rows(out / "events.csv")}
     assert (out / "failover-timeline.png").read_bytes().startswith(b"\x89PNG")
     report = (out / "report.html").read_text()
     assert "=&lt;b&gt;$x$" in report and name not in report
+
+
+def quick_run(experiment, out, scratch):
+    """Its summary, by case."""
+    run = lab(scratch, experiment, "--quick", "--out", out)
+    errors = run.communicate()[1]
+    assert run.returncode == 0, errors
+    return {row["case"]: row for row in rows(out / "summary.csv")}
+
+
+def test_more_brokers_deliver_more_through_limited_links(tmp_path, scratch):
+    summary = quick_run("fanout", tmp_path / "out", scratch)
+    assert {case: sorted(map(int, row["placement"].split())) for case, row in summary.items()} == {
+        "leader of 3 brokers": [0, 0, 15], "any of 3 brokers": [5] * 3, "any of 5 brokers": [3] * 5}
+    from_leader, *from_any = (float(row["deliveries_per_s"]) for row in summary.values())
+    assert from_leader * 10_000 * 8 < 20e6 < min(from_any) * 10_000 * 8
+    assert (tmp_path / "out/fanout-totals.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_one_feed_arrives_whole_in_each_of_three_ways(tmp_path, scratch):
+    summary = quick_run("guarantees", tmp_path / "out", scratch)
+    assert list(summary) == [f"{pace}, {way}" for way in ("direct", "relayed", "stored")
+                             for pace in ("paced", "flood")]
+    for case, row in summary.items():
+        assert int(row["received"]) == int(row["sent"]) > 0
+        assert row["committed"] == (row["sent"] if case.endswith("stored") else "0")
+    assert (tmp_path / "out/guarantees-costs.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_link_that_silently_lacks_its_loss_fails_the_run(tmp_path, scratch):

@@ -60,6 +60,34 @@ def test_a_fault_must_have_its_effect_and_no_other(events, election, problems):
     assert run.expecting(election=election, takeover=False).complaints() == problems
 
 
+@pytest.mark.parametrize("topology, round_trips", [("star", None), ("wan", 2)])
+def test_the_clients_are_back_when_the_last_subscriber_is(topology, round_trips):
+    def arrivals(*times_ms):
+        return [Delivery(number, "p", number, 100, 1000 * sent, 1000 * received)
+                for number, (sent, received) in enumerate(times_ms)]
+
+    run = results.Run("failover", "case", BUILT_IN[topology], 100, 1, 0, {},
+                      {"sub1": arrivals((0, 90), (50, 180), (110, 400)),
+                       "sub2": arrivals((0, 90), (50, 260), (110, 300))},
+                      [results.Event(100_000, "election", "")])
+    wanted = {"back_ms": 160, "fresh_ms": 300, "back_round_trips": round_trips}
+    assert {key: run.summary()[key] for key in wanted} == wanted
+
+
+def test_a_case_has_the_medians_of_its_runs():
+    runs = [results.Run("takeover", case, BUILT_IN["star"], 100, 1, 0, {}, {"s": got(0, gap)}, [])
+            for case, gap in [("a", 9), ("b", 5), ("a", 1), ("a", 2)]]
+    assert [(row["case"], row["runs"], row["max_gap_ms"], row["back_ms"])
+            for row in results.median_rows(runs)] == [("a", 3, 2, None), ("b", 1, 5, None)]
+
+
+def test_only_the_brokers_links_are_limited_and_delays_stay():
+    wan = BUILT_IN["wan"].limited_at("broker", 5).with_hosts(broker=5)
+    limits = {link.start: wan.shape_of(link).bandwidth_mbit for link in wan.links()}
+    assert limits == dict.fromkeys(limits, 0) | dict.fromkeys(wan.hosts("broker"), 5)
+    assert wan.round_trip_ms() == 80
+
+
 def test_users_text_is_never_a_formula_and_numbers_stay_numbers(tmp_path):
     results.write_csv(tmp_path / "t.csv", [{"a": '=HYPERLINK("x","y")', "b": "-x", "c": -1.5}])
     with (tmp_path / "t.csv").open(newline="") as file:

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t flood_batch_bytes = 248_KiB;  // As Tanist's.
 constexpr std::size_t window_bytes = 16_MiB;
-constexpr std::size_t max_unconfirmed = 500;  // So that ZeroMQ has room for all their answers.
+constexpr std::size_t max_batches = 500;  // So that ZeroMQ has room for all their answers.
 
 bare::Keys make_keys() {
   std::array<char, 41> public_key{};
@@ -101,8 +101,7 @@ class BareLoop : public Broker {
     std::ignore = batch.release();
     socket_.send(std::move(message), zmq::send_flags::none);
     // Answers wait in ZeroMQ until they are needed, so that no thread has to wake for one.
-    while (unconfirmed_bytes_ >= window_bytes || unconfirmed_.size() > max_unconfirmed)
-      take_answer();
+    while (unconfirmed_bytes_ >= window_bytes || unconfirmed_.size() > max_batches) take_answer();
   }
 
   void take_answer() {

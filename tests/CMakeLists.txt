@@ -122,7 +122,7 @@ set_tests_properties(Lab.Parts Lab.OnMininet PROPERTIES LABELS mininet TIMEOUT 6
 set_tests_properties(Lab.OnMininet PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
 
 if(TANIST_PYTHON)
-  foreach(suite api asyncio defining host interpreter members readers ring_breaks shipped work)
+  foreach(suite api asyncio defining host interpreter members opening readers ring_breaks shipped work)
     add_test(NAME Python.${suite} COMMAND ${pytest} --confcutdir ${CMAKE_CURRENT_SOURCE_DIR}
                                           ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${suite}.py)
     set_tests_properties(Python.${suite} PROPERTIES LABELS python TIMEOUT 600

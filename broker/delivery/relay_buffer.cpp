@@ -114,11 +114,20 @@ const RelayBuffer::Batch* RelayBuffer::newest_of(const std::string& topic) const
   return batches.empty() ? nullptr : &batches.back();
 }
 
-std::vector<std::string> RelayBuffer::topics() const {
-  std::vector<std::string> names;
-  names.reserve(feeds_.size());
-  for (const auto& [name, feed] : feeds_) names.push_back(name);
+std::set<std::string> RelayBuffer::topics() const {
+  std::set<std::string> names;
+  for (const auto& [name, feed] : feeds_) names.insert(names.end(), name);
+  for (const auto& [entry, relayed] : waiting_) names.insert(relayed.range.topic);
   return names;
+}
+
+std::vector<wire::Relayed> RelayBuffer::latest_batches_of(const std::string& topic) const {
+  std::vector<wire::Relayed> batches;
+  if (const Batch* newest = newest_of(topic)) batches.push_back(newest->relayed);
+  for (const auto& [entry, relayed] : waiting_) {
+    if (relayed.range.topic == topic) batches.push_back(relayed);
+  }
+  return batches;
 }
 
 }  // namespace tanist::delivery

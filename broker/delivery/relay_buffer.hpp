@@ -43,7 +43,10 @@ class RelayBuffer {
   const Batch* first_reaching_past(const std::string& topic, Offset offset) const;
   const Batch* newest_of(const std::string& topic) const;
 
-  std::vector<std::string> topics() const;
+  /// These two include the batches that have yet to be released.
+  std::set<std::string> topics() const;
+  std::vector<wire::Relayed> latest_batches_of(const std::string& topic) const;
+
   std::size_t bytes() const { return bytes_ + waiting_bytes_; }
 
  private:

@@ -35,6 +35,11 @@ Subscription::Subscription(Sources& sources, SessionId session, wire::Subscribe 
   // A client of 0.1 would take a rewind for a deletion.
   if (request.lineage) sought_through_ = request.lineage->seen;
   if (!request.positions && request.told) sought_through_ = sources_.state.applied();
+  if (request.positions) {
+    std::erase_if(*request.positions, [](const wire::TopicPosition& position) {
+      return position.topic.size() > max_name_bytes;
+    });
+  }
   scan_ = std::make_unique<Scan>(Scan{std::move(request), std::move(seek)});
 }
 

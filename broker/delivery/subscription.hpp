@@ -44,7 +44,12 @@ class Subscription {
 
   const std::string& pattern() const { return interest_.pattern; }
   const std::optional<topics::DurableId>& durable() const { return durable_; }
-  std::size_t topics() const { return cursors_.size(); }
+
+  /// While it resumes, those that it has come with count.
+  std::size_t topics() const {
+    const bool resumes = scan_ && scan_->request && scan_->request->positions;
+    return std::max(cursors_.size(), resumes ? scan_->request->positions->size() : 0);
+  }
 
   /// What its positions take in a frame. Resuming sends them all in one.
   std::size_t position_bytes() const { return position_bytes_; }

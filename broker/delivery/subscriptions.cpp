@@ -12,6 +12,7 @@ constexpr std::size_t lag_steps = 200;
 
 /// Freeing so many takes about as long as making one.
 constexpr std::size_t cursors_per_step = 8;
+constexpr std::size_t max_ended = 4;  // Any more are freed at once.
 
 /// To one connection, in one call of `pump`.
 constexpr std::size_t max_frames = 512;
@@ -81,6 +82,7 @@ void Subscriptions::subscribe(ConnectionId connection, SessionId session, wire::
           .try_emplace(key.second, sources_, session, std::move(request), std::move(seek))
           .first->second;
   ++count_;
+  reader.topics += subscription.topics();
   if (subscription.durable()) by_target_[*subscription.durable()].insert(key);
   if (has_wildcard(subscription.pattern())) {
     wildcards_.insert(key);
@@ -115,7 +117,8 @@ void Subscriptions::unsubscribe(ConnectionId connection, HandleId id) {
   if (reader.queued.erase(id) > 0) reader.queue.erase(std::ranges::find(reader.queue, id));
   reader.topics -= subscription->topics();
   auto ended = reader.subscriptions.extract(id);
-  if (!ended.mapped().free_cursors(cursors_per_step * sources_.limits.slice_topics))
+  if (ended_.size() < max_ended &&
+      !ended.mapped().free_cursors(cursors_per_step * sources_.limits.slice_topics))
     ended_.push_back(std::move(ended));
   --count_;
 }

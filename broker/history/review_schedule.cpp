@@ -38,7 +38,7 @@ void ReviewSchedule::on_reviewed(const std::string& topic, const TopicReview& re
   yielding_topics_ -= std::exchange(entry.yields, review.yields) ? 1U : 0U;
   yielding_topics_ += review.yields ? 1U : 0U;
   if (review.again_in) review_by(topic, now + *review.again_in);
-  if (!entry.due && !state_.histories().contains(topic)) entries_.erase(found);
+  if (!entry.due && !state_.histories().contains(topic)) entries_.erase(topic);
 }
 
 }  // namespace tanist::history

@@ -37,7 +37,7 @@ class ReviewSchedule {
   };
 
   const topics::State& state_;
-  std::map<std::string, Entry, std::less<>> entries_;
+  topics::IndexedMap<Entry> entries_;
   std::set<std::pair<Instant, std::string_view>> due_;  // The names are those in `entries_`.
   int sweeps_left_ = 0;
   std::string swept_;

@@ -63,8 +63,12 @@ Result<> DurableService::prepare(const Rights& rights, const topics::DurableId& 
     TRY(rights.check_hold(id.pattern));
     TRY(validate_hold(pending_, id, proposer_.level()));
   }
-  // A hold would meanwhile hold everything, and the next leader could not go on with a seek.
-  const bool goes_in_slices = has_wildcard(id.pattern) && proposer_.level() > Level::one &&
+  // A hold would meanwhile hold everything, and the next leader could not go on with a seek. Near
+  // the limit of positions, each must be counted before the next claim is let in.
+  const std::size_t most_positions =
+      pending_.count_positions() + (unpositioned_.size() + 1) * pending_.topics().size();
+  const bool goes_in_slices = most_positions <= limits_.max_positions() &&
+                              has_wildcard(id.pattern) && proposer_.level() > Level::one &&
                               !holds && !history::Seek::time_of(request.start);
   if (!pending_.durables().contains(id) && goes_in_slices) {
     position(id, {request.start, ""});

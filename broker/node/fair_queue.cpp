@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "coordination/base/overloaded.hpp"
-
 namespace tanist::node {
 namespace {
 
@@ -13,22 +11,11 @@ constexpr std::size_t least_share = 16;
 /// Beyond this, a connection's requests are handled as they come.
 constexpr std::size_t pool_bytes = 64_MiB;
 
-/// Nothing for those that are rare, or that may hold long lists. They do not wait.
-std::optional<std::size_t> waiting_cost(const wire::Request& request) {
-  using Cost = std::optional<std::size_t>;
-  return std::visit(
-      Overloaded{
-          [](const wire::Publish& publish) -> Cost { return wire::cost_of(publish.batch); },
-          [](const wire::Claim& claim) -> Cost {
-            if (claim.work) return std::nullopt;
-            return wire::cost_of({}) + claim.terms.topic.size() + claim.terms.publisher.size();
-          },
-          [](const wire::Release&) -> Cost { return wire::cost_of({}); },
-          [](const wire::Ping&) -> Cost { return wire::cost_of({}); },
-          [](const wire::Credit&) -> Cost { return wire::cost_of({}); },
-          [](const auto&) -> Cost { return std::nullopt; },
-      },
-      request);
+std::size_t waiting_cost(const wire::Request& request) {
+  if (const auto* publish = std::get_if<wire::Publish>(&request))
+    return wire::cost_of(publish->batch);
+  const wire::Frame frame = wire::encode(request);
+  return frame.head.size() + wire::cost_of(frame.body);
 }
 
 }  // namespace
@@ -37,13 +24,13 @@ void FairQueue::add(ConnectionId connection, const wire::Request& request) {
   const bool has_turn =
       !queues_.contains(connection) &&
       ++handled_[connection] <= requests_per_turn / (queues_.size() + 1) + least_share;
-  const std::optional<std::size_t> cost = has_turn ? std::nullopt : waiting_cost(request);
-  if (!cost || bytes_ + *cost > pool_bytes) {
+  const std::size_t cost = has_turn ? 0 : waiting_cost(request);
+  if (has_turn || bytes_ + cost > pool_bytes) {
     drain(connection);
     return handler_(connection, request);
   }
-  bytes_ += *cost;
-  queues_[connection].push_back({request, *cost});
+  bytes_ += cost;
+  queues_[connection].push_back({request, cost});
 }
 
 void FairQueue::take_turn() {

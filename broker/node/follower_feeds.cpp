@@ -40,10 +40,7 @@ void FollowerFeeds::flush() {
     if (!status.has_readers || !leader_.is_up(follower)) continue;
     const auto [found, is_new] = feeds_.try_emplace(follower);
     Feed& feed = found->second;
-    if (is_new) {
-      const std::vector<std::string> topics = buffer_.topics();
-      feed.owed = {topics.begin(), topics.end()};
-    }
+    if (is_new) feed.owed = buffer_.topics();
     // It may be counting on from an earlier leader's batches.
     feed.received_bytes = status.relayed_bytes;
     feed.sent_bytes = std::max(feed.sent_bytes, feed.received_bytes);
@@ -54,8 +51,9 @@ void FollowerFeeds::flush() {
 
 void FollowerFeeds::send_owed(BrokerId follower, Feed& feed) {
   while (!feed.owed.empty() && has_room(feed)) {
-    const auto* newest = buffer_.newest_of(feed.owed.extract(feed.owed.begin()).value());
-    if (newest != nullptr) send(follower, feed, newest->relayed);
+    for (wire::Relayed& relayed :
+         buffer_.latest_batches_of(feed.owed.extract(feed.owed.begin()).value()))
+      send(follower, feed, std::move(relayed));
   }
 }
 

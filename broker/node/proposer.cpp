@@ -1,5 +1,7 @@
 #include "broker/node/proposer.hpp"
 
+#include <algorithm>
+
 namespace tanist::node {
 
 void Proposer::propose(const topics::Command& command) {
@@ -15,17 +17,20 @@ Result<> Proposer::reconfigure(const wire::Configuration& next) {
 }
 
 void Proposer::reply_on_commit(Session& session, wire::Reply reply, std::size_t cost) {
-  if (!session.connection) return;
-  session.unanswered_bytes += cost;
-  ++session.held_replies;
-  unanswered_bytes_ += cost;
-  held_.push_back({last_index_, {*session.connection, std::move(reply)}, cost});
+  hold(last_index_, session, std::move(reply), cost);
 }
 
 void Proposer::reply_after(Index index, Session& session, wire::Reply reply, std::size_t cost) {
-  if (session.held_replies > 0 || !is_applied(index))
-    return reply_on_commit(session, std::move(reply), cost);
-  out_.push_back({*session.connection, std::move(reply)});
+  hold(std::max(index, session.held_until), session, std::move(reply), cost);
+}
+
+void Proposer::hold(Index until, Session& session, wire::Reply reply, std::size_t cost) {
+  if (!session.connection) return;
+  session.unanswered_bytes += cost;
+  session.held_until = until;
+  unanswered_bytes_ += cost;
+  held_.insert(std::ranges::upper_bound(held_, until, {}, &Held::until),
+               {until, {*session.connection, std::move(reply)}, cost});
 }
 
 void Proposer::flush() {
@@ -34,7 +39,6 @@ void Proposer::flush() {
     unanswered_bytes_ -= held.cost;
     if (Session* session = sessions_.find(held.answer.to)) {
       session->unanswered_bytes -= held.cost;
-      --session->held_replies;
       out_.push_back(std::move(held.answer));
     }
   }

@@ -47,6 +47,8 @@ class Proposer {
     std::size_t cost;
   };
 
+  void hold(Index until, Session& session, wire::Reply reply, std::size_t cost);
+
   replication::Leader& leader_;
   const topics::State& state_;
   Sessions& sessions_;

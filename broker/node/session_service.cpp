@@ -4,6 +4,14 @@
 
 namespace tanist::node {
 
+namespace {
+
+constexpr std::size_t smallest_crowd = 100;
+constexpr Duration longest_lull = 300ms;
+constexpr Duration longest_return = 5s;
+
+}  // namespace
+
 SessionService::SessionService(const topics::Limits& limits, const Instant& now, Sessions& sessions,
                                const Proposer& proposer, ClaimService& claims, Effects& out,
                                std::function<void(const Session&)> on_disconnect)
@@ -18,6 +26,7 @@ SessionService::SessionService(const topics::Limits& limits, const Instant& now,
   // owner (P5).
   for (const auto& [key, claim] : proposer.pending().claims())
     sessions_.find_or_add(key.session, now).lapsed |= claim.revives_when_heard();
+  inherited_ = sessions_.all().size();
 }
 
 Session* SessionService::admit(ConnectionId connection, const wire::Hello& hello) {
@@ -41,6 +50,7 @@ Session* SessionService::admit(ConnectionId connection, const wire::Hello& hello
   }
   if (known != nullptr && known->attempt >= hello.attempt) return refuse("");
 
+  if (known != nullptr && known->attempt == 0) returned_at_ = now_;
   Session& session = sessions_.find_or_add(hello.session, now_);
   if (session.connection) out_.hang_ups.push_back({*session.connection, ""});
   disconnect(session);
@@ -75,7 +85,14 @@ void SessionService::hang_up(Session& session, std::string reason) {
   on_closed(session);
 }
 
+/// While a crowd is still streaming back after a failover, one that is missing is probably in line.
+bool SessionService::is_crowd_returning() const {
+  return inherited_ >= smallest_crowd && now_ - returned_at_ < longest_lull &&
+         now_ - began_at_ < longest_return;
+}
+
 void SessionService::check_leases() {
+  if (is_crowd_returning()) return;
   std::vector<SessionId> expired;
   for (auto& [id, session] : sessions_.all()) {
     const Duration silence = now_ - session.heard_at;

@@ -30,6 +30,7 @@ class SessionService {
 
  private:
   void disconnect(Session& session);
+  bool is_crowd_returning() const;
 
   const topics::Limits& limits_;
   const Instant& now_;
@@ -39,6 +40,10 @@ class SessionService {
   Effects& out_;
   std::function<void(const Session&)> on_disconnect_;
   std::deque<std::pair<Index, ConnectionId>> dismissed_;
+
+  Instant began_at_ = now_;
+  std::size_t inherited_ = 0;   // The sessions that had claims when it began.
+  Instant returned_at_ = now_;  // When the last of those came back.
 };
 
 }  // namespace tanist::node

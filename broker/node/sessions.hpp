@@ -20,7 +20,7 @@ struct Session {
   Duration next_review{};  // Silence shorter than this changes none of its claims.
   bool lapsed = false;     // Some claim of it is suspended, and revives when it is heard.
   std::size_t unanswered_bytes = 0;
-  std::size_t held_replies = 0;
+  Index held_until{};  // The entry that its last reply waits for.
   std::size_t waiting_queries = 0;
   std::size_t window_bytes = 0;  // The last `PublishWindow` sent on this connection.
   bool has_spoken = false;       // After its welcome on this connection.
@@ -68,7 +68,6 @@ class Sessions {
     if (session.connection) by_connection_.erase(*session.connection);
     session.connection.reset();
     session.unanswered_bytes = 0;
-    session.held_replies = 0;
     session.listing.reset();
     session.waiting_queries = 0;
     session.window_bytes = 0;

@@ -153,7 +153,7 @@ void Metadata::delete_topic(const std::string& name) {
   next.inherited = topic.inherited;
   // A gapless feed that is running goes on from its mark, or a standby would send it all again.
   if (topic.live_claims > 0) next.last_mark = topic.last_mark;
-  if (topic.live_claims > 0 && topic.is_relayed()) next.relay_limit = Offset{0};
+  if (!topic.ranking.empty() && topic.is_relayed()) next.relay_limit = Offset{0};
   topic = std::move(next);
   for (auto& [id, durable] : durables_) positions_ -= durable.positions.erase(name);
   delete_partitions(name);
@@ -257,7 +257,7 @@ void Metadata::count_live(const Claim& claim, bool live) {
   if (!live) return;
   ownership.kind = claim.terms.kind;
   if (claim.terms.topic() == nullptr) return;
-  Topic& topic = topics_.at(*claim.terms.topic());
+  Topic& topic = topics_[*claim.terms.topic()];
   topic.relay_limit =
       claim.terms.relays ? std::optional(topic.relay_limit.value_or(topic.end)) : std::nullopt;
 }

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "broker/topics/cursor_map.hpp"
 #include "broker/topics/group.hpp"
+#include "broker/topics/indexed_map.hpp"
 #include "broker/topics/pattern_limits.hpp"
 
 namespace tanist::topics {
@@ -52,8 +52,7 @@ struct Hold {
 /// of the commit, to validate requests against.
 class Metadata {
  public:
-  using Topics = CursorMap<std::string, Topic>;
-  using Claims = CursorMap<ClaimKey, Claim>;
+  using Topics = IndexedMap<Topic>;
   using Durables = std::map<DurableId, Durable>;
   using Groups = std::map<std::string, Group, std::less<>>;
 
@@ -65,7 +64,7 @@ class Metadata {
   Result<> apply(Index index, const Command& command);
 
   const Topics& topics() const { return topics_; }
-  const Claims& claims() const { return claims_; }
+  const std::map<ClaimKey, Claim>& claims() const { return claims_; }
   const Durables& durables() const { return durables_; }
   const Groups& groups() const { return groups_; }
 
@@ -148,7 +147,7 @@ class Metadata {
   Result<> store(Index index, const StoreBatch& command);
   Result<> cache_ack(const BatchTag& tag, wire::PublishStatus status, Offset first_offset);
 
-  Claims claims_;
+  std::map<ClaimKey, Claim> claims_;
   std::map<SessionId, std::size_t> claim_counts_;
   Topics topics_;
   Durables durables_;

@@ -200,7 +200,8 @@ Result<State> State::restore(const storage::Checkpoint& checkpoint) {
     }
     const Topic topic{ownership,        record.end,       record.generation,
                       record.retention, record.last_mark, record.relay_limit};
-    if (!topics.emplace(record.name, topic).second) return unsound;
+    if (topics.contains(record.name)) return unsound;
+    topics[record.name] = topic;
     if (record.end == Offset{0}) continue;
     History& history = state.histories_[record.name];
     history = history_from(std::move(record));

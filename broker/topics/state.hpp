@@ -29,7 +29,7 @@ Position position_in(const std::vector<wire::EpochStart>& epoch_starts, Index in
 /// Everything that the committed log says, up to `applied()`.
 class State {
  public:
-  using Histories = CursorMap<std::string, History>;
+  using Histories = IndexedMap<History>;
 
   static Result<State> restore(const storage::Checkpoint& checkpoint);
   storage::Checkpoint snapshot() const;

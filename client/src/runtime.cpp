@@ -29,14 +29,6 @@ std::string default_key_file() {
   return path != nullptr ? path : "";
 }
 
-/// At first glibc gives the memory of each batch back to the system, only to fault it in again for
-/// the next. It keeps some spare once it has seen a large block freed. Unlike `mallopt`, this
-/// leaves alone whatever the application has set.
-void keep_spare_memory() {
-  void* volatile block = std::malloc(8_MiB);
-  std::free(block);
-}
-
 }  // namespace
 
 Runtime::Runtime(zk::Location zookeeper, ClientOptions options)
@@ -51,8 +43,6 @@ Runtime::Runtime(zk::Location zookeeper, ClientOptions options)
       connections_{main_} {}
 
 void Runtime::start() {
-  static std::once_flag once;
-  std::call_once(once, keep_spare_memory);
   watch_.emplace(zookeeper_, [this](const Result<zk::LeaderRecord>& leader) {
     loop_.post([this, leader] { on_leader(leader); });
   });
@@ -110,7 +100,8 @@ std::shared_ptr<Connection> Runtime::new_connection(std::optional<BrokerId> read
              "this client has its limit of {} subscriptions with a connection of their own",
              max_own_connections));
   }
-  if (const Result<> free = check_free_descriptors(transport::Socket::descriptors_per_dealer * (undialed_ + 1));
+  if (const Result<> free =
+          check_free_descriptors(transport::Socket::descriptors_per_dealer * (undialed_ + 1));
       !free) {
     throw to_exception(fail(Errc::busy, "cannot open a connection for the subscription: {}",
                             free.error().message));

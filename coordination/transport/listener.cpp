@@ -48,8 +48,16 @@ void Listener::on_socket(int descriptor, bool is_open) {
 }
 
 Result<> Listener::admit_client(ConnectionId connection, bool is_quiet) {
-  if (clients_.size() >= limits_.clients && !clients_.contains(connection))
-    return too_many_clients();
+  if (clients_.size() >= limits_.clients && !clients_.contains(connection)) {
+    // One that only stands ready makes room for one that has work.
+    const auto quiet = std::ranges::find_if(
+        clients_, [this](ConnectionId one) { return sources_.at(one).is_quiet; });
+    if (is_quiet || quiet == clients_.end()) return too_many_clients();
+    const ConnectionId evicted = *quiet;
+    hang_up(evicted, "");
+    loop_.post(
+        [this, evicted] { handlers_.on_closed(evicted, fail(Errc::unreachable, "it made room")); });
+  }
   clients_.insert(connection);
   sources_.at(connection).is_quiet = is_quiet;
   // Its dialer should not have to wait for a probe to know that it is in.

@@ -221,6 +221,24 @@ TEST_F(Live, AFollowerHearsOfACommitWithoutWaitingForAHeartbeat) {
   }
 }
 
+TEST(Crowd, NoLeaseRunsOutWhileItIsStillComingBack) {
+  SimCluster cluster({.seed = 3, .disk_budget = 64_MiB});
+  std::vector<SimCluster::Speaker> owners;
+  for (int made = 0; made < 100; ++made)
+    owners.push_back(cluster.claim(terms(fmt::format("t{}", made), "owner")));
+  const auto standby = cluster.claim(terms("t99", "standby"));
+  const auto heir = cluster.claim(terms("t0", "standby"));
+  for (const auto& owner : owners) owner.client.freeze();
+  cluster.leader().kill();
+  owners.front().client.kill();
+  for (const auto& owner : owners) {
+    cluster.run_for(20ms);  // Twice the lease, in all.
+    owner.client.thaw();
+  }
+  cluster.run_until("the dead owner's takeover", [&] { return heir.state().owns == true; });
+  EXPECT_EQ(standby.state().role_changes, 1);
+}
+
 TEST(Slices, ADurableThatIsHalfMadeAtAFailoverStillBeginsAtItsStart) {
   SimCluster cluster({.seed = 3, .limits = {.slice_topics = 2}, .disk_budget = 64_MiB});
   SimClient& writer = cluster.add_client();

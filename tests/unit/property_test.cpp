@@ -128,7 +128,7 @@ TEST(Property, AStateRestoredAtEveryStepEndsAsOneThatNeverWas) {
       for (const auto& [name, topic] : straight.metadata().topics()) {
         RC_ASSERT(raw(topic.end) == raw(straight.history_of(name).span().end));
         const auto claims = report_owners(restored, name).claims;
-        RC_ASSERT(topic.ranking == restored.metadata().topics().at(name).ranking);
+        RC_ASSERT(topic.ranking == restored.metadata().topic_named(name).ranking);
         RC_ASSERT(topic.is_shared() || std::ranges::count(claims, true, &wire::ClaimReport::owns) ==
                                            (topic.live_claims > 0 ? 1 : 0));
       }

@@ -41,7 +41,10 @@ class Inbox {
   /// Subscribes once on each connection; further calls do nothing.
   void send_subscribe();
   void on_connection_lost();
-  void on_role(bool owns) { owns_ = owns; }
+  void on_role(bool owns) {
+    owns_ = owns;
+    if (!owns) openings_ = {};
+  }
   void on(const wire::EpochBegan& began) {
     if (is_subscribed_ && lineage_) lineage_->epochs = began.epochs;
   }

@@ -33,10 +33,13 @@ void LeaderDiscovery::on_elected(Epoch epoch, const std::string& endpoint) {
 
 void LeaderDiscovery::follow(Epoch epoch, const std::string& endpoint, bool is_new_cluster) {
   if (epoch <= highest_epoch_ && !is_new_cluster) return;
+  // A probe has a cold connection, which a warm one is ahead of.
+  const bool may_go_on = phase_ == Phase::dialing && current_.endpoint == endpoint &&
+                         (is_dialing_leader() || !is_warm_);
   highest_epoch_ = epoch;
   leader_ = endpoint;
   if (follower_ && !is_new_cluster) return;  // That says so itself if it cannot go on.
-  if (is_new_cluster || phase_ != Phase::dialing || current_.endpoint != leader_) dial(leader_);
+  if (is_new_cluster || !may_go_on) dial(leader_);
   deadline_ = now_ + dial_timeout_;
 }
 

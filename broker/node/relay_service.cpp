@@ -6,6 +6,14 @@ namespace tanist::node {
 
 Result<> RelayService::prepare(const std::string& topic) const {
   if (proposer.level() == Level::one) return topics::needs_level_two("relayed topics");
+  if (proposer.pending().count_holds_like(topic) > 0) {
+    for (const auto& [id, durable] : proposer.pending().durables()) {
+      if (!durable.holds || id.pattern != topic) continue;
+      return fail(Errc::refused,
+                  "topic {} cannot be relayed while the durable subscription {} holds it",
+                  quote(topic), quote(id.name));
+    }
+  }
   const topics::Topic& later = proposer.pending().topic_named(topic);
   const bool keeps_nothing = later.generation == state.metadata().generation_of(topic) &&
                              later.end == state.history_of(topic).span().first;

@@ -189,7 +189,8 @@ Result<> complete(Settings& settings) {
 /// By default, memory for batches goes back to the system at once, only to be faulted in again.
 void keep_spare_memory() {
   // NOLINTBEGIN(concurrency-mt-unsafe): no other thread runs yet.
-  ::mallopt(M_MXFAST, 0);  // Or all the small blocks that slices have freed are merged in one stall.
+  ::mallopt(M_MXFAST,
+            0);  // Or all the small blocks that slices have freed are merged in one stall.
   ::mallopt(M_MMAP_THRESHOLD, 4_MiB);
   ::mallopt(M_TRIM_THRESHOLD, 16_MiB);
   // NOLINTEND(concurrency-mt-unsafe)

@@ -30,7 +30,7 @@ Result<> check_kind(const Metadata& metadata, const Terms& terms) {
               quote(key_of(terms.target)), kind_of(rival), quote(rival.publisher),
               rival.kind == wire::ClaimKind::replier ? "replies" : "publishes", kind_of(terms),
               rival.gapless                   ? ", not gapless"
-              : rival.relays && !terms.relays ? ", not relayed"
+              : rival.relays && !terms.relays ? ", and stored; relay it too (--relay)"
                                               : "");
 }
 

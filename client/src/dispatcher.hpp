@@ -47,8 +47,8 @@ class Dispatcher {
   void post(HandleId owner, Task task);
 
   /// Calls `callback(value)`, for an event that nothing else bounds, such as a change of role.
-  /// Beyond 1,024 waiting, the oldest is dropped that is not its owner's last. `holder` keeps the callback and this dispatcher
-  /// alive.
+  /// Beyond 1,024 waiting, the oldest is dropped that is not its owner's last. `holder` keeps the
+  /// callback and this dispatcher alive.
   void post_notification(HandleId owner, const auto& holder, const auto& callback,
                          const auto& value) {
     push(

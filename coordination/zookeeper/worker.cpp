@@ -80,7 +80,8 @@ bool Worker::serve(Session& session, const std::vector<Address>& servers) {
     } else {
       signalled_.wait(lock, is_due);
       if (is_patient_)
-        signalled_.wait_for(lock, Random(fresh_random()).between(1s, 2s), [this] { return stopping_; });
+        signalled_.wait_for(lock, Random(fresh_random()).between(1s, 2s),
+                            [this] { return stopping_; });
     }
     if (stopping_) return false;
     woken_ = false;

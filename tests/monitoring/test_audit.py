@@ -167,7 +167,7 @@ def test_the_process_and_its_settings(rig, programs, cluster):
         "tanist_memory_pool_limit_bytes": labelled("pool", {  # As in docs/architecture.md.
             "publish": 64 * MIB, "delivery": 64 * MIB, "requests": 128 * MIB, "unsynced": 64 * MIB,
             "partial_frames": approx(128 * MIB, rel=0.01), "log_cache": 24 * MIB,
-            "index_cache": 16 * MIB})})
+            "index_cache": 16 * MIB, "relay": 64 * MIB})})
 
 
 def test_roles_and_replicas_through_a_failover(trio, programs):
@@ -560,6 +560,24 @@ def test_connections(rig):
         lone.agree(lambda: {"tanist_idle_connections_closed_total":
                             labelled("reason", {"no_room": sum(map(closed, silent))})})
     lone.tanist("status", "--timeout", "500ms", code=4)  # One client too many.
+
+
+def test_what_is_relayed_and_who_stands_ready(rig):
+    lone = rig()
+    for _ in range(3):
+        lone.tanist("pub", "t", READING, "--relay")
+    cluster_id = int(json.loads((lone.folder / "identity.json").read_text())["cluster"], 16)
+    with zmq.Context() as context, context.socket(zmq.DEALER) as dealer:
+        dealer.linger = 0
+        dealer.connect(f"tcp://127.0.0.1:{lone.port}")
+        dealer.send(b"TANIST\x01\x00")
+        dealer.send(struct.pack("<IIBQ", 9, 0, 18, cluster_id))  # A WarmHello.
+        lone.agree(lambda: {
+            "tanist_relayed_messages_total": 3,
+            "tanist_relayed_bytes_total": 3 * READING_BATCH_BYTES,
+            "tanist_committed_messages_total": len(logged_batches(lone.folder)),
+            "tanist_warm_connections": 1})
+    lone.agree(lambda: {"tanist_warm_connections": 0})
 
 
 def test_refusals_and_faulty_connections(rig):

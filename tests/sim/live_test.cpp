@@ -164,6 +164,14 @@ TEST_F(Live, ATopicThatKeepsMessagesIsNotRelayedButARelayedOneMayBeStored) {
   EXPECT_THAT(refusal_of({relayed("third")}).message, HasSubstr("has stored messages"));
 }
 
+TEST_F(Live, ATopicThatADurableSubscriptionHoldsIsNotRelayed) {
+  SimClient& client = cluster.add_client();
+  const auto& holder = client.subscriptions().at(
+      client.subscribe({{"camera", from_new, false, false, "audit"}, 1_KiB, std::nullopt, true}));
+  cluster.run_until("the hold", [&] { return holder.next.has_value(); });
+  EXPECT_THAT(refusal_of({relayed("owner")}).message, HasSubstr("'audit' holds it"));
+}
+
 TEST_F(Live, ReadersThatTakeAnyBrokerAreSpreadEvenly) {
   cluster.run_until_stable();
   cluster.run_for(200ms);  // A follower reports with its next heartbeat.

@@ -103,8 +103,9 @@ struct PublisherOptions {
   /// within the lease. All publishers of the topic must ask for it, and none can be gapless.
   bool relay = false;
 
-  /// Called once, when the claim is granted or refused, but not if no leader answers. `Publisher::wait_until_open` then
-  /// returns or throws at once, so an event loop can open a publisher without blocking.
+  /// Called once, when the claim is granted or refused, but not if no leader answers.
+  /// `Publisher::wait_until_open` then returns or throws at once, so an event loop can open a
+  /// publisher without blocking.
   std::function<void()> on_open{};
 };
 

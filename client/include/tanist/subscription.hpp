@@ -208,8 +208,8 @@ struct SubscribeOptions {
   /// own, moves by itself if its broker dies or falls behind, and cannot be durable.
   ReadFrom read_from{};
 
-  /// Called once, when the subscription has its position or is refused, but not if no broker answers.
-  /// `Subscription::wait_until_open` then returns or throws at once.
+  /// Called once, when the subscription has its position or is refused, but not if no broker
+  /// answers. `Subscription::wait_until_open` then returns or throws at once.
   std::function<void()> on_open{};
 };
 

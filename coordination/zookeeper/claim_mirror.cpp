@@ -36,9 +36,9 @@ struct ClaimMirror::Batch {
 
 void ClaimsUpdate::merge(ClaimsUpdate later) {
   if (later.begins) *this = {.begins = true};
-  for (auto& [topic, claims] : later.found)
-    (changed.contains(topic) ? changed : found)[topic] = std::move(claims);
-  for (auto& [topic, claims] : later.changed) changed[topic] = std::move(claims);
+  for (auto& topic : later.found)
+    (changed.contains(topic.first) ? changed : found)[topic.first] = std::move(topic.second);
+  for (auto& topic : later.changed) changed[topic.first] = std::move(topic.second);
   is_complete = is_complete || later.is_complete;
 }
 

@@ -76,8 +76,8 @@ TEST(GoldenWire, EveryValueOfEveryEnumHasItsByte) {
   expect_numbered({RefusalCode::other, RefusalCode::forbidden, RefusalCode::busy});
   expect_numbered({BrokerRole::leader, BrokerRole::follower, BrokerRole::recovering,
                    BrokerRole::down, BrokerRole::learner});
-  expect_numbered(
-      {SkipCause::retention, SkipCause::deletion, SkipCause::damage, SkipCause::latest});
+  expect_numbered({SkipCause::retention, SkipCause::deletion, SkipCause::damage, SkipCause::latest,
+                   SkipCause::relay});
   expect_numbered({Duty::publisher, Duty::subscriber, Duty::replier});
   expect_numbered({ClaimKind::exclusive, ClaimKind::shared, ClaimKind::replier, ClaimKind::durable,
                    ClaimKind::worker});

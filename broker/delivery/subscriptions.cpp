@@ -67,8 +67,10 @@ void Subscriptions::take_slice() {
   }
 }
 
+// NOLINTBEGIN(performance-unnecessary-value-param): both are moved, through `try_emplace`.
 void Subscriptions::subscribe(ConnectionId connection, SessionId session, wire::Subscribe request,
                               history::Seek seek) {
+  // NOLINTEND(performance-unnecessary-value-param)
   const Key key{connection, request.subscription};
   unsubscribe(connection, request.subscription);
   Reader& reader = readers_[connection];

@@ -232,6 +232,7 @@ TEST_F(Live, AFollowerHearsOfACommitWithoutWaitingForAHeartbeat) {
 TEST(Crowd, NoLeaseRunsOutWhileItIsStillComingBack) {
   SimCluster cluster({.seed = 3, .disk_budget = 64_MiB});
   std::vector<SimCluster::Speaker> owners;
+  owners.reserve(100);
   for (int made = 0; made < 100; ++made)
     owners.push_back(cluster.claim(terms(fmt::format("t{}", made), "owner")));
   const auto standby = cluster.claim(terms("t99", "standby"));

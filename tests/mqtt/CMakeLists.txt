@@ -1,0 +1,1 @@
+tanist_pytests(Mqtt)

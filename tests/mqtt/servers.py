@@ -1,0 +1,119 @@
+"""The two MQTT servers, and the cluster behind the gateways."""
+
+import itertools
+import json
+import os
+import shutil
+import socket
+
+from conftest import is_free
+from monitoring.conftest import Site
+from mqtt.client import PATIENCE_S, Client
+from resizing.rig import Program
+
+
+class Ports:
+    """The spare ports of a cluster, in turn."""
+
+    def __init__(self, rig):
+        self.count, self.turns = len(rig.spare_ports), itertools.cycle(rig.spare_ports)
+
+    def __next__(self):
+        return next(filter(is_free, itertools.islice(self.turns, self.count)))
+
+
+def start_tool(rig, name, *arguments):
+    """As `rig.start`, for a program of the system's."""
+    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+    assert path, f"{name} is not installed; run deploy/setup test"
+    stem = rig.scratch / f"{name}-{len(rig.started)}"
+    rig.started.append(Program([path, *arguments], stem, rig.environment))
+    return rig.started[-1]
+
+
+def json_lines(rig, *arguments):
+    return [json.loads(line) for line in rig.tanist(*arguments, "--json").splitlines()]
+
+
+def history(rig, topic):
+    return rig.tanist("history", topic).splitlines()
+
+
+class Server:
+    def __init__(self, rig):
+        self.rig, self.clients, self.program = rig, [], None
+        self.port, self.websocket_port = next(rig.ports), next(rig.ports)
+        self.url = f"ws://127.0.0.1:{self.websocket_port}"
+
+    def dial(self, version=5):
+        """A client that has sent nothing yet."""
+        stream = socket.create_connection(("127.0.0.1", self.port), PATIENCE_S)
+        stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.clients.append(Client(stream, version))
+        return self.clients[-1]
+
+    def connect(self, client_id=None, version=5, **fields):
+        return self.dial(version).connect(client_id, **fields)
+
+    def close_clients(self):
+        while self.clients:
+            self.clients.pop().close()
+
+    def is_running(self):
+        return self.program.process.poll() is None
+
+    def log(self):
+        return self.program.stderr.read_text()
+
+    def signal(self, number):
+        self.program.process.send_signal(number)
+
+    def kill(self):
+        self.program.process.kill()
+        self.program.wait()
+
+    def stop(self):
+        """With SIGTERM. Returns its exit code."""
+        self.program.process.terminate()
+        return self.program.wait()
+
+    def await_start(self, is_ready):
+        self.rig.wait_until(lambda: is_ready() or not self.is_running())
+        assert self.is_running(), self.log()
+
+
+class Gateway(Server):
+    """A running `tanist mqtt`. `flags` may replace its --listen, --websocket and --http."""
+
+    def __init__(self, rig, *flags):
+        super().__init__(rig)
+        self.site, self.flags = Site(next(rig.ports)), list(flags)
+        for flag, port in (("--listen", self.port), ("--websocket", self.websocket_port),
+                           ("--http", self.site.port)):
+            if flag not in flags:
+                self.flags += [flag, f"127.0.0.1:{port}"]
+        self.start()
+
+    def start(self):
+        """Also after it has ended, on the same ports."""
+        self.program = self.rig.start("tanist", "mqtt", "--json", *self.flags)
+        self.await_start(lambda: self.program.events("ready"))
+
+    def choose(self, gateway, mosquitto):
+        """Marks a difference between the servers. docs/mqtt-conformance.md lists each."""
+        return gateway
+
+
+class Mosquitto(Server):
+    def __init__(self, rig):
+        super().__init__(rig)
+        settings = rig.scratch / f"mosquitto-{self.port}.conf"
+        settings.write_text(f"allow_anonymous true\nset_tcp_nodelay true\n"
+                            f"listener {self.port} 127.0.0.1\n"
+                            f"listener {self.websocket_port} 127.0.0.1\nprotocol websockets\n"
+                            f"socket_domain ipv4\n")
+        self.program = start_tool(rig, "mosquitto", "-c", settings)
+        self.await_start(lambda: " running" in self.log())
+
+    def choose(self, gateway, mosquitto):
+        return mosquitto

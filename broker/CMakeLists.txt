@@ -14,7 +14,7 @@ tanist_layer(replication
 
 tanist_layer(topics
   SOURCES topics/ages.cpp topics/command.cpp topics/group.cpp topics/history.cpp
-          topics/metadata.cpp topics/metadata_groups.cpp
+          topics/metadata.cpp topics/metadata_groups.cpp topics/producers.cpp
           topics/pattern_limits.cpp topics/reports.cpp topics/snapshot.cpp topics/state.cpp
           topics/validate.cpp
   USES tanist_storage)

@@ -13,10 +13,10 @@ std::optional<Index> fork_of(const topics::State& state, const wire::Subscribe& 
 history::Seek seek_for(const topics::State& state, const wire::Subscribe& request) {
   const wire::Interest& interest = request.interest;
   if (request.positions) return {interest.pattern, {.fork = fork_of(state, request)}};
-  return {
-      interest.pattern,
-      {.since = interest.durable.empty() ? history::Seek::time_of(interest.start) : std::nullopt,
-       .until = request.until.as_optional()}};
+  history::Seek::Targets targets;
+  if (interest.durable.empty()) targets = history::Seek::targets_of(interest.start);
+  targets.until = request.until.as_optional();
+  return {interest.pattern, targets};
 }
 
 RewindCheck::RewindCheck(const topics::State& state, const wire::Subscribe& request,

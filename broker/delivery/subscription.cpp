@@ -303,15 +303,17 @@ wire::Reply Subscription::deliver(wire::TopicPosition& position, history::Stored
   sources_.counts.messages += end - std::exchange(position.next, end);
   sources_.counts.bytes += stored.batch.size();
   credit_bytes_ -= static_cast<std::int64_t>(wire::cost_of(stored.batch));
-  return wire::Deliver{key_.handle,
-                       position.topic,
-                       position.generation,
-                       stored.span.first,
-                       sources_.relays.end_of(position.topic),
-                       std::move(stored.publisher),
-                       std::move(part),
-                       stored.stamp.entry,
-                       stored.stamp.stored_at};
+  wire::Deliver whole{key_.handle,
+                      position.topic,
+                      position.generation,
+                      stored.span.first,
+                      sources_.relays.end_of(position.topic),
+                      std::move(stored.publisher),
+                      std::move(part),
+                      stored.stamp.entry,
+                      stored.stamp.stored_at};
+  if (is_relayed(position.topic)) whole.is_relayed = true;
+  return whole;
 }
 
 }  // namespace tanist::delivery

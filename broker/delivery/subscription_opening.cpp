@@ -110,9 +110,10 @@ void Subscription::begin_in(const std::string& topic) {
   wire::Opening opening;
   if (is_relayed(topic)) {
     wire::Start start = interest_.start;
-    if (const auto since = history::Seek::time_of(start)) {
+    if (wire::needs_search(start.kind)) {
       const RelayBuffer::Batch* newest = sources_.relays.newest_of(topic);
-      const bool is_wanted = newest != nullptr && newest->relayed.relayed_at >= *since;
+      const bool is_wanted = start.kind == wire::StartKind::time && newest != nullptr &&
+                             newest->relayed.relayed_at >= start.value;
       start = {wire::StartKind::last, is_wanted ? 1U : 0U, start.lead_in};
     }
     opening = state.opening_within(topic, start, readable);

@@ -7,7 +7,21 @@ namespace {
 constexpr std::size_t max_searched = 2000;
 constexpr std::size_t max_waiting = 32;
 
+std::vector<std::string> topics_of(const topics::State& state, const std::string& pattern) {
+  if (pattern != Seek::every_topic) return state.topics_matching(pattern);
+  std::vector<std::string> all;
+  all.reserve(state.histories().size());
+  for (const auto& [topic, history] : state.histories()) all.push_back(topic);
+  return all;
+}
+
 }  // namespace
+
+Seek::Targets Seek::targets_of(wire::Start start) {
+  if (start.kind == wire::StartKind::time) return {.since = start.value};
+  if (start.kind == wire::StartKind::entry) return {.since_entry = Index{start.value}};
+  return {};
+}
 
 std::optional<Seek::Offsets> Seek::find(Store& store, const std::string& topic,
                                         Timestamp now) const {
@@ -15,7 +29,8 @@ std::optional<Seek::Offsets> Seek::find(Store& store, const std::string& topic,
   const auto at = [&](std::optional<Timestamp> time) {
     return time ? offset_at(store, topic, *time, now) : Offset{0};
   };
-  const std::optional<Offset> since = at(targets_.since);
+  const std::optional<Offset> since =
+      targets_.since_entry ? offset_at(store, topic, *targets_.since_entry) : at(targets_.since);
   const std::optional<Offset> until = at(targets_.until);
   if (!since || !until) return std::nullopt;
   offsets.since = *since;
@@ -31,7 +46,7 @@ std::optional<Seek::Offsets> Seek::find(Store& store, const std::string& topic,
 
 bool Seek::advance(Store& store, Timestamp now) {
   if (!has_targets()) return true;
-  if (!left_) left_ = store.state().topics_matching(pattern_);
+  if (!left_) left_ = topics_of(store.state(), pattern_);
   std::vector<std::string> waiting;
   for (std::size_t searched = 0;
        !left_->empty() && searched < max_searched && waiting.size() < max_waiting;
@@ -42,6 +57,7 @@ bool Seek::advance(Store& store, Timestamp now) {
       waiting.push_back(std::move(left_->back()));
     }
   }
+  is_waiting_ = !waiting.empty();
   std::ranges::move(waiting, std::back_inserter(*left_));
   return left_->empty();
 }
@@ -59,6 +75,9 @@ wire::Opening Seek::opening_of(const topics::State& state, const std::string& to
     const Offset first =
         std::max(found_in(state, topic).since, state.readable_span(topic, defaults).first);
     start = {wire::StartKind::offset, raw(first), start.lead_in};
+  } else if (start.kind == wire::StartKind::entry) {
+    // It may begin before what is readable, and is then told of the gap.
+    start = {wire::StartKind::offset, raw(found_in(state, topic).since), start.lead_in};
   }
   return state.opening_of(topic, start, defaults);
 }

@@ -5,33 +5,39 @@
 
 namespace tanist::history {
 
-/// Turns the times and the entry that a request names into offsets, in every topic that its pattern
-/// matches. That may take many reads, so it is done a part at a time, before the request is served.
+/// Turns the times and the entries that a request names into offsets, in every topic that its
+/// pattern matches. That may take many reads, so it is done a part at a time, before the request is
+/// served.
 class Seek {
  public:
   struct Targets {
     std::optional<Timestamp> since{};
     std::optional<Timestamp> until{};
     std::optional<Index> fork{};
+    std::optional<Index> since_entry{};  // In place of `since`.
   };
+
+  /// As a pattern, it stands also for the topics that `#` does not match.
+  static constexpr const char* every_topic = "##";
 
   Seek() = default;
   Seek(std::string pattern, Targets targets) : pattern_(std::move(pattern)), targets_(targets) {}
 
-  /// The time that `start` names, if it names one.
-  static std::optional<Timestamp> time_of(wire::Start start) {
-    return start.kind == wire::StartKind::time ? std::optional(start.value) : std::nullopt;
-  }
+  /// The time or the entry that `start` names, if it names one.
+  static Targets targets_of(wire::Start start);
 
   bool is_wide() const { return has_wildcard(pattern_); }
-  bool has_targets() const { return targets_.since || targets_.until || targets_.fork; }
+  bool has_targets() const {
+    return targets_.since || targets_.since_entry || targets_.until || targets_.fork;
+  }
 
-  /// Returns whether it is done. If not, call it again when a task has ended.
+  /// Returns whether it is done. If not, call it again: if it is waiting, when a task has ended.
   bool advance(Store& store, Timestamp now);
+  bool is_waiting() const { return is_waiting_; }
 
   // Once it is done. A topic that was made meanwhile has nothing before any of the targets.
 
-  /// Where a new reader begins. It is `State::opening_of`, also for a start by time.
+  /// Where a new reader begins. It is `State::opening_of`, also for a start that needs a search.
   wire::Opening opening_of(const topics::State& state, const std::string& topic, wire::Start start,
                            const wire::Retention& defaults) const;
 
@@ -56,6 +62,7 @@ class Seek {
   Targets targets_;
   std::optional<std::vector<std::string>> left_;
   std::map<std::string, Offsets> found_;
+  bool is_waiting_ = false;
 };
 
 }  // namespace tanist::history

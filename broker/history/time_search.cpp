@@ -33,6 +33,13 @@ bool is_in_future(Stamp stamp, Timestamp now) {
   return stamp.stored_at > now + topics::clock_slack;
 }
 
+/// The answer may lie among messages that this broker has yet to index or to fetch.
+std::optional<Offset> unless_missing(const Store& store, const std::string& topic, Offset offset) {
+  const bool is_open = offset < store.state().history_of(topic).indexed().end &&
+                       store.missing_until(topic, offset) && !store.lost_until(topic, offset);
+  return is_open ? std::nullopt : std::optional(offset);
+}
+
 }  // namespace
 
 std::optional<Offset> offset_at(Store& store, const std::string& topic, Timestamp time,
@@ -58,10 +65,16 @@ std::optional<Offset> offset_at(Store& store, const std::string& topic, Timestam
     best = stamp.stored_at;
     offset = found.follows;
   }
-  // The answer may lie among messages that this broker has yet to index or to fetch.
-  const bool is_open = offset < history.indexed().end && store.missing_until(topic, offset) &&
-                       !store.lost_until(topic, offset);
-  return is_open ? std::nullopt : std::optional(offset);
+  return unless_missing(store, topic, offset);
+}
+
+std::optional<Offset> offset_at(Store& store, const std::string& topic, Index entry) {
+  if (raw(entry) <= raw(store.state().metadata().generation_of(topic))) return Offset{0};
+  const topics::History& history = store.state().history_of(topic);
+  if (entry <= history.summary().oldest.entry) return history.span().first;
+  const Lookup found =
+      find_first(store, topic, [entry](const Probe& probe) { return probe.stamp.entry >= entry; });
+  return found.is_waiting ? std::nullopt : unless_missing(store, topic, found.follows);
 }
 
 bool may_have_expired(const topics::History& history, const topics::Ages& ages,

@@ -11,6 +11,10 @@ namespace tanist::history {
 std::optional<Offset> offset_at(Store& store, const std::string& topic, Timestamp time,
                                 Timestamp now);
 
+/// The same for the messages of `entry` and later ones. If some of those are trimmed, it is 0 for a
+/// topic that was made since, and else the first that is kept: nothing says where they began.
+std::optional<Offset> offset_at(Store& store, const std::string& topic, Index entry);
+
 /// Whether `end_of_expired` is worth a look. It needs no read.
 bool may_have_expired(const topics::History& history, const topics::Ages& ages,
                       std::uint64_t max_age, Timestamp now);

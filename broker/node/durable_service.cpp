@@ -25,23 +25,25 @@ DurableService::DurableService(const topics::Limits& limits, const topics::State
 }
 
 history::Seek DurableService::seek_for(const Rights& rights, const wire::Claim& request) const {
-  const std::optional<wire::Timestamp> time = history::Seek::time_of(request.start);
-  if (!time || request.resume || !wire::check_terms(request.terms)) return {};
+  if (!wire::needs_search(request.start.kind) || request.resume ||
+      !wire::check_terms(request.terms))
+    return {};
+  const history::Seek::Targets targets = history::Seek::targets_of(request.start);
   if (const auto group = topics::GroupId::from_key(request.terms.topic)) {
     if (pending_.groups().contains(group->name) || !rights.check_work(group->pattern)) return {};
-    return {group->pattern, {.since = time}};
+    return {group->pattern, targets};
   }
   const auto id = topics::DurableId::from_key(request.terms.topic);
   if (!id || pending_.durables().contains(*id) || !rights.check_subscribe(id->pattern)) return {};
-  return {id->pattern, {.since = time}};
+  return {id->pattern, targets};
 }
 
 history::Seek DurableService::seek_for(const Rights& rights,
                                        const wire::AskSeekDurable& request) const {
   const Result<Ids> ids = find(rights, request.name);
   if (!ids || ids->empty()) return {};
-  return {ids->size() == 1 ? ids->front().pattern : "#",
-          {.since = history::Seek::time_of(request.start)}};
+  return {ids->size() == 1 ? ids->front().pattern : history::Seek::every_topic,
+          history::Seek::targets_of(request.start)};
 }
 
 Result<std::vector<wire::TopicPosition>> DurableService::positions_at(
@@ -58,6 +60,7 @@ Result<std::vector<wire::TopicPosition>> DurableService::positions_at(
 
 Result<> DurableService::prepare(const Rights& rights, const topics::DurableId& id,
                                  const wire::Claim& request, const history::Seek& seek) {
+  TRY(topics::check_start(request.start, proposer_.level()));
   const bool holds = request.holds.value_or(false);
   if (holds) {
     TRY(rights.check_hold(id.pattern));
@@ -69,7 +72,7 @@ Result<> DurableService::prepare(const Rights& rights, const topics::DurableId& 
       pending_.count_positions() + (unpositioned_.size() + 1) * pending_.topics().size();
   const bool goes_in_slices = most_positions <= limits_.max_positions() &&
                               has_wildcard(id.pattern) && proposer_.level() > Level::one &&
-                              !holds && !history::Seek::time_of(request.start);
+                              !holds && !wire::needs_search(request.start.kind);
   if (!pending_.durables().contains(id) && goes_in_slices) {
     position(id, {request.start, ""});
   } else if (!pending_.durables().contains(id)) {

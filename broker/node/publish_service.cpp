@@ -24,11 +24,17 @@ Result<> PublishService::publish(Session& session, const wire::Publish& request,
   if (claim->terms.relays) return relays_.relay(session, *claim, request, conditions.now);
   auto command = topics::validate_batch(pending, limits_, *claim, request, conditions);
   TRY(command);
+  // An entry of level 1 has no room for the producer, so the batch could be stored twice.
   std::optional<std::string> cause;
+  if (request.once && proposer_.level() == Level::one)
+    cause = topics::needs_level_two("idempotent publishes").message;
   if (*command) {
-    cause = stamp_or_refuse(**command);
+    if (const auto* batch = std::get_if<topics::StoreBatch>(&**command); batch != nullptr && cause)
+      **command = topics::RefuseBatch{batch->tag, wire::PublishStatus::no_room};
+    if (!cause) cause = stamp_or_refuse(**command);
     proposer_.propose(**command);
-    if (const auto* refused = std::get_if<topics::RefuseBatch>(&**command)) {
+    const auto* refused = std::get_if<topics::RefuseBatch>(&**command);
+    if (refused != nullptr && refused->status != wire::PublishStatus::duplicate) {
       counts_.refused_messages.at(raw(refused->status)) +=
           wire::BatchReader(request.batch.view()).unread();
     }

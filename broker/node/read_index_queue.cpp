@@ -1,6 +1,7 @@
 #include "broker/node/read_index_queue.hpp"
 
 #include "broker/delivery/rewind.hpp"
+#include "broker/topics/validate.hpp"
 
 namespace tanist::node {
 namespace {
@@ -139,6 +140,8 @@ void ReadIndexQueue::answer(Waiting<wire::Query> query) {
 
 void ReadIndexQueue::subscribe(Session& session, wire::Subscribe request, std::size_t cost) {
   const HandleId handle = request.subscription;
+  if (const Result<> known = topics::check_start(request.interest.start, state_.level()); !known)
+    return out_.push_back({*session.connection, wire::refusal_of(handle, known.error())});
   history::Seek seek = session.rights->check_subscribe(request.interest.pattern)
                            ? delivery::seek_for(state_, request)
                            : history::Seek();

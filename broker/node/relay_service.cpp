@@ -28,6 +28,7 @@ Result<> RelayService::relay(Session& session, const topics::Claim& claim,
                              const wire::Publish& request, WallTime now) {
   const auto summary = wire::check_batch(request.batch.view());
   TRY(summary);
+  if (request.once) return fail(Errc::corrupt, "a batch does not suit its claim");
   const std::string& topic = *claim.terms.topic();
   claims.note_batch(claim.key);
   wire::PublishAck ack{request.publisher, request.sequence, wire::PublishStatus::committed};

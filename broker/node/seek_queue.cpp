@@ -37,29 +37,41 @@ void SeekQueue::drop(ConnectionId connection) {
   if (queues_.erase(connection) > 0) std::erase(turns_, connection);
 }
 
-void SeekQueue::flush() {
+bool SeekQueue::flush() {
   std::ptrdiff_t wide = std::ranges::count_if(queues_, [](const auto& one) {
     return one.second.current && one.second.current.mapped().seek.is_wide();
   });
-  for (std::size_t left = std::min(turns_.size(), max_under_way); left > 0 && !turns_.empty();
-       --left) {
+  bool has_more = false;
+  // A seek that ends gives its turn to the next, since one connection may have thousands.
+  for (std::size_t turns = 0, unfinished = 0; turns < max_under_way && unfinished < turns_.size();
+       ++turns) {
     const ConnectionId connection = turns_.front();
     turns_.pop_front();
     turns_.push_back(connection);
     Queue& queue = queues_.at(connection);
     if (!queue.current) {
       const bool is_wide = queue.waiting.begin()->second.seek.is_wide();
-      if (is_wide && wide++ >= max_wide_under_way) continue;
+      if (is_wide && wide++ >= max_wide_under_way) {
+        ++unfinished;
+        continue;
+      }
       queue.current = queue.waiting.extract(queue.waiting.begin());
     }
-    if (!queue.current.mapped().seek.advance(store_, wire::timestamp_of(wall_time_))) continue;
+    history::Seek& seek = queue.current.mapped().seek;
+    if (!seek.advance(store_, wire::timestamp_of(wall_time_))) {
+      has_more = has_more || !seek.is_waiting();
+      ++unfinished;
+      continue;
+    }
 
+    has_more = true;
     const auto done = std::exchange(queue.current, {});
     if (queue.waiting.empty()) drop(connection);
     Session& session = *sessions_.find(connection);
     session.unanswered_bytes -= done.mapped().cost;
     done.mapped().then(session, done.mapped().seek);
   }
+  return has_more && !turns_.empty();
 }
 
 }  // namespace tanist::node

@@ -26,7 +26,9 @@ class SeekQueue {
            Then then);
   void cancel(Session& session, Kind kind, HandleId handle);
   void drop(ConnectionId connection);
-  void flush();
+
+  /// Returns whether another call would get further at once.
+  bool flush();
 
  private:
   using Key = std::pair<HandleId, Kind>;

@@ -59,9 +59,9 @@ void SubscriptionService::drop(ConnectionId connection) {
 
 bool SubscriptionService::open(bool may_take_slice) {
   const bool has_reads = reads_.flush(may_take_slice);
-  seeks_.flush();
+  const bool has_seeks = seeks_.flush();
   if (may_take_slice) subscriptions_.take_slice();
-  return has_reads || subscriptions_.needs_slice();
+  return has_reads || has_seeks || subscriptions_.needs_slice();
 }
 
 bool SubscriptionService::deliver() {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "broker/topics/group.hpp"
+#include "broker/topics/producers.hpp"
 #include "broker/topics/timeline.hpp"
 #include "coordination/wire/client_protocol.hpp"
 #include "coordination/wire/configuration.hpp"
@@ -113,6 +114,7 @@ struct CheckpointRecord {
   wire::Tagged<4, std::vector<wire::PatternLimits>> pattern_limits{};
   wire::Tagged<5, Index> listed_after{};
   wire::Tagged<6, std::vector<GroupRecord>> groups{};  // By name.
+  wire::Tagged<7, std::vector<Producers::Record>> producers{};
 };
 
 }  // namespace tanist::topics

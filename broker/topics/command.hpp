@@ -70,6 +70,7 @@ struct StoreBatch {
 
   /// Settles the job whose results or dead letter this is (W4). Then `tag` is empty.
   wire::Tagged<1, UpdateJobs> jobs{};
+  wire::Tagged<2, wire::ProducerSequence> once{};
 };
 
 /// Keeps the answer without the payload, so that a retry after a failover gets the same one.

@@ -41,11 +41,12 @@ Cause cause_of(const Command& command) {
 }  // namespace
 
 Result<Metadata> Metadata::restore(Topics topics, std::vector<Claim> claims, Durables durables,
-                                   Groups groups, PatternLimits patterns) {
+                                   Groups groups, PatternLimits patterns, Producers producers) {
   Metadata metadata;
   metadata.topics_ = std::move(topics);
   metadata.durables_ = std::move(durables);
   metadata.pattern_limits_ = std::move(patterns);
+  metadata.producers_ = std::move(producers);
   for (auto& [name, topic] : metadata.topics_)
     topic.inherited = metadata.pattern_limits_.limits_of(name);
   for (auto& [id, durable] : metadata.durables_) {
@@ -311,6 +312,7 @@ Result<> Metadata::store(Index index, const StoreBatch& command) {
   topic->second.end = command.first_offset + command.count;
   topic->second.stored_bytes += command.batch.size();
   if (command.last_mark) topic->second.last_mark = command.last_mark;
+  if (command.once) producers_.note_stored(command.topic, *command.once);
   return {};
 }
 

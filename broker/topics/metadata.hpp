@@ -7,6 +7,7 @@
 #include "broker/topics/group.hpp"
 #include "broker/topics/indexed_map.hpp"
 #include "broker/topics/pattern_limits.hpp"
+#include "broker/topics/producers.hpp"
 
 namespace tanist::topics {
 
@@ -58,7 +59,7 @@ class Metadata {
 
   /// The rankings are rebuilt from `claims`.
   static Result<Metadata> restore(Topics topics, std::vector<Claim> claims, Durables durables,
-                                  Groups groups, PatternLimits patterns);
+                                  Groups groups, PatternLimits patterns, Producers producers);
 
   /// Fails on a command that no leader would have written here.
   Result<> apply(Index index, const Command& command);
@@ -69,6 +70,7 @@ class Metadata {
   const Groups& groups() const { return groups_; }
 
   const PatternLimits& pattern_limits() const { return pattern_limits_; }
+  const Producers& producers() const { return producers_; }
 
   /// Rises when the limits or the holds of many topics may have changed. It is in no checkpoint.
   std::uint64_t limits_version() const { return limits_version_; }
@@ -153,6 +155,7 @@ class Metadata {
   Durables durables_;
   Groups groups_;
   PatternLimits pattern_limits_;
+  Producers producers_;
 
   std::multimap<std::string, Target> holds_;  // By topic, or under "" if it has wildcards.
   std::size_t positions_ = 0;

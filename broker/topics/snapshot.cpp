@@ -145,6 +145,7 @@ storage::Checkpoint State::snapshot() const {
   if (listed_after_ != Index{0}) tagged.listed_after = listed_after_;
   if (!metadata_.groups().empty()) tagged.groups.emplace();
   for (const auto& [name, group] : metadata_.groups()) tagged.groups->push_back(record_of(group));
+  if (metadata_.producers().size() > 0) tagged.producers = metadata_.producers().records();
   encoder.begin_record(tagged);
   encoder.write(epoch_starts_);
   encoder.write(static_cast<std::uint32_t>(metadata_.claims().size()));
@@ -229,8 +230,12 @@ Result<State> State::restore(const storage::Checkpoint& checkpoint) {
   if (records->pattern_limits) {
     for (const auto& [pattern, limits] : *records->pattern_limits) patterns.change(pattern, limits);
   }
+  Producers producers;
+  if (records->producers) {
+    for (const auto& [topic, highest] : *records->producers) producers.note_stored(topic, highest);
+  }
   auto metadata = Metadata::restore(std::move(topics), std::move(claims), std::move(durables),
-                                    std::move(groups), std::move(patterns));
+                                    std::move(groups), std::move(patterns), std::move(producers));
   TRY(metadata);
   state.metadata_ = std::move(*metadata);
   state.timeline_ = records->timeline.value_or(Timeline{});

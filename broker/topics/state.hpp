@@ -101,7 +101,7 @@ class State {
   /// A pattern with a wildcard gives the topics that have had a message; any other, itself.
   std::vector<std::string> topics_matching(const std::string& pattern) const;
 
-  /// Where a new reader of the topic begins. A start by time must have been made an offset.
+  /// Where a new reader of the topic begins. A start that needs a search must be an offset by now.
   wire::Opening opening_of(const std::string& topic, wire::Start start,
                            const wire::Retention& defaults) const {
     return opening_within(topic, start, readable_span(topic, defaults));

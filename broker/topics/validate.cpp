@@ -149,6 +149,11 @@ Error needs_level_two(std::string_view features) {
               features);
 }
 
+Result<> check_start(wire::Start start, Level level) {
+  if (start.kind != wire::StartKind::entry || level > Level::one) return {};
+  return needs_level_two("starts at a log entry");
+}
+
 Command validate_revival(const Metadata& metadata, const Claim& claim) {
   // The topic may have stored messages meanwhile, which only a new claim is checked for.
   const bool was_stored =
@@ -178,11 +183,15 @@ Result<std::optional<Command>> validate_batch(const Metadata& metadata, const Li
   const auto summary = wire::check_batch(publish.batch.view());
   TRY(summary);
   const Terms& terms = claim.terms;
-  if (terms.kind > wire::ClaimKind::shared || (terms.gapless && !summary->marks_rise)) {
+  if (terms.kind > wire::ClaimKind::shared ||
+      (terms.gapless && (!summary->marks_rise || publish.once))) {
     return fail(Errc::corrupt, "a batch does not suit its claim");
   }
 
   const BatchTag tag{claim.key, publish.sequence, publish.lowest_awaited};
+  // Before any other refusal, which would tell its sender that the message is not in the topic.
+  if (publish.once && metadata.producers().is_duplicate(*terms.topic(), *publish.once))
+    return {RefuseBatch{tag, wire::PublishStatus::duplicate}};
   if (is_too_large(limits, *summary, publish.batch))
     return {RefuseBatch{tag, wire::PublishStatus::too_large}};
   const Topic& topic = metadata.topic_named(*terms.topic());
@@ -192,9 +201,12 @@ Result<std::optional<Command>> validate_batch(const Metadata& metadata, const Li
     return {RefuseBatch{tag, wire::PublishStatus::standby}};
   }
   if (!conditions.has_room) return {RefuseBatch{tag, wire::PublishStatus::no_room}};
-  return {StoreBatch{tag, *terms.topic(), terms.publisher, topic.end, summary->count,
-                     wire::timestamp_of(conditions.now), publish.batch, summary->last_key,
-                     terms.gapless ? std::optional(summary->last_mark) : std::nullopt}};
+  StoreBatch store{tag,           *terms.topic(),   terms.publisher,
+                   topic.end,     summary->count,   wire::timestamp_of(conditions.now),
+                   publish.batch, summary->last_key};
+  if (terms.gapless) store.last_mark = summary->last_mark;
+  if (publish.once) store.once = *publish.once;
+  return {std::move(store)};
 }
 
 std::optional<Command> validate_arrival(const Metadata& metadata, const Claim& claim,

@@ -29,6 +29,7 @@ Result<> check_is_stored(const Metadata& metadata, const std::string& pattern);
 
 Error too_many_durable_positions(const Limits& limits);
 Error needs_level_two(std::string_view features);
+Result<> check_start(wire::Start start, Level level);
 
 /// What the leader knows beyond the metadata.
 struct LeaderConditions {

@@ -70,9 +70,9 @@ void MessageStream::load(Item item, std::weak_ptr<AckSink> acks) {
   TopicWindow& window = windows_[window_size_ == 1 ? "" : item.topic];
   window.start = delivered.start;
   window_ = &window.messages;
-  origin_ = std::make_shared<const Origin>(
-      Origin{std::move(item.topic), std::move(delivered.publisher), std::move(delivered.batch),
-             item.generation, item.branch, std::move(acks), delivered.committed_at});
+  origin_ = std::make_shared<const Origin>(Origin{
+      std::move(item.topic), std::move(delivered.publisher), std::move(delivered.batch),
+      item.generation, item.branch, std::move(acks), delivered.committed_at, delivered.entry});
   reader_.emplace(origin_->batch.view());
   next_ = delivered.first_offset;
   from_ = delivered.from;

@@ -39,6 +39,7 @@ struct Origin {
   std::uint64_t branch = 0;
   std::weak_ptr<AckSink> acks{};
   std::optional<wire::Timestamp> committed_at{};
+  Index entry{};
 };
 
 /// Turns delivered batches into a sliding window of messages for each topic. A plain subscription's

@@ -53,9 +53,10 @@ std::optional<Receipt> PublisherState::admit(Lock& lock) {
                                    : ended_->error.value_or(closed_error()).message};
 }
 
-void PublisherState::add(Lock& lock, const wire::BatchedMessage& message) {
+void PublisherState::add(Lock& lock, const wire::BatchedMessage& message,
+                         std::optional<wire::ProducerSequence> once) {
   ++published_;
-  core().publish(id_, message);
+  once ? core().publish_once(id_, message, *once) : core().publish(id_, message);
   runtime_->connection().flush_now(lock);
 }
 
@@ -72,7 +73,8 @@ Receipt PublisherState::publish(std::string_view payload, const MessageOptions& 
 }
 
 void PublisherState::publish_async(std::string_view payload, const MessageOptions& options,
-                                   std::function<void(Receipt)> on_receipt) {
+                                   std::function<void(Receipt)> on_receipt,
+                                   std::optional<wire::ProducerSequence> once) {
   const Outgoing outgoing(payload, options);
   Lock lock = runtime_->lock();
   if (const std::optional<Receipt> refusal = admit(lock)) {
@@ -82,7 +84,12 @@ void PublisherState::publish_async(std::string_view payload, const MessageOption
     return;
   }
   if (on_receipt) callbacks_.push(published_, std::move(on_receipt));
-  add(lock, outgoing.message());
+  add(lock, outgoing.message(), once);
+}
+
+void PublisherState::close_async() {
+  const Lock lock = runtime_->lock();
+  begin_close();
 }
 
 void PublisherState::flush() {
@@ -151,6 +158,7 @@ void PublisherState::report(const ReplayShortfall& shortfall) {
 Receipt PublisherState::receipt_of(const Settled& settled, std::uint64_t index) const {
   switch (settled.outcome) {
     case PublishOutcome::committed:
+      if (settled.is_duplicate && !is_best_effort()) return {Status::committed};
       return is_best_effort() ? Receipt{Status::sent}
                               : Receipt{Status::committed, raw(settled.first_offset) + index};
     case PublishOutcome::standby:

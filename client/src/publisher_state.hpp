@@ -15,7 +15,9 @@ class PublisherState final : public ClaimState {
   void open(std::string_view topic, bool is_awaited);
   Receipt publish(std::string_view payload, const MessageOptions& options);
   void publish_async(std::string_view payload, const MessageOptions& options,
-                     std::function<void(Receipt)> on_receipt);
+                     std::function<void(Receipt)> on_receipt,
+                     std::optional<wire::ProducerSequence> once = {});
+  void close_async();
   bool wait_for_room(std::chrono::milliseconds timeout);
   void flush();
   std::uint64_t unstored();
@@ -42,7 +44,8 @@ class PublisherState final : public ClaimState {
 
   /// Waits for room. Gives the receipt at once if the publisher can publish no more.
   std::optional<Receipt> admit(Lock& lock);
-  void add(Lock& lock, const wire::BatchedMessage& message);
+  void add(Lock& lock, const wire::BatchedMessage& message,
+           std::optional<wire::ProducerSequence> once = {});
   void settle(Settled settled);
   Receipt receipt_of(const Settled& settled, std::uint64_t index) const;
   void report(const ReplayShortfall& shortfall);

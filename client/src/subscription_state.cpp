@@ -112,8 +112,10 @@ SubscriptionState::SubscriptionState(std::shared_ptr<Runtime> runtime, Subscribe
       handler_(std::move(handler)),
       stream_(options_.history) {}
 
-void SubscriptionState::open(std::string_view pattern) {
+void SubscriptionState::open(std::string_view pattern, std::optional<Index> entry) {
   Inbox::Options wanted = value_of(options_of(pattern, options_));
+  if (wire::Start& start = wanted.interest.start; entry)
+    start = {wire::StartKind::entry, raw(*entry), start.lead_in};
   if (options_.isolation != Isolation::none) own_dispatcher_ = runtime_->new_dispatcher();
 
   Lock lock = runtime_->lock();

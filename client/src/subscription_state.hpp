@@ -19,8 +19,8 @@ class SubscriptionState final : public Handle,
   /// Without a handler, the application pulls.
   SubscriptionState(std::shared_ptr<Runtime> runtime, SubscribeOptions options, Handler handler);
 
-  /// Returns at once.
-  void open(std::string_view pattern);
+  /// Returns at once. An `entry` takes the place of the options' start.
+  void open(std::string_view pattern, std::optional<Index> entry = {});
 
   /// Waits until the position is known. Otherwise it closes the subscription, and throws.
   Started wait_until_open();

@@ -35,8 +35,9 @@ GroupMember::Options checked(std::string_view topic, const WorkOptions& options,
 
 }  // namespace
 
-void WorkerState::open(std::string_view topic, WorkOptions options) {
-  const GroupMember::Options terms = checked(topic, options, *runtime_);
+void WorkerState::open(std::string_view topic, WorkOptions options, std::optional<Index> entry) {
+  GroupMember::Options terms = checked(topic, options, *runtime_);
+  if (entry) terms.start = {wire::StartKind::entry, raw(*entry), 0};
   on_outcome_ = std::move(options.on_outcome);
   while (handler_ && threads_.size() < options.concurrency)
     threads_.push_back(runtime_->new_dispatcher());

@@ -16,8 +16,8 @@ class WorkerState final : public Handle, public std::enable_shared_from_this<Wor
   WorkerState(std::shared_ptr<Runtime> runtime, Handler handler)
       : runtime_(std::move(runtime)), handler_(std::move(handler)) {}
 
-  /// Waits until its claim is granted.
-  void open(std::string_view topic, WorkOptions options);
+  /// Waits until its claim is granted. An `entry` takes the place of the options' start.
+  void open(std::string_view topic, WorkOptions options, std::optional<Index> entry = {});
 
   // Without the lock.
   std::optional<Job> next(Duration timeout);

@@ -16,6 +16,17 @@ std::string_view take_level(std::optional<std::string_view>& rest) {
   return all.substr(0, slash);
 }
 
+bool levels_match(std::string_view pattern, std::string_view topic) {
+  std::optional levels = topic;
+  for (std::optional rest = pattern; rest;) {
+    const std::string_view wanted = take_level(rest);
+    if (wanted == "#") return true;
+    if (!levels) return false;
+    if (take_level(levels) != wanted && wanted != "+") return false;
+  }
+  return !levels;
+}
+
 }  // namespace
 
 Result<> check_name(std::string_view kind, std::string_view name) {
@@ -57,19 +68,13 @@ std::string_view literal_prefix(std::string_view pattern) {
 }
 
 bool matches(std::string_view pattern, std::string_view topic) {
-  std::optional levels = topic;
-  for (std::optional rest = pattern; rest;) {
-    const std::string_view wanted = take_level(rest);
-    if (wanted == "#") return true;
-    if (!levels) return false;
-    if (take_level(levels) != wanted && wanted != "+") return false;
-  }
-  return !levels;
+  const bool is_hidden = topic == mqtt_journal_topic || topic.starts_with(mqtt_dead_letter_prefix);
+  return !(is_hidden && has_wildcard(pattern.substr(0, 1))) && levels_match(pattern, topic);
 }
 
 bool covers(std::string_view pattern, std::string_view other) {
-  if (!matches(pattern, other)) return false;
-  // To `matches`, a # in `other` is one level like any, but it stands for more than a + does.
+  if (!levels_match(pattern, other)) return false;
+  // To `levels_match`, a # in `other` is one level like any, but it stands for more than a + does.
   const std::size_t hash = other.find('#');
   if (hash == std::string_view::npos) return true;
   return pattern.ends_with('#') &&

@@ -8,6 +8,12 @@ namespace tanist {
 
 constexpr std::size_t max_name_bytes = 255;
 
+// The MQTT gateways' own topics, which a pattern that begins with a wildcard does not match. The
+// journal would flood its readers, and a shared subscription to `#` would read its own dead
+// letters.
+constexpr std::string_view mqtt_journal_topic = "$mqtt/journal";
+constexpr std::string_view mqtt_dead_letter_prefix = "$mqtt/dead/";
+
 /// Names are 1 to 255 bytes of printable UTF-8, so they are safe wherever they are shown.
 Result<> check_name(std::string_view kind, std::string_view name);
 
@@ -24,7 +30,8 @@ inline bool has_wildcard(std::string_view pattern) {
 }
 bool matches(std::string_view pattern, std::string_view topic);
 
-/// Whether `pattern` matches every topic that `other` does.
+/// Whether `pattern` matches every topic that `other` does. This is for permissions, so here any
+/// wildcard stands for the gateways' own topics too.
 bool covers(std::string_view pattern, std::string_view other);
 
 }  // namespace tanist

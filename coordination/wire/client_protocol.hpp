@@ -100,6 +100,8 @@ struct Publish {
   // For gapless takeover.
   Index fencing_token{};  // From `ClaimStatus`, if its sender was the owner when it made the batch.
   Mark oldest_kept{};     // Its sender could go on from here.
+
+  Tagged<1, ProducerSequence> once{};  // Not from a gapless or a relaying publisher.
 };
 
 struct Release {
@@ -237,8 +239,9 @@ struct ClaimEnded {
   HandleId publisher;
 };
 
-enum class PublishStatus : std::uint8_t { committed, standby, too_large, no_room };
-constexpr PublishStatus last_of(PublishStatus) { return PublishStatus::no_room; }
+/// `duplicate` came with level 2, and answers only a batch that has a `ProducerSequence`.
+enum class PublishStatus : std::uint8_t { committed, standby, too_large, no_room, duplicate };
+constexpr PublishStatus last_of(PublishStatus) { return PublishStatus::duplicate; }
 
 struct PublishAck {
   HandleId publisher;
@@ -296,6 +299,7 @@ struct Deliver {
   Bytes batch;
   Tagged<1, Index> entry{};
   Tagged<2, Timestamp> committed_at{};
+  Tagged<3, bool> is_relayed{};  // Then `entry` is only the one that it waited for.
 };
 
 /// Some bytes of a batch that is larger than a window. Its `Deliver` follows, with the last of

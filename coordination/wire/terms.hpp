@@ -101,9 +101,22 @@ struct Handover {
   Cause cause;
 };
 
-/// `time` came with level 2, and its value is a `Timestamp`. Nobody may send it to an older broker.
-enum class StartKind : std::uint8_t { last, offset, key, time };
-constexpr StartKind last_of(StartKind) { return StartKind::time; }
+/// Names a batch whichever client sends it. A topic stores it only if its sequence is above all
+/// that it has stored of that producer.
+struct ProducerSequence {
+  std::uint64_t producer;
+  std::uint64_t sequence;
+};
+
+/// `time` and `entry` came with level 2, and their values are a `Timestamp` and an `Index`. Nobody
+/// may send them to an older broker.
+enum class StartKind : std::uint8_t { last, offset, key, time, entry };
+constexpr StartKind last_of(StartKind) { return StartKind::entry; }
+
+/// Whether only a search of the history can make an offset of it.
+constexpr bool needs_search(StartKind kind) {
+  return kind == StartKind::time || kind == StartKind::entry;
+}
 
 struct Start {
   StartKind kind;

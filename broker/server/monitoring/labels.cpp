@@ -70,7 +70,7 @@ const char* name_of(wire::SkipCause cause) {
 const char* name_of(wire::RefusalCode code) { return pick(code, "other", "forbidden", "busy"); }
 
 const char* name_of(wire::PublishStatus status) {
-  return pick(status, "committed", "standby", "too_large", "no_room");
+  return pick(status, "committed", "standby", "too_large", "no_room", "duplicate");
 }
 
 std::string describe(const node::HandedOver& event) {

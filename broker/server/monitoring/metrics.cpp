@@ -117,7 +117,7 @@ void add_publishing(Metrics& metrics, const Snapshot& snapshot) {
                  counts.relayed_bytes);
   metrics.family("tanist_refused_messages_total", "Messages that it refused as leader.");
   for_each_value<wire::PublishStatus>([&](wire::PublishStatus status) {
-    if (status != wire::PublishStatus::committed)
+    if (status != wire::PublishStatus::committed && status != wire::PublishStatus::duplicate)
       metrics.add({{"reason", name_of(status)}}, counts.refused_messages.at(raw(status)));
   });
   metrics.family("tanist_no_room_messages_total",

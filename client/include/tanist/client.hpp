@@ -231,6 +231,8 @@ class Client {
   void close();
 
  private:
+  friend struct client::Internals;
+
   std::shared_ptr<client::Runtime> runtime_;
 };
 

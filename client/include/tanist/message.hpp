@@ -12,6 +12,7 @@
 namespace tanist {
 
 namespace client {
+struct Internals;
 struct Origin;
 class MessageStream;
 }  // namespace client
@@ -79,6 +80,7 @@ class Message {
 
  private:
   friend class client::MessageStream;
+  friend struct client::Internals;
   Message() = default;
 
   std::shared_ptr<const client::Origin> origin_;

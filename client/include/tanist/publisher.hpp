@@ -167,6 +167,7 @@ class Publisher {
 
  private:
   friend class Client;
+  friend struct client::Internals;
   explicit Publisher(std::shared_ptr<client::PublisherState> state) : state_(std::move(state)) {}
 
   std::shared_ptr<client::PublisherState> state_;

@@ -275,6 +275,7 @@ class Subscription {
 
  private:
   friend class Client;
+  friend struct client::Internals;
   explicit Subscription(std::shared_ptr<client::SubscriptionState> state)
       : state_(std::move(state)) {}
 

@@ -172,6 +172,7 @@ class Worker {
 
  private:
   friend class Client;
+  friend struct client::Internals;
   explicit Worker(std::shared_ptr<client::WorkerState> state) : state_(std::move(state)) {}
 
   std::shared_ptr<client::WorkerState> state_;

@@ -18,6 +18,7 @@ struct Delivered {
   std::string publisher;
   Bytes batch;
   std::optional<wire::Timestamp> committed_at{};  // A broker of 0.1 gives none.
+  Index entry{};                                  // Nor this, which a relayed batch lacks too.
 };
 
 struct Missed {

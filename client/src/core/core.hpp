@@ -24,6 +24,10 @@ class Core {
   void publish(HandleId publisher, const wire::BatchedMessage& message) {
     outboxes_.update(publisher, &Outbox::add, message);
   }
+  void publish_once(HandleId publisher, const wire::BatchedMessage& message,
+                    wire::ProducerSequence once) {
+    outboxes_.update(publisher, &Outbox::add_once, message, once);
+  }
   std::size_t unsettled_bytes(HandleId publisher) const;
   void give_up(HandleId publisher, const std::string& cause) {
     outboxes_.update(publisher, &Outbox::give_up, cause);

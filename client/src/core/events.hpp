@@ -25,6 +25,7 @@ struct Settled {
   PublishOutcome outcome;
   Offset first_offset{};
   std::string cause{};
+  bool is_duplicate = false;  // It is committed, but was stored before, at an unknown offset.
 };
 
 /// A gapless publisher could not fill in the marks between these two.

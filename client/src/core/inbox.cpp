@@ -25,6 +25,7 @@ bool has_forked(const wire::Lineage& before, const wire::Lineage& now) {
 
 const char* Inbox::Options::newer_feature() const {
   if (holds) return "a hold";
+  if (interest.start.kind == wire::StartKind::entry) return "a start at a log entry";
   const bool is_by_time = interest.start.kind == wire::StartKind::time || (range && range->until);
   return is_by_time ? reading_by_time : nullptr;
 }
@@ -50,7 +51,7 @@ void Inbox::send_subscribe() {
     request.positions.emplace();
     // Its positions say all, and this leader may be too old to know of times.
     wire::Start& start = request.interest.start;
-    if (start.kind == wire::StartKind::time) start = {wire::StartKind::last, 0, start.lead_in};
+    if (wire::needs_search(start.kind)) start = {wire::StartKind::last, 0, start.lead_in};
   } else if (const auto until = range_ ? range_->until_for_leader() : std::nullopt) {
     request.until = *until;
   }
@@ -209,7 +210,8 @@ Result<> Inbox::on(const wire::Deliver& deliver) {
   note_told(deliver.entry);
   push({deliver.topic, deliver.generation,
         Delivered{from, from, end, cursor.start, deliver.first_offset, deliver.publisher,
-                  std::move(batch), deliver.committed_at.as_optional()}});
+                  std::move(batch), deliver.committed_at.as_optional(),
+                  deliver.is_relayed ? Index{0} : deliver.entry.value_or(Index{0})}});
   return {};
 }
 

@@ -1,5 +1,6 @@
 #include "client/src/core/outbox.hpp"
 
+#include "client/src/core/pending_requests.hpp"
 #include "coordination/base/text.hpp"
 
 namespace tanist::client {
@@ -50,6 +51,20 @@ void Outbox::add(const wire::BatchedMessage& message) {
                   fmt::format("the topic already has the marks up to {}", *stored_mark_));
   } else {
     append(message);
+  }
+  if (options_.shed_above_bytes) shed();
+}
+
+void Outbox::add_once(const wire::BatchedMessage& message, wire::ProducerSequence once) {
+  ++added_;
+  if (terms().gapless || terms().relays()) {
+    settle_unsent(PublishOutcome::rejected,
+                  "a gapless or relaying publisher has no idempotent publish");
+  } else if (message.size() > window_.max_message_bytes) {
+    settle_unsent(PublishOutcome::rejected, window_.too_large("message"));
+  } else {
+    seal();
+    queue({.bytes = wire::batch_of_one(message), .count = 1, .once = once});
   }
   if (options_.shed_above_bytes) shed();
 }
@@ -135,7 +150,8 @@ bool Outbox::can_retry_early() const {
 
 bool Outbox::can_send_batch() const {
   if (in_flight_.size() >= wire::max_awaited_batches) return false;
-  if (sent_ < sealed_.size()) return !sealed_[sent_].local_result;
+  if (sent_ < sealed_.size())
+    return !sealed_[sent_].local_result && (sent_ == 0 || !is_too_new(sealed_[sent_]));
   // These are wall times, which may have stepped back.
   return open_batch_.count() > 0 && (in_flight_.size() < eager_batches ||
                                      std::chrono::abs(latest_ - latest_sealed_) >= max_linger);
@@ -159,11 +175,17 @@ void Outbox::send_next() {
 
 void Outbox::send_batch() {
   if (sent_ == sealed_.size()) seal();
+  // That leader would skip the producer, and might store the message twice. The batch has waited to
+  // be the first, so that receipts keep their order.
+  if (is_too_new(sealed_[sent_])) {
+    return settle_first(PublishOutcome::rejected, {},
+                        leader_too_old(*window_.old_leader, "idempotent publishes").message);
+  }
   Batch& batch = sealed_[sent_++];
   if (!batch.sequence) batch.sequence = std::exchange(next_sequence_, next_sequence_ + 1);
-  window_.out.send.emplace_back(wire::Publish{id_, *batch.sequence, *sealed_.front().sequence,
-                                              batch.bytes, batch.fencing_token,
-                                              replay_buffer_ ? replay_buffer_->oldest() : 0});
+  window_.out.send.emplace_back(wire::Publish{
+      id_, *batch.sequence, *sealed_.front().sequence, batch.bytes, batch.fencing_token,
+      replay_buffer_ ? replay_buffer_->oldest() : 0, batch.once});
   in_flight_.push_back({wire::cost_of(batch.bytes), batch.count});
   window_.in_flight_bytes += in_flight_.back().cost;
   ++window_.in_flight_batches;
@@ -215,6 +237,8 @@ void Outbox::on(const wire::PublishAck& ack) {
 
   if (ack.status == wire::PublishStatus::committed) {
     settle_first(PublishOutcome::committed, ack.first_offset, "");
+  } else if (ack.status == wire::PublishStatus::duplicate) {
+    settle_first(PublishOutcome::committed, {}, "", /*is_duplicate=*/true);
   } else if (ack.status == wire::PublishStatus::standby) {
     settle_first(PublishOutcome::standby, {}, "");
   } else if (ack.status == wire::PublishStatus::no_room) {
@@ -283,8 +307,9 @@ void Outbox::end(std::optional<Error> error) {
 }
 
 /// Also settles the batches behind it that have a local result, so the first is always one to send.
-void Outbox::settle_first(PublishOutcome outcome, Offset first_offset, std::string cause) {
-  Settled settled{0, outcome, first_offset, std::move(cause)};
+void Outbox::settle_first(PublishOutcome outcome, Offset first_offset, std::string cause,
+                          bool is_duplicate) {
+  Settled settled{0, outcome, first_offset, std::move(cause), is_duplicate};
   do {
     const Batch& batch = sealed_.front();
     if (batch.local_result) settled = *batch.local_result;

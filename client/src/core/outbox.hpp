@@ -53,6 +53,9 @@ class Outbox {
   }
 
   void add(const wire::BatchedMessage& message);
+
+  /// The message goes in a batch of its own, which the leader may find to be a duplicate.
+  void add_once(const wire::BatchedMessage& message, wire::ProducerSequence once);
   void set_strength(std::int32_t strength) { options_.terms.strength = strength; }
 
   /// Releases the claim once every message is settled.
@@ -83,6 +86,7 @@ class Outbox {
     std::optional<Settled> local_result{};  // If set, it is never sent, and only orders receipts.
     std::optional<Instant> deadline{};
     std::optional<Sequence> sequence{};  // Given when it is first sent.
+    wire::Tagged<1, wire::ProducerSequence> once{};
   };
 
   struct InFlight {
@@ -94,6 +98,7 @@ class Outbox {
   void settle_unsent(PublishOutcome outcome, std::string cause);
   void shed();
   void replay();
+  bool is_too_new(const Batch& batch) const { return batch.once && window_.old_leader; }
   bool can_send_batch() const;
   void send_batch();
   InFlight pop_in_flight();
@@ -102,7 +107,8 @@ class Outbox {
   void seal();
   void queue(Batch batch);
   void give_up_first(const std::string& cause);
-  void settle_first(PublishOutcome outcome, Offset first_offset, std::string cause);
+  void settle_first(PublishOutcome outcome, Offset first_offset, std::string cause,
+                    bool is_duplicate = false);
 
   HandleId id_;
   Options options_;

@@ -30,6 +30,7 @@ struct SendWindow {
 
   /// The leader has given the window with its welcome, so retries need not wait for their claims.
   bool retries_early = false;
+  std::optional<BrokerId> old_leader{};  // It speaks only level 1.
 
   bool has_room() const {
     return in_flight_bytes < window_bytes && (in_flight_batches < max_batches || is_catching_up);
@@ -39,6 +40,7 @@ struct SendWindow {
     max_message_bytes = std::min(welcome.max_message_bytes, wire::message_ceiling_bytes);
     window_bytes = wire::max_window_bytes;
     retries_early = welcome.level.has_value();
+    old_leader = welcome.level ? std::nullopt : std::optional(welcome.leader);
     full_batch_bytes = std::max(full_batch_bytes, usual_batch_bytes);
   }
 

@@ -1,0 +1,46 @@
+#include "client/src/internals.hpp"
+
+#include "client/src/publisher_state.hpp"
+#include "client/src/subscription_state.hpp"
+#include "client/src/worker_state.hpp"
+
+namespace tanist::client {
+
+void Internals::publish_once(Publisher& publisher, std::string_view payload,
+                             const MessageOptions& options, std::uint64_t producer,
+                             std::uint64_t sequence, std::function<void(Receipt)> on_receipt) {
+  state_of(publisher.state_)
+      .publish_async(payload, options, std::move(on_receipt),
+                     wire::ProducerSequence{producer, sequence});
+}
+
+void Internals::close_async(Publisher publisher) {
+  // The connection keeps the state until the claim has ended.
+  if (const auto state = std::exchange(publisher.state_, nullptr)) state->close_async();
+}
+
+std::uint64_t Internals::entry_of(const Message& message) { return raw(message.origin_->entry); }
+
+Subscription Internals::subscribe_from_entry(Client& client, std::string_view topic,
+                                             SubscribeOptions options, std::uint64_t entry) {
+  options.start = New{};
+  auto state = std::make_shared<SubscriptionState>(state_of(client.runtime_).shared_from_this(),
+                                                   std::move(options), nullptr);
+  state->open(topic, Index{entry});
+  return Subscription(std::move(state));
+}
+
+Worker Internals::worker_from_entry(Client& client, std::string_view topic, WorkOptions options,
+                                    std::uint64_t entry) {
+  auto state = std::make_shared<WorkerState>(state_of(client.runtime_).shared_from_this(), nullptr);
+  state->open(topic, std::move(options), Index{entry});
+  return Worker(std::move(state));
+}
+
+std::size_t Internals::max_message_bytes(Client& client) {
+  Runtime& runtime = state_of(client.runtime_);
+  const Lock lock = runtime.lock();
+  return runtime.connection().core().max_message_bytes();
+}
+
+}  // namespace tanist::client

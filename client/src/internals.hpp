@@ -1,0 +1,35 @@
+#pragma once
+
+#include <tanist/client.hpp>
+
+namespace tanist::client {
+
+/// What the MQTT gateway needs of the library beyond its public API. It all needs level 2.
+struct Internals {
+  /// Publishes as `Publisher::publish_async` does, but the message is stored only if `sequence` is
+  /// above every one that the topic has stored of `producer`, through any client. Otherwise it ends
+  /// as `committed`, without an offset.
+  static void publish_once(Publisher& publisher, std::string_view payload,
+                           const MessageOptions& options, std::uint64_t producer,
+                           std::uint64_t sequence, std::function<void(Receipt)> on_receipt);
+
+  /// Closes without waiting. The receipts that are owed still come, and then the claim is released.
+  static void close_async(Publisher publisher);
+
+  /// The index of the log entry that holds a subscription's message. It is 0 for a relayed one.
+  static std::uint64_t entry_of(const Message& message);
+
+  /// As `Client::subscribe_async`, but it starts in each topic at the first message of that entry
+  /// or a later one. In a relayed topic it starts as `New` does.
+  static Subscription subscribe_from_entry(Client& client, std::string_view topic,
+                                           SubscribeOptions options, std::uint64_t entry);
+
+  /// As `Client::worker`, but a new group starts at that entry.
+  static Worker worker_from_entry(Client& client, std::string_view topic, WorkOptions options,
+                                  std::uint64_t entry);
+
+  /// The leader's `--max-message`, once a leader has been found.
+  static std::size_t max_message_bytes(Client& client);
+};
+
+}  // namespace tanist::client

@@ -193,7 +193,8 @@ class Client:
 
     def drop(self):
         """Ends the connection without a DISCONNECT, and returns once the server has noticed."""
-        self.stream.shutdown(socket.SHUT_WR)
+        with contextlib.suppress(OSError):  # The server may have been first.
+            self.stream.shutdown(socket.SHUT_WR)
         self.rest()
         self.close()
 

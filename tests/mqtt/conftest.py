@@ -5,18 +5,22 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("mqtt.client", "mqtt.packets")
+pytest.register_assert_rewrite("mqtt.client", "mqtt.exchanges", "mqtt.packets", "mqtt.servers")
 
-from mqtt.servers import Gateway, Mosquitto, Ports  # noqa: E402
-from resizing.rig import own_cluster  # noqa: E402
+from mqtt.servers import Gateway, Mosquitto, running_cluster  # noqa: E402
 
 
 @pytest.fixture(scope="session")
 def rig(tmp_path_factory, wait_until):
     """`next(rig.ports)` is a free port. A test that breaks a broker also asks for `healing`."""
-    with own_cluster(tmp_path_factory.mktemp("mqtt"), wait_until) as running:
-        running.ports = Ports(running)
-        running.up()
+    with running_cluster(tmp_path_factory.mktemp("mqtt"), wait_until) as running:
+        yield running
+
+
+@pytest.fixture
+def new_rig(tmp_path, wait_until):
+    """For a test that needs a cluster without the sessions and retained messages of others."""
+    with running_cluster(tmp_path, wait_until) as running:
         yield running
 
 

@@ -1,5 +1,6 @@
 """The two MQTT servers, and the cluster behind the gateways."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -8,8 +9,17 @@ import socket
 
 from conftest import is_free
 from monitoring.conftest import Site
-from mqtt.client import PATIENCE_S, Client
-from resizing.rig import Program
+from mqtt.client import PATIENCE_S, Client, Closed, unique
+from mqtt.packets import Will
+from resizing.rig import Program, own_cluster
+
+
+@contextlib.contextmanager
+def running_cluster(folder, wait_until):
+    with own_cluster(folder, wait_until) as rig:
+        rig.ports = Ports(rig)
+        rig.up()
+        yield rig
 
 
 class Ports:
@@ -39,6 +49,16 @@ def history(rig, topic):
     return rig.tanist("history", topic).splitlines()
 
 
+def topic_row(rig, topic):
+    """What `tanist topics` says of it."""
+    return next(row for row in json_lines(rig, "topics") if row["topic"] == topic)
+
+
+def leaders_pid(rig):
+    leader = rig.status()["leader"]
+    return next(broker["pid"] for broker in rig.layout()["brokers"] if broker["id"] == leader)
+
+
 class Server:
     def __init__(self, rig):
         self.rig, self.clients, self.program = rig, [], None
@@ -54,6 +74,29 @@ class Server:
 
     def connect(self, client_id=None, version=5, **fields):
         return self.dial(version).connect(client_id, **fields)
+
+    def accepts_clients(self):
+        with contextlib.closing(self.dial()) as client:
+            with contextlib.suppress(Closed, ConnectionError):
+                return client.try_connect().reason == 0
+        return False
+
+    def retained(self, filter, version=5):
+        """What a new subscription gets, by topic. The filter ends in /#."""
+        reader = self.connect(version=version).subscribe(filter, 2)
+        messages = reader.drain(filter.replace("#", "marker"))
+        reader.disconnect()
+        assert all(message.retain for message in messages)
+        assert len({message.topic for message in messages}) == len(messages)
+        return {message.topic: message for message in messages}
+
+    def let_pass(self, seconds):
+        """Returns once the server's own clock has gone so far, which a delayed will shows."""
+        will = Will(f"clock/{unique()}", properties={"will_delay": seconds})
+        watcher = self.connect().subscribe(will.topic)
+        self.connect(persistent=True, will=will).drop()
+        watcher.receive()
+        watcher.disconnect()
 
     def close_clients(self):
         while self.clients:

@@ -37,6 +37,11 @@ Worker Internals::worker_from_entry(Client& client, std::string_view topic, Work
   return Worker(std::move(state));
 }
 
+void Internals::close_by(Client& client, std::chrono::steady_clock::time_point deadline) {
+  state_of(client.runtime_).give_up_at(std::chrono::time_point_cast<Duration>(deadline));
+  client.close();
+}
+
 std::size_t Internals::max_message_bytes(Client& client) {
   Runtime& runtime = state_of(client.runtime_);
   const Lock lock = runtime.lock();

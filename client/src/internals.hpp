@@ -28,6 +28,9 @@ struct Internals {
   static Worker worker_from_entry(Client& client, std::string_view topic, WorkOptions options,
                                   std::uint64_t entry);
 
+  /// Closes the client, but waits only until `deadline` for the handles that are closing.
+  static void close_by(Client& client, std::chrono::steady_clock::time_point deadline);
+
   /// The leader's `--max-message`, once a leader has been found.
   static std::size_t max_message_bytes(Client& client);
 };

@@ -158,6 +158,13 @@ Exception Runtime::timed_out(Connection& connection, Duration waited) const {
   return because(fmt::format("ZooKeeper at {} knows of no Tanist leader", zookeeper_.text()));
 }
 
+void Runtime::give_up_at(Instant deadline) {
+  Lock lock(mutex_);
+  if (changed_.wait_until(lock, deadline, [this] { return main_->handles().empty(); })) return;
+  main_->core().fail_all(closed_error());
+  main_->flush_soon();
+}
+
 void Runtime::close() {
   Lock lock(mutex_);
   if (std::exchange(closing_, true)) {

@@ -52,6 +52,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
   /// Once started, it must be closed before the last reference goes. Both without the lock.
   void start();
+  /// Ends the main connection's handles, unless they have all ended by then.
+  void give_up_at(Instant deadline);
   void close();
 
  private:

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <tanist/client.hpp>
+
+#include "client/mqtt/core/cluster.hpp"
+
+// Between MQTT's terms and Tanist's. docs/mqtt.md lists the headers.
+namespace tanist::mqtt {
+
+/// Overwrites `options`, whose memory it uses again.
+void fill_options(const ApplicationMessage& message, const PublishTerms& terms,
+                  MessageOptions& options);
+Arrival arrival_of(const Message& message);
+Fate fate_of(const Receipt& receipt);
+
+/// `if_rejected` is the reason for a refusal that is not for want of a permission.
+Answer answer_to(const Exception& error, Reason if_rejected);
+
+}  // namespace tanist::mqtt

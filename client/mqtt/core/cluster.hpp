@@ -1,0 +1,108 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <set>
+
+#include "client/mqtt/core/user.hpp"
+#include "client/mqtt/protocol/packets.hpp"
+#include "client/mqtt/state/records.hpp"
+
+namespace tanist::mqtt {
+
+struct ClaimTerms {
+  std::string topic;
+  bool is_relayed = false;
+  std::optional<Rank> rank{};  // Without one, the claim is shared.
+  std::string client_id{};     // For one that has a rank.
+};
+
+/// What goes to the cluster with a message.
+struct PublishTerms {
+  /// With these, it is stored only if the sequence is above the producer's last in the topic.
+  std::optional<std::pair<ProducerId, Offset>> once{};
+  std::optional<Index> retained_at{};  // The entry of the record that has retained it.
+};
+
+/// What has become of a published message.
+struct Fate {
+  enum class Kind { stored, standby, refused, unknown };
+  Kind kind = Kind::stored;
+  Answer refusal{};
+  bool ends_claim = false;  // Every later message would be refused too.
+};
+
+/// A message of a subscription.
+struct Arrival {
+  ApplicationMessage message;
+  Index entry{};  // 0 if it is relayed.
+  Offset offset{};
+  std::optional<Index> retained_at{};
+  bool has_expired = false;
+};
+
+/// All that a gateway needs of the cluster. No call waits, or calls a handler. Dropping a claim, a
+/// feed or a worker closes it, and its handlers are then never called again.
+class Cluster {
+ public:
+  /// It has opened or, with a failure, has been refused or has ended.
+  using OnStatus = std::function<void(const Answer&)>;
+
+  class Claim {
+   public:
+    virtual ~Claim() = default;
+    virtual void publish(const ApplicationMessage& message, const PublishTerms& terms) = 0;
+  };
+
+  /// A subscription. Once `next` has found nothing, `on_readable` says when to ask again.
+  class Feed {
+   public:
+    virtual ~Feed() = default;
+    virtual std::optional<Arrival> next() = 0;
+  };
+
+  /// One that is dropped unfinished goes back to its group.
+  class Job {
+   public:
+    virtual ~Job() = default;
+    virtual Arrival arrival() const = 0;
+
+    /// Appends the record, if there is one, to the journal in the same step.
+    virtual void finish(const std::optional<std::string>& record) = 0;
+  };
+
+  /// Is pulled from as a feed is.
+  class Worker {
+   public:
+    virtual ~Worker() = default;
+    virtual std::unique_ptr<Job> next() = 0;
+  };
+
+  struct ReadHandlers {
+    OnStatus on_status;
+    std::function<void()> on_readable;
+  };
+
+  virtual ~Cluster() = default;
+
+  /// Fates come in the order of publishing.
+  virtual std::unique_ptr<Claim> claim(const ClaimTerms& terms, OnStatus on_status,
+                                       std::function<void(const Fate&)> on_fate) = 0;
+  virtual std::unique_ptr<Feed> subscribe(const std::string& pattern, Index from,
+                                          ReadHandlers handlers) = 0;
+
+  /// Joins the group of a shared subscription. If that is new, it begins at `from`.
+  virtual std::unique_ptr<Worker> join(const std::string& filter, Index from,
+                                       ReadHandlers handlers) = 0;
+
+  /// Deletes the groups of all other shared subscriptions, except those that have a worker.
+  virtual void keep_only_groups(std::set<std::string> filters) = 0;
+
+  /// If it may not have been stored, `Gateway::on_append_failed` is called.
+  virtual void append(std::string_view record) = 0;
+
+  /// Appends it in parts, and then lets the journal be trimmed up to `taken_at` (M6).
+  virtual void save_snapshot(GatewayId gateway, Offset taken_at, std::string bytes) = 0;
+};
+
+}  // namespace tanist::mqtt

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "client/mqtt/core/outbound.hpp"
+
+namespace tanist::mqtt {
+
+/// One subscription of one connection. It reads from the cluster, and adds to `Outbound` what the
+/// client is to get.
+class Subscriber final : Groups::Member {
+ public:
+  /// `on_event` says that `status` has changed, or that `read` may find something.
+  Subscriber(Peer& peer, Outbound& outbound, std::string filter, const SubscriptionState& state,
+             Index connected_at, std::function<void(Subscriber&)> on_event);
+  Subscriber(const Subscriber&) = delete;
+  Subscriber& operator=(const Subscriber&) = delete;
+  ~Subscriber() override;
+
+  void open();
+
+  /// The client has subscribed to the same filter again.
+  void renew(const SubscriptionState& state);
+
+  const std::string& filter() const { return filter_; }
+
+  /// Nothing until the cluster has answered.
+  const std::optional<Answer>& status() const { return status_; }
+
+  /// It takes no jobs until the client has its SUBACK.
+  void start() { has_started_ = true; }
+
+  /// Deals with one message, and says whether there was one. `Outbound` must have room.
+  bool read();
+
+  /// Records the cursor of a persistent session, if it has passed messages that needed no record.
+  void save_cursor();
+
+ private:
+  bool read_retained();
+  bool was_retained_before(const Arrival& arrival) const;
+  bool is_wanted(const Arrival& arrival);
+  Delivery delivery_of(ApplicationMessage message) const;
+  void add(Delivery delivery);
+
+  bool wants_job() const override { return has_started_ && outbound_.has_room(); }
+  void take(std::unique_ptr<Cluster::Job> job) override;
+  void on_status(const Answer& answer) override;
+
+  Peer& peer_;
+  Outbound& outbound_;
+  std::string filter_;
+  SubscriptionState state_;
+  Index connected_at_;
+  std::function<void(Subscriber&)> on_event_;
+  std::optional<Answer> status_;
+  bool has_started_ = false;
+  bool is_cursor_saved_ = true;
+  std::unique_ptr<Cluster::Feed> feed_;
+};
+
+}  // namespace tanist::mqtt

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "client/mqtt/state/records.hpp"
+
+namespace tanist::mqtt {
+
+struct RetainedMessage {
+  ApplicationMessage message;
+  Index entry;  // Of its record.
+  Duration committed_at;
+
+  std::optional<Duration> expires_at() const;
+};
+
+/// The last retained message of each topic. Their times are commit times.
+class RetainedMessages {
+ public:
+  /// One without a payload removes its topic's.
+  void put(RetainedMessage retained);
+  void expire(Duration now);
+
+  /// The first message after the topic `after` that matches and was retained by `entry`, or null.
+  const RetainedMessage* next(std::string_view pattern, const std::string& after,
+                              Index entry) const;
+
+  /// How large they would be with `message`.
+  std::size_t bytes_with(const ApplicationMessage& message) const;
+  std::size_t bytes() const { return bytes_; }
+  const std::map<std::string, RetainedMessage>& all() const { return messages_; }
+
+ private:
+  void remove(const std::string& topic);
+
+  std::map<std::string, RetainedMessage> messages_;
+  std::set<std::pair<Duration, std::string>> expiries_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace tanist::mqtt

@@ -59,6 +59,7 @@ find_library(ZMQ_LIBRARY zmq REQUIRED NO_CACHE)
 find_library(ZOOKEEPER_LIBRARY zookeeper_mt REQUIRED NO_CACHE)
 if(TANIST_PROGRAMS)
   find_package(CLI11 REQUIRED)
+  find_package(OpenSSL 3 REQUIRED)
   find_package(spdlog REQUIRED)
 endif()
 

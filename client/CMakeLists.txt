@@ -41,6 +41,8 @@ tanist_layer(bridge
   USES tanist::client tanist_command_line
   HIDES ${ZMQ_LIBRARY})
 
+add_subdirectory(mqtt)
+
 tanist_layer(cli
   SOURCES cli/bench.cpp cli/bridge.cpp cli/brokers.cpp cli/durables.cpp cli/history.cpp
           cli/input.cpp
@@ -48,8 +50,8 @@ tanist_layer(cli
           cli/output.cpp cli/owners.cpp cli/pub.cpp cli/render.cpp cli/reply.cpp cli/request.cpp
           cli/ring.cpp cli/status.cpp cli/strength.cpp cli/sub.cpp cli/survey.cpp cli/topic.cpp
           cli/times.cpp cli/topic_flags.cpp cli/backup.cpp cli/groups.cpp
-          cli/job_command.cpp cli/work.cpp
-  USES tanist::client tanist_bridge tanist_command_line tanist_keys
+          cli/job_command.cpp cli/work.cpp cli/mqtt.cpp cli/password_prompt.cpp
+  USES tanist::client tanist_bridge tanist_command_line tanist_keys tanist_mqtt_server
   HIDES Boost::headers nlohmann_json::nlohmann_json)
 
 add_executable(tanist cli/main.cpp)

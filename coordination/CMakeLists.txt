@@ -41,4 +41,13 @@ if(TANIST_PROGRAMS)
     USES tanist_base
     HIDES CLI11::CLI11)
   target_compile_definitions(tanist_command_line PRIVATE TANIST_VERSION="${PROJECT_VERSION}")
+
+  # By name, since its CMake package also asks for a web server and curl, which we do not use.
+  find_library(PROMETHEUS_LIBRARY prometheus-cpp-core REQUIRED)
+  tanist_layer(http
+    SOURCES monitoring/http_server.cpp monitoring/metrics.cpp
+    USES tanist_base
+    HIDES Boost::headers ${PROMETHEUS_LIBRARY})
+  # Beast is slow to compile.
+  set_source_files_properties(monitoring/http_server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()

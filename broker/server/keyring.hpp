@@ -1,9 +1,9 @@
 #pragma once
 
-#include "broker/server/disk_thread.hpp"
 #include "broker/server/monitoring/snapshot.hpp"
 #include "broker/server/permissions.hpp"
 #include "broker/server/settings.hpp"
+#include "coordination/transport/background_thread.hpp"
 
 namespace tanist::server {
 
@@ -49,7 +49,7 @@ class Keyring {
   std::optional<std::string> last_text_;
   bool is_reading_ = false;
   transport::Timer timer_;
-  DiskThread reader_;  // Last: its thread uses the rest.
+  transport::BackgroundThread reader_;  // Last: its thread uses the rest.
 };
 
 }  // namespace tanist::server

@@ -14,21 +14,6 @@ constexpr int permissions_version = 1;
 /// Each request is held against all of them, on the broker's loop.
 constexpr std::size_t max_patterns_per_key = 100;
 
-/// Calls `read` with each item of a list, which may be missing.
-Result<> for_each_at(const UserJson& object, const std::string& key, const auto& read) {
-  const auto list = object.find(key);
-  if (list == object.end()) return {};
-  if (!list->is_array()) return wrong_type(key, "a list in [ ]", *list);
-  for (std::size_t at = 0; at < list->size(); ++at)
-    TRY(within(fmt::format("item {} of {}", at + 1, quote(key)), read((*list)[at])));
-  return {};
-}
-
-Result<> add_pattern(std::vector<std::string>& patterns, const UserJson& item) {
-  if (!item.is_string()) return fail(Errc::invalid, "a topic or a pattern must be a string");
-  return check_pattern(patterns.emplace_back(item.get<std::string>()));
-}
-
 Result<> add_publishing(node::Rights& rights, const UserJson& item) {
   if (item.is_string()) return add_publishing(rights, {{"topics", item}});
   if (!item.is_object()) return fail(Errc::invalid, "it must be a string or an object");
@@ -36,11 +21,9 @@ Result<> add_publishing(node::Rights& rights, const UserJson& item) {
   const Result<std::string> pattern = string_at(item, "topics");
   TRY(pattern);
   TRY(check_pattern(*pattern));
-  const UserJson strength = item.value("max_strength", UserJson(0));
-  if (!strength.is_number_integer()) return wrong_type("max_strength", "a whole number", strength);
-  if (const auto size = strength.get<double>(); size < INT32_MIN || size > INT32_MAX)
-    return fail(Errc::invalid, "'max_strength' is not from {} to {}", INT32_MIN, INT32_MAX);
-  rights.publish.push_back({*pattern, strength.get<std::int32_t>()});
+  const auto strength = int32_at(item, "max_strength");
+  TRY(strength);
+  rights.publish.push_back({*pattern, strength->value_or(0)});
   return {};
 }
 

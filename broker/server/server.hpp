@@ -1,6 +1,5 @@
 #pragma once
 
-#include "broker/server/disk_thread.hpp"
 #include "broker/server/free_space_monitor.hpp"
 #include "broker/server/identity.hpp"
 #include "broker/server/keyring.hpp"
@@ -8,6 +7,7 @@
 #include "broker/server/peers.hpp"
 #include "broker/server/posix_disk.hpp"
 #include "broker/server/settings.hpp"
+#include "coordination/transport/background_thread.hpp"
 #include "coordination/transport/listener.hpp"
 #include "coordination/zookeeper/coordinator.hpp"
 
@@ -92,8 +92,8 @@ class Server {
   FreeSpaceMonitor free_space_;
   bool had_room_ = true;
   PosixDisk task_disk_;
-  DiskThread writer_;
-  DiskThread tasks_;
+  transport::BackgroundThread writer_;
+  transport::BackgroundThread tasks_;
 };
 
 }  // namespace tanist::server

@@ -102,6 +102,7 @@ void add_groups(Command& program);
 void add_history(Command& program);
 void add_keygen(Command& program);
 void add_mirror(Command& program);
+void add_mqtt(Command& program);
 void add_owners(Command& program);
 void add_pub(Command& program);
 void add_reply(Command& program);

@@ -14,9 +14,10 @@ int main(int argc, char** argv) {
   }
   for (const auto add : {add_pub, add_sub, add_history, add_request, add_reply}) add(program);
   add_work(program, std::move(command));
-  for (const auto add : {add_groups, add_owners, add_strength, add_topics, add_topic, add_durables,
-                         add_survey, add_mirror, add_ring, add_bridge, add_status, add_step_down,
-                         add_brokers, add_upgrade, add_backup, add_bench, add_keygen}) {
+  for (const auto add :
+       {add_groups, add_owners, add_strength, add_topics, add_topic, add_durables, add_survey,
+        add_mirror, add_ring, add_bridge, add_mqtt, add_status, add_step_down, add_brokers,
+        add_upgrade, add_backup, add_bench, add_keygen}) {
     add(program);
   }
   return program.run(argc, argv);

@@ -12,8 +12,6 @@
 namespace tanist {
 namespace {
 
-constexpr std::size_t max_user_file_bytes = 4_MiB;
-
 Result<std::string> read_to_end(const Descriptor& file) {
   std::string text;
   for (std::array<char, 16_KiB> buffer{}; text.size() <= max_user_file_bytes;) {

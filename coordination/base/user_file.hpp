@@ -3,8 +3,11 @@
 #include <string>
 
 #include "coordination/base/result.hpp"
+#include "coordination/base/units.hpp"
 
 namespace tanist {
+
+constexpr std::size_t max_user_file_bytes = 4_MiB;
 
 enum class Privacy {
   none,
@@ -12,8 +15,8 @@ enum class Privacy {
   owner_only,  // It is made so. One that is given may also be readable by its group.
 };
 
-/// Reads a file of at most 4 MiB, without its byte-order mark. Every error is `Errc::invalid`, and
-/// leaves naming the file to the caller.
+/// Reads a file of at most that size, without its byte-order mark. Every error is `Errc::invalid`,
+/// and leaves naming the file to the caller.
 Result<std::string> read_user_file(const std::string& path, Privacy privacy = Privacy::none);
 
 /// Never replaces a file, and syncs the new one. Its errors do name it.

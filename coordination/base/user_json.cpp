@@ -8,6 +8,7 @@
 
 #include "coordination/base/names.hpp"
 #include "coordination/base/text.hpp"
+#include "coordination/base/user_file.hpp"
 
 namespace tanist {
 namespace {
@@ -97,6 +98,30 @@ Result<std::string> string_at(const UserJson& object, const std::string& key) {
   if (value == object.end()) return fail(Errc::invalid, "{} is missing", quote(key));
   if (!value->is_string()) return wrong_type(key, "a string", *value);
   return value->get<std::string>();
+}
+
+Result<std::optional<std::int32_t>> int32_at(const UserJson& object, const std::string& key) {
+  const auto value = object.find(key);
+  if (value == object.end()) return {std::nullopt};
+  if (!value->is_number_integer()) return wrong_type(key, "a whole number", *value);
+  if (const auto size = value->get<double>(); size < INT32_MIN || size > INT32_MAX)
+    return fail(Errc::invalid, "{} is not from {} to {}", quote(key), INT32_MIN, INT32_MAX);
+  return {value->get<std::int32_t>()};
+}
+
+Result<> for_each_at(const UserJson& object, const std::string& key,
+                     const std::function<Result<>(const UserJson&)>& read) {
+  const auto list = object.find(key);
+  if (list == object.end()) return {};
+  if (!list->is_array()) return wrong_type(key, "a list in [ ]", *list);
+  for (std::size_t at = 0; at < list->size(); ++at)
+    TRY(within(fmt::format("item {} of {}", at + 1, quote(key)), read((*list)[at])));
+  return {};
+}
+
+Result<> add_pattern(std::vector<std::string>& patterns, const UserJson& item) {
+  if (!item.is_string()) return fail(Errc::invalid, "a topic or a pattern must be a string");
+  return check_pattern(patterns.emplace_back(item.get<std::string>()));
 }
 
 }  // namespace tanist

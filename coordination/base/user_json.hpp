@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,5 +26,15 @@ Error wrong_type(std::string_view key, std::string_view wanted, const UserJson& 
 
 /// A member that must be there, and be a string.
 Result<std::string> string_at(const UserJson& object, const std::string& key);
+
+/// A member that may be missing.
+Result<std::optional<std::int32_t>> int32_at(const UserJson& object, const std::string& key);
+
+/// Calls `read` with each item of a list, which may be missing.
+Result<> for_each_at(const UserJson& object, const std::string& key,
+                     const std::function<Result<>(const UserJson&)>& read);
+
+/// `item` must be a topic or a pattern.
+Result<> add_pattern(std::vector<std::string>& patterns, const UserJson& item);
 
 }  // namespace tanist

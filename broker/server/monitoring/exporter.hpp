@@ -4,8 +4,8 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "broker/server/monitoring/http_server.hpp"
 #include "broker/server/monitoring/snapshot.hpp"
+#include "coordination/monitoring/http_server.hpp"
 
 namespace tanist::monitoring {
 

@@ -1,63 +1,12 @@
 #include "broker/server/monitoring/metrics.hpp"
 
-#include <prometheus/text_serializer.h>
-#include <unistd.h>
-
-#include <ctime>
-#include <fstream>
-#include <limits>
-
 #include "broker/server/monitoring/built_in.hpp"
 #include "broker/server/monitoring/labels.hpp"
 #include "broker/server/monitoring/log.hpp"
+#include "coordination/monitoring/metrics.hpp"
 
 namespace tanist::monitoring {
 namespace {
-
-using prometheus::ClientMetric;
-using prometheus::MetricType;
-
-const WallTime started_at = wall_now();
-
-/// The figures of one scrape. A family is a counter if its name ends in `_total`.
-class Metrics {
- public:
-  /// Begins a family whose series `add` gives.
-  void family(const std::string& name, const std::string& help) {
-    const auto type = name.ends_with("_total") ? MetricType::Counter : MetricType::Gauge;
-    families_.push_back({name, help, type, {}});
-  }
-
-  void add(std::vector<ClientMetric::Label> labels, auto value) {
-    ClientMetric& series = families_.back().metric.emplace_back();
-    series.label = std::move(labels);
-    series.counter.value = series.gauge.value = static_cast<double>(value);
-  }
-
-  void single(const std::string& name, const std::string& help, auto value) {
-    family(name, help);
-    add({}, value);
-  }
-
-  void histogram(const std::string& name, const std::string& help, const SyncTimes& times) {
-    ClientMetric series;
-    ClientMetric::Histogram& histogram = series.histogram;
-    histogram.sample_sum = in_seconds(times.sum);
-    for (std::size_t position = 0; position < times.counts.size(); ++position) {
-      histogram.sample_count += times.counts.at(position);
-      histogram.bucket.push_back(
-          {histogram.sample_count, position < SyncTimes::bounds.size()
-                                       ? in_seconds(SyncTimes::bounds.at(position))
-                                       : std::numeric_limits<double>::infinity()});
-    }
-    families_.push_back({name, help, MetricType::Histogram, {std::move(series)}});
-  }
-
-  std::string text() const { return prometheus::TextSerializer().Serialize(families_); }
-
- private:
-  std::vector<prometheus::MetricFamily> families_;
-};
 
 template <class Enum>
 void for_each_value(const auto& action) {
@@ -273,7 +222,8 @@ void add_resources(Metrics& metrics, const Snapshot& snapshot) {
   for (const node::Pool& pool : stats.pools) metrics.add({{"pool", pool.name}}, pool.limit_bytes);
 
   metrics.histogram("tanist_sync_duration_seconds",
-                    "How long a write to the log took, with its sync.", snapshot.counts.syncs);
+                    "How long a write to the log took, with its sync.", SyncTimes::bounds,
+                    snapshot.counts.syncs.counts, snapshot.counts.syncs.sum);
   metrics.single("tanist_disk_used_bytes", "The size of the data folder.",
                  snapshot.disk.used_bytes);
   metrics.single("tanist_disk_budget_bytes", "The value of --disk-budget.",
@@ -292,16 +242,7 @@ void add_process(Metrics& metrics, const Snapshot& snapshot) {
       1);
   metrics.single("tanist_log_lines_omitted_total", "Log lines that the rate limit left out.",
                  omitted_log_lines());
-  metrics.single("process_start_time_seconds", "When the process began, since 1970.",
-                 in_seconds(started_at.time_since_epoch()));
-  metrics.single("process_cpu_seconds_total", "User and system time of all its threads.",
-                 static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
-  long all_pages = 0;
-  long resident_pages = 0;
-  if (std::ifstream("/proc/self/statm") >> all_pages >> resident_pages) {
-    metrics.single("process_resident_memory_bytes", "Its resident memory.",
-                   resident_pages * ::sysconf(_SC_PAGESIZE));
-  }
+  metrics.add_process();
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "broker/server/monitoring/labels.hpp"
 #include "broker/server/monitoring/metrics.hpp"
 #include "broker/server/monitoring/status.hpp"
+#include "coordination/monitoring/metrics.hpp"
 
 namespace tanist::monitoring {
 namespace {
@@ -64,8 +65,7 @@ Response route(const Request& request, const Snapshot& snapshot) {
     return {trouble ? 503U : 200U, trouble.value_or("ok") + "\n"};
   }
   if (path == "/readyz") return {why_unready(snapshot) ? 503U : 200U, describe(snapshot) + "\n"};
-  if (path == "/metrics")
-    return {200, render_metrics(snapshot), "text/plain; version=0.0.4; charset=utf-8"};
+  if (path == "/metrics") return {200, render_metrics(snapshot), Metrics::content_type};
   if (path == "/status") return serve_status(request, snapshot);
   if (path == "/") return serve_file(built_in::html, "html");
   if (path == "/page.css") return serve_file(built_in::css, "css");

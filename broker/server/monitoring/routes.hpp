@@ -1,7 +1,7 @@
 #pragma once
 
-#include "broker/server/monitoring/http_server.hpp"
 #include "broker/server/monitoring/snapshot.hpp"
+#include "coordination/monitoring/http_server.hpp"
 
 namespace tanist::monitoring {
 

@@ -1,4 +1,4 @@
-#include "broker/server/monitoring/http_server.hpp"
+#include "coordination/monitoring/http_server.hpp"
 
 #include <list>
 #include <optional>

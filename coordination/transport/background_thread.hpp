@@ -4,16 +4,16 @@
 
 #include "coordination/transport/loop.hpp"
 
-namespace tanist::server {
+namespace tanist::transport {
 
-/// Runs blocking disk work away from the event loop. The log hands out one job at a time, so
-/// hardly anything queues here.
-class DiskThread {
+/// Runs blocking work away from the event loop. Its owners hand out one job at a time, so hardly
+/// anything queues here.
+class BackgroundThread {
  public:
-  explicit DiskThread(transport::Loop& loop) : loop_(loop), thread_([this] { jobs_.run(); }) {}
-  DiskThread(const DiskThread&) = delete;
-  DiskThread& operator=(const DiskThread&) = delete;
-  ~DiskThread() {
+  explicit BackgroundThread(Loop& loop) : loop_(loop), thread_([this] { jobs_.run(); }) {}
+  BackgroundThread(const BackgroundThread&) = delete;
+  BackgroundThread& operator=(const BackgroundThread&) = delete;
+  ~BackgroundThread() {
     jobs_.stop();
     thread_.join();
   }
@@ -28,15 +28,15 @@ class DiskThread {
   /// Likewise, but an idle event loop is not woken: `done` then runs here, as one of its tasks.
   void run_urgent(auto work, auto done) {
     jobs_.post([this, work = std::move(work), done = std::move(done)] {
-      transport::Task finish = [done, result = work()]() mutable { done(std::move(result)); };
+      Task finish = [done, result = work()]() mutable { done(std::move(result)); };
       if (!loop_.try_run(finish)) loop_.post(std::move(finish));
     });
   }
 
  private:
-  transport::Loop& loop_;
-  transport::Loop jobs_{transport::Loop::NoSockets{}};
+  Loop& loop_;
+  Loop jobs_{Loop::NoSockets{}};
   std::thread thread_;
 };
 
-}  // namespace tanist::server
+}  // namespace tanist::transport

@@ -159,7 +159,8 @@ void Checker::follow_refusal(const topics::RefuseBatch& batch, Position position
             "P4: entry {} refuses the owner", position.index);
   } else if (batch.status == wire::PublishStatus::no_room) {
     const std::string& topic = claim.terms.topic;
-    require(made_on_full_disk_.contains(position) || limits_of(topic).is_set() ||
+    const bool is_too_new = topic.starts_with(once) && configuration.level == Level::one;
+    require(made_on_full_disk_.contains(position) || is_too_new || limits_of(topic).is_set() ||
                 held_from(topic) || is_junk(topic),
             "P2: entry {} rejects a batch for want of room, with no full disk and no promise",
             position.index);
@@ -358,6 +359,7 @@ void Checker::store(const topics::StoreBatch& batch, Index index) {
   if (!batch.jobs) follow_sequence(batch.tag);
   require(batch.jobs || !claims_.at(batch.tag.key).terms.relays(), "a relayed batch is stored");
   if (is_junk(batch.topic)) return topic.resize(topic.size() + batch.count);
+  entries_[generation_of(batch.topic)][batch.first_offset] = index;
   if (batch.jobs) return store_for_job(batch);
   require(owns(batch.tag.key), "P4: {} got through without owning {}", batch.publisher,
           batch.topic);
@@ -368,6 +370,7 @@ void Checker::store(const topics::StoreBatch& batch, Index index) {
     const std::string& payload = topic.emplace_back(message->payload);
     Published& published = published_.at(payload);
     follow_mark(batch, message->mark);
+    follow_producer(batch.topic, published);
     require(!published.refused, "P2: {} was refused and is stored", payload);
     require(!published.stored_at, "P2: {} is stored twice", payload);
     topics_[batch.topic].stamps.push_back(batch.stored_at);
@@ -377,6 +380,20 @@ void Checker::store(const topics::StoreBatch& batch, Index index) {
             "P2: {} is stored out of order", payload);
   }
   follow_count(batch.topic);
+}
+
+void Checker::follow_producer(const std::string& topic, const Published& published) {
+  if (!published.once) return;
+  const auto [producer, sequence] = *published.once;
+  require(configuration.level > Level::one, "an idempotent message is stored at level 1");
+  require(!has_passed(topic, *published.once),
+          "{} stores sequence {} of producer {}, which it has passed", topic, sequence, producer);
+  sequences_[{topic, producer}] = sequence;
+}
+
+bool Checker::has_passed(const std::string& topic, wire::ProducerSequence message) const {
+  const auto highest = sequences_.find({topic, message.producer});
+  return highest != sequences_.end() && message.sequence <= highest->second;
 }
 
 void Checker::store_for_job(const topics::StoreBatch& batch) {
@@ -396,12 +413,25 @@ void Checker::on_published(const std::string& payload, const std::string& publis
   published_.insert({payload, {publisher, published_.size() + 1, gapless}});
 }
 
+std::string Checker::on_published_once(const std::string& topic, wire::ProducerSequence message) {
+  std::string payload = fmt::format("{} {}.{}", topic, message.producer, message.sequence);
+  // Its order is that of its producer, and not that of any one publisher.
+  on_published(payload, payload, false);
+  published_.at(payload).once = message;
+  return payload;
+}
+
 void Checker::on_settled(const std::string& topic, const std::string& payload,
                          const client::Settled& settled, std::uint64_t position) {
   if (relays.knows(payload)) {
     const bool may_be_relayed = settled.outcome == client::PublishOutcome::committed ||
                                 settled.outcome == client::PublishOutcome::unknown;
     return may_be_relayed ? void() : relays.on_refused(payload);
+  }
+  Published& published = published_.at(payload);
+  if (settled.is_duplicate) {
+    return require(published.once && has_passed(topic, *published.once),
+                   "{} is taken for a duplicate, and is none", payload);
   }
   if (settled.outcome == client::PublishOutcome::committed)
     return void(on_delivered(topic, payload, settled.first_offset + position));
@@ -413,10 +443,22 @@ void Checker::on_settled(const std::string& topic, const std::string& payload,
           "P2: a message of {} bytes is rejected as too large", payload.size());
   require(!blames("full") || full_disk_refusals_ > 0, "P2: {} is rejected, and no disk was full",
           payload);
-  Published& published = published_.at(payload);
-  if (published.gapless) return;  // It may be sent again, as the owner's.
+  if (published.gapless || published.once) return;  // It may be sent again, as the owner's.
   published.refused = true;
   require(!published.stored_at, "P2: {} is stored and was refused", payload);
+}
+
+void Checker::on_started_at(Index entry, const wire::TopicPosition& first) {
+  if (first.next <= topics_[first.topic].highest_trim) return;
+  const auto later = entries_[first.generation].lower_bound(first.next);
+  require(std::prev(later)->second < entry, "a start at entry {} skips offset {} of {}", entry,
+          first.next - 1, first.topic);
+}
+
+bool Checker::keeps_since(const std::string& topic, Index entry) {
+  const Topic& kept = topics_[topic];
+  return raw(kept.first) < kept.messages.size() &&
+         entries_.at(kept.generation).rbegin()->second >= entry;
 }
 
 Index Checker::on_delivered(const std::string& topic, const std::string& payload, Offset offset) {

@@ -28,6 +28,9 @@ class Checker {
   /// nothing.
   static constexpr std::string_view junk = "junk/";
 
+  /// Idempotent messages keep to topics that begin so.
+  static constexpr std::string_view once = "once/";
+
   /// The only pattern for which limits are set.
   static constexpr std::string_view limited_pattern = "a/#";
 
@@ -54,12 +57,19 @@ class Checker {
 
   // From clients. Every payload is different.
   void on_published(const std::string& payload, const std::string& publisher, bool gapless);
+  /// Gives the payload, which is the same whichever client publishes the message.
+  std::string on_published_once(const std::string& topic, wire::ProducerSequence message);
+  bool has_passed(const std::string& topic, wire::ProducerSequence message) const;
+
   /// `position` is the message's among those that are settled together.
   void on_settled(const std::string& topic, const std::string& payload,
                   const client::Settled& settled, std::uint64_t position);
 
   /// Gives the entry that holds the message.
   Index on_delivered(const std::string& topic, const std::string& payload, Offset offset);
+
+  /// A reader that starts at `entry` first hears of the topic at this position.
+  void on_started_at(Index entry, const wire::TopicPosition& first);
   void accept_loss(const std::string& topic, Offset to) { topics_[topic].highest_trim = to; }
   void on_missed(const wire::TopicPosition& to);
 
@@ -93,6 +103,8 @@ class Checker {
   }
   std::vector<std::string> kept_messages(const std::string& topic);
   Generation generation_of(const std::string& topic) { return topics_[topic].generation; }
+  bool keeps_since(const std::string& topic, Index entry);
+  Index last_committed() const { return Index{committed_.size()}; }
   std::size_t changes() const { return changes_; }
   std::size_t epochs_led() const { return leaders_.size(); }
 
@@ -112,6 +124,7 @@ class Checker {
     std::optional<std::pair<std::string, Offset>> stored_at{};
     Index entry{};
     bool refused = false;
+    std::optional<wire::ProducerSequence> once{};
   };
 
   struct Topic {
@@ -146,6 +159,7 @@ class Checker {
   void follow_relay(const topics::AdvanceRelay& advance, Index index);
   void follow_seek(const topics::SeekDurable& seek);
   void store(const topics::StoreBatch& batch, Index index);
+  void follow_producer(const std::string& topic, const Published& published);
   void store_for_job(const topics::StoreBatch& batch);
   void follow_mark(const topics::StoreBatch& batch, std::optional<wire::Mark> mark);
   void follow_owners(Index index);
@@ -163,6 +177,8 @@ class Checker {
   std::map<std::string, Published> published_;
   std::map<std::string, std::uint64_t> last_stored_;  // By publisher.
   std::map<std::string, Topic> topics_;
+  std::map<Generation, std::map<Offset, Index>> entries_;  // By each batch's first offset.
+  std::map<std::pair<std::string, std::uint64_t>, std::uint64_t> sequences_;  // By producer.
   std::map<Index, Bytes> checkpoints_;
   std::map<std::string, Index> owners_;  // Their seniority, by topic.
   std::map<Index, std::tuple<std::string, Offset, std::string>>

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "broker/node/verify.hpp"
+#include "tests/sim/gateway_load.hpp"
 #include "tests/sim/history_load.hpp"
 #include "tests/sim/live_load.hpp"
 #include "tests/sim/operator.hpp"
@@ -21,6 +22,7 @@ constexpr std::size_t most_clients = 12;
 bool has_large_messages(std::uint64_t seed) { return seed % 17 == 0; }
 bool has_rogue(std::uint64_t seed) { return seed % 3 == 0; }
 bool has_live_load(std::uint64_t seed) { return seed % 13 < 3; }
+bool has_gateways(std::uint64_t seed) { return seed % 11 < 4; }
 bool has_full_frames(std::uint64_t seed) { return seed % 99 == 0; }
 
 bool changes_members(std::uint64_t seed) { return seed % 5 < 2; }
@@ -63,6 +65,7 @@ class RandomRun {
         work();
         patterns_.work();
         history_.work();
+        if (has_gateways(seed_)) gateways_.work();
         if (has_rogue(seed_) && world_.scheduler.chance(25)) rogue_.work();
       }
       if (has_jobs_ && world_.scheduler.chance(has_everything_ ? 12 : 60)) jobs_.work();
@@ -222,6 +225,7 @@ class RandomRun {
     if (has_jobs_) jobs_.require_progress();
     if (has_live_) live_.require_progress();
     if (!has_everything_) return;
+    if (has_gateways(seed_)) gateways_.require_progress();
     patterns_.require_progress();
     require(cluster_.publish(cluster_.claim(terms("last", "last")), "the end") ==
                 client::PublishOutcome::committed,
@@ -251,6 +255,7 @@ class RandomRun {
   World& world_ = cluster_.world();
   PatternLoad patterns_{cluster_, {topic_names.begin(), topic_names.end()}};
   HistoryLoad history_{cluster_};
+  GatewayLoad gateways_{cluster_};
   WorkLoad jobs_{cluster_};
   LiveLoad live_{cluster_};
   std::vector<SimCluster::Speaker> speakers_;

@@ -41,6 +41,16 @@ void SimClient::publish(HandleId publisher, const std::string& payload,
   flush();
 }
 
+std::string SimClient::publish_once(HandleId publisher, wire::ProducerSequence once) {
+  Publisher& state = publishers_.at(publisher);
+  std::string payload = world_.checker.on_published_once(state.terms.topic, once);
+  if (world_.checker.has_passed(state.terms.topic, once)) state.duplicates.insert(payload);
+  state.unsettled.push_back(payload);
+  core().publish_once(publisher, {payload}, once);
+  flush();
+  return payload;
+}
+
 void SimClient::close(HandleId handle) {
   core().close(handle);
   flush();
@@ -195,7 +205,8 @@ void SimClient::on(HandleId handle, const client::Started& started) {
               !subscription.options.interest.durable.empty(),
           "F2: a subscription opens {} at offset {}, and {} were committed before", topic,
           started.end, end);
-  subscription.next = subscription.positions[topic] = started.start;
+  subscription.next = started.start;
+  if (!subscription.start_entry()) subscription.positions[topic] = started.start;
 }
 
 void SimClient::on(HandleId handle, const client::Settled& settled) {
@@ -204,6 +215,10 @@ void SimClient::on(HandleId handle, const client::Settled& settled) {
     require(!publisher.unsettled.empty(), "P2: a message is settled twice");
     const std::string& payload = publisher.unsettled.front();
     world_.checker.on_settled(publisher.terms.topic, payload, settled, position);
+    require(!publisher.duplicates.contains(payload) || settled.is_duplicate ||
+                settled.outcome == client::PublishOutcome::unknown,
+            "{} is a duplicate, and its publisher is told otherwise", payload);
+    if (!settled.cause.empty()) publisher.last_cause = settled.cause;
     publisher.outcomes[payload] = settled.outcome;
     publisher.unsettled.pop_front();
   }
@@ -230,6 +245,7 @@ void SimClient::on_ended(HandleId handle, const client::Ended& ended) {
     publishers_.at(handle).error = ended.error;
   } else {
     require(subscriptions_.at(handle).has_failed, "P5: a subscription has ended");
+    subscriptions_.at(handle).error = ended.error;
   }
 }
 
@@ -269,10 +285,15 @@ void SimClient::read(HandleId handle, const client::Item& item) {
               if (world_.checker.relays.knows(payload)) {
                 require(subscription.options.interest.durable.empty(),
                         "a durable subscription gets a relayed message");
+                require(delivered.entry == Index{0}, "a relayed message has an entry");
                 world_.checker.relays.on_delivered({item.topic, item.generation, offset}, payload);
                 continue;
               }
               const Index entry = world_.checker.on_delivered(item.topic, payload, offset);
+              const std::optional<Index> start = subscription.start_entry();
+              require(!start || (delivered.entry == entry && entry >= *start),
+                      "offset {} of {} is in entry {}, which is too early or not what was said",
+                      offset, item.topic, entry);
               require(std::exchange(subscription.last_entry, entry) <= entry ||
                           subscription.options.interest.latest,
                       "a wildcard gets offset {} of {} out of the order of commits", offset,
@@ -318,6 +339,8 @@ void SimClient::read(HandleId handle, const client::Item& item) {
 void SimClient::move_on(HandleId handle, const client::Item& item, Offset from, Offset to) {
   Subscription& subscription = subscriptions_.at(handle);
   const wire::Interest& interest = subscription.options.interest;
+  if (subscription.start_entry() && subscription.positions.try_emplace(item.topic, from).second)
+    world_.checker.on_started_at(*subscription.start_entry(), {item.topic, item.generation, from});
   Offset& next = subscription.positions[item.topic];
   if (interest.durable.empty()) {
     require(next == from, "P3: offset {} of {} comes out of turn", from, item.topic);

@@ -19,7 +19,9 @@ class SimClient final : public ClientEnd {
     bool ended = false;
     std::optional<Error> error{};
     std::vector<client::ReplayShortfall> shortfalls{};
-    std::set<std::string> requests{};  // That it has handled, if it is a replier.
+    std::set<std::string> requests{};    // That it has handled, if it is a replier.
+    std::set<std::string> duplicates{};  // Its topic had passed them when they were published.
+    std::string last_cause{};
   };
 
   struct Subscription {
@@ -37,6 +39,13 @@ class SimClient final : public ClientEnd {
     bool acknowledges = true;
     bool is_reading = false;
     bool has_failed = false;
+    std::optional<Error> error{};
+
+    std::optional<Index> start_entry() const {
+      const wire::Start& start = options.interest.start;
+      return start.kind == wire::StartKind::entry ? std::optional(Index{start.value})
+                                                  : std::nullopt;
+    }
   };
 
   struct Call {
@@ -61,6 +70,9 @@ class SimClient final : public ClientEnd {
   HandleId claim(const client::Outbox::Options& options);
   void publish(HandleId publisher, const std::string& payload, std::optional<wire::Mark> mark = {},
                bool is_key = false, std::string_view headers = "");
+
+  /// Returns the payload. One publisher takes each message only once.
+  std::string publish_once(HandleId publisher, wire::ProducerSequence once);
   void close(HandleId handle);
   HandleId subscribe(const client::Inbox::Options& options);
   HandleId subscribe(const std::string& topic, wire::Start start,

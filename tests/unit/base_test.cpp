@@ -33,6 +33,11 @@ TEST(Names, WildcardsMatchWholeLevels) {
                                        {"a/#", "a/b/c"},
                                        {"a/+", "a/"},
                                        {"+/b", "/b"},
+                                       {"+/+", "/"},
+                                       {"/+", "/a"},
+                                       {"/#", "/"},
+                                       {"a/+/b", "a//b"},
+                                       {"a//#", "a/"},
                                        {"a/+/c", "a/b/c"}}) {
     EXPECT_TRUE(matches(pattern, topic) &&
                 std::string_view(topic).starts_with(literal_prefix(pattern)))
@@ -42,11 +47,26 @@ TEST(Names, WildcardsMatchWholeLevels) {
                                        {"a/+", "a"},
                                        {"a/+", "a/b/c"},
                                        {"+", "a/b"},
+                                       {"+", "/a"},
+                                       {"+", "a/"},
+                                       {"/#", "a"},
+                                       {"a/b", "a//b"},
                                        {"a", "a/b"}}) {
     EXPECT_FALSE(matches(pattern, topic)) << pattern << " " << topic;
   }
   for (const char* wrong : {"a#", "#/a", "a/+b", "++"})
     EXPECT_ERROR(check_pattern(wrong), "a whole level");
+}
+
+TEST(Names, ALeadingWildcardCoversTheGatewaysTopicsAndDoesNotMatchThem) {
+  for (const std::string_view topic : {mqtt_journal_topic, std::string_view("$mqtt/dead/g")}) {
+    for (const char* pattern : {"#", "+/#"}) {
+      EXPECT_FALSE(matches(pattern, topic)) << pattern << " " << topic;
+      EXPECT_TRUE(covers(pattern, topic)) << pattern << " " << topic;
+    }
+    EXPECT_TRUE(matches("$mqtt/#", topic) && matches(topic, topic)) << topic;
+  }
+  EXPECT_TRUE(matches("#", "$other/journal"));
 }
 
 TEST(Names, ATopicIsPrintableUtf8WithoutWildcards) {

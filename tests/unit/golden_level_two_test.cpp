@@ -157,6 +157,17 @@ TEST(GoldenLevelTwo, TheTaggedFieldsForJobsHaveTheirBytes) {
               "00 01 1c 03000000'job' 2500000000000000 2600000000000000 00 00000000");
 }
 
+TEST(GoldenLevelTwo, TheTaggedFieldsForProducersAndEntriesHaveTheirBytes) {
+  const ProducerSequence once{.producer = 0x25, .sequence = 0x26};
+  const std::string once_bytes = " 2500000000000000 2600000000000000 ";
+  expect_tags(Request(Publish{.once = once}), "00 01 10" + once_bytes);
+  expect_tags(topics::Command(topics::StoreBatch{.once = once}), "00 02 10" + once_bytes);
+  expect_tags(
+      topics::CheckpointRecord{.producers = std::vector{topics::Producers::Record{"px", once}}},
+      "00 07 1a 01000000 02000000'px'" + once_bytes);
+  expect_tags(Reply(Deliver{.is_relayed = true}), "00 03 01 01");
+}
+
 TEST(GoldenLevelTwo, ACheckpointsGroupsHaveTheirBytes) {
   const std::string worker_bytes = " 4100000000000000 4200000000000000 ";
   const std::string bytes =

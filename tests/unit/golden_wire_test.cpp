@@ -71,7 +71,7 @@ void expect_numbered(std::initializer_list<Enum> values) {
 TEST(GoldenWire, EveryValueOfEveryEnumHasItsByte) {
   expect_numbered({Lane::control, Lane::bulk});
   expect_numbered({PublishStatus::committed, PublishStatus::standby, PublishStatus::too_large,
-                   PublishStatus::no_room});
+                   PublishStatus::no_room, PublishStatus::duplicate});
   expect_numbered({Outcome::answered, Outcome::failed, Outcome::abandoned, Outcome::no_replier});
   expect_numbered({RefusalCode::other, RefusalCode::forbidden, RefusalCode::busy});
   expect_numbered({BrokerRole::leader, BrokerRole::follower, BrokerRole::recovering,
@@ -84,7 +84,8 @@ TEST(GoldenWire, EveryValueOfEveryEnumHasItsByte) {
   expect_numbered({Cause::claimed, Cause::returned, Cause::strength, Cause::closed,
                    Cause::disconnected, Cause::silent, Cause::deadline, Cause::expired,
                    Cause::conflict, Cause::forbidden});
-  expect_numbered({StartKind::last, StartKind::offset, StartKind::key, StartKind::time});
+  expect_numbered(
+      {StartKind::last, StartKind::offset, StartKind::key, StartKind::time, StartKind::entry});
   expect_numbered({BlockFate::sent, BlockFate::gone, BlockFate::lost});
   expect_numbered(
       {JobStep::begin, JobStep::finish, JobStep::fail, JobStep::give_up, JobStep::hand_back});

@@ -2,18 +2,14 @@
 
 import functools
 import http.server
-import os
 import shutil
 import subprocess
 import threading
-from pathlib import Path
 
 import pytest
 from conftest import REPOSITORY
 from monitoring.test_page import browser  # noqa: F401
 from mqtt.client import unique
-
-NODE_MODULES = "/usr/share/nodejs"
 
 CONNECT = """
 const [url, options] = arguments;
@@ -32,15 +28,11 @@ class QuietHandler(http.server.SimpleHTTPRequestHandler):
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    """The URL of a folder with the example, and a page that has Debian's MQTT.js."""
+    """The URL of a folder with the example, and a page that has only its MQTT.js."""
     folder = tmp_path_factory.mktemp("site")
-    subprocess.run(["esbuild", "--bundle", "--define:global=window", "--log-level=error",
-                    f"--inject:{Path(__file__).with_name('node_globals.js')}",
-                    f"--alias:ws={NODE_MODULES}/ws/browser.js", f"--outfile={folder}/mqtt.js"],
-                   input=b"window.mqtt = require('mqtt')", cwd=folder, check=True,
-                   env={**os.environ, "NODE_PATH": NODE_MODULES})
-    (folder / "index.html").write_text('<!doctype html><script src="mqtt.js"></script>')
-    shutil.copytree(REPOSITORY / "client/examples", folder / "examples")
+    shutil.copytree(REPOSITORY / "client/examples/live_plot", folder, dirs_exist_ok=True)
+    subprocess.run([folder / "bundle"], check=True)
+    (folder / "blank.html").write_text('<!doctype html><script src="mqtt.js"></script>')
     handler = functools.partial(QuietHandler, directory=folder)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -79,7 +71,7 @@ class MqttJs:
 
 @pytest.fixture
 def mqtt_js(driver, site, server, wait_until):
-    driver.get(site)
+    driver.get(f"{site}/blank.html")
     return lambda **options: MqttJs(driver, wait_until, server.url, options)
 
 
@@ -99,7 +91,7 @@ def test_mqtt_js_publishes_and_receives_at_each_qos(mqtt_js, connect, version, t
 
 def test_mqtt_js_with_properties(mqtt_js, topic):
     properties = {"userProperties": {"unit": "°C"}, "contentType": "a/b", "responseTopic": "reply"}
-    page = mqtt_js(protocolVersion=5, properties={"topicAliasMaximum": 4})
+    page = mqtt_js(protocolVersion=5, topicAliasMaximum=4)
     page.call("subscribe", topic, {"qos": 1})
     for _ in range(2):
         page.call("publish", topic, "m", {"qos": 1, "properties": properties})
@@ -123,20 +115,22 @@ def test_a_reloaded_page_has_its_will_sent_and_resumes_its_session(driver, mqtt_
 
 def test_the_example_plots_a_native_feed_through_a_failover(rig, healing, driver, site, gateway,
                                                             start_gateway, topic):
-    def points():
-        return int(driver.execute_script("return document.querySelector('#count').textContent"))
+    def text(id):
+        return driver.execute_script("return document.getElementById(arguments[0]).textContent", id)
 
-    def feed():
-        before = points()
-        rig.tanist("pub", topic, *range(10))
-        return before + 10
+    def feed_and_await(points):
+        rig.tanist("pub", topic, *range(points - 10, points), "--shared")
+        rig.wait_until(lambda: text("latest") == str(points - 1))
+        assert text("count") == str(1 + points)
 
     doomed = start_gateway()
-    driver.get(f"{site}/examples/live_plot/?topic={topic}&gateways={doomed.url},{gateway.url}")
-    rig.wait_until(lambda: feed() > 10)
+    gateway.connect().publish(topic, -1, 2, retain=True)
+    driver.get(f"{site}/?topic={topic}&gateways={doomed.url},{gateway.url}")
+    rig.wait_until(lambda: text("latest") == "-1")
+    feed_and_await(10)
     rig.kill_leader()
-    due = feed()
-    rig.wait_until(lambda: points() >= due)
+    feed_and_await(20)
+    assert doomed.url in text("state")
     doomed.kill()
-    due = feed()
-    rig.wait_until(lambda: points() >= due)
+    feed_and_await(30)
+    assert gateway.url in text("state")

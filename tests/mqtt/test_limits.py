@@ -149,6 +149,14 @@ def test_a_311_client_may_have_any_number_under_way(rig, gateway, topic):
     assert [int(line) for line in history(rig, topic)] == [*ids]
 
 
+def test_user_properties(gateway, topic):
+    client = gateway.connect().subscribe(topic)
+    client.publish(topic, user=[("k", "v")] * 1024)
+    assert len(client.receive().properties["user"]) == 1024
+    client.start_publish(topic, user=[("k", "v")] * 1025)
+    assert client.ending() == 0x97
+
+
 def test_the_topics_of_one_connection(new_rig):
     client = Gateway(new_rig).connect()
     for first in range(0, 10_000, 250):

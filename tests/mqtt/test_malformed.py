@@ -9,7 +9,7 @@ import pytest
 from mqtt.client import Closed, unique
 from mqtt.packets import Encoder, Will, frame, text, u16
 
-MALFORMED, PROTOCOL_ERROR, BAD_FILTER, BAD_NAME, BAD_ALIAS = 0x81, 0x82, 0x8F, 0x90, 0x94
+MALFORMED, PROTOCOL_ERROR, BAD_NAME, BAD_ALIAS = 0x81, 0x82, 0x90, 0x94
 TOLERATED = "tolerated"
 SURROGATE, OVERLONG = b"\xed\xa0\x80", b"\xc0\xaf"
 
@@ -105,8 +105,8 @@ CONNECTS_IN_BOTH_VERSIONS = [
     ("ping first", lambda e: frame("PINGREQ"), None),
     ("publish first", lambda e: e.publish("a"), None),
     ("http", lambda e: b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n".ljust(80), None),
-    ("protocol name", lambda e: e.connect("c", protocol="MQTX"), None),
-    ("connect flags", lambda e: with_flags(e.connect("c"), 1), None),
+    ("protocol name", lambda e: e.connect("c", protocol="MQTX"), MALFORMED),
+    ("connect flags", lambda e: with_flags(e.connect("c"), 1), MALFORMED),
     ("connect empty", lambda e: frame("CONNECT"), None),
     ("reserved flag", lambda e: e.connect("c", more_flags=0x01), MALFORMED),
     ("will qos without will", lambda e: e.connect("c", more_flags=0x08), MALFORMED),

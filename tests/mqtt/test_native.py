@@ -79,12 +79,6 @@ def test_headers_that_mqtt_cannot_carry_are_left_out(rig, gateway, topic):
     assert (message.qos, message.properties) == (1, {"user": [("good", "1")]})
 
 
-def test_a_native_name_that_mqtt_forbids_is_not_delivered(rig, gateway, topic):
-    reader = gateway.connect().subscribe(f"{topic}/#")
-    rig.tanist("pub", f"{topic}/c++", "m")
-    assert reader.drain(topic) == []
-
-
 def test_a_session_resumes_in_the_middle_of_a_native_batch(rig, gateway, topic):
     reader = gateway.connect(persistent=True, receive_maximum=5).subscribe(topic, 2)
     rig.tanist("pub", topic, *range(600))

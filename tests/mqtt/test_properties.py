@@ -1,7 +1,7 @@
 """The properties of MQTT 5: those of a message, expiry, aliases and sizes, on both servers."""
 
 import pytest
-from mqtt.packets import NO_LOCAL
+from mqtt.packets import NO_LOCAL, frame
 
 PROPERTIES = {
     "payload_format": 1, "content_type": "application/json", "response_topic": "reply/to",
@@ -83,6 +83,19 @@ def test_messages_expire_while_they_wait_but_not_once_they_are_sent(server, topi
     assert (sent.text, again.text) == ("short", server.choose(gateway="short", mosquitto="long"))
 
 
+def test_a_message_expires_behind_the_receive_maximum(gateway, topic):
+    readers = [gateway.connect(persistent=persistent, receive_maximum=1).subscribe(topic)
+               for persistent in (False, True)]
+    writer = gateway.connect()
+    for name, seconds in (("first", 600), ("short", 1), ("long", 600)):
+        writer.publish(topic, name, message_expiry=seconds)
+    gateway.let_pass(3)
+    for reader in readers:
+        first, second = reader.receive(), reader.receive()
+        assert (first.text, second.text) == ("first", "long")
+        assert second.properties["message_expiry"] <= 598
+
+
 def test_a_client_sets_uses_and_changes_its_aliases(server, topic):
     reader, writer = server.connect().subscribe(f"{topic}/#"), server.connect()
     highest = writer.connack.properties["alias_maximum"]
@@ -154,6 +167,13 @@ def test_a_reason_string_is_given_only_if_it_is_wanted_and_fits(server, wish, ha
     for qos in (1, 2):
         assert set(client.try_publish("$SYS/x", qos=qos).properties) == server.choose(
             gateway={"reason_string"} if has_reason else set(), mosquitto=set())
+
+
+def test_a_maximum_size_that_is_too_small_for_the_connack_is_refused(gateway):
+    client = gateway.dial()
+    client.send(client.encode.connect("", maximum_packet_size=10), frame("PINGREQ"))
+    connack = client.next()
+    assert connack.kind == "CONNACK" and connack.reason >= 0x80 and connack.size <= 10
 
 
 def test_no_last_word_exceeds_the_clients_maximum_size(server):

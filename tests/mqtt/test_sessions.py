@@ -140,6 +140,17 @@ def test_sessions_expire_by_their_latest_interval_and_not_while_connected(server
     assert connected.drain(f"{topic}/live") == []
 
 
+def test_a_hasty_client_that_returns_finds_its_last_words_obeyed(server, topic):
+    watcher = server.connect().subscribe(topic)
+    first = server.connect(persistent=True, will=Will(topic))
+    first.send(first.encode.publish(topic, "last", retain=True),
+               first.encode.disconnect(session_expiry=0))
+    first.rest()
+    again = server.connect(first.id, persistent=True)
+    assert watcher.drain_texts(topic, again) == ["last"]
+    assert not again.connack.session_present
+
+
 def test_a_session_that_asks_never_to_expire(server):
     connack = server.connect(session_expiry=0xFFFFFFFF).connack
     assert connack.properties.get("session_expiry") == server.choose(gateway=30 * 24 * 3600,

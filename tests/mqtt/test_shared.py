@@ -128,9 +128,16 @@ def test_a_message_that_a_member_refuses_goes_to_no_other(server, topic, shared,
 
 @pytest.mark.parametrize("filter", ["$share//a", "$share/g", "$share/g/", "$share/+/a", "$share/#"])
 def test_a_share_needs_a_plain_name_and_a_filter(gateway, filter):
-    client = gateway.connect()
-    client.send(client.encode.subscribe((filter, 0)))
-    assert client.ending() == 0x81
+    assert gateway.connect().try_subscribe((filter, 0)) == [0x8F]
+
+
+def test_a_share_with_a_leading_wildcard_does_not_match_a_dollar(rig, server, topic):
+    shared = f"$share/{unique()}/#"
+    member = server.connect().subscribe(shared)
+    member.publish(f"$app/{topic}")
+    assert member.drain(topic) == []
+    member.disconnect()
+    rig.wait_until(lambda: not group(rig, shared))
 
 
 def test_members_on_two_gateways_are_one_group(rig, gateway, start_gateway, topic, shared):
@@ -185,5 +192,7 @@ def test_publishers_are_refused_when_absent_members_let_the_topic_fill(rig, gate
     member, writer = gateway.connect(persistent=True).subscribe(shared), gateway.connect()
     member.disconnect()
     assert [writer.try_publish(topic, number).reason for number in range(4)] == [0, 0, 0, 0x97]
+    assert writer.try_publish(topic, "refused", retain=True).reason == 0x97
     assert sorted(gateway.connect(member.id, persistent=True).texts(3)) == [*"012"]
     rig.wait_until(lambda: writer.try_publish(topic).reason == 0)
+    assert gateway.retained(f"{topic}/#") == {}

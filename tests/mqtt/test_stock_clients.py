@@ -163,7 +163,7 @@ def test_paho_gets_each_message_once_through_the_death_of_a_gateway_and_the_lead
             received = [int(reader.receive().payload) for _ in range(50)]
             os.kill(leader, signal.SIGKILL)
             doomed.kill()
+            received += [int(reader.receive().payload) for _ in range(250)]
             writer.client.publish(topic, -1, 2)
-            while received[-1] != -1:
-                received.append(int(reader.receive().payload))
+            received.append(int(reader.receive().payload))
     assert received == [*range(300), -1]

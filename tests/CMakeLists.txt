@@ -1,5 +1,6 @@
 tanist_layer(sim
   SOURCES sim/checker.cpp sim/fake_disk.cpp sim/faults.cpp sim/operator.cpp
+          sim/gateway_load.cpp
           sim/history_load.cpp sim/job_checker.cpp sim/sim_worker.cpp sim/work_load.cpp
           sim/live_load.cpp sim/pattern_load.cpp sim/random_run.cpp sim/relay_checker.cpp
           sim/rogue_client.cpp sim/sim_broker.cpp sim/sim_client.cpp sim/sim_cluster.cpp
@@ -9,7 +10,9 @@ add_executable(tanist-sim sim/main.cpp)
 target_link_libraries(tanist-sim PRIVATE tanist_sim tanist_command_line)
 
 add_executable(tanist-chaos chaos/administrator.cpp chaos/durable_group.cpp chaos/feeds.cpp
-                            chaos/main.cpp chaos/wildcard_order.cpp chaos/work_group.cpp)
+                            chaos/main.cpp chaos/mqtt_gateways.cpp chaos/mqtt_traffic.cpp
+                            chaos/wildcard_order.cpp chaos/work_group.cpp
+                            bench/mqtt_client/batching_client.cpp bench/mqtt_client/packets.cpp)
 target_link_libraries(tanist-chaos PRIVATE tanist_cluster)
 add_dependencies(tanist-chaos tanist tanistd)
 add_test(NAME Chaos.AShortRunKeepsEveryPromise COMMAND tanist-chaos --for 40s)
@@ -68,6 +71,7 @@ tanist_tests(unit
   SOURCES unit/base_test.cpp unit/client_core_test.cpp unit/property_test.cpp
           unit/ring_test.cpp unit/storage_test.cpp unit/tally_test.cpp unit/topics_test.cpp
           unit/transport_test.cpp unit/user_file_test.cpp unit/monitoring_test.cpp unit/wire_test.cpp
+          unit/producers_test.cpp
           unit/archive_test.cpp unit/clock_step_test.cpp unit/rewind_test.cpp
           unit/history_index_test.cpp unit/history_limits_test.cpp unit/receipt_queue_test.cpp
   USES tanist_cli tanist_cluster tanist_server tanist_sim ${RAPIDCHECK_LIBRARY})
@@ -85,7 +89,7 @@ tanist_tests(golden
 tanist_tests(sim
   SOURCES sim/deletion_test.cpp sim/durability_test.cpp sim/membership_test.cpp
           sim/live_test.cpp sim/partial_failure_test.cpp sim/pattern_test.cpp
-          sim/scenario_test.cpp sim/work_test.cpp
+          sim/gateway_test.cpp sim/scenario_test.cpp sim/work_test.cpp
   USES tanist_sim)
 
 tanist_tests(cluster
@@ -93,7 +97,7 @@ tanist_tests(cluster
           cluster/defining_test.cpp cluster/durability_test.cpp
           cluster/failover_test.cpp cluster/fixture.cpp cluster/key_rotation_test.cpp
           cluster/pattern_api_test.cpp cluster/pattern_cli_test.cpp cluster/security_test.cpp
-          cluster/reader_test.cpp
+          cluster/internals_test.cpp cluster/reader_test.cpp
           cluster/znode_test.cpp
   USES tanist_cluster tanist_transport tanist_zookeeper)
 target_compile_definitions(cluster_tests PRIVATE TANIST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
@@ -142,6 +146,7 @@ add_subdirectory(docs)
 add_subdirectory(history)
 add_subdirectory(work)
 add_subdirectory(live)
+add_subdirectory(mqtt)
 add_subdirectory(host)
 add_subdirectory(install)
 add_subdirectory(monitoring)

@@ -62,6 +62,7 @@ class Chaos {
   Result<> start_level_two_work() {
     if (!administrator_.is_upgraded() || std::exchange(has_level_two_work_, true)) return {};
     TRY(workloads_.emplace_back(make_work_group(context_))->start());
+    TRY(workloads_.emplace_back(make_mqtt_gateways(context_))->start());
     return workloads_.emplace_back(make_wildcard_order(context_))->start();
   }
 
@@ -75,6 +76,15 @@ class Chaos {
     const bool strikes_leader =
         leader && !administrator_.is_leaving(broker(*leader)) && random_.below(2) == 0;
     const Member victim = strikes_leader ? broker(*leader) : any_of(cluster_.brokers());
+    const bool brokers_first = random_.below(2) == 0;
+    if (brokers_first) TRY(strike_servers(victim));
+    for (const auto& workload : workloads_) TRY(workload->strike_too(strikes_leader));
+    if (!brokers_first) TRY(strike_servers(victim));
+    context_.let_time_pass();
+    return {};
+  }
+
+  Result<> strike_servers(Member victim) {
     const std::uint64_t kind = random_.below(11);
     if (kind == 0) {
       TRY(cluster_.kill({victim}));
@@ -90,7 +100,6 @@ class Chaos {
         stop_.wait_until(steady_now() + random_.between(0ms, 100ms));
       }
     }
-    context_.let_time_pass();
     return {};
   }
 

@@ -38,9 +38,13 @@ class Workload {
 
   /// Kills, freezes or stalls one of its clients, while the cluster is up.
   virtual Result<> disturb() = 0;
+
+  /// In every round, just before or just after the brokers are struck. What it strikes of its own
+  /// stays down until `await_progress`.
+  virtual Result<> strike_too(bool /*with_leader*/) { return {}; }
   virtual Result<> await_progress() = 0;
 
-  /// Stops its clients, holds their records against the promises, and prints one line.
+  /// Stops its clients, holds their records against the promises, and prints what it found.
   virtual Result<> audit() = 0;
 };
 
@@ -59,5 +63,8 @@ std::unique_ptr<Workload> make_work_group(const Context& context);
 
 /// Commits to several topics one at a time, and has wildcard subscribers that must keep that order.
 std::unique_ptr<Workload> make_wildcard_order(const Context& context);
+
+/// MQTT clients at QoS 1 and 2, whose sessions must outlive their gateways. It needs level 2.
+std::unique_ptr<Workload> make_mqtt_gateways(const Context& context);
 
 }  // namespace tanist::deploy

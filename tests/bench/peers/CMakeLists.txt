@@ -1,5 +1,6 @@
 find_package(iceoryx_posh REQUIRED)
 find_library(HIREDIS_LIBRARY hiredis REQUIRED)
+find_library(MOSQUITTO_LIBRARY mosquitto REQUIRED)
 find_library(NATS_LIBRARY nats REQUIRED)
 find_library(RABBITMQ_LIBRARY rabbitmq REQUIRED)
 
@@ -27,3 +28,9 @@ target_link_libraries(tanist-queues PRIVATE
   tanist_cluster ${HIREDIS_LIBRARY} ${NATS_LIBRARY} ${RABBITMQ_LIBRARY})
 add_dependencies(tanist-queues tanistd)
 target_compile_definitions(tanist-queues PRIVATE TANIST_VERSION="tanist ${PROJECT_VERSION}")
+
+add_executable(tanist-mqtt-bench
+  mqtt/devices.cpp mqtt/libmosquitto_client.cpp mqtt/main.cpp mqtt/rate.cpp mqtt/server.cpp servers.cpp
+  ../mqtt_client/batching_client.cpp ../mqtt_client/packets.cpp)
+target_link_libraries(tanist-mqtt-bench PRIVATE tanist_cluster ${MOSQUITTO_LIBRARY})
+add_dependencies(tanist-mqtt-bench tanist tanistd)

@@ -24,6 +24,7 @@ struct Flags {
   std::vector<std::string> broker_flags;
   std::string restore;
   bool secure = false;
+  bool mqtt = false;
   bool detach = false;
   bool json = false;
   std::string target;
@@ -47,7 +48,7 @@ Result<int> parse_cluster_size(std::string_view text) {
 /// The processes of a cluster whose `cluster.json` was removed under them, whatever its size was.
 std::optional<LocalCluster> orphans_in(const std::string& dir) {
   if (fs::exists(plan_file(dir))) return std::nullopt;
-  const LocalCluster largest(dir, {.brokers = 5, .zookeepers = 5}, {});
+  const LocalCluster largest(dir, {.brokers = 5, .zookeepers = 5, .mqtt = true}, {});
   return largest.is_any_running() ? std::optional(largest) : std::nullopt;
 }
 
@@ -74,8 +75,11 @@ Result<Plan> plan_for(const Flags& flags) {
                   flags.broker_flags.empty() ? saved->broker_flags : flags.broker_flags,
                   flags.secure || saved->secure,
                   saved->added,
-                  saved->removed};
-  if (!exists || plan == *saved) return plan;
+                  saved->removed,
+                  flags.mqtt || saved->mqtt};
+  Plan running = *saved;
+  running.mqtt = plan.mqtt;  // Gateways can join a cluster that runs.
+  if (!exists || plan == running) return plan;
   if (plan.brokers != saved->brokers || plan.zookeepers != saved->zookeepers) {
     return fail(Errc::refused,
                 "the cluster in {} has --brokers {} --zookeepers {}, which cannot change; use "
@@ -92,6 +96,18 @@ std::optional<std::string> page_of(const Plan& plan, int broker) {
   return address ? std::optional("http://" + *address) : std::nullopt;
 }
 
+struct GatewayUrls {
+  std::string mqtt;
+  std::string websocket;
+  std::string http;
+};
+
+GatewayUrls urls_of(const Plan& plan, int gateway) {
+  return {"mqtt://" + local_address(plan.mqtt_port(gateway)),
+          "ws://" + local_address(plan.websocket_port(gateway)),
+          "http://" + local_address(plan.gateway_http_port(gateway))};
+}
+
 Result<> up(const Flags& flags) {
   const StopSignal stop;
   const Result<Plan> plan = plan_for(flags);
@@ -103,6 +119,10 @@ Result<> up(const Flags& flags) {
                     cluster.brokers().size(), plan->zookeeper(), printable(flags.dir)));
   if (const auto page = page_of(cluster.plan(), cluster.brokers().front().id))
     print("the live page: " + *page);
+  for (const Member member : cluster.gateways()) {
+    const GatewayUrls urls = urls_of(cluster.plan(), member.id);
+    print(fmt::format("{}: {} and {}", member.name(), urls.mqtt, urls.websocket));
+  }
   if (plan->port_base) notice("for clients: export TANIST_ZOOKEEPER=" + plan->zookeeper());
   if (plan->secure) notice("for clients: export TANIST_KEY_FILE=" + cluster.client_key_file());
   if (flags.detach) return {};
@@ -162,7 +182,7 @@ Result<> status(const Flags& flags, LocalCluster& cluster) {
             {"brokers", Json::array()},
             {"key_file", plan.secure ? Json(cluster.client_key_file()) : Json()}};
   for (const Member member : cluster.zookeepers()) {
-    describe(member, fmt::format("127.0.0.1:{}", plan.zookeeper_port(member.id)));
+    describe(member, local_address(plan.zookeeper_port(member.id)));
     if (cluster.is_running(member)) json["zookeeper_pids"].push_back(pid_of(member));
   }
   for (const Member member : cluster.brokers()) {
@@ -174,6 +194,16 @@ Result<> status(const Flags& flags, LocalCluster& cluster) {
                                {"data_dir", cluster.folder(member).string()},
                                {"endpoint", plan.endpoint(member.id)},
                                {"http", page ? Json(*page) : Json()}});
+  }
+  for (const Member member : cluster.gateways()) {
+    const auto [mqtt, websocket, http] = urls_of(plan, member.id);
+    describe(member, fmt::format("{}  {}  {}", mqtt, websocket, http));
+    json["gateways"].push_back({{"id", member.id},
+                                {"pid", pid_of(member)},
+                                {"running", cluster.is_running(member)},
+                                {"mqtt", mqtt},
+                                {"websocket", websocket},
+                                {"http", http}});
   }
   if (flags.json) print(json.dump(-1, ' ', false, Json::error_handler_t::replace));
   return {};
@@ -194,9 +224,9 @@ Result<Members> resolve(const std::string& target, const LocalCluster& cluster,
     if (broker(id).name() == target || std::to_string(id) == target)
       return fail(Errc::refused, "broker {} was removed, and an id is never used again", id);
   }
-  return fail(Errc::invalid, "{} is not a broker's id ({}), {}'zookeeper' or 'zookeeper-N'",
+  return fail(Errc::invalid, "{} is not a broker's id ({}), {}{}'zookeeper' or 'zookeeper-N'",
               quote(target), fmt::join(cluster.plan().broker_ids(), ","),
-              leader_allowed ? "'leader', " : "");
+              leader_allowed ? "'leader', " : "", cluster.plan().mqtt ? "'gateway-ID', " : "");
 }
 
 class Subcommands {
@@ -245,10 +275,11 @@ class Subcommands {
       return {};
     };
     add_for_cluster(name, about, name + (is_fault ? " leader" : " 2"), run)
-        .text("TARGET", "",
-              fmt::format("A broker's id, {}'zookeeper', or one node as 'zookeeper-N'",
-                          is_fault ? "'leader', " : ""),
-              flags_.target)
+        .text(
+            "TARGET", "",
+            fmt::format("A broker's id, {}'gateway-ID', 'zookeeper', or one node as 'zookeeper-N'",
+                        is_fault ? "'leader', " : ""),
+            flags_.target)
         .required();
   }
 
@@ -269,6 +300,7 @@ void declare(Program& program, Flags& flags) {
   start.number("--port-base", "Use only ports N to N+99; ZooKeeper gets N", flags.port_base, 1,
                UINT16_MAX + 1 - ports_per_cluster);
   start.toggle("--secure", "Make keys in DIR/keys, and use them from now on", flags.secure);
+  start.toggle("--mqtt", "Run an MQTT gateway beside each broker, from now on", flags.mqtt);
   start.text("--restore", "BACKUP", "Found a new cluster from what 'tanist backup' wrote",
              flags.restore);
   start.toggle("--detach", "Return once it is ready, and leave it running", flags.detach);

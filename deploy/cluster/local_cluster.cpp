@@ -94,11 +94,13 @@ bool LocalCluster::has_left(Member member) const {
 Members LocalCluster::everyone() const {
   Members all = zookeepers();
   std::ranges::copy(brokers(), std::back_inserter(all));
+  std::ranges::copy(gateways(), std::back_inserter(all));
   return all;
 }
 
 std::vector<std::string> LocalCluster::identifying_arguments(Member member) const {
   if (member.kind == Member::Kind::zookeeper) return {"-Dtanist.folder=" + folder(member).string()};
+  if (member.kind == Member::Kind::gateway) return {"mqtt", "--name", gateway_label(member)};
   return {"--data-dir", folder(member), "--listen"};
 }
 
@@ -134,7 +136,7 @@ Result<> LocalCluster::up() {
       Result<> ready = start(brokers());
       if (ready) ready = await_ready();
       if (std::ranges::none_of(brokers(), [this](Member one) { return has_left(one); }))
-        return ready;
+        return ready ? start_gateways(gateways()) : ready;
     }
   };
   Result<> outcome = bring_up();
@@ -174,6 +176,9 @@ Result<> LocalCluster::down() {
   std::ranges::copy_if(brokers(), std::back_inserter(all), [running = all](Member member) {
     return std::ranges::count(running, member.id, &Member::id) == 0;
   });
+  Members beside;
+  for (const Member member : all) beside.push_back(gateway(member.id));
+  TRY(stop(beside));
   TRY(stop(all));
   return stop(zookeepers());
 }
@@ -183,7 +188,7 @@ Result<> LocalCluster::stop(const Members& members) {
   for (const Member member : members) {
     if (std::optional<Process> found = process(member)) {
       // ZooKeeper syncs every write, and takes a second or more to leave politely.
-      found->signal(member.kind == Member::Kind::broker ? SIGTERM : SIGKILL);
+      found->signal(member.kind == Member::Kind::zookeeper ? SIGKILL : SIGTERM);
       found->signal(SIGCONT);
       stopping.push_back(*found);
     }
@@ -201,6 +206,8 @@ std::vector<int> LocalCluster::ports(Member member) const {
     if (!plan_.http(id)) return {plan_.broker_port(id)};
     return {plan_.broker_port(id), plan_.http_port(id)};
   }
+  if (member.kind == Member::Kind::gateway)
+    return {plan_.mqtt_port(id), plan_.websocket_port(id), plan_.gateway_http_port(id)};
   if (plan_.zookeepers == 1) return {plan_.zookeeper_port(id)};
   return {plan_.zookeeper_port(id), plan_.quorum_port(id), plan_.election_port(id)};
 }
@@ -252,7 +259,8 @@ Result<> LocalCluster::launch(Member member) {
     launch.command.insert(launch.command.begin() + 1, identifying_arguments(member).front());
     launch.directory = folder(member);
   } else {
-    launch.command = broker_command(member);
+    launch.command =
+        member.kind == Member::Kind::broker ? broker_command(member) : gateway_command(member);
   }
   auto launched = Process::launch(launch);
   TRY(launched);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include <tanist/client.hpp>
 
 #include "deploy/cluster/plan.hpp"
@@ -8,16 +10,18 @@ namespace tanist::deploy {
 
 /// One process of a local cluster.
 struct Member {
-  enum class Kind { broker, zookeeper };
+  enum class Kind { broker, zookeeper, gateway };
   Kind kind;
   int id;
 
   std::string name() const {
-    return fmt::format("{}-{}", kind == Kind::broker ? "broker" : "zookeeper", id);
+    constexpr std::array words{"broker", "zookeeper", "gateway"};
+    return fmt::format("{}-{}", words.at(static_cast<std::size_t>(kind)), id);
   }
 };
 
 inline Member broker(int id) { return {Member::Kind::broker, id}; }
+inline Member gateway(int id) { return {Member::Kind::gateway, id}; }
 
 using Members = std::vector<Member>;
 
@@ -40,6 +44,7 @@ class LocalCluster {
   const Plan& plan() const { return plan_; }
   Members brokers() const;
   Members zookeepers() const;
+  Members gateways() const;
   Members everyone() const;
 
   fs::path folder(Member member) const { return dir_ / member.name(); }
@@ -105,6 +110,11 @@ class LocalCluster {
   Result<> make_keys() const;
   Result<> check_startable(const Members& members) const;
   std::vector<std::string> broker_command(Member member) const;
+  std::vector<std::string> gateway_command(Member member) const;
+  std::string gateway_label(Member member) const;
+
+  /// Waits until each serves.
+  Result<> start_gateways(const Members& members);
   Result<> launch(Member member);
   Result<> for_running(const Members& members,
                        const std::function<Result<>(Process&)>& action) const;

@@ -105,6 +105,7 @@ Result<Plan> load_plan(const fs::path& dir) {
     }
     Plan plan{json.at("brokers"), json.at("zookeepers"), std::nullopt, json.at("broker_flags"),
               json.value("secure", false)};
+    plan.mqtt = json.value("mqtt", false);
     if (!json.at("port_base").is_null()) plan.port_base = json.at("port_base").get<int>();
     if (!is_cluster_size(plan.brokers) || !is_cluster_size(plan.zookeepers))
       return fail(Errc::corrupt, "{} is damaged: a count is not 1, 3 or 5", file);
@@ -126,6 +127,7 @@ Result<> save_plan(const fs::path& dir, const Plan& plan) {
             {"port_base", plan.port_base ? Json(*plan.port_base) : Json()},
             {"broker_flags", plan.broker_flags},
             {"secure", plan.secure}};
+  if (plan.mqtt) json["mqtt"] = true;
   if (!plan.added.empty() || !plan.removed.empty()) {
     json["version"] = resized_version;
     json["added"] = Json::array();

@@ -23,6 +23,8 @@ struct Plan {
   std::map<int, int> added{};
   std::set<int> removed{};
 
+  bool mqtt = false;  // Each broker has a gateway beside it, with the same id.
+
   std::vector<int> broker_ids() const;
   int next_id() const;
   Result<> add(int id);
@@ -31,6 +33,9 @@ struct Plan {
   int slot(int id) const { return added.contains(id) ? added.at(id) : id; }
   int broker_port(int id) const { return (port_base ? *port_base + 10 : 7000) + slot(id); }
   int http_port(int id) const { return (port_base ? *port_base + 20 : 7200) + slot(id); }
+  int mqtt_port(int id) const { return (port_base ? *port_base + 50 : 1882) + slot(id); }
+  int websocket_port(int id) const { return (port_base ? *port_base + 60 : 8082) + slot(id); }
+  int gateway_http_port(int id) const { return (port_base ? *port_base + 70 : 7300) + slot(id); }
   int zookeeper_port(int id) const { return port_base.value_or(2181) + id - 1; }
   int quorum_port(int id) const { return port_base.value_or(7000) + 30 + id; }
   int election_port(int id) const { return port_base.value_or(7000) + 40 + id; }

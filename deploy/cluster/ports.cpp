@@ -42,6 +42,16 @@ Descriptor connect_to(int port) {
   return at_port(::connect, socket, port) ? std::move(socket) : Descriptor();
 }
 
+std::string ask(int port, std::string_view question) {
+  const Descriptor socket = connect_to(port);
+  if (!socket || ::send(socket.get(), question.data(), question.size(), MSG_NOSIGNAL) < 0)
+    return {};
+  std::string answer(1024, '\0');
+  const ssize_t size = ::recv(socket.get(), answer.data(), answer.size(), MSG_WAITALL);
+  answer.resize(size > 0 ? static_cast<std::size_t>(size) : 0);
+  return answer;
+}
+
 Result<PortRange> reserve_ports() {
   const auto first = static_cast<int>((fresh_random() >> 1U) % bases);
   for (int tried = 0; tried < bases; ++tried) {

@@ -40,7 +40,7 @@ Result<> LocalCluster::change_plan(const std::function<Result<>(Plan&)>& change)
 }
 
 Result<> LocalCluster::retire(int id) {
-  TRY(stop({broker(id)}));
+  TRY(stop({gateway(id), broker(id)}));
   return change_plan([id](Plan& plan) {
     plan.remove(id);
     return Result<>();
@@ -98,6 +98,8 @@ Result<int> LocalCluster::add(bool learner) {
 }
 
 Result<> LocalCluster::join(Client& client, int id, bool learner) {
+  const Members beside = plan_.mqtt ? Members{gateway(id)} : Members{};
+  TRY(check_startable(beside));
   TRY(start({broker(id)}));
   const auto check_wanted = [&](const BrokerStatus&) {
     if (const Result<> well = await({broker(id)}, "", [] { return true; }); !well)
@@ -106,7 +108,7 @@ Result<> LocalCluster::join(Client& client, int id, bool learner) {
   TRY(ask_cluster([&] {
     return client.add_broker(static_cast<std::uint32_t>(id), {learner, check_wanted});
   }));
-  return {};
+  return start_gateways(beside);
 }
 
 Result<> LocalCluster::undo_add(Client& client, int id, bool is_spent) {
@@ -119,9 +121,10 @@ Result<> LocalCluster::undo_add(Client& client, int id, bool is_spent) {
       is_spent = true;
     }
   }
-  TRY(stop({member}));
+  TRY(stop({gateway(id), member}));
   fs::remove_all(folder(member));
   fs::remove(log_file(member));
+  fs::remove(log_file(gateway(id)));
   return change_plan([&](Plan& plan) {
     plan.added.erase(id);
     if (is_spent) plan.remove(id);

@@ -1,7 +1,5 @@
 #include "deploy/cluster/zookeeper_server.hpp"
 
-#include <sys/socket.h>
-
 #include <cstdlib>
 
 #include "coordination/base/text.hpp"
@@ -74,14 +72,6 @@ Result<> configure_zookeeper(const Plan& plan, int id, const fs::path& folder) {
   return write_file(folder / "zoo.cfg", config);
 }
 
-bool zookeeper_serves(int port) {
-  const Descriptor socket = connect_to(port);
-  constexpr std::string_view question = "srvr";
-  if (!socket || ::send(socket.get(), question.data(), question.size(), MSG_NOSIGNAL) < 0)
-    return false;
-  std::string answer(1024, '\0');
-  return ::recv(socket.get(), answer.data(), answer.size(), MSG_WAITALL) > 0 &&
-         answer.starts_with("Zookeeper version");
-}
+bool zookeeper_serves(int port) { return ask(port, "srvr").starts_with("Zookeeper version"); }
 
 }  // namespace tanist::deploy

@@ -14,6 +14,7 @@ if(TANIST_PROGRAMS)
   install(DIRECTORY ../examples/ ../prometheus/ DESTINATION ${CMAKE_INSTALL_DATADIR}/tanist/examples)
   # systemd looks in lib/, whatever the libraries' folder is called.
   install(FILES ../systemd/tanistd.service ../systemd/tanist-zookeeper.service
+                ../systemd/tanist-mqtt.service
           DESTINATION lib/systemd/system)
   install(FILES ../systemd/tanist.sysusers DESTINATION lib/sysusers.d RENAME tanist.conf)
   include(debian.cmake)

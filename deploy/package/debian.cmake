@@ -13,8 +13,9 @@ set(CPACK_PACKAGE_DESCRIPTION
 through, and every subscriber sees the same messages in the same order,
 whichever publisher or broker dies.
 
-This package holds the broker, the command-line client, a local cluster with
-a demo, the C++ library with its headers, and systemd units. It starts nothing.")
+This package holds the broker, the command-line client with its MQTT gateway,
+a local cluster with a demo, the C++ library with its headers, and systemd
+units. It starts nothing.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_MAINTAINER Tanist CACHE STRING "Who answers for the Debian package")
 set(CPACK_DEBIAN_PACKAGE_SECTION net)

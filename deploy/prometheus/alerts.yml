@@ -11,7 +11,7 @@ groups:
           summary: "{{ $labels.job }} has no leader, so nothing commits. It needs a majority of the brokers, and ZooKeeper."
 
       - alert: TanistBrokerDown
-        expr: up{job=~"tanist.*"} == 0
+        expr: up{job=~"tanist.*", job!~".*mqtt.*"} == 0
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -179,3 +179,49 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.job }} rejects messages, since holds and topics with set limits fill the history's budget."
+
+  # See docs/mqtt-operations.md. The gateways of a cluster are one job, whose name has "mqtt" in it.
+  - name: tanist-mqtt
+    rules:
+      - alert: TanistMqttGatewayDown
+        expr: up{job=~"tanist.*mqtt.*"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The MQTT gateway {{ $labels.instance }} does not answer."
+
+      - alert: TanistMqttNotReady
+        expr: tanist_mqtt_ready == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The MQTT gateway {{ $labels.instance }} is out of touch with the cluster."
+
+      - alert: TanistMqttFileBroken
+        expr: tanist_mqtt_file_broken == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use its new {{ $labels.file }} file, and would not start again. Its log says why."
+
+      - alert: TanistMqttNearLimit
+        expr: >
+          label_replace(tanist_mqtt_connections / tanist_mqtt_connections_limit, "flag", "max-connections", "", "") > 0.9
+          or label_replace(tanist_mqtt_sessions / tanist_mqtt_sessions_limit, "flag", "max-sessions", "", "") > 0.9
+          or label_replace(tanist_mqtt_retained_bytes / tanist_mqtt_retained_limit_bytes, "flag", "max-retained", "", "") > 0.9
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is at {{ $value | humanizePercentage }} of its --{{ $labels.flag }}."
+
+      - alert: TanistMqttRefusesMessages
+        expr: sum by (job, reason) (increase(tanist_mqtt_refused_messages_total[5m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} refuses messages with the reason {{ $labels.reason }}. The gateways' logs say whose."
+
+      - alert: TanistMqttRefusesLogins
+        expr: sum by (job) (rate(tanist_mqtt_refused_logins_total[5m])) > 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} refuses over one login a second. The gateways' logs say from where."

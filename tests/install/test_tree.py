@@ -9,7 +9,7 @@ from user import (BUILD, EXAMPLES, REPOSITORY, VERSION, attempt, check_publishes
                   run, snippets)
 
 SNIPPETS = snippets("install.md")
-UNITS = ["tanistd.service", "tanist-zookeeper.service"]
+UNITS = ["tanistd.service", "tanist-zookeeper.service", "tanist-mqtt.service"]
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +105,7 @@ def test_pkg_config_gives_a_client_that_publishes(library, cluster, tmp_path):
 def test_systemd_finds_no_fault_in_a_unit_and_little_exposure(prefix, tmp_path, unit):
     # It wants the program to exist, and looks for it only in the system's folders.
     text = (prefix / "lib/systemd/system" / unit).read_text()
-    (tmp_path / unit).write_text(text.replace("=tanistd ", f"={prefix}/bin/tanistd "))
+    (tmp_path / unit).write_text(re.sub("=(tanistd?) ", rf"={prefix}/bin/\1 ", text))
     verified = attempt("systemd-analyze", "verify", "--recursive-errors=no", tmp_path / unit)
     assert (verified.returncode, verified.stdout + verified.stderr) == (0, "")
     run("systemd-analyze", "security", "--offline=true", "--threshold=20", tmp_path / unit)
@@ -120,7 +120,7 @@ def test_the_package_holds_the_tree_and_names_what_it_needs(prefix, tmp_path):
 
     assert files(tmp_path / "usr") == files(prefix)
     examples = {file.name for file in (prefix / "share/tanist/examples").iterdir()}
-    assert examples == {"alerts.yml", "permissions.json", "tanistd.json", "zoo.cfg"}
+    assert examples == {"alerts.yml", "mqtt.env", "permissions.json", "tanistd.json", "zoo.cfg"}
     depends = run("dpkg-deb", "--field", package, "Depends")
     needed = {alternatives.split()[0] for alternatives in depends.split(",")}
     assert needed >= {"default-jre-headless", "libzookeeper-java", "libslf4j-java",

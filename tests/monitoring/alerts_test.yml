@@ -25,6 +25,8 @@ tests:
         values: 1 0 1 0x5
       - series: 'up{job="other", instance="c"}'
         values: 0x9
+      - series: 'up{job="tanist-mqtt", instance="d"}'
+        values: 0x9
     alert_rule_test:
       - {alertname: TanistBrokerDown, eval_time: 2m}
       - alertname: TanistBrokerDown
@@ -407,3 +409,107 @@ tests:
           - exp_labels: {job: tanist, severity: warning}
             exp_annotations:
               summary: "Holds and topics with set limits take 85% of the history's budget in tanist. Lower a limit, or raise --disk-budget."
+
+  - name: TanistMqttGatewayDown
+    interval: 1m
+    input_series:
+      - series: 'up{job="tanist-mqtt", instance="a"}'
+        values: 1x4 0x4
+      - series: 'up{job="tanist", instance="b"}'
+        values: 0x9
+    alert_rule_test:
+      - {alertname: TanistMqttGatewayDown, eval_time: 4m}
+      - alertname: TanistMqttGatewayDown
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {job: tanist-mqtt, instance: a, severity: critical}
+            exp_annotations:
+              summary: "The MQTT gateway a does not answer."
+
+  - name: TanistMqttNotReady
+    interval: 1m
+    input_series:
+      - series: 'tanist_mqtt_ready{job="tanist-mqtt", instance="a"}'
+        values: 1 1 1 0 1 0x4
+    alert_rule_test:
+      - {alertname: TanistMqttNotReady, eval_time: 4m}
+      - alertname: TanistMqttNotReady
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {job: tanist-mqtt, instance: a, severity: critical}
+            exp_annotations:
+              summary: "The MQTT gateway a is out of touch with the cluster."
+
+  - name: TanistMqttFileBroken
+    interval: 1m
+    input_series:
+      - series: 'tanist_mqtt_file_broken{job="tanist-mqtt", instance="a", file="users"}'
+        values: 0x4 1x4
+      - series: 'tanist_mqtt_file_broken{job="tanist-mqtt", instance="a", file="tls"}'
+        values: 0x3 1 0x4
+    alert_rule_test:
+      - {alertname: TanistMqttFileBroken, eval_time: 4m}
+      - alertname: TanistMqttFileBroken
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {job: tanist-mqtt, instance: a, file: users, severity: warning}
+            exp_annotations:
+              summary: "a cannot use its new users file, and would not start again. Its log says why."
+
+  - name: TanistMqttNearLimit
+    interval: 1m
+    input_series:
+      - series: 'tanist_mqtt_connections{job="tanist-mqtt", instance="a"}'
+        values: 90x4 95x4
+      - series: 'tanist_mqtt_connections_limit{job="tanist-mqtt", instance="a"}'
+        values: 100x9
+      - series: 'tanist_mqtt_sessions{job="tanist-mqtt", instance="a"}'
+        values: 90x4 96x4
+      - series: 'tanist_mqtt_sessions_limit{job="tanist-mqtt", instance="a"}'
+        values: 100x9
+      - series: 'tanist_mqtt_retained_bytes{job="tanist-mqtt", instance="a"}'
+        values: 90x4 97x4
+      - series: 'tanist_mqtt_retained_limit_bytes{job="tanist-mqtt", instance="a"}'
+        values: 100x9
+    alert_rule_test:
+      - {alertname: TanistMqttNearLimit, eval_time: 4m}
+      - alertname: TanistMqttNearLimit
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {job: tanist-mqtt, instance: a, flag: max-connections, severity: warning}
+            exp_annotations:
+              summary: "a is at 95% of its --max-connections."
+          - exp_labels: {job: tanist-mqtt, instance: a, flag: max-sessions, severity: warning}
+            exp_annotations:
+              summary: "a is at 96% of its --max-sessions."
+          - exp_labels: {job: tanist-mqtt, instance: a, flag: max-retained, severity: warning}
+            exp_annotations:
+              summary: "a is at 97% of its --max-retained."
+
+  - name: TanistMqttRefusesMessages
+    interval: 1m
+    input_series:
+      - series: 'tanist_mqtt_refused_messages_total{job="tanist-mqtt", instance="a", reason="0x87"}'
+        values: 3x4 4x4
+    alert_rule_test:
+      - {alertname: TanistMqttRefusesMessages, eval_time: 4m}
+      - alertname: TanistMqttRefusesMessages
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {job: tanist-mqtt, reason: "0x87", severity: warning}
+            exp_annotations:
+              summary: "tanist-mqtt refuses messages with the reason 0x87. The gateways' logs say whose."
+
+  - name: TanistMqttRefusesLogins
+    interval: 1m
+    input_series:
+      - series: 'tanist_mqtt_refused_logins_total{job="tanist-mqtt", instance="a", cause="credentials"}'
+        values: 0+10x4 200+200x4
+    alert_rule_test:
+      - {alertname: TanistMqttRefusesLogins, eval_time: 4m}
+      - alertname: TanistMqttRefusesLogins
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {job: tanist-mqtt, severity: warning}
+            exp_annotations:
+              summary: "tanist-mqtt refuses over one login a second. The gateways' logs say from where."

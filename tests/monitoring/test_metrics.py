@@ -66,7 +66,8 @@ def test_promtool_accepts_the_metrics_and_the_rules(sites, durable, group):
 
 def test_the_rules_and_the_manual_name_the_metrics_that_there_are(sites, leader, durable, group):
     served = set(re.findall(r"# TYPE (tanist_\w+)", sites[leader].ask("/metrics").text))
-    assert set(re.findall(r"tanist_\w+", ALERTS.read_text().replace("_bucket", ""))) <= served
+    rules = ALERTS.read_text().replace("_bucket", "")
+    assert set(re.findall(r"tanist_(?!mqtt_)\w+", rules)) <= served
     assert set(re.findall(r"tanist_\w+", MANUAL.read_text())) == served
 
 

@@ -21,23 +21,28 @@ constexpr std::size_t most_spare_sockets = 4096;
 
 constexpr Duration longest_goodbye = 1s;
 
-/// Lowers `max_connections` to what the limit of open files allows, and returns how many sockets.
-Result<std::size_t> fit_descriptors(std::size_t& max_connections) {
-  raise_descriptor_limit();
+/// What the limit of open files leaves for clients.
+struct Capacity {
+  std::size_t connections;
+  std::size_t sockets;
+  std::string shortfall;  // Empty if there is room for as many as are wanted.
+};
+
+Result<Capacity> capacity_for(std::size_t wanted) {
   const std::size_t limit = descriptor_limit();
   constexpr std::size_t spare = own_descriptors + fewest_spare_sockets;
   if (limit <= spare) {
     return fail(Errc::io, "a gateway needs over {} open files, and the limit, ulimit -n, is {}",
                 spare, limit);
   }
-  if (limit - spare < max_connections) {
-    notice(fmt::format(
-        "the limit of {} open files leaves room for {} connections, and --max-connections is {}; "
-        "raise it with ulimit -n or LimitNOFILE=",
-        limit, limit - spare, max_connections));
-    max_connections = limit - spare;
-  }
-  return std::min(limit - own_descriptors, max_connections + most_spare_sockets);
+  Capacity capacity{std::min(wanted, limit - spare),
+                    std::min(wanted + most_spare_sockets, limit - own_descriptors)};
+  if (capacity.connections == wanted) return capacity;
+  capacity.shortfall = fmt::format(
+      "the limit of {} open files leaves room for {} connections, and --max-connections is {}; "
+      "raise it with ulimit -n or LimitNOFILE=",
+      limit, capacity.connections, wanted);
+  return capacity;
 }
 
 Result<> resolve(const ServerSettings& settings, std::string_view flag, Address& address) {
@@ -53,8 +58,8 @@ Result<> resolve(const ServerSettings& settings, std::string_view flag, Address&
 
 class Server final : net::Poller::Watcher {
  public:
-  Server(ServerSettings settings, std::size_t max_sockets, const StopSignal& stop)
-      : settings_(std::move(settings)), max_sockets_(max_sockets), stop_(stop) {}
+  Server(ServerSettings settings, Capacity capacity, const StopSignal& stop)
+      : settings_(std::move(settings)), capacity_(std::move(capacity)), stop_(stop) {}
 
   Result<> open() {
     if (!settings_.users_file.empty()) TRY(watch_users());
@@ -136,8 +141,6 @@ class Server final : net::Poller::Watcher {
   }
 
   Result<> listen(const Address& address, std::optional<net::Origins> websocket) {
-    if (users_watch_ && !tls_ && !address.is_loopback())
-      notice(fmt::format("without --tls-cert, passwords reach {} unencrypted", address.text()));
     const auto on_stream = [this](std::unique_ptr<Stream> stream) {
       if (service_) service_->accept(std::move(stream));
     };
@@ -145,7 +148,7 @@ class Server final : net::Poller::Watcher {
         .emplace_back(
             loop_, poller_, sockets_,
             net::Listener::Settings{tls_, std::move(websocket),
-                                    settings_.service.limits.connect_timeout, max_sockets_},
+                                    settings_.service.limits.connect_timeout, capacity_.sockets},
             net::Listener::Handlers{on_stream, warn_})
         .bind(address);
   }
@@ -159,6 +162,11 @@ class Server final : net::Poller::Watcher {
     const auto& websocket = settings_.websocket;
     notice(fmt::format("serving mqtt{}://{}{}", secure, settings_.listen.text(),
                        websocket ? fmt::format(" and ws{}://{}", secure, websocket->text()) : ""));
+    const bool is_local =
+        settings_.listen.is_loopback() && (!websocket || websocket->is_loopback());
+    if (users_watch_ && !tls_ && !is_local)
+      notice("without --tls-cert, passwords cross the network unencrypted");
+    if (!capacity_.shortfall.empty()) notice(capacity_.shortfall);
   }
 
   void tick() {
@@ -199,7 +207,7 @@ class Server final : net::Poller::Watcher {
   }
 
   const ServerSettings settings_;
-  const std::size_t max_sockets_;
+  const Capacity capacity_;
   const StopSignal& stop_;
   bridge::WarningLog warnings_;
   const std::function<void(const std::string&)> warn_ =
@@ -231,9 +239,11 @@ Result<> serve(ServerSettings settings, const StopSignal& stop,
   TRY(resolve(settings, "--listen", settings.listen));
   if (settings.websocket) TRY(resolve(settings, "--websocket", *settings.websocket));
   if (settings.http) TRY(resolve(settings, "--http", *settings.http));
-  const Result<std::size_t> max_sockets = fit_descriptors(settings.service.limits.max_connections);
-  TRY(max_sockets);
-  Server server(std::move(settings), *max_sockets, stop);
+  raise_descriptor_limit();
+  const Result<Capacity> capacity = capacity_for(settings.service.limits.max_connections);
+  TRY(capacity);
+  settings.service.limits.max_connections = capacity->connections;
+  Server server(std::move(settings), *capacity, stop);
   TRY(server.open());
   server.run(on_ready);
   return {};

@@ -109,9 +109,9 @@ def test_enhanced_authentication_is_refused(server):
     assert client.ending() is None
 
 
-def test_nothing_counts_that_follows_a_refused_connect(server, topic):
-    watcher, client = server.connect().subscribe(topic), server.dial(4)
-    client.send(client.encode.connect("", clean=False, will=Will(topic)),
+def test_nothing_counts_that_follows_a_refused_connect(server, version, topic):
+    watcher, client = server.connect().subscribe(topic), server.dial(version)
+    client.send(client.encode.connect("", clean=False, will=Will(topic), auth_method="unknown"),
                 client.encode.publish(topic, "smuggled", retain=True))
     client.rest()
     assert watcher.drain(topic) == [] and server.retained(f"{topic}/#") == {}

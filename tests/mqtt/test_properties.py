@@ -169,6 +169,13 @@ def test_a_reason_string_is_given_only_if_it_is_wanted_and_fits(server, wish, ha
             gateway={"reason_string"} if has_reason else set(), mosquitto=set())
 
 
+def test_a_suback_has_a_reason_string_only_if_it_fits(gateway):
+    for size, properties in ((1000, {"reason_string"}), (20, set())):
+        client = gateway.connect(maximum_packet_size=size)
+        client.send(client.encode.subscribe(("$mqtt/journal", 0)))
+        assert set(client.expect("SUBACK").properties) == properties
+
+
 def test_a_maximum_size_that_is_too_small_for_the_connack_is_refused(gateway):
     client = gateway.dial()
     client.send(client.encode.connect("", maximum_packet_size=10), frame("PINGREQ"))

@@ -1,7 +1,7 @@
 """Retained messages, on both servers."""
 
 import pytest
-from mqtt.packets import NO_RETAINED, RETAIN_AS_PUBLISHED, RETAINED_IF_NEW
+from mqtt.packets import NO_LOCAL, NO_RETAINED, RETAIN_AS_PUBLISHED, RETAINED_IF_NEW
 
 
 def texts(retained):
@@ -62,6 +62,14 @@ def test_retain_as_published(server, topic, persistent):
     for retain in (True, False):
         client.publish(topic, "m", retain=retain)
         assert client.receive().retain == retain
+
+
+def test_no_local_hides_a_clients_own(gateway, topic):
+    client, other = gateway.connect(), gateway.connect()
+    client.publish(f"{topic}/own", "own", retain=True)
+    for level in "cab":
+        other.publish(f"{topic}/{level}", level, retain=True)
+    assert client.subscribe(f"{topic}/#", 1 | NO_LOCAL).drain_texts(topic, other) == [*"abc"]
 
 
 def test_more_of_them_than_the_client_takes_at_once(server, topic):

@@ -147,8 +147,9 @@ def test_a_hasty_client_that_returns_finds_its_last_words_obeyed(server, topic):
                first.encode.disconnect(session_expiry=0))
     first.rest()
     again = server.connect(first.id, persistent=True)
-    assert watcher.drain_texts(topic, again) == ["last"]
     assert not again.connack.session_present
+    again.publish(topic, "next")
+    assert watcher.texts(2) == ["last", "next"] and watcher.drain(topic) == []
 
 
 def test_a_session_that_asks_never_to_expire(server):

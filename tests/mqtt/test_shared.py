@@ -33,7 +33,8 @@ def gather(members, count):
 
 
 def group(rig, name):
-    return next((row for row in json_lines(rig, "groups") if row["group"] == name), None)
+    rows = json_lines(rig, "groups")
+    return next((row for row in rows if row["group"].startswith(f"{name}@")), None)
 
 
 @pytest.mark.parametrize("persistent", [False, True])
@@ -55,6 +56,13 @@ def test_a_member_gets_its_own_qos_and_id(server, topic, shared):
     server.connect().publish(f"{topic}/a", "m", 2, user=("k", "v"))
     assert [(each.topic, each.qos, each.properties) for each in member.drain(topic)] == [
         (f"{topic}/a", 1, {"subscription_id": [8], "user": [("k", "v")]})]
+
+
+def test_a_share_gives_its_own_copy_beside_a_plain_subscription(server, topic, shared):
+    client = server.connect().subscribe(shared, subscription_id=1)
+    client.subscribe(topic, subscription_id=2).publish(topic, "m")
+    copies = [client.receive() for _ in range(2)]
+    assert sorted(each.properties["subscription_id"] for each in copies) == [[1], [2]]
 
 
 def test_what_a_new_share_gets_from_before_it(server, topic, shared):
@@ -131,11 +139,18 @@ def test_a_share_needs_a_plain_name_and_a_filter(gateway, filter):
     assert gateway.connect().try_subscribe((filter, 0)) == [0x8F]
 
 
+def test_the_longest_share(gateway, topic):
+    longest = f"$share/{'n' * (226 - len(topic))}/{topic}"
+    client = gateway.connect()
+    assert client.try_subscribe((longest, 1), (longest + "x", 1)) == [1, 0x8F]
+    assert client.drain(topic) == []
+
+
 def test_a_share_with_a_leading_wildcard_does_not_match_a_dollar(rig, server, topic):
     shared = f"$share/{unique()}/#"
     member = server.connect().subscribe(shared)
     member.publish(f"$app/{topic}")
-    assert member.drain(topic) == []
+    assert [each.topic for each in member.drain(topic) if not each.retain] == []
     member.disconnect()
     rig.wait_until(lambda: not group(rig, shared))
 

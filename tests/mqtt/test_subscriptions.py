@@ -162,17 +162,19 @@ def test_a_backlog_is_not_lost_with_one_of_two_overlapping_subscriptions(gateway
 
 @pytest.mark.parametrize("first, second", [("a", "#"), ("#", "a")])
 @pytest.mark.parametrize("qos", range(3))
-def test_a_backlog_is_not_lost_to_a_later_overlapping_subscription(gateway, topic, first, second,
-                                                                   qos):
+def test_a_later_overlapping_subscription_does_not_overtake_a_backlog(gateway, topic, first, second,
+                                                                      qos):
     reader = gateway.connect(persistent=True, receive_maximum=1).subscribe(f"{topic}/{first}")
     writer = gateway.connect()
     writer.publish_all((f"{topic}/a", number) for number in range(20))
     reader.subscribe(f"{topic}/{second}", qos)
     writer.publish_all((f"{topic}/a", number) for number in range(20, 40))
-    reader.drop()
+    received = reader.texts(10)
+    reader.disconnect()
     writer.publish_all((f"{topic}/a", number) for number in range(40, 60))
     again = gateway.connect(reader.id, persistent=True)
-    assert sorted(map(int, again.texts(60))) == [*range(60)] and again.drain(f"{topic}/a") == []
+    assert [*map(int, received + again.texts(50))] == [*range(60)]
+    assert again.drain(f"{topic}/a") == []
 
 
 def test_a_subscription_id_goes_with_retained_messages_and_is_replaced(server, topic):

@@ -12,6 +12,7 @@
 #include "coordination/wire/batch.hpp"
 #include "coordination/wire/codec.hpp"
 #include "coordination/wire/peer_protocol.hpp"
+#include "tests/mqtt/sim/bad_input.hpp"
 #include "tests/sim/fake_disk.hpp"
 
 namespace tanist::fuzz {
@@ -206,13 +207,19 @@ std::vector<topics::Command> life_of_a_group(const Bytes& dead_letter) {
 }  // namespace
 
 const std::map<std::string, Target>& targets() {
-  static const std::map<std::string, Target> all{
-      {"time", typed_time}, {"frame", frames}, {"batch", batch},          {"segment", segment},
-      {"block", block},     {"index", index},  {"checkpoint", checkpoint}};
+  static const std::map<std::string, Target> all{{"time", typed_time},
+                                                 {"frame", frames},
+                                                 {"batch", batch},
+                                                 {"segment", segment},
+                                                 {"block", block},
+                                                 {"index", index},
+                                                 {"checkpoint", checkpoint},
+                                                 {"mqtt", [](std::string_view bytes) { mqtt::sim::run_bytes(bytes); }}};
   return all;
 }
 
 std::string sample_for(const std::string& target) {
+  if (target == "mqtt") return mqtt::sim::sample_conversation();
   if (target == "time") return "2026-12-27T14:00:00.5+01:00";
   if (target == "block") return std::string(sample_block(Offset{5}).data.view());
   if (target == "index") {

@@ -125,11 +125,10 @@ std::unique_ptr<Cluster::Feed> LiveCluster::subscribe(const std::string& pattern
   return std::make_unique<LiveFeed>(*mailbox_, pool_, stats_, pattern, from, std::move(handlers));
 }
 
-std::unique_ptr<Cluster::Worker> LiveCluster::join(const std::string& filter, Index from,
-                                                   ReadHandlers handlers) {
+std::unique_ptr<Cluster::Worker> LiveCluster::join(const Share& share, ReadHandlers handlers) {
   auto worker = std::make_unique<LiveWorker>(*mailbox_, std::move(handlers));
   workers_.remove_if(has_ended);
-  workers_.push_back(worker->start(control_, filter, from));
+  workers_.push_back(worker->start(control_, share));
   return worker;
 }
 
@@ -145,14 +144,16 @@ void LiveCluster::run_in_background(std::future<void>& kind, const char* what,
   });
 }
 
-void LiveCluster::keep_only_groups(std::set<std::string> filters) {
-  run_in_background(pruning_, "list the groups", [this, filters = std::move(filters)] {
+void LiveCluster::keep_only_groups(std::set<Share> shares, Index before) {
+  run_in_background(pruning_, "list the groups", [this, shares = std::move(shares), before] {
     for (const GroupStatus& group : control_.groups()) {
-      if (!is_shared(group.name) || group.workers > 0 || filters.contains(group.name)) continue;
+      const std::optional<Share> share = Share::of_group(group.name);
+      if (!share || share->since >= before || shares.contains(*share) || group.workers > 0)
+        continue;
       try {
         control_.delete_group(group.name);
       } catch (const Exception&) {
-        // Another gateway was first, or has just joined it. If not, it is tried again.
+        // Another gateway was first. If not, it is tried again.
       }
     }
   });

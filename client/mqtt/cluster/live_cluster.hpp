@@ -34,9 +34,8 @@ class LiveCluster final : public Cluster {
                                std::function<void(const Fate&)> on_fate) override;
   std::unique_ptr<Feed> subscribe(const std::string& pattern, Index from,
                                   ReadHandlers handlers) override;
-  std::unique_ptr<Worker> join(const std::string& filter, Index from,
-                               ReadHandlers handlers) override;
-  void keep_only_groups(std::set<std::string> filters) override;
+  std::unique_ptr<Worker> join(const Share& share, ReadHandlers handlers) override;
+  void keep_only_groups(std::set<Share> shares, Index before) override;
   void append(std::string_view record) override;
   void save_snapshot(GatewayId gateway, Offset taken_at, std::string bytes) override;
 

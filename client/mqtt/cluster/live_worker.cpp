@@ -5,6 +5,7 @@
 #include "client/mqtt/cluster/mapping.hpp"
 #include "client/mqtt/state/filters.hpp"
 #include "client/src/internals.hpp"
+#include "coordination/wire/binary.hpp"
 
 namespace tanist::mqtt {
 namespace {
@@ -15,13 +16,14 @@ constexpr std::size_t max_pulled = 64;
 /// A job that has waited so long would be better off on another gateway.
 constexpr std::chrono::milliseconds longest_pulled = 100ms;
 
-WorkOptions work_options(const std::string& filter) {
+WorkOptions work_options(const Share& share) {
+  const std::string group = share.group_name();
   // A job ends when its member answers or goes, so it should neither time out nor die.
-  return {.group = filter,
+  return {.group = group,
           .attempts = 1000,
           .backoff = 100ms,
           .job_timeout = 1h,
-          .dead_letter = fmt::format("{}{}", mqtt_dead_letter_prefix, share_name_of(filter)),
+          .dead_letter = fmt::format("{}{:08x}", mqtt_dead_letter_prefix, wire::crc32c(group)),
           .concurrency = 1024};
 }
 
@@ -48,10 +50,10 @@ class LiveWorker::Puller {
  public:
   explicit Puller(Mailbox::Address<LiveWorker> address) : address_(address) {}
 
-  void run(Client& client, const std::string& filter, Index from) {
+  void run(Client& client, const Share& share) {
     try {
-      tanist::Worker worker = client::Internals::worker_from_entry(client, pattern_of(filter),
-                                                                   work_options(filter), raw(from));
+      tanist::Worker worker = client::Internals::worker_from_entry(
+          client, pattern_of(share.filter), work_options(share), raw(share.since));
       tell({});
       while (await_demand() && worker.is_taking()) {
         if (std::optional<tanist::Job> job = worker.next(longest_pulled)) add(std::move(*job));
@@ -122,8 +124,8 @@ LiveWorker::LiveWorker(Mailbox& mailbox, Cluster::ReadHandlers handlers)
 
 LiveWorker::~LiveWorker() { puller_->stop(); }
 
-std::future<void> LiveWorker::start(Client& client, const std::string& filter, Index from) {
-  return std::async(std::launch::async, &Puller::run, puller_, std::ref(client), filter, from);
+std::future<void> LiveWorker::start(Client& client, const Share& share) {
+  return std::async(std::launch::async, &Puller::run, puller_, std::ref(client), share);
 }
 
 std::unique_ptr<Cluster::Job> LiveWorker::next() { return puller_->take(); }

@@ -17,7 +17,7 @@ class LiveWorker final : public Cluster::Worker {
 
   /// The thread goes on until it has left the group, after this object has gone. It borrows
   /// `client` and the mailbox.
-  std::future<void> start(Client& client, const std::string& filter, Index from);
+  std::future<void> start(Client& client, const Share& share);
 
   std::unique_ptr<Cluster::Job> next() override;
 

@@ -85,7 +85,7 @@ Arrival arrival_of(const Message& message) {
                   Offset{message.offset()}};
   for (auto& [name, value] : message.headers())
     read_header(std::move(name), std::move(value), arrival.message);
-  if (arrival.message.retain && message.mark()) arrival.retained_at = Index{*message.mark()};
+  if (arrival.message.retain && message.mark()) arrival.retained_at = Offset{*message.mark()};
   if (auto& expiry_seconds = arrival.message.properties.expiry_seconds)
     arrival.has_expired = !age(*expiry_seconds, message);
   return arrival;

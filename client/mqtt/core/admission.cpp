@@ -29,7 +29,12 @@ Connack negotiate(Connect& connect, Context& context) {
   if (is_v5 && longest_silence > 0 &&
       (connect.keep_alive_seconds == 0 || connect.keep_alive_seconds > longest_silence))
     connack.keep_alive_seconds = connect.keep_alive_seconds = longest_silence;
-  return connack;
+
+  Encoder trial;
+  trial.set_terms(connect.terms);
+  trial.connack(connack);
+  if (trial.size() > 0) return connack;
+  return {{Reason::packet_too_large, "its maximum packet size is too small for a CONNACK"}};
 }
 
 Answer admit(const Connect& connect, const User& user, const Context& context) {

@@ -7,6 +7,7 @@
 #include "client/mqtt/core/user.hpp"
 #include "client/mqtt/protocol/packets.hpp"
 #include "client/mqtt/state/records.hpp"
+#include "client/mqtt/state/share.hpp"
 
 namespace tanist::mqtt {
 
@@ -21,7 +22,7 @@ struct ClaimTerms {
 struct PublishTerms {
   /// With these, it is stored only if the sequence is above the producer's last in the topic.
   std::optional<std::pair<ProducerId, Offset>> once{};
-  std::optional<Index> retained_at{};  // The entry of the record that has retained it.
+  std::optional<Offset> retained_at{};  // The record that has retained it.
 };
 
 /// What has become of a published message.
@@ -35,10 +36,12 @@ struct Fate {
 /// A message of a subscription.
 struct Arrival {
   ApplicationMessage message;
-  Index entry{};  // 0 if it is relayed.
+  Index entry{};
   Offset offset{};
-  std::optional<Index> retained_at{};
+  std::optional<Offset> retained_at{};
   bool has_expired = false;
+
+  bool is_relayed() const { return entry == Index{0}; }
 };
 
 /// All that a gateway needs of the cluster. No call waits, or calls a handler. Dropping a claim, a
@@ -91,12 +94,10 @@ class Cluster {
   virtual std::unique_ptr<Feed> subscribe(const std::string& pattern, Index from,
                                           ReadHandlers handlers) = 0;
 
-  /// Joins the group of a shared subscription. If that is new, it begins at `from`.
-  virtual std::unique_ptr<Worker> join(const std::string& filter, Index from,
-                                       ReadHandlers handlers) = 0;
+  virtual std::unique_ptr<Worker> join(const Share& share, ReadHandlers handlers) = 0;
 
-  /// Deletes the groups of all other shared subscriptions, except those that have a worker.
-  virtual void keep_only_groups(std::set<std::string> filters) = 0;
+  /// Deletes the groups of the other shares that began before that entry, once they have no worker.
+  virtual void keep_only_groups(std::set<Share> shares, Index before) = 0;
 
   /// If it may not have been stored, `Gateway::on_append_failed` is called.
   virtual void append(std::string_view record) = 0;

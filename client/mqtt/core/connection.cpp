@@ -76,16 +76,16 @@ void Connection::run() {
   if (stream_ && peer_.failure) say_goodbye(*peer_.failure);
   write();
   const bool is_greeting = stage_ != Stage::awaiting_connect && stage_ != Stage::connected;
-  if (stream_ && (peer_.failure || (has_peer_gone_ && !has_packet_waiting_ && !is_greeting)))
-    close();
-  if (stage_ == Stage::draining && (!inbound_ || inbound_->is_idle())) leave();
+  if (stream_ && (peer_.failure || (has_peer_gone_ && !held_up_ && !is_greeting))) close();
+  if (stream_ && held_up_ && can_take(*held_up_)) wake();
+  if (stage_ >= Stage::draining) leave();
 }
 
 void Connection::write() {
   const std::string bytes = peer_.out.take();
   if (!stream_ || has_peer_gone_) return;
   if (!bytes.empty()) stream_->write(bytes);
-  stream_->set_paused(has_packet_waiting_);
+  stream_->set_paused(held_up_.has_value());
 
   // What it had to stop at may be able to go on now.
   const bool has_filled_socket = bytes.size() >= Limits::max_unsent_bytes;
@@ -94,15 +94,17 @@ void Connection::write() {
 
 void Connection::read_packets() {
   std::string_view rest = input_;
-  has_packet_waiting_ = false;
+  held_up_.reset();
   while (stream_ && !peer_.failure) {
     const std::optional<FixedHeader> header = peek_header(rest);
     if (!header) break;
     if (stage_ == Stage::awaiting_connect && header->type == PacketType::connect &&
         !header->is_malformed)
       peer_.out.set_terms({version_of_connect(*header, rest)});
-    has_packet_waiting_ = !can_take(header->type);
-    if (has_packet_waiting_) break;
+    if (!can_take(header->type)) {
+      held_up_ = header->type;
+      break;
+    }
     if (Answer allowed = check(*header); allowed.is_failure()) fail(std::move(allowed));
     if (peer_.failure || rest.size() < header->packet_bytes) break;
     ClientPacket packet = decode(*header, rest, peer_.out.terms().version);
@@ -149,6 +151,11 @@ Answer Connection::check(const FixedHeader& header) const {
           Limits::max_total_partial_bytes + Limits::max_total_waiting_bytes)
     return {Reason::server_busy, "the gateway has too many large packets under way"};
   return {};
+}
+
+void Connection::on(Violation& violation) {
+  if (violation.terms) peer_.out.set_terms(*violation.terms);
+  fail(std::move(violation.answer));
 }
 
 void Connection::on(Connect& connect) {
@@ -256,13 +263,16 @@ void Connection::close() {
   }
 }
 
-/// It is the connection's last record, so nothing refers to the connection once it is applied.
+/// A will comes after the client's last messages, and QoS 2 messages need their session. Otherwise
+/// the record does not wait, or the client's next CONNECT might overtake it.
 void Connection::leave() {
+  if (inbound_ && inbound_->is_idle()) inbound_.reset();
+  if (stage_ == Stage::left && !inbound_) stage_ = Stage::finished;
+  if (stage_ != Stage::draining || (inbound_ && (sends_will_ || expiry_seconds_ > 0))) return;
   stage_ = Stage::leaving;
-  inbound_.reset();
   context_.journal.append(Disconnected{key(), sends_will_, expiry_seconds_},
                           [this](const Applied&) {
-                            stage_ = Stage::finished;
+                            stage_ = Stage::left;
                             wake();
                           });
 }
@@ -294,7 +304,7 @@ void Connection::tick() {
   subscriptions_->tick();
 
   // A client is not silent while it is the gateway that does not read.
-  if (has_spoken_ || (has_packet_waiting_ && unread_answer_bytes_ <= max_unread_answer_bytes)) {
+  if (has_spoken_ || (held_up_ && unread_answer_bytes_ <= max_unread_answer_bytes)) {
     heard_at_ = context_.now;
   } else if (longest_silence_ > 0s && silence > longest_silence_) {
     fail({Reason::keep_alive_timeout, "it has been silent for one and a half keep-alives"});

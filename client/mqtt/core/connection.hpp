@@ -45,6 +45,7 @@ class Connection final : Stream::Handler, public std::enable_shared_from_this<Co
     connected,
     draining,  // It is closed, and its last messages are on their way.
     leaving,   // Its `Disconnected` is.
+    left,      // That is applied, and so are all the records of its subscriptions.
     finished
   };
 
@@ -63,7 +64,7 @@ class Connection final : Stream::Handler, public std::enable_shared_from_this<Co
   void read_packets();
   bool can_take(PacketType type) const;
   Answer check(const FixedHeader& header) const;
-  void on(Violation& violation) { fail(std::move(violation.answer)); }
+  void on(Violation& violation);
   void on(Connect& connect);
   void on(Publish& publish) { inbound_->add(std::move(publish)); }
   void on(Acknowledgement& acknowledgement);
@@ -95,8 +96,8 @@ class Connection final : Stream::Handler, public std::enable_shared_from_this<Co
   std::optional<Subscriptions> subscriptions_;
 
   std::string input_;
-  bool has_packet_waiting_ = false;  // Then it reads no more.
-  bool has_spoken_ = false;          // Since its last turn.
+  std::optional<PacketType> held_up_;  // The next packet, if it has to wait. Then no more is read.
+  bool has_spoken_ = false;            // Since its last turn.
   bool has_peer_gone_ = false;
   std::size_t unread_answer_bytes_ = 0;  // Written while the socket was full.
   Instant heard_at_;                     // At first, when it was accepted.

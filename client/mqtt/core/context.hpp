@@ -27,7 +27,7 @@ struct Context {
   std::size_t input_bytes = 0;    // Of packets that have yet to be taken.
 
   /// A message is a little larger than its packet. The shell sees to it that the journal has room.
-  bool fits_in_record(const ApplicationMessage& message) const {
+  bool fits_in_record(const auto& message) const {
     return message.size() <= limits.max_packet_bytes + 1_KiB;
   }
 

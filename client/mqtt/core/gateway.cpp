@@ -181,9 +181,9 @@ void Gateway::prune_groups() {
     prune_until_ = context_.now + eager_pruning;
   if (context_.now >= prune_until_ && context_.now < next_prune_) return;
   next_prune_ = context_.now + prune_interval;
-  std::set<std::string> filters;
-  for (const auto& [filter, sessions] : shares) filters.insert(filter);
-  context_.cluster.keep_only_groups(std::move(filters));
+  std::set<Share> kept;
+  for (const auto& [share, sessions] : shares) kept.insert(share);
+  context_.cluster.keep_only_groups(std::move(kept), context_.table.last_place().entry);
 }
 
 void Gateway::on_users_changed() {

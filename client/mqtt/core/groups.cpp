@@ -6,13 +6,13 @@
 
 namespace tanist::mqtt {
 
-void Groups::join(const std::string& filter, Index from, Member& member) {
-  if (groups_.size() == Limits::max_groups && !groups_.contains(filter)) {
+void Groups::join(const Share& share, Member& member) {
+  if (groups_.size() == Limits::max_groups && !groups_.contains(share)) {
     return member.on_status(
         {Reason::quota_exceeded,
          fmt::format("the gateway has its limit of {} shared subscriptions", Limits::max_groups)});
   }
-  Group& group = groups_[filter];
+  Group& group = groups_[share];
   group.members.push_back(&member);
   if (group.status) member.on_status(*group.status);
   if (group.worker) return;
@@ -24,18 +24,18 @@ void Groups::join(const std::string& filter, Index from, Member& member) {
     group.is_readable = true;
     wake_();
   };
-  group.worker = cluster_.join(filter, from, {on_status, on_readable});
+  group.worker = cluster_.join(share, {on_status, on_readable});
 }
 
-void Groups::leave(const std::string& filter, Member& member) {
-  const auto found = groups_.find(filter);
+void Groups::leave(const Share& share, Member& member) {
+  const auto found = groups_.find(share);
   if (found == groups_.end()) return;
   found->second.members.remove(&member);
   if (found->second.members.empty()) groups_.erase(found);
 }
 
 void Groups::deal() {
-  for (auto& [filter, group] : groups_) {
+  for (auto& [share, group] : groups_) {
     std::list<Member*>& members = group.members;
     while (group.is_readable) {
       const auto next = std::ranges::find_if(members, &Member::wants_job);

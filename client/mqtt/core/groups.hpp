@@ -23,8 +23,8 @@ class Groups {
       : cluster_(cluster), wake_(std::move(wake)) {}
 
   /// The member is told the group's status once that is known, which may be inside this call.
-  void join(const std::string& filter, Index from, Member& member);
-  void leave(const std::string& filter, Member& member);
+  void join(const Share& share, Member& member);
+  void leave(const Share& share, Member& member);
 
   /// Gives the jobs to the members that want one, in turn.
   void deal();
@@ -39,7 +39,7 @@ class Groups {
 
   Cluster& cluster_;
   std::function<void()> wake_;
-  std::map<std::string, Group> groups_;
+  std::map<Share, Group> groups_;
 };
 
 }  // namespace tanist::mqtt

@@ -91,7 +91,7 @@ bool Inbound::record(Item& item) {
     record_receipt(item, retains);
   } else if (retains) {
     append(item, Retained{message}, [&item](const Applied& applied) {
-      item.terms.retained_at = applied.place.entry;
+      item.terms.retained_at = applied.place.offset;
       item.stage = Stage::ready;
     });
   } else {
@@ -125,7 +125,7 @@ void Inbound::record_receipt(Item& item, bool retains) {
   append(item, std::move(record), [this, &item, retains](const Applied& applied) {
     if (!applied.sequence) return item.settle({Reason::unspecified_error, "it was refused before"});
     item.terms.once = {peer_.producer, *applied.sequence};
-    if (retains && !applied.was_known) item.terms.retained_at = applied.place.entry;
+    if (retains) item.terms.retained_at = applied.sequence;
     item.stage = Stage::ready;
   });
 }

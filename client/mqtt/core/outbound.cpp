@@ -32,14 +32,12 @@ bool Outbound::is_socket_full() const {
 
 bool Outbound::has_room() const {
   const std::size_t count = waiting_.size() + sent_.size() + dealt_.size();
-  if (peer_.failure || is_socket_full()) return false;
-  if (!peer_.is_persistent) return count < window() && bytes_ < Limits::max_in_flight_bytes;
+  if (peer_.failure || is_socket_full() || count >= window()) return false;
+  if (!peer_.is_persistent) return bytes_ < Limits::max_in_flight_bytes;
 
-  // Beyond the client's window, so that the next messages are recorded while it answers.
   const Session* session = peer_.session();
   const std::size_t total = peer_.context.table.in_flight_bytes();
-  return session != nullptr && count < std::min(2 * window(), Limits::max_in_flight) &&
-         bytes_ + session->in_flight_bytes < Limits::max_in_flight_bytes &&
+  return session != nullptr && bytes_ + session->in_flight_bytes < Limits::max_in_flight_bytes &&
          total < Limits::max_total_in_flight_bytes * (count == 0 ? 2 : 1);
 }
 
@@ -48,7 +46,7 @@ bool Outbound::is_recorded(const Delivery& delivery) const {
 }
 
 bool Outbound::fits_in_record(const Delivery& delivery) {
-  if (peer_.context.fits_in_record(delivery.message)) return true;
+  if (peer_.context.fits_in_record(delivery)) return true;
   ++peer_.context.stats.too_large;
   peer_.context.warn(fmt::format("a message on {} is too large for the session {} (--max-packet)",
                                  quote(delivery.message.topic), quote(peer_.key.client_id)));

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "client/mqtt/state/filters.hpp"
+#include "client/mqtt/state/share.hpp"
 #include "coordination/base/text.hpp"
 #include "coordination/base/units.hpp"
 #include "coordination/wire/terms.hpp"
@@ -46,6 +46,10 @@ Answer may_subscribe(const User& user, const std::string& filter) {
   if (is_shared(filter) && (pattern.empty() || !check_topic_name(share_name_of(filter)))) {
     return {Reason::topic_filter_invalid,
             fmt::format("{} is not $share/NAME/FILTER, with no wildcard in NAME", quote(filter))};
+  }
+  if (is_shared(filter) && filter.size() > Share::max_filter_bytes) {
+    return {Reason::topic_filter_invalid,
+            fmt::format("a shared subscription has {} bytes at most", Share::max_filter_bytes)};
   }
   if (is_internal(pattern)) return reserved(filter);
   const auto allows = [&](const std::string& allowed) { return covers(allowed, pattern); };

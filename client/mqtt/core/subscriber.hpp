@@ -15,6 +15,8 @@ class Subscriber final : Groups::Member {
   Subscriber& operator=(const Subscriber&) = delete;
   ~Subscriber() override;
 
+  /// Must be called with each of the connection's other subscriptions.
+  void meet(Subscriber& other);
   void open();
 
   /// The client has subscribed to the same filter again.
@@ -36,9 +38,9 @@ class Subscriber final : Groups::Member {
 
  private:
   bool read_retained();
-  bool was_retained_before(const Arrival& arrival) const;
-  bool is_wanted(const Arrival& arrival);
-  Delivery delivery_of(ApplicationMessage message) const;
+  bool has_passed(const Arrival& arrival) const;
+  bool wants(const Arrival& arrival) const;
+  std::optional<Delivery> delivery_of(Arrival arrival) const;
   void add(Delivery delivery);
 
   bool wants_job() const override { return has_started_ && outbound_.has_room(); }
@@ -51,6 +53,7 @@ class Subscriber final : Groups::Member {
   SubscriptionState state_;
   Index connected_at_;
   std::function<void(Subscriber&)> on_event_;
+  std::vector<Subscriber*> overlapping_;
   std::optional<Answer> status_;
   bool has_started_ = false;
   bool is_cursor_saved_ = true;

@@ -37,7 +37,10 @@ void Subscriptions::open(const std::string& filter) {
   };
   const auto [found, is_new] =
       subscribers_.try_emplace(filter, peer_, outbound_, filter, state, connected_at_, on_event);
-  is_new ? found->second.open() : found->second.renew(state);
+  Subscriber& subscriber = found->second;
+  if (!is_new) return subscriber.renew(state);
+  for (auto& [other_filter, other] : subscribers_) subscriber.meet(other);
+  subscriber.open();
 }
 
 void Subscriptions::remove(const std::string& filter) {
@@ -58,10 +61,12 @@ void Subscriptions::append(Change change, JournalWriter::OnApplied on_accepted) 
 void Subscriptions::on(const Subscribe& subscribe) {
   request_ = {{PacketType::suback, subscribe.id}};
   const std::size_t most = peer_.context.limits.max_subscriptions;
-  std::size_t count = subscribers_.size();
+  std::set<std::string_view> added;
   for (const Subscribe::Item& item : subscribe.items) {
     Answer answer = may_subscribe(*peer_.user, item.filter);
-    if (!answer.is_failure() && !subscribers_.contains(item.filter) && ++count > most) {
+    if (!answer.is_failure() && !subscribers_.contains(item.filter) &&
+        added.insert(item.filter).second && subscribers_.size() + added.size() > most) {
+      added.erase(item.filter);
       answer = {Reason::quota_exceeded,
                 fmt::format("a session has {} subscriptions at most (--max-subscriptions)", most)};
     }

@@ -54,7 +54,7 @@ void WillSender::retain(Attempt& attempt) {
   if (context_.may_retain(attempt.message).is_failure()) return;  // It is still worth sending.
   attempt.stage = Stage::waiting;
   context_.journal.append(Retained{attempt.message}, [&attempt](const Applied& applied) {
-    attempt.terms.retained_at = applied.place.entry;
+    attempt.terms.retained_at = applied.place.offset;
     attempt.stage = Stage::ready;
   });
 }

@@ -205,8 +205,9 @@ ClientPacket decode(const FixedHeader& header, std::string_view bytes, Version v
   FieldReader in(bytes.substr(header.header_bytes, header.packet_bytes - header.header_bytes));
   ClientPacket packet = read_body(in, header, version);
   in.require(in.left() == 0, Reason::malformed_packet, "a packet has bytes left over");
-  if (in.has_failed()) packet = Violation{in.failure()};
-  return packet;
+  if (!in.has_failed()) return packet;
+  const auto* connect = std::get_if<Connect>(&packet);
+  return Violation{in.failure(), connect != nullptr ? std::optional(connect->terms) : std::nullopt};
 }
 
 bool is_mqtt_string(std::string_view text) {

@@ -48,9 +48,9 @@ std::string properties_of(const Delivery& delivery, std::optional<std::uint16_t>
   put_property(out, PropertyId::response_topic, given.response_topic);
   put_property(out, PropertyId::correlation_data, given.correlation_data);
   put_property(out, PropertyId::topic_alias, alias);
-  if (delivery.subscription_id != 0) {
+  for (const std::uint32_t id : delivery.subscription_ids) {
     put_field(out, PropertyId::subscription_id);
-    put_varint(out, delivery.subscription_id);
+    put_varint(out, id);
   }
   for (const auto& [name, value] : given.user) out += fields(PropertyId::user, name, value);
   return with_length(out);

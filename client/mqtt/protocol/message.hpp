@@ -73,10 +73,12 @@ struct SubscriptionOptions {
   std::uint32_t id = 0;  // 0 is none.
 };
 
-/// A message as one subscriber gets it: with the QoS and the retain flag of its subscription.
+/// A message as one client gets it: with the QoS and the retain flag of its subscriptions.
 struct Delivery {
   ApplicationMessage message;
-  std::uint32_t subscription_id = 0;
+  std::vector<std::uint32_t> subscription_ids{};
+
+  std::size_t size() const { return message.size() + 4 * subscription_ids.size(); }
 };
 
 }  // namespace tanist::mqtt

@@ -168,6 +168,7 @@ struct Disconnect {
 /// Bytes that no client may send. The connection ends with them.
 struct Violation {
   Answer answer;
+  std::optional<ClientTerms> terms{};  // Of a CONNECT, as far as it was read.
 };
 
 using ClientPacket = std::variant<Violation, Connect, Publish, Acknowledgement, Subscribe,

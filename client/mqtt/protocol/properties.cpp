@@ -1,5 +1,7 @@
 #include "client/mqtt/protocol/properties.hpp"
 
+#include <limits>
+
 namespace tanist::mqtt {
 namespace {
 
@@ -12,7 +14,7 @@ std::uint8_t read_flag(FieldReader& in) {
 template <class Number>
 Number positive(FieldReader& in, Number number) {
   in.require(number > 0, Reason::protocol_error, "a property that cannot be 0 is 0");
-  return number;
+  return number > 0 ? number : std::numeric_limits<Number>::max();
 }
 
 void read_value(FieldReader& in, PropertyId id, Properties& all) {

@@ -28,6 +28,22 @@ inline bool is_hidden_from(std::string_view pattern, std::string_view topic) {
   return topic.starts_with('$') && !pattern.starts_with('$');
 }
 
+/// Whether some topic matches both, and neither is shared.
+inline bool overlap(std::string_view one, std::string_view other) {
+  if (is_shared(one) || is_shared(other)) return false;
+  for (;;) {
+    const std::string_view left = one.substr(0, one.find('/'));
+    const std::string_view right = other.substr(0, other.find('/'));
+    if (left == "#" || right == "#") return true;
+    if (left != right && left != "+" && right != "+") return false;
+    one.remove_prefix(left.size());
+    other.remove_prefix(right.size());
+    if (one.empty() || other.empty()) return one == other || one == "/#" || other == "/#";
+    one.remove_prefix(1);
+    other.remove_prefix(1);
+  }
+}
+
 /// The gateways' own topics, which no client may read or write.
 inline bool is_internal(std::string_view name) { return matches("$mqtt/#", name); }
 

@@ -38,12 +38,12 @@ void RetainedMessages::expire(Duration now) {
 }
 
 const RetainedMessage* RetainedMessages::next(std::string_view pattern, const std::string& after,
-                                              Index entry) const {
+                                              Offset before) const {
   const std::string prefix(literal_prefix(pattern));
   auto each = after < prefix ? messages_.lower_bound(prefix) : messages_.upper_bound(after);
   for (; each != messages_.end() && each->first.starts_with(prefix); ++each) {
     const auto& [topic, retained] = *each;
-    if (matches(pattern, topic) && !is_hidden_from(pattern, topic) && retained.entry <= entry)
+    if (matches(pattern, topic) && !is_hidden_from(pattern, topic) && retained.retained_at < before)
       return &retained;
     if (!has_wildcard(pattern)) break;
   }

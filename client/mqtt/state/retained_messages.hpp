@@ -9,7 +9,7 @@ namespace tanist::mqtt {
 
 struct RetainedMessage {
   ApplicationMessage message;
-  Index entry;  // Of its record.
+  Offset retained_at;  // In the journal.
   Duration committed_at;
 
   std::optional<Duration> expires_at() const;
@@ -22,9 +22,10 @@ class RetainedMessages {
   void put(RetainedMessage retained);
   void expire(Duration now);
 
-  /// The first message after the topic `after` that matches and was retained by `entry`, or null.
+  /// The first message after the topic `after` that matches and was retained before that record, or
+  /// null.
   const RetainedMessage* next(std::string_view pattern, const std::string& after,
-                              Index entry) const;
+                              Offset before) const;
 
   /// How large they would be with `message`.
   std::size_t bytes_with(const ApplicationMessage& message) const;

@@ -8,8 +8,9 @@ namespace tanist::mqtt {
 
 struct SubscriptionState {
   SubscriptionOptions options;
-  Index since;       // The entry of its first `Subscribed`,
-  Index renewed_at;  // and of its latest.
+  Index since;           // It has no part in the messages of earlier entries.
+  Offset subscribed_at;  // Its first `Subscribed`,
+  Offset renewed_at;     // and the last that asked for the retained messages.
   Cursor cursor;
 };
 
@@ -35,9 +36,9 @@ struct Session {
   /// The sequence of each QoS 2 message that awaits its PUBREL, or none if it was refused.
   std::map<PacketId, std::optional<Offset>> received{};
   std::map<PacketId, InFlight> in_flight{};
-  std::uint64_t in_flight_bytes = 0;
   std::uint64_t queued = 0;
   PacketId last_id{};
+  std::size_t in_flight_bytes = 0;
 };
 
 }  // namespace tanist::mqtt

@@ -10,6 +10,21 @@ namespace {
 /// A longer step between two commit times may be one of the wall clock.
 constexpr Duration longest_clock_step = 1min;
 
+/// No message waits for a subscription at QoS 0, so it need not read what it has missed. But one
+/// that overlaps another must, since that one takes what it has passed for delivered (M4).
+void skip_what_has_not_waited(Session& session, Index now) {
+  for (auto& [filter, subscription] : session.subscriptions) {
+    const auto keeps_for_it = [&filter = filter](const auto& other) {
+      return other.second.options.qos > Qos::at_most_once && overlap(filter, other.first);
+    };
+    if (subscription.options.qos > Qos::at_most_once || is_shared(filter) ||
+        std::ranges::any_of(session.subscriptions, keeps_for_it))
+      continue;
+    subscription.since = now;
+    subscription.cursor = {subscription.cursor.retained_after, now};
+  }
+}
+
 }  // namespace
 
 const Session* SessionTable::find(const std::string& client_id) const {
@@ -66,7 +81,10 @@ void SessionTable::advance_clock() {
 }
 
 void SessionTable::add_session(const std::string& client_id, Session session) {
-  for (const auto& [filter, subscription] : session.subscriptions) count_filter(filter, true);
+  for (const auto& [filter, subscription] : session.subscriptions)
+    count_filter(filter, subscription.since, true);
+  for (const auto& [id, message] : session.in_flight)
+    session.in_flight_bytes += message.is_released ? 0 : message.delivery.message.size();
   in_flight_bytes_ += session.in_flight_bytes;
   if (!session.gateway) endings_.emplace(session.ends_at, client_id);
   sessions_.emplace(client_id, std::move(session));
@@ -75,7 +93,8 @@ void SessionTable::add_session(const std::string& client_id, Session session) {
 void SessionTable::end_session(const std::string& client_id) {
   const auto ended = sessions_.extract(client_id);
   const Session& session = ended.mapped();
-  for (const auto& [filter, subscription] : session.subscriptions) count_filter(filter, false);
+  for (const auto& [filter, subscription] : session.subscriptions)
+    count_filter(filter, subscription.since, false);
   in_flight_bytes_ -= session.in_flight_bytes;
   endings_.erase({session.ends_at, ended.key()});
   wills_.on_session_ended({ended.key(), session.epoch}, author_);
@@ -89,10 +108,11 @@ void SessionTable::disconnect(const std::string& client_id) {
   endings_.emplace(session.ends_at, client_id);
 }
 
-void SessionTable::count_filter(const std::string& filter, bool is_added) {
+void SessionTable::count_filter(const std::string& filter, Index since, bool is_added) {
   is_added ? ++subscriptions_ : --subscriptions_;
-  if (is_shared(filter) && (is_added ? ++shares_[filter] : --shares_[filter]) == 0)
-    shares_.erase(filter);
+  if (!is_shared(filter)) return;
+  std::size_t& sessions = shares_[{filter, since}];
+  if ((is_added ? ++sessions : --sessions) == 0) shares_.erase({filter, since});
 }
 
 void SessionTable::on(Heartbeat&) {
@@ -135,6 +155,7 @@ void SessionTable::on(Connected& record) {
   session.expiry_seconds = record.expiry_seconds;
   session.epoch = epoch;
   session.gateway = author_;
+  skip_what_has_not_waited(session, applied_.place.entry);
   if (!record.will) return;
   wills_.add({client_id, epoch}, {std::move(*record.will),
                                   ProducerId{raw(session.producer) + raw(epoch) + 1}, author_});
@@ -150,7 +171,7 @@ void SessionTable::on(Disconnected& record) {
 }
 
 void SessionTable::on(Retained& record) {
-  retained_.put({std::move(record.message), applied_.place.entry, applied_.place.committed_at});
+  retained_.put({std::move(record.message), applied_.place.offset, applied_.place.committed_at});
 }
 
 void SessionTable::on(WillSettled& record) { wills_.drop(record.connection); }
@@ -159,23 +180,27 @@ void SessionTable::on(WillSettled& record) { wills_.drop(record.connection); }
 /// what has waited for it (M4).
 void SessionTable::change(Session& session, Subscribed& record) {
   const Index entry = applied_.place.entry;
+  const auto share = shares_.lower_bound({record.filter});
+  const Index since =
+      share != shares_.end() && share->first.filter == record.filter ? share->first.since : entry;
   const auto [found, is_new] = session.subscriptions.try_emplace(
-      record.filter, SubscriptionState{.since = entry, .cursor{.entry = entry}});
-  applied_.was_known = !is_new;
-  if (is_new) count_filter(record.filter, true);
+      record.filter,
+      SubscriptionState{
+          .since = since, .subscribed_at = applied_.place.offset, .cursor{.entry = entry}});
+  if (is_new) count_filter(record.filter, since, true);
   SubscriptionState& subscription = found->second;
   subscription.options = record.options;
   const RetainHandling handling = record.options.retain_handling;
   if (is_shared(record.filter) || handling == RetainHandling::never ||
       (handling == RetainHandling::if_new && !is_new))
     return;
-  subscription.renewed_at = entry;
+  subscription.renewed_at = applied_.place.offset;
   subscription.cursor.retained_after = "";
 }
 
 void SessionTable::change(Session& session, Unsubscribed& record) {
-  applied_.was_known = session.subscriptions.erase(record.filter) > 0;
-  if (applied_.was_known) count_filter(record.filter, false);
+  if (const auto removed = session.subscriptions.extract(record.filter))
+    count_filter(record.filter, removed.mapped().since, false);
 }
 
 void SessionTable::change(Session& session, Advanced& record) {
@@ -188,8 +213,7 @@ void SessionTable::change(Session& session, Advanced& record) {
 void SessionTable::change(Session& session, Received& record) {
   const auto [found, is_new] = session.received.try_emplace(record.id);
   std::optional<Offset>& sequence = found->second;
-  applied_.was_known = !is_new && (sequence || record.is_duplicate);
-  if (!applied_.was_known) {
+  if (is_new || (!sequence && !record.is_duplicate)) {
     sequence = applied_.place.offset;
     if (record.retained) on(*record.retained);
   }

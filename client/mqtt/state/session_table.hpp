@@ -2,6 +2,7 @@
 
 #include "client/mqtt/state/retained_messages.hpp"
 #include "client/mqtt/state/session.hpp"
+#include "client/mqtt/state/share.hpp"
 #include "client/mqtt/state/wills.hpp"
 
 namespace tanist::mqtt {
@@ -10,7 +11,7 @@ namespace tanist::mqtt {
 struct Applied {
   Place place{};
   bool is_accepted = false;  // If not, its connection is no longer the session's, or never was.
-  bool was_known = false;    // The session, the filter or the packet id that it names.
+  bool was_known = false;    // The session or the packet id that it names.
   PacketId id{};             // Given to a message that is queued.
   std::optional<Offset> sequence{};  // Of a message that is received, unless it was refused before.
 };
@@ -46,8 +47,10 @@ class SessionTable {
   const Wills& wills() const { return wills_; }
 
   /// The shared subscriptions, and how many sessions each has.
-  const std::map<std::string, std::size_t>& shares() const { return shares_; }
+  const std::map<Share, std::size_t>& shares() const { return shares_; }
 
+  /// Of the last record that it has applied.
+  const Place& last_place() const { return applied_.place; }
   Duration last_commit_time() const { return last_commit_time_; }
   std::size_t in_flight_bytes() const { return in_flight_bytes_; }
 
@@ -60,7 +63,7 @@ class SessionTable {
   void end_session(const std::string& client_id);
   void disconnect(const std::string& client_id);
   void remove_gateway(GatewayId dead);
-  void count_filter(const std::string& filter, bool is_added);
+  void count_filter(const std::string& filter, Index since, bool is_added);
   void enqueue(Session& session, Delivery delivery);
   void forget_message(Session& session, InFlight& message);
 
@@ -91,7 +94,7 @@ class SessionTable {
 
   // Derived from the sessions.
   std::set<std::pair<Duration, std::string>> endings_;
-  std::map<std::string, std::size_t> shares_;
+  std::map<Share, std::size_t> shares_;
   std::size_t subscriptions_ = 0;
   std::size_t in_flight_bytes_ = 0;
 

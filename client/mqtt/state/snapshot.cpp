@@ -25,7 +25,6 @@ struct SavedSession {
   Pairs<std::string, SubscriptionState> subscriptions;
   Pairs<PacketId, std::optional<Offset>> received;
   Pairs<PacketId, InFlight> in_flight;
-  std::uint64_t in_flight_bytes;
   std::uint64_t queued;
   PacketId last_id;
 };
@@ -60,8 +59,8 @@ std::string SessionTable::snapshot() const {
   for (const auto& [client_id, one] : sessions_) {
     saved.sessions.push_back({client_id, one.user, one.producer, one.expiry_seconds, one.epoch,
                               one.gateway, one.ends_at, to_pairs(one.subscriptions),
-                              to_pairs(one.received), to_pairs(one.in_flight), one.in_flight_bytes,
-                              one.queued, one.last_id});
+                              to_pairs(one.received), to_pairs(one.in_flight), one.queued,
+                              one.last_id});
   }
   for (const auto& [topic, retained] : retained_.all()) saved.retained.push_back(retained);
   const wire::Frame frame = wire::codec::encode(saved);
@@ -82,7 +81,7 @@ Result<SessionTable> SessionTable::from_snapshot(std::string_view bytes) {
     table.add_session(one.client_id,
                       {one.user, one.producer, one.expiry_seconds, one.epoch, one.gateway,
                        one.ends_at, to_map(one.subscriptions), to_map(one.received),
-                       to_map(one.in_flight), one.in_flight_bytes, one.queued, one.last_id});
+                       to_map(one.in_flight), one.queued, one.last_id});
   }
   for (RetainedMessage& retained : saved->retained) table.retained_.put(std::move(retained));
   return table;

@@ -58,7 +58,7 @@ class WorkGroup : public Workload {
     const auto jobs = read_by_key("jobs");
     const bool agree = jobs == read_by_key("results");
     fmt::print("work queue: {} workers, {} jobs, {} runs, results {}\n", workers_.size(),
-               client_.groups().at(0).done, runs, agree ? "once each and in order" : "wrong");
+               group_status().done, runs, agree ? "once each and in order" : "wrong");
     return agree && !jobs.empty() ? Result<>() : fail(Errc::refused, "a promise was broken");
   }
 
@@ -83,9 +83,16 @@ class WorkGroup : public Workload {
     return fail(Errc::refused, "a worker does not close: {}", worker.errors());
   }
 
+  /// MQTT's shared subscriptions are groups too.
+  GroupStatus group_status() {
+    std::vector<GroupStatus> groups = client_.groups();
+    std::erase_if(groups, [](const GroupStatus& group) { return group.name != "g"; });
+    return groups.at(0);
+  }
+
   Result<> await_backlog(std::uint64_t most) {
     const auto has_caught_up = [&] {
-      const GroupStatus group = client_.groups().at(0);
+      const GroupStatus group = group_status();
       return group.waiting + group.in_progress + group.retrying <= most;
     };
     if (wait_until(has_caught_up, patience)) return {};

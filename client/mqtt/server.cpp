@@ -98,14 +98,14 @@ class Server final : net::Poller::Watcher {
     users_watch_.emplace(
         loop_, std::vector<WatchedFile>{{label, settings_.users_file, Privacy::guarded}},
         [label](const auto& texts) { return within(label, parse_users(texts.front())); });
-    Result<Accounts> first = users_watch_->open([this](Result<Accounts> accounts) {
+    const Result<Accounts> first = users_watch_->open([this](const Result<Accounts>& accounts) {
       if (!note_reload(users_reloads_, accounts)) return;
-      users_.adopt(std::move(*accounts));
+      users_.adopt(*accounts);
       notice(fmt::format("the users file has changed; {} user(s) are in force", users_.size()));
       if (service_) service_->on_users_changed();
     });
     TRY(first);
-    users_.adopt(std::move(*first));
+    users_.adopt(*first);
     return {};
   }
 

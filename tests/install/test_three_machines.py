@@ -216,3 +216,23 @@ def test_a_purge_stops_the_services_and_keeps_the_data(deployment):
     assert server.run("find /etc/systemd -name 'tanist*'") == ""
     assert server.run("stat -c %U /etc/tanist/cluster.key") == "tanist"
     server.run("./tanistd verify /var/lib/tanist")
+
+
+def test_a_gateway_runs_under_its_unit(deployment):
+    """As docs/mqtt-operations.md says, beside a cluster of its own."""
+    machine, guide = deployment.add_machine(101), snippets("mqtt-operations.md")
+    machine.run("""
+        echo 127.0.0.1 localhost >/etc/hosts
+        tanist-cluster up --brokers 1 --secure --detach
+        cp tanist-data/keys/client.key gateway.key
+        echo secret | tanist mqtt add-user plc --users users.json --publish 'plant/#'""")
+    machine.run(guide["TLS"].partition("mosquitto_sub")[0])
+    machine.run(guide["systemd"].replace("editor", "sed -i s/=ADDRESS_1.*/=127.0.0.1:2181/"))
+    machine.run("curl --fail --retry 30 --retry-delay 1 --retry-all-errors 127.0.0.1:7301/readyz")
+    machine.run("tanist mqtt add-user cam --users /etc/tanist/mqtt/users.json --certificate")
+    deployment.wait_until(lambda: "2 user(s)" in machine.run("journalctl -u tanist-mqtt"))
+    machine.run("mosquitto_pub -h localhost -p 8883 --cafile tls.crt -u plc -P secret -q 1 "
+                "-t plant/boiler -m 71.5")
+    assert machine.run("tanist history plant/boiler --key-file gateway.key") == "71.5"
+    machine.run("systemctl stop tanist-mqtt")
+    assert show(machine, "ExecMainStatus", "tanist-mqtt") == "0"

@@ -10,9 +10,9 @@ Error wrong_login() { return {Errc::forbidden, "the user name or the password is
 
 }  // namespace
 
-void UserDirectory::adopt(Accounts accounts) {
+void UserDirectory::adopt(const Accounts& accounts) {
   std::map<std::string, Entry> entries;
-  for (auto& [name, account] : accounts) {
+  for (const auto& [name, account] : accounts) {
     const Entry* const old = find(name);
     Entry entry = old != nullptr ? *old : Entry{};
     if (account.password_hash !=
@@ -21,7 +21,7 @@ void UserDirectory::adopt(Accounts accounts) {
     if (account.password_hash && !entry.password)
       entry.password = std::make_shared<StoredPassword>(StoredPassword{*account.password_hash});
     if (!entry.user || *entry.user != account.user)
-      entry.user = std::make_shared<User>(std::move(account.user));
+      entry.user = std::make_shared<User>(account.user);
     entries.emplace(name, std::move(entry));
   }
   entries_ = std::move(entries);

@@ -12,7 +12,7 @@ class UserDirectory final : public Authenticator {
   explicit UserDirectory(transport::Loop& loop) : checker_(loop) {}
 
   /// A user whose account is as before stays current.
-  void adopt(Accounts accounts);
+  void adopt(const Accounts& accounts);
 
   void authenticate(Credentials credentials, std::function<void(Verdict)> done) override;
   bool is_current(const std::shared_ptr<const User>& user) const override;

@@ -12,8 +12,13 @@
 namespace tanist::mqtt::net {
 namespace {
 
+template <auto release>
+struct Releaser {
+  void operator()(auto* held) const { release(held); }
+};
+
 template <class T, auto release>
-using Owned = std::unique_ptr<T, decltype([](T* held) { release(held); })>;
+using Owned = std::unique_ptr<T, Releaser<release>>;
 using Certificate = Owned<X509, X509_free>;
 
 /// Empties this thread's queue of errors, which would otherwise be blamed on the next call.

@@ -6,12 +6,15 @@
 
 namespace tanist::client {
 
-void Internals::publish_once(Publisher& publisher, std::string_view payload,
-                             const MessageOptions& options, std::uint64_t producer,
-                             std::uint64_t sequence, std::function<void(Receipt)> on_receipt) {
-  state_of(publisher.state_)
-      .publish_async(payload, options, std::move(on_receipt),
-                     wire::ProducerSequence{producer, sequence});
+std::optional<Exception> Internals::publish_all(Publisher& publisher, const Burst& burst,
+                                                Burst::OnSettled on_settled) {
+  return state_of(publisher.state_).publish_all(burst, std::move(on_settled));
+}
+
+void Internals::flush(Client& client) {
+  Runtime& runtime = state_of(client.runtime_);
+  Lock lock = runtime.lock();
+  runtime.connection().flush_now(lock);
 }
 
 void Internals::close_async(Publisher publisher) {

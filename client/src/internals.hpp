@@ -2,22 +2,27 @@
 
 #include <tanist/client.hpp>
 
+#include "client/src/burst.hpp"
+
 namespace tanist::client {
 
 /// What the MQTT gateway needs of the library beyond its public API. It all needs level 2.
 struct Internals {
-  /// Publishes as `Publisher::publish_async` does, but the message is stored only if `sequence` is
-  /// above every one that the topic has stored of `producer`, through any client. Otherwise it ends
-  /// as `committed`, without an offset.
-  static void publish_once(Publisher& publisher, std::string_view payload,
-                           const MessageOptions& options, std::uint64_t producer,
-                           std::uint64_t sequence, std::function<void(Receipt)> on_receipt);
+  /// Publishes without waiting for room, and leaves sending to `flush`. The latest `on_settled`
+  /// gets all the receipts. If the publisher has failed for good, it gets none, and this returns
+  /// why.
+  static std::optional<Exception> publish_all(Publisher& publisher, const Burst& burst,
+                                              Burst::OnSettled on_settled);
+  static void flush(Client& client);
 
   /// Closes without waiting. The receipts that are owed still come, and then the claim is released.
   static void close_async(Publisher publisher);
 
   /// The index of the log entry that holds a subscription's message. It is 0 for a relayed one.
   static std::uint64_t entry_of(const Message& message);
+
+  /// For `wire::next_header`.
+  static std::string_view headers_of(const Message& message) { return message.headers_; }
 
   /// As `Client::subscribe_async`, but it starts in each topic at the first message of that entry
   /// or a later one. In a relayed topic it starts as `New` does.

@@ -53,10 +53,9 @@ std::optional<Receipt> PublisherState::admit(Lock& lock) {
                                    : ended_->error.value_or(closed_error()).message};
 }
 
-void PublisherState::add(Lock& lock, const wire::BatchedMessage& message,
-                         std::optional<wire::ProducerSequence> once) {
+void PublisherState::add(Lock& lock, const wire::BatchedMessage& message) {
   ++published_;
-  once ? core().publish_once(id_, message, *once) : core().publish(id_, message);
+  core().publish(id_, message);
   runtime_->connection().flush_now(lock);
 }
 
@@ -73,8 +72,7 @@ Receipt PublisherState::publish(std::string_view payload, const MessageOptions& 
 }
 
 void PublisherState::publish_async(std::string_view payload, const MessageOptions& options,
-                                   std::function<void(Receipt)> on_receipt,
-                                   std::optional<wire::ProducerSequence> once) {
+                                   std::function<void(Receipt)> on_receipt) {
   const Outgoing outgoing(payload, options);
   Lock lock = runtime_->lock();
   if (const std::optional<Receipt> refusal = admit(lock)) {
@@ -84,7 +82,22 @@ void PublisherState::publish_async(std::string_view payload, const MessageOption
     return;
   }
   if (on_receipt) callbacks_.push(published_, std::move(on_receipt));
-  add(lock, outgoing.message(), once);
+  add(lock, outgoing.message());
+}
+
+std::optional<Exception> PublisherState::publish_all(const Burst& burst,
+                                                     Burst::OnSettled on_settled) {
+  const WallTime now = wall_now();
+  const Lock lock = runtime_->lock();
+  if (closing_ || ended_)
+    return to_exception(ended_ ? ended_->error.value_or(closed_error()) : closed_error());
+  on_settled_ = std::move(on_settled);
+  published_ += burst.count();
+  Core& all = core();
+  burst.for_each(now, [&, this](const wire::BatchedMessage& message, const auto& once) {
+    once ? all.publish_once(id_, message, *once) : all.publish(id_, message);
+  });
+  return std::nullopt;
 }
 
 void PublisherState::close_async() {
@@ -177,6 +190,7 @@ void PublisherState::settle(Settled settled) {
   const std::uint64_t first = std::exchange(settled_, settled_ + settled.count);
   if (settled.outcome != PublishOutcome::committed && settled.outcome != PublishOutcome::unknown)
     unstored_ += settled.count;
+  if (on_settled_ && settled.count > 0) on_settled_(settled.count, receipt_of(settled, 0));
   for (; !blocked_.empty() && blocked_.front().number < settled_; blocked_.pop_front())
     *blocked_.front().slot = receipt_of(settled, blocked_.front().number - first);
   const std::size_t waiting = callbacks_.size();

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "client/src/burst.hpp"
 #include "client/src/claim_state.hpp"
 #include "client/src/receipt_queue.hpp"
 
@@ -15,8 +16,8 @@ class PublisherState final : public ClaimState {
   void open(std::string_view topic, bool is_awaited);
   Receipt publish(std::string_view payload, const MessageOptions& options);
   void publish_async(std::string_view payload, const MessageOptions& options,
-                     std::function<void(Receipt)> on_receipt,
-                     std::optional<wire::ProducerSequence> once = {});
+                     std::function<void(Receipt)> on_receipt);
+  std::optional<Exception> publish_all(const Burst& burst, Burst::OnSettled on_settled);
   void close_async();
   bool wait_for_room(std::chrono::milliseconds timeout);
   void flush();
@@ -44,8 +45,7 @@ class PublisherState final : public ClaimState {
 
   /// Waits for room. Gives the receipt at once if the publisher can publish no more.
   std::optional<Receipt> admit(Lock& lock);
-  void add(Lock& lock, const wire::BatchedMessage& message,
-           std::optional<wire::ProducerSequence> once = {});
+  void add(Lock& lock, const wire::BatchedMessage& message);
   void settle(Settled settled);
   Receipt receipt_of(const Settled& settled, std::uint64_t index) const;
   void report(const ReplayShortfall& shortfall);
@@ -58,6 +58,7 @@ class PublisherState final : public ClaimState {
   std::uint64_t settled_ = 0;
   std::uint64_t unstored_ = 0;
   std::deque<Blocked> blocked_;
+  Burst::OnSettled on_settled_;
   ReceiptQueue callbacks_;
   std::size_t callbacks_due_ = 0;  // Handed to the dispatcher and not yet run.
 };

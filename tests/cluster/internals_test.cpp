@@ -13,10 +13,15 @@ namespace {
 using client::Internals;
 using ClientInternals = ClusterTest;
 
-Receipt publish_once(Publisher& publisher, std::string_view payload, std::uint64_t sequence) {
+Receipt publish_once(Client& client, Publisher& publisher, std::string_view payload,
+                     std::uint64_t sequence) {
   const auto receipt = std::make_shared<std::promise<Receipt>>();
-  Internals::publish_once(publisher, payload, {}, 7, sequence,
-                          [receipt](Receipt given) { receipt->set_value(std::move(given)); });
+  client::Burst burst;
+  burst.add(payload, {}, wire::ProducerSequence{7, sequence});
+  EXPECT_FALSE(Internals::publish_all(
+      publisher, burst,
+      [receipt](std::uint64_t, const Receipt& given) { receipt->set_value(given); }));
+  Internals::flush(client);
   return receipt->get_future().get();
 }
 
@@ -26,15 +31,15 @@ TEST_F(ClientInternals, AnIdempotentMessageIsStoredOnceThroughAFailover) {
   Publisher one = first.publisher("t", {.shared = true});
   Publisher other = second.publisher("t", {.shared = true});
   EXPECT_EQ(Internals::max_message_bytes(first), 16_MiB);
-  EXPECT_EQ(publish_once(one, "a", 10).offset, 0U);
+  EXPECT_EQ(publish_once(first, one, "a", 10).offset, 0U);
   kill_leader();
-  const Receipt again = publish_once(other, "a", 10);
+  const Receipt again = publish_once(second, other, "a", 10);
   EXPECT_EQ(again.status, Status::committed);
   EXPECT_EQ(again.offset, std::nullopt);
-  EXPECT_EQ(publish_once(other, "b", 11).offset, 1U);
+  EXPECT_EQ(publish_once(second, other, "b", 11).offset, 1U);
 
   Publisher relay = first.publisher("live", {.relay = true});
-  EXPECT_EQ(publish_once(relay, "c", 12).status, Status::rejected);
+  EXPECT_EQ(publish_once(first, relay, "c", 12).status, Status::rejected);
 }
 
 TEST_F(ClientInternals, ARestoredClusterKeepsEntriesAndProducers) {
@@ -42,7 +47,7 @@ TEST_F(ClientInternals, ARestoredClusterKeepsEntriesAndProducers) {
   Subscription feed = before.subscribe("t");
   Publisher publisher = before.publisher("t");
   publisher.publish("early");
-  publish_once(publisher, "kept", 10);
+  publish_once(before, publisher, "kept", 10);
   feed.next(patience);
   const std::uint64_t entry = Internals::entry_of(feed.next(patience).value());
   before.backup(sandbox.dir() / "backup");
@@ -51,8 +56,8 @@ TEST_F(ClientInternals, ARestoredClusterKeepsEntriesAndProducers) {
   must(up_from_backup(restored.cluster(), sandbox.dir() / "backup", [] { return false; }));
   Client after = restored.cluster().connect({.timeout = patience});
   Publisher again = after.publisher("t");
-  EXPECT_EQ(publish_once(again, "kept", 10).offset, std::nullopt);
-  EXPECT_EQ(publish_once(again, "later", 11).offset, 2U);
+  EXPECT_EQ(publish_once(after, again, "kept", 10).offset, std::nullopt);
+  EXPECT_EQ(publish_once(after, again, "later", 11).offset, 2U);
   Subscription resumed = Internals::subscribe_from_entry(after, "t", {}, entry);
   EXPECT_EQ(Internals::entry_of(resumed.next(patience).value()), entry);
   EXPECT_GT(Internals::entry_of(resumed.next(patience).value()), entry);

@@ -44,8 +44,8 @@ TEST(MqttJournal, EveryChangeHasItsBytes) {
       {Received{key, id, true, Retained{plain}}, "07" + key_bytes + "0201 01 01" + plain_bytes},
       {Refused{key, id}, "08" + key_bytes + "0201"},
       {Completed{key, id}, "09" + key_bytes + "0201"},
-      {Queued{key, "f", cursor, {plain, {9}}},
-       "0a" + key_bytes + "01000000 'f'" + cursor_bytes + plain_bytes + "01000000 09000000"},
+      {Queued{key, "f", cursor, true, {plain, {9}}},
+       "0a" + key_bytes + "01000000 'f'" + cursor_bytes + "01" + plain_bytes + "01000000 09000000"},
       {Released{key, id}, "0b" + key_bytes + "0201"},
       {Delivered{key, id}, "0c" + key_bytes + "0201"},
       {WillSettled{key}, "0d" + key_bytes}};
@@ -70,7 +70,7 @@ TEST(MqttJournal, ASnapshotHasItsBytes) {
   for (const Change& change : std::vector<Change>{
            Heartbeat{}, Connected{"c", "u", true, 5, ProducerId{6}, Will{plain, 8}},
            Subscribed{own, "f", options}, Received{own, PacketId{2}, false, Retained{plain}},
-           Queued{own, "f", cursor, {plain}}}) {
+           Queued{own, "f", cursor, false, {plain}}}) {
     ASSERT_TRUE(table.apply({GatewayId{1}, number, change}, {Offset{number}, Index{10}, 16us}));
     ++number;
   }
@@ -103,7 +103,7 @@ TEST(MqttJournal, ASnapshotHasItsBytes) {
 TEST(MqttJournal, ARecordIsNoLargerThanItsMessageAndTheOverhead) {
   const std::string longest(max_name_bytes, 'x');
   const Delivery delivery{full, std::vector<std::uint32_t>(1000, 1)};
-  const Record largest = Numbered{{}, 0, Queued{{longest}, longest, {longest}, delivery}};
+  const Record largest = Numbered{{}, 0, Queued{{longest}, longest, {longest}, false, delivery}};
   EXPECT_LE(encode_record(largest).size(), delivery.size() + record_overhead_bytes);
 }
 

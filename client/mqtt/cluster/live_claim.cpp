@@ -10,12 +10,8 @@ namespace {
 /// Nobody stands by for a shared claim, so it need not be quick to lapse.
 constexpr std::chrono::milliseconds shared_lease = 5s;
 
-/// Only a publisher that has failed for good gives a receipt inside the call that publishes.
-thread_local bool is_publishing = false;
-
 PublisherOptions options_for(const ClaimTerms& terms) {
-  // The core bounds what is unanswered, and publishing must never wait.
-  PublisherOptions options{.max_unanswered_bytes = SIZE_MAX, .relay = terms.is_relayed};
+  PublisherOptions options{.relay = terms.is_relayed};
   if (!terms.rank) {
     options.shared = true;
     if (!terms.is_relayed) options.lease = shared_lease;
@@ -30,9 +26,13 @@ PublisherOptions options_for(const ClaimTerms& terms) {
 
 }  // namespace
 
-LiveClaim::LiveClaim(Mailbox& mailbox, ClientPool& pool, const ClaimTerms& terms,
-                     Cluster::OnStatus on_status, std::function<void(const Fate&)> on_fate)
-    : slot_(mailbox, this), on_status_(std::move(on_status)), on_fate_(std::move(on_fate)) {
+LiveClaim::LiveClaim(Mailbox& mailbox, ClientPool& pool, GroupCommit& commit,
+                     const ClaimTerms& terms, Cluster::OnStatus on_status,
+                     std::function<void(const Fate&)> on_fate)
+    : slot_(mailbox, this),
+      commit_(commit),
+      on_status_(std::move(on_status)),
+      on_fate_(std::move(on_fate)) {
   PublisherOptions options = options_for(terms);
   options.on_open = [address = slot_.address()] {
     address.post([](LiveClaim& self) { self.on_open(); });
@@ -47,6 +47,10 @@ LiveClaim::LiveClaim(Mailbox& mailbox, ClientPool& pool, const ClaimTerms& terms
 }
 
 LiveClaim::~LiveClaim() {
+  if (gathered_.count() > 0) {
+    commit_.forget(*this);
+    hand_over();
+  }
   if (publisher_) client::Internals::close_async(std::move(*publisher_));
 }
 
@@ -61,24 +65,29 @@ void LiveClaim::on_open() {
 }
 
 void LiveClaim::publish(const ApplicationMessage& message, const PublishTerms& terms) {
-  const auto on_receipt = [address = slot_.address()](const Receipt& receipt) {
-    Fate fate = fate_of(receipt);
-    if (fate.kind == Fate::Kind::stored)  // The usual one, which so takes no memory of its own.
-      return address.post([](LiveClaim& self) { self.on_fate_({}); });
-    fate.ends_claim = is_publishing;
-    if (fate.ends_claim) fate.refusal.reason = Reason::implementation_specific;
-    address.post([fate = std::move(fate)](LiveClaim& self) { self.on_fate_(fate); });
+  if (gathered_.count() == 0) commit_.add(*this);
+  add_to(gathered_, message, terms);
+}
+
+std::size_t LiveClaim::hand_over() {
+  const client::Burst burst = std::exchange(gathered_, {});
+  const auto settle = [address = slot_.address()](std::uint64_t count, const Fate& fate) {
+    address.post([count, fate](LiveClaim& self) { self.on_settled(count, fate); });
   };
-  thread_local MessageOptions options;
-  fill_options(message, terms, options);
-  is_publishing = true;
-  if (terms.once) {
-    client::Internals::publish_once(*publisher_, message.payload, options, raw(terms.once->first),
-                                    raw(terms.once->second), on_receipt);
-  } else {
-    publisher_->publish_async(message.payload, options, on_receipt);
+  const std::optional<Exception> failure = client::Internals::publish_all(
+      *publisher_, burst,
+      [settle](std::uint64_t count, const Receipt& receipt) { settle(count, fate_of(receipt)); });
+  if (failure) {
+    const Answer answer = answer_to(*failure, Reason::implementation_specific);
+    slot_.address().post([answer](LiveClaim& self) { self.on_status_(answer); });
+    settle(burst.count(), {Fate::Kind::refused, answer});
   }
-  is_publishing = false;
+  return burst.count();
+}
+
+void LiveClaim::on_settled(std::uint64_t count, const Fate& fate) {
+  commit_.on_settled(count);
+  for (; count > 0; --count) on_fate_(fate);
 }
 
 }  // namespace tanist::mqtt

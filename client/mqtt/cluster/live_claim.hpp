@@ -1,15 +1,15 @@
 #pragma once
 
-#include "client/mqtt/cluster/client_pool.hpp"
+#include "client/mqtt/cluster/group_commit.hpp"
 #include "client/mqtt/cluster/mailbox.hpp"
 #include "client/mqtt/core/cluster.hpp"
 
 namespace tanist::mqtt {
 
-/// A `Publisher`, for the core.
-class LiveClaim final : public Cluster::Claim {
+/// A `Publisher`, for the core. Borrows `pool` and `commit`.
+class LiveClaim final : public Cluster::Claim, GroupCommit::Source {
  public:
-  LiveClaim(Mailbox& mailbox, ClientPool& pool, const ClaimTerms& terms,
+  LiveClaim(Mailbox& mailbox, ClientPool& pool, GroupCommit& commit, const ClaimTerms& terms,
             Cluster::OnStatus on_status, std::function<void(const Fate&)> on_fate);
   ~LiveClaim() override;
 
@@ -17,12 +17,16 @@ class LiveClaim final : public Cluster::Claim {
 
  private:
   void on_open();
+  std::size_t hand_over() override;
+  void on_settled(std::uint64_t count, const Fate& fate);
 
   Mailbox::Slot<LiveClaim> slot_;
+  GroupCommit& commit_;
   Cluster::OnStatus on_status_;
   std::function<void(const Fate&)> on_fate_;
   std::optional<ClientPool::Seat> seat_;
   std::optional<Publisher> publisher_;
+  client::Burst gathered_;
 };
 
 }  // namespace tanist::mqtt

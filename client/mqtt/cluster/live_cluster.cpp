@@ -37,7 +37,8 @@ LiveCluster::LiveCluster(transport::Loop& loop, const std::string& zookeeper, Cl
       stats_(stats),
       handlers_(std::move(handlers)),
       control_(zookeeper, with_warnings(options)),
-      pool_(zookeeper, with_warnings(std::move(options))) {
+      pool_(zookeeper, with_warnings(std::move(options))),
+      commit_(loop, pool_) {
   pool_.with_room();  // So that the first message need not wait for a connection.
   loading_ = std::async(std::launch::async, [this] { load(); });
 }
@@ -116,7 +117,7 @@ void LiveCluster::append(std::string_view record) {
 
 std::unique_ptr<Cluster::Claim> LiveCluster::claim(const ClaimTerms& terms, OnStatus on_status,
                                                    std::function<void(const Fate&)> on_fate) {
-  return std::make_unique<LiveClaim>(*mailbox_, pool_, terms, std::move(on_status),
+  return std::make_unique<LiveClaim>(*mailbox_, pool_, commit_, terms, std::move(on_status),
                                      std::move(on_fate));
 }
 

@@ -3,7 +3,7 @@
 #include <future>
 #include <list>
 
-#include "client/mqtt/cluster/client_pool.hpp"
+#include "client/mqtt/cluster/group_commit.hpp"
 #include "client/mqtt/cluster/mailbox.hpp"
 #include "client/mqtt/core/cluster.hpp"
 #include "client/mqtt/core/stats.hpp"
@@ -57,6 +57,7 @@ class LiveCluster final : public Cluster {
   /// For the journal and the groups, so that a heartbeat never queues behind the clients' messages.
   Client control_;
   ClientPool pool_;
+  GroupCommit commit_;
   std::optional<Subscription> reader_;
   std::optional<Publisher> writer_;
   bool is_deleted_ = false;

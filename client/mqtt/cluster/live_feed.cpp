@@ -7,7 +7,7 @@
 namespace tanist::mqtt {
 namespace {
 
-constexpr std::size_t feed_buffer_bytes = 128_KiB;
+constexpr std::size_t feed_buffer_bytes = 512_KiB;
 
 }  // namespace
 

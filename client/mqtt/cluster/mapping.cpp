@@ -2,6 +2,8 @@
 
 #include <charconv>
 
+#include <fmt/format.h>
+
 #include "client/mqtt/protocol/decode.hpp"
 #include "client/src/internals.hpp"
 
@@ -19,12 +21,12 @@ std::optional<std::uint32_t> number_up_to(std::uint32_t most, std::string_view t
 }
 
 /// A native publisher may have written any of them, so one that MQTT cannot carry is left out.
-void read_header(std::string name, std::string value, ApplicationMessage& message) {
+void read_header(std::string_view name, std::string_view value, ApplicationMessage& message) {
   MessageProperties& properties = message.properties;
   if (name == "mqtt-qos") {
     message.qos = static_cast<Qos>(number_up_to(2, value).value_or(2));
   } else if (name == "mqtt-client") {
-    message.publisher = std::move(value);
+    message.publisher = value;
   } else if (name == "mqtt-retain") {
     message.retain = value == "1";
   } else if (name == "mqtt-expiry") {
@@ -32,16 +34,16 @@ void read_header(std::string name, std::string value, ApplicationMessage& messag
   } else if (name == "mqtt-format") {
     properties.format = number_up_to(1, value);
   } else if (name == "mqtt-correlation-data") {
-    if (value.size() <= UINT16_MAX) properties.correlation_data = std::move(value);
+    if (value.size() <= UINT16_MAX) properties.correlation_data = value;
   } else if (!is_mqtt_string(name) || !is_mqtt_string(value)) {
     return;
   } else if (name == "mqtt-content-type") {
-    properties.content_type = std::move(value);
+    properties.content_type = value;
   } else if (name == "mqtt-response-topic") {
-    if (is_topic_name(value)) properties.response_topic = std::move(value);
+    if (is_topic_name(value)) properties.response_topic = value;
   } else {
-    if (name.starts_with(escape_prefix)) name.erase(0, escape_prefix.size());
-    properties.user.push_back({std::move(name), std::move(value)});
+    if (name.starts_with(escape_prefix)) name.remove_prefix(escape_prefix.size());
+    properties.user.push_back({std::string(name), std::string(value)});
   }
 }
 
@@ -57,34 +59,36 @@ bool age(std::uint32_t& expiry_seconds, const Message& message) {
 
 }  // namespace
 
-void fill_options(const ApplicationMessage& message, const PublishTerms& terms,
-                  MessageOptions& options) {
+void add_to(client::Burst& burst, const ApplicationMessage& message, const PublishTerms& terms) {
   const MessageProperties& properties = message.properties;
-  Headers& headers = options.headers;
-  headers.clear();
   for (const auto& [name, value] : properties.user)
-    headers.emplace_back(
-        name.starts_with(reserved_prefix) ? std::string(escape_prefix) + name : name, value);
-  headers.emplace_back("mqtt-qos", std::to_string(raw(message.qos)));
-  headers.emplace_back("mqtt-client", message.publisher);
-  if (message.retain) headers.emplace_back("mqtt-retain", "1");
-  if (properties.expiry_seconds)
-    headers.emplace_back("mqtt-expiry", std::to_string(*properties.expiry_seconds));
-  if (properties.format) headers.emplace_back("mqtt-format", std::to_string(*properties.format));
-  if (properties.content_type) headers.emplace_back("mqtt-content-type", *properties.content_type);
-  if (properties.response_topic)
-    headers.emplace_back("mqtt-response-topic", *properties.response_topic);
-  if (properties.correlation_data)
-    headers.emplace_back("mqtt-correlation-data", *properties.correlation_data);
-  options.mark = terms.retained_at ? std::optional(raw(*terms.retained_at)) : std::nullopt;
+    burst.add_header(name.starts_with(reserved_prefix) ? std::string(escape_prefix) + name : name,
+                     value);
+  burst.add_header("mqtt-qos", std::string_view("012").substr(raw(message.qos), 1));
+  burst.add_header("mqtt-client", message.publisher);
+  if (message.retain) burst.add_header("mqtt-retain", "1");
+  const auto add_if_set = [&](std::string_view name, const auto& value) {
+    if (value) burst.add_header(name, fmt::to_string(*value));
+  };
+  add_if_set("mqtt-expiry", properties.expiry_seconds);
+  add_if_set("mqtt-format", properties.format);
+  add_if_set("mqtt-content-type", properties.content_type);
+  add_if_set("mqtt-response-topic", properties.response_topic);
+  add_if_set("mqtt-correlation-data", properties.correlation_data);
+
+  std::optional<wire::ProducerSequence> once;
+  if (terms.once) once = {raw(terms.once->first), raw(terms.once->second)};
+  burst.add(message.payload,
+            terms.retained_at ? std::optional(raw(*terms.retained_at)) : std::nullopt, once);
 }
 
 Arrival arrival_of(const Message& message) {
   Arrival arrival{{std::string(message.topic()), std::string(message.payload()), Qos::exactly_once},
                   Index{client::Internals::entry_of(message)},
                   Offset{message.offset()}};
-  for (auto& [name, value] : message.headers())
-    read_header(std::move(name), std::move(value), arrival.message);
+  wire::Reader headers(client::Internals::headers_of(message));
+  while (const auto header = wire::next_header(headers))
+    read_header(header->first, header->second, arrival.message);
   if (arrival.message.retain && message.mark()) arrival.retained_at = Offset{*message.mark()};
   if (auto& expiry_seconds = arrival.message.properties.expiry_seconds)
     arrival.has_expired = !age(*expiry_seconds, message);

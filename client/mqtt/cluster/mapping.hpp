@@ -3,13 +3,12 @@
 #include <tanist/client.hpp>
 
 #include "client/mqtt/core/cluster.hpp"
+#include "client/src/burst.hpp"
 
 // Between MQTT's terms and Tanist's. docs/mqtt.md lists the headers.
 namespace tanist::mqtt {
 
-/// Overwrites `options`, whose memory it uses again.
-void fill_options(const ApplicationMessage& message, const PublishTerms& terms,
-                  MessageOptions& options);
+void add_to(client::Burst& burst, const ApplicationMessage& message, const PublishTerms& terms);
 Arrival arrival_of(const Message& message);
 Fate fate_of(const Receipt& receipt);
 

@@ -27,7 +27,6 @@ void TopicClaim::publish(const ApplicationMessage& message, const PublishTerms& 
 }
 
 void TopicClaim::on_fate(const Fate& fate) {
-  if (fate.ends_claim) answer_ = fate.refusal;
   const auto [user, ticket] = tickets_.front();
   tickets_.pop_front();
   user->on_fate(ticket, fate);

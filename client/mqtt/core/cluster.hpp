@@ -30,7 +30,6 @@ struct Fate {
   enum class Kind { stored, standby, refused, unknown };
   Kind kind = Kind::stored;
   Answer refusal{};
-  bool ends_claim = false;  // Every later message would be refused too.
 };
 
 /// A message of a subscription.
@@ -42,6 +41,7 @@ struct Arrival {
   bool has_expired = false;
 
   bool is_relayed() const { return entry == Index{0}; }
+  std::pair<Index, Offset> position() const { return {entry, offset}; }
 };
 
 /// All that a gateway needs of the cluster. No call waits, or calls a handler. Dropping a claim, a

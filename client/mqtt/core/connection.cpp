@@ -13,7 +13,7 @@ constexpr std::size_t max_unread_answer_bytes = 256_KiB;
 constexpr std::size_t assured_input_bytes = 64_KiB;
 
 /// A will may have fallen to a gateway that has died since.
-constexpr Duration longest_wait_for_wills = 2s;
+constexpr Duration longest_wait_for_earlier = 2s;
 
 }  // namespace
 
@@ -58,9 +58,10 @@ void Connection::on_dealt(PacketId id) {
 void Connection::run() {
   is_awake_ = false;
   if (std::exchange(has_spoken_, false) && stage_ == Stage::connected) heard_at_ = context_.now;
-  if (stage_ == Stage::awaiting_wills && !peer_.failure &&
-      (!context_.table.wills().is_unsettled(key().client_id) ||
-       context_.now - greeting_->recorded_at > longest_wait_for_wills))
+  if (stage_ == Stage::awaiting_earlier && !peer_.failure &&
+      ((greeting_->predecessor.expired() &&
+        !context_.table.wills().is_unsettled(key().client_id)) ||
+       context_.now - greeting_->recorded_at > longest_wait_for_earlier))
     accept();
 
   const std::size_t written = peer_.out.size();
@@ -200,7 +201,7 @@ void Connection::on_recorded(const Applied& applied) {
     stage_ = stream_ ? Stage::authenticating : Stage::finished;
     return fail({Reason::not_authorized, "this client id has a session of another user"});
   }
-  stage_ = stream_ ? Stage::awaiting_wills : Stage::draining;
+  stage_ = stream_ ? Stage::awaiting_earlier : Stage::draining;
   peer_.key.epoch = applied.place.offset;
   peer_.producer = peer_.session()->producer;
   peer_.is_persistent = applied.was_known || expiry_seconds_ > 0;
@@ -292,7 +293,7 @@ void Connection::tick() {
   if (!stream_) return;
   const Duration silence = context_.now - heard_at_;
   if (stage_ != Stage::connected) {
-    if (stage_ == Stage::awaiting_wills) wake();
+    if (stage_ == Stage::awaiting_earlier) wake();
     if (silence <= context_.limits.connect_timeout) return;
     if (stage_ != Stage::awaiting_connect)
       return fail({Reason::server_unavailable, "the cluster has not answered in time"});

@@ -30,6 +30,10 @@ class Connection final : Stream::Handler, public std::enable_shared_from_this<Co
   void wake();
   void tick();
 
+  /// Its CONNACK waits for the last messages of that earlier connection of its client id.
+  void follow(const Connection& predecessor) {
+    greeting_->predecessor = predecessor.weak_from_this();
+  }
   void on_dealt(PacketId id);
   void fail(Answer answer) { peer_.fail(std::move(answer)); }
 
@@ -40,8 +44,8 @@ class Connection final : Stream::Handler, public std::enable_shared_from_this<Co
   enum class Stage {
     awaiting_connect,
     authenticating,
-    recording,       // Its `Connected`.
-    awaiting_wills,  // Those of earlier connections, which must come before its own messages.
+    recording,         // Its `Connected`.
+    awaiting_earlier,  // The wills and last messages of earlier connections come before its own.
     connected,
     draining,  // It is closed, and its last messages are on their way.
     leaving,   // Its `Disconnected` is.
@@ -55,6 +59,7 @@ class Connection final : Stream::Handler, public std::enable_shared_from_this<Co
     Connack connack;
     Index entry{};
     Instant recorded_at{};
+    std::weak_ptr<const Connection> predecessor{};
   };
 
   void on_bytes(std::string_view bytes) override;

@@ -47,12 +47,15 @@ Gateway::Gateway(Settings settings, Cluster& cluster, Authenticator& users, Stat
                {cluster, [this] { request_run(); }},
                now},
       wills_(context_, [this] { request_run(); }),
-      hooks_{
-          [this](Connection& connection) {
-            awake_.push_back(&connection);
-            request_run();
-          },
-          [this](Connection& connection) { sessions_[connection.key().client_id] = &connection; }} {
+      hooks_{[this](Connection& connection) {
+               awake_.push_back(&connection);
+               request_run();
+             },
+             [this](Connection& connection) {
+               Connection* earlier =
+                   std::exchange(sessions_[connection.key().client_id], &connection);
+               if (earlier != nullptr) connection.follow(*earlier);
+             }} {
   send_heartbeat();
 }
 
@@ -130,8 +133,9 @@ void Gateway::run() {
     connection->run();
     if (!connection->is_finished()) continue;
     std::erase(awake_, connection);
-    if (find(connection->key().client_id) == connection)
-      sessions_.erase(connection->key().client_id);
+    Connection* latest = find(connection->key().client_id);
+    if (latest == connection) sessions_.erase(connection->key().client_id);
+    if (latest != connection && latest != nullptr) latest->wake();
     connections_.erase(connection);
   }
   context_.groups.deal();

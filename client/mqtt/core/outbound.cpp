@@ -53,12 +53,13 @@ bool Outbound::fits_in_record(const Delivery& delivery) {
   return false;
 }
 
-void Outbound::add(Delivery delivery, const std::string& filter, const Cursor& cursor) {
+void Outbound::add(Delivery delivery, const std::string& filter, const Cursor& cursor,
+                   bool moves_all) {
   if (!is_recorded(delivery)) return add_unrecorded(std::move(delivery), nullptr);
   if (!fits_in_record(delivery)) return;
   Waiting& waiting = waiting_.emplace_back(Waiting{.bytes = delivery.message.size()});
   bytes_ += waiting.bytes;
-  peer_.context.journal.append(Queued{peer_.key, filter, cursor, std::move(delivery)},
+  peer_.context.journal.append(Queued{peer_.key, filter, cursor, moves_all, std::move(delivery)},
                                [this, &waiting](const Applied& applied) {
                                  bytes_ -= std::exchange(waiting.bytes, 0);
                                  waiting.id = applied.id;

@@ -16,8 +16,8 @@ class Outbound {
   /// Whether a subscription may add a message.
   bool has_room() const;
 
-  /// `cursor` is the subscription's, after this message.
-  void add(Delivery delivery, const std::string& filter, const Cursor& cursor);
+  /// The others are as in `Queued`.
+  void add(Delivery delivery, const std::string& filter, const Cursor& cursor, bool moves_all);
   void add_job(Delivery delivery, std::unique_ptr<Cluster::Job> job);
 
   /// The table has given the session a message of a shared subscription.

@@ -3,6 +3,12 @@
 #include "client/mqtt/state/filters.hpp"
 
 namespace tanist::mqtt {
+namespace {
+
+/// A subscription never comes to a message that was trimmed just after its partner had read it.
+constexpr Duration longest_wait_for_partner = 5s;
+
+}  // namespace
 
 Subscriber::Subscriber(Peer& peer, Outbound& outbound, std::string filter,
                        const SubscriptionState& state, Index connected_at,
@@ -44,36 +50,93 @@ void Subscriber::on_status(const Answer& answer) {
   on_event_(*this);
 }
 
-bool Subscriber::read() {
-  if (!feed_ || !status_ || status_->is_failure()) return false;
-  if (state_.cursor.retained_after && read_retained()) return true;
-  std::optional<Arrival> arrival = feed_->next();
-  if (!arrival) return false;
+bool Subscriber::is_live() const {
+  return feed_ && status_ && !status_->is_failure() && !state_.cursor.retained_after;
+}
 
-  if (has_passed(*arrival)) return true;
-  if (!arrival->is_relayed()) {
-    state_.cursor = {std::nullopt, arrival->entry, arrival->offset + 1};
+const Arrival* Subscriber::peek() {
+  if (!next_ && is_live()) next_ = feed_->next();
+  if (next_) dry_since_.reset();
+  return next_ ? &*next_ : nullptr;
+}
+
+Arrival Subscriber::pop() {
+  Arrival arrival = std::move(*next_);
+  next_.reset();
+  if (!arrival.is_relayed() && !has_passed(arrival)) {
+    state_.cursor = {std::nullopt, arrival.entry, arrival.offset + 1};
     is_cursor_saved_ = false;
   }
-  // An earlier connection may have sent it, since a message at QoS 0 leaves no record.
-  const bool is_old = !arrival->is_relayed() && arrival->entry < connected_at_;
-  std::optional<Delivery> delivery = delivery_of(std::move(*arrival));
-  if (delivery && (!is_old || delivery->message.qos != Qos::at_most_once))
-    add(std::move(*delivery));
-  return true;
+  for (Subscriber* other : overlapping_) {
+    if (other->next_) other->on_event_(*other);
+  }
+  return arrival;
 }
 
 bool Subscriber::has_passed(const Arrival& arrival) const {
-  const Cursor& cursor = state_.cursor;
   return !arrival.is_relayed() &&
-         std::pair(arrival.entry, arrival.offset) < std::pair(cursor.entry, cursor.next);
+         arrival.position() < std::pair(state_.cursor.entry, state_.cursor.next);
 }
 
-/// Of the subscriptions that match a message, the first to come to it delivers it for all (M4). A
-/// relayed one has no place in their cursors, so there it is the one with the lowest filter.
-std::optional<Delivery> Subscriber::delivery_of(Arrival arrival) const {
+bool Subscriber::has_part_in(const Arrival& arrival) const {
   const std::string& topic = arrival.message.topic;
-  if (is_hidden_from(pattern_of(filter_), topic)) return std::nullopt;
+  return matches(filter_, topic) && !is_hidden_from(filter_, topic) &&
+         (arrival.is_relayed() || arrival.entry >= state_.since);
+}
+
+/// A relayed message has no place in a cursor, so there the lowest filter delivers it.
+bool Subscriber::leaves_to(const Subscriber& other, const Arrival& arrival) const {
+  return arrival.is_relayed() ? other.filter_ < filter_ : other.has_passed(arrival);
+}
+
+bool Subscriber::is_coming_to(const Arrival& arrival) {
+  if (const Arrival* next = peek()) return next->position() < arrival.position();
+  if (!is_live()) return true;
+  dry_since_ = dry_since_.value_or(peer_.context.now);
+  return peer_.context.now - *dry_since_ < longest_wait_for_partner;
+}
+
+/// Subscriptions that match a message come to it together, and one delivers it for all. So a topic
+/// keeps its order when one is added, and nothing comes again when one is removed (M4).
+bool Subscriber::read() {
+  if (!feed_ || !status_ || status_->is_failure()) return false;
+  if (state_.cursor.retained_after && read_retained()) return true;
+  const Arrival* next = peek();
+  if (next == nullptr) return false;
+
+  std::vector<Subscriber*> partners;
+  std::ranges::copy_if(overlapping_, std::back_inserter(partners),
+                       [&](const Subscriber* other) { return other->has_part_in(*next); });
+  if (has_passed(*next) || is_hidden_from(filter_, next->message.topic) ||
+      std::ranges::any_of(partners, [&](const auto* other) { return leaves_to(*other, *next); })) {
+    pop();
+    return true;
+  }
+  for (Subscriber* other : partners) {
+    if (next->is_relayed() || !other->is_coming_to(*next)) continue;
+    if (other->next_) other->on_event_(*other);
+    return false;
+  }
+  deliver(partners);
+  return true;
+}
+
+void Subscriber::deliver(const std::vector<Subscriber*>& partners) {
+  Arrival arrival = pop();
+  bool moves_all = !partners.empty() && !arrival.is_relayed();
+  for (Subscriber* other : arrival.is_relayed() ? std::vector<Subscriber*>() : partners) {
+    moves_all = moves_all && other->next_;
+    if (other->next_ && other->next_->position() == arrival.position()) other->pop();
+  }
+  // An earlier connection may have sent it, since a message at QoS 0 leaves no record.
+  const bool is_old = !arrival.is_relayed() && arrival.entry < connected_at_;
+  std::optional<Delivery> delivery = delivery_of(std::move(arrival), partners);
+  if (delivery && (!is_old || delivery->message.qos != Qos::at_most_once))
+    add(std::move(*delivery), moves_all);
+}
+
+std::optional<Delivery> Subscriber::delivery_of(Arrival arrival,
+                                                const std::vector<Subscriber*>& partners) const {
   std::optional<SubscriptionOptions> joint;
   std::vector<std::uint32_t> ids;
   const auto join = [&](const Subscriber& one) {
@@ -85,14 +148,7 @@ std::optional<Delivery> Subscriber::delivery_of(Arrival arrival) const {
     if (options.id != 0) ids.push_back(options.id);
   };
   join(*this);
-  for (const Subscriber* other : overlapping_) {
-    if (!matches(other->filter_, topic) || is_hidden_from(other->filter_, topic) ||
-        (!arrival.is_relayed() && arrival.entry < other->state_.since))
-      continue;
-    if (arrival.is_relayed() ? other->filter_ < filter_ : other->has_passed(arrival))
-      return std::nullopt;
-    join(*other);
-  }
+  for (const Subscriber* other : partners) join(*other);
   if (joint && arrival.has_expired) ++peer_.context.stats.expired;
   if (!joint || arrival.has_expired) return std::nullopt;
   arrival.message.qos = std::min(arrival.message.qos, joint->qos);
@@ -121,7 +177,7 @@ bool Subscriber::read_retained() {
     delivery.message.properties.expiry_seconds =
         static_cast<std::uint32_t>(std::chrono::ceil<std::chrono::seconds>(left).count());
   }
-  add(std::move(delivery));
+  add(std::move(delivery), false);
   return true;
 }
 
@@ -136,15 +192,21 @@ bool Subscriber::wants(const Arrival& arrival) const {
   return found == all.end() || found->second.retained_at < *arrival.retained_at;
 }
 
-void Subscriber::add(Delivery delivery) {
+void Subscriber::add(Delivery delivery, bool moves_all) {
   if (delivery.message.qos != Qos::at_most_once && peer_.context.fits_in_record(delivery))
     is_cursor_saved_ = true;
-  outbound_.add(std::move(delivery), filter_, state_.cursor);
+  outbound_.add(std::move(delivery), filter_, state_.cursor, moves_all);
 }
 
 void Subscriber::take(std::unique_ptr<Cluster::Job> job) {
-  std::optional<Delivery> delivery = delivery_of(job->arrival());
+  Arrival arrival = job->arrival();
+  if (is_hidden_from(pattern_of(filter_), arrival.message.topic)) return job->finish({});
+  std::optional<Delivery> delivery = delivery_of(std::move(arrival), {});
   delivery ? outbound_.add_job(std::move(*delivery), std::move(job)) : job->finish({});
+}
+
+void Subscriber::resume() {
+  if (next_) on_event_(*this);
 }
 
 /// Every QoS 1 or 2 message before the cursor has its record before this one (M4).

@@ -33,15 +33,29 @@ class Subscriber final : Groups::Member {
   /// Deals with one message, and says whether there was one. `Outbound` must have room.
   bool read();
 
+  /// It may have been waiting for a subscription that has gone, or for too long.
+  void resume();
+
   /// Records the cursor of a persistent session, if it has passed messages that needed no record.
   void save_cursor();
 
  private:
   bool read_retained();
+  bool is_live() const;
+  const Arrival* peek();
+  Arrival pop();
+
   bool has_passed(const Arrival& arrival) const;
+  bool has_part_in(const Arrival& arrival) const;
+  bool leaves_to(const Subscriber& other, const Arrival& arrival) const;
+  bool is_coming_to(const Arrival& arrival);
   bool wants(const Arrival& arrival) const;
-  std::optional<Delivery> delivery_of(Arrival arrival) const;
-  void add(Delivery delivery);
+
+  /// `partners` are the other subscriptions that have a part in the message.
+  void deliver(const std::vector<Subscriber*>& partners);
+  std::optional<Delivery> delivery_of(Arrival arrival,
+                                      const std::vector<Subscriber*>& partners) const;
+  void add(Delivery delivery, bool moves_all);
 
   bool wants_job() const override { return has_started_ && outbound_.has_room(); }
   void take(std::unique_ptr<Cluster::Job> job) override;
@@ -58,6 +72,8 @@ class Subscriber final : Groups::Member {
   bool has_started_ = false;
   bool is_cursor_saved_ = true;
   std::unique_ptr<Cluster::Feed> feed_;
+  std::optional<Arrival> next_;
+  std::optional<Instant> dry_since_;  // Since another has waited for its next message.
 };
 
 }  // namespace tanist::mqtt

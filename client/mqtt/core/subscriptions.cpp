@@ -46,6 +46,7 @@ void Subscriptions::open(const std::string& filter) {
 void Subscriptions::remove(const std::string& filter) {
   readable_.erase(filter);
   subscribers_.erase(filter);
+  for (auto& [other_filter, other] : subscribers_) other.resume();
 }
 
 void Subscriptions::append(Change change, JournalWriter::OnApplied on_accepted) {
@@ -145,7 +146,10 @@ void Subscriptions::tick() {
   if (!readable_.empty()) peer_.wake();  // Other sessions may have made room.
   if (peer_.context.now < next_save_ || is_busy()) return;
   next_save_ = peer_.context.now + save_interval;
-  for (auto& [filter, subscriber] : subscribers_) subscriber.save_cursor();
+  for (auto& [filter, subscriber] : subscribers_) {
+    subscriber.save_cursor();
+    subscriber.resume();
+  }
 }
 
 void Subscriptions::close() {

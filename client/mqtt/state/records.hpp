@@ -93,7 +93,8 @@ struct Completed {
 struct Queued {
   ConnectionKey connection;
   std::string filter;
-  Cursor cursor;
+  Cursor cursor;   // After this message.
+  bool moves_all;  // The other subscriptions that match it have come just as far.
   Delivery delivery;
 };
 

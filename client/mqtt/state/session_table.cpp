@@ -25,6 +25,14 @@ void skip_what_has_not_waited(Session& session, Index now) {
   }
 }
 
+void move_all_to(const Cursor& cursor, const std::string& topic, Session& session) {
+  for (auto& [filter, subscription] : session.subscriptions) {
+    if (!is_shared(filter) && matches(filter, topic) && !is_hidden_from(filter, topic) &&
+        subscription.since <= cursor.entry)
+      subscription.cursor = cursor;
+  }
+}
+
 }  // namespace
 
 const Session* SessionTable::find(const std::string& client_id) const {
@@ -228,6 +236,7 @@ void SessionTable::change(Session& session, Completed& record) {
 }
 
 void SessionTable::change(Session& session, Queued& record) {
+  if (record.moves_all) move_all_to(record.cursor, record.delivery.message.topic, session);
   Advanced advanced{{}, std::move(record.filter), std::move(record.cursor)};
   change(session, advanced);
   enqueue(session, std::move(record.delivery));

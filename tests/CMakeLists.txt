@@ -48,10 +48,10 @@ add_dependencies(tanist-multiplex tanistd)
 # Always compiled, so that it cannot rot; linked only with libFuzzer.
 tanist_layer(fuzz
   SOURCES fuzz/main.cpp fuzz/targets.cpp
-  USES tanist_sim)
+  USES tanist_mqtt_sim tanist_sim)
 if(TANIST_FUZZ)
   add_executable(tanist-fuzz $<TARGET_OBJECTS:tanist_fuzz>)
-  target_link_libraries(tanist-fuzz PRIVATE tanist_sim -fsanitize=fuzzer)
+  target_link_libraries(tanist-fuzz PRIVATE tanist_mqtt_sim tanist_sim -fsanitize=fuzzer)
 endif()
 
 find_package(GTest REQUIRED)

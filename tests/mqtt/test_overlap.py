@@ -96,4 +96,4 @@ def test_random_changes_beside_a_lasting_subscription_lose_and_repeat_nothing(
                 receiver.step()
     while len(receiver.numbers) < sent:
         receiver.step()
-    assert sorted(receiver.numbers) == [*range(sent)]
+    assert receiver.numbers == [*range(sent)]

@@ -152,6 +152,16 @@ def test_a_hasty_client_that_returns_finds_its_last_words_obeyed(server, topic):
     assert watcher.texts(2) == ["last", "next"] and watcher.drain(topic) == []
 
 
+def test_a_clients_messages_keep_their_order_across_its_connections(connect, topic):
+    watcher, client = connect().subscribe(topic), connect(persistent=True)
+    for _ in range(10):
+        client.publish(topic, "last", 0, retain=True)
+        client.disconnect()
+        client = connect(client.id, persistent=True)
+        client.publish(topic, "first")
+        assert watcher.texts(2) == ["last", "first"]
+
+
 def test_a_session_that_asks_never_to_expire(server):
     connack = server.connect(session_expiry=0xFFFFFFFF).connack
     assert connack.properties.get("session_expiry") == server.choose(gateway=30 * 24 * 3600,

@@ -210,4 +210,4 @@ def test_publishers_are_refused_when_absent_members_let_the_topic_fill(rig, gate
     assert writer.try_publish(topic, "refused", retain=True).reason == 0x97
     assert sorted(gateway.connect(member.id, persistent=True).texts(3)) == [*"012"]
     rig.wait_until(lambda: writer.try_publish(topic).reason == 0)
-    assert gateway.retained(f"{topic}/#") == {}
+    assert gateway.retained(f"{topic}/#")[topic].text == "refused"  # As docs/mqtt.md warns.

@@ -67,13 +67,14 @@ TEST_F(MqttTable, AStepOfTheWallClockCostsASessionAMinuteAtMost) {
 
 TEST_F(MqttTable, AWillThatIsDuePassesFromADeadGatewayToItsSurvivor) {
   const ConnectionKey lost = connect(1, 0, Will{{"t", "gone"}});
-  apply(1, Disconnected{lost, true, 0});
+  const Offset due_since = apply(1, Disconnected{lost, true, 0}).place.offset;
   for (std::size_t count = 0; count < SessionTable::fatal_heartbeats; ++count) {
     EXPECT_EQ(table().wills().all().at(lost).gateway, GatewayId{1});
     apply(2, Heartbeat{});
   }
   EXPECT_THAT(table().wills().due(), testing::ElementsAre(lost));
   EXPECT_EQ(table().wills().all().at(lost).gateway, GatewayId{2});
+  EXPECT_EQ(table().wills().all().at(lost).stage_since, due_since);
 }
 
 TEST_F(MqttTable, AWillIsDroppedIfItsClientReturnsAndItsGatewaySaysNothing) {
@@ -83,6 +84,18 @@ TEST_F(MqttTable, AWillIsDroppedIfItsClientReturnsAndItsGatewaySaysNothing) {
   EXPECT_TRUE(table().wills().is_unsettled("c"));
   apply(2, Heartbeat{});
   EXPECT_TRUE(table().wills().all().empty());
+}
+
+TEST_F(MqttTable, AConnectionThatHasBeenTakenOverReplacesNoRetainedMessage) {
+  const ConnectionKey old = connect(1, 100);
+  EXPECT_TRUE(apply(2, Retained{{"t", "new"}, connect(2, 100)}).is_accepted);
+  EXPECT_FALSE(apply(1, Retained{{"t", "old"}, old}).is_accepted);
+  EXPECT_EQ(table().retained().all().at("t").message.payload, "new");
+}
+
+TEST_F(MqttTable, EmptyUserPropertiesCountForTheMemoryThatTheyTake) {
+  apply(1, Retained{{.topic = "t", .payload = "x", .properties{.user{1000, UserProperty{}}}}});
+  EXPECT_GT(table().retained().bytes(), 1000 * sizeof(UserProperty));
 }
 
 TEST(MqttSnapshots, AStaleOrUnfinishedOneIsPassedOver) {

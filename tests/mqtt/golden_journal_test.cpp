@@ -40,8 +40,8 @@ TEST(MqttJournal, EveryChangeHasItsBytes) {
       {Subscribed{key, "f", options}, "03" + key_bytes + "01000000 'f'" + options_bytes},
       {Unsubscribed{key, "f"}, "04" + key_bytes + "01000000 'f'"},
       {Advanced{key, "f", cursor}, "05" + key_bytes + "01000000 'f'" + cursor_bytes},
-      {Retained{full}, "06" + full_bytes},
-      {Received{key, id, true, Retained{plain}}, "07" + key_bytes + "0201 01 01" + plain_bytes},
+      {Retained{full, key}, "06" + full_bytes + "01" + key_bytes},
+      {Received{key, id, true, plain}, "07" + key_bytes + "0201 01 01" + plain_bytes},
       {Refused{key, id}, "08" + key_bytes + "0201"},
       {Completed{key, id}, "09" + key_bytes + "0201"},
       {Queued{key, "f", cursor, true, {plain, {9}}},
@@ -67,10 +67,10 @@ TEST(MqttJournal, ASnapshotHasItsBytes) {
   const ConnectionKey own{"c", Offset{1}};
   SessionTable table;
   std::uint64_t number = 0;
-  for (const Change& change : std::vector<Change>{
-           Heartbeat{}, Connected{"c", "u", true, 5, ProducerId{6}, Will{plain, 8}},
-           Subscribed{own, "f", options}, Received{own, PacketId{2}, false, Retained{plain}},
-           Queued{own, "f", cursor, false, {plain}}}) {
+  for (const Change& change :
+       std::vector<Change>{Heartbeat{}, Connected{"c", "u", true, 5, ProducerId{6}, Will{plain, 8}},
+                           Subscribed{own, "f", options}, Received{own, PacketId{2}, false, plain},
+                           Queued{own, "f", cursor, false, {plain}}}) {
     ASSERT_TRUE(table.apply({GatewayId{1}, number, change}, {Offset{number}, Index{10}, 16us}));
     ++number;
   }

@@ -127,6 +127,16 @@ def test_a_change_to_the_file_closes_only_the_connections_that_it_concerns(guard
     assert verdict(guarded, "ann", "new") == 0
 
 
+def test_a_user_who_is_removed_has_no_will_sent(rig, guarded, users, topic):
+    await_reload(guarded, lambda: users.add("cy", "--publish", topic))
+    cy = log_in(guarded, "cy", will=Will(topic, "revoked"))
+    await_reload(guarded, lambda: users.remove("cy"))
+    assert cy.ending() == NOT_AUTHORIZED
+    await_reload(guarded, lambda: users.add("cy", "--publish", topic))
+    log_in(guarded, "cy", client_id=cy.id).publish(topic, "back")  # It waits for earlier wills.
+    assert history(rig, topic) == ["back"]
+
+
 def test_a_bad_file_changes_nothing(guarded, users):
     def state():
         metrics = guarded.site.metrics()

@@ -1,5 +1,6 @@
 """The limits of docs/mqtt.md."""
 
+import itertools
 import re
 from pathlib import Path
 
@@ -116,8 +117,34 @@ def test_a_thousand_subscriptions_by_default(gateway, topic):
 
 
 def test_shared_subscriptions(new_rig):
-    client = Gateway(new_rig).connect()
+    gateway = Gateway(new_rig)
+    absent = Gateway(new_rig).connect(persistent=True).subscribe("$share/g/old")
+    absent.disconnect()
+    client = gateway.connect()
     assert client.try_subscribe(*((f"$share/g/{n}", 1) for n in range(257))) == [1] * 256 + [0x97]
+    client.publish("old", "a session that resumes is not limited")
+    assert gateway.connect(absent.id, persistent=True).receive().topic == "old"
+
+
+def test_the_filters_of_one_packet(gateway, topic):
+    client = gateway.connect()
+    assert client.unsubscribe(*[topic] * 1024) == [0x11] * 1024
+    client.send(client.encode.unsubscribe(*[topic] * 1025))
+    assert client.ending() == 0x97
+
+
+def test_aliases_towards_a_client(gateway, topic):
+    client = gateway.connect(alias_maximum=1000).subscribe(f"{topic}/#")
+    client.publish_all((f"{topic}/{number}", "") for number in range(70))
+    assert sum("alias" in client.receive().properties for _ in range(70)) == 64
+
+
+def test_hundreds_of_subscriptions_that_match_one_topic(gateway, topic):
+    filters = ["/".join((topic, *levels)) for levels in itertools.product("a+", repeat=9)]
+    client = gateway.connect()
+    assert client.try_subscribe(*((each, 1) for each in filters)) == [1] * 512
+    gateway.connect().publish_all((filters[0], str(number)) for number in range(300))
+    assert client.texts(300) == [str(number) for number in range(300)]
 
 
 def test_shared_subscriptions_beyond_the_clusters_limit(new_rig):
@@ -193,11 +220,13 @@ def test_a_client_that_does_not_read_costs_no_memory_and_loses_nothing(rig, gate
     assert [int(stalled.receive().payload[:5]) for _ in range(count)] == [*range(count)]
 
 
-def test_a_client_that_asks_and_does_not_read_is_read_no_further(start_gateway, topic):
+@pytest.mark.parametrize("asks", ["ping", "subscribe"])
+def test_a_client_that_asks_and_does_not_read_is_read_no_further(start_gateway, topic, asks):
     home = start_gateway()
-    client, other, pings = home.connect(), home.connect().subscribe(topic), b"\xc0\0" * (MiB // 2)
+    client, other = home.connect(), home.connect().subscribe(topic)
+    packet = b"\xc0\0" if asks == "ping" else client.encode.subscribe(("$mqtt/", 0))
     client.stream.settimeout(1)
     with pytest.raises((TimeoutError, ConnectionError)):
         for _ in range(64):
-            client.send(pings)
+            client.send(packet * (MiB // len(packet)))
     assert other.drain(topic) == []

@@ -28,11 +28,11 @@ PublisherOptions options_for(const ClaimTerms& terms) {
 
 LiveClaim::LiveClaim(Mailbox& mailbox, ClientPool& pool, GroupCommit& commit,
                      const ClaimTerms& terms, Cluster::OnStatus on_status,
-                     std::function<void(const Fate&)> on_fate)
+                     std::function<void(const Outcome&)> on_outcome)
     : slot_(mailbox, this),
       commit_(commit),
       on_status_(std::move(on_status)),
-      on_fate_(std::move(on_fate)) {
+      on_outcome_(std::move(on_outcome)) {
   PublisherOptions options = options_for(terms);
   options.on_open = [address = slot_.address()] {
     address.post([](LiveClaim& self) { self.on_open(); });
@@ -71,23 +71,24 @@ void LiveClaim::publish(const ApplicationMessage& message, const PublishTerms& t
 
 std::size_t LiveClaim::hand_over() {
   const client::Burst burst = std::exchange(gathered_, {});
-  const auto settle = [address = slot_.address()](std::uint64_t count, const Fate& fate) {
-    address.post([count, fate](LiveClaim& self) { self.on_settled(count, fate); });
+  const auto settle = [address = slot_.address()](std::uint64_t count, const Outcome& outcome) {
+    address.post([count, outcome](LiveClaim& self) { self.on_settled(count, outcome); });
   };
   const std::optional<Exception> failure = client::Internals::publish_all(
-      *publisher_, burst,
-      [settle](std::uint64_t count, const Receipt& receipt) { settle(count, fate_of(receipt)); });
+      *publisher_, burst, [settle](std::uint64_t count, const Receipt& receipt) {
+        settle(count, outcome_of(receipt));
+      });
   if (failure) {
     const Answer answer = answer_to(*failure, Reason::implementation_specific);
     slot_.address().post([answer](LiveClaim& self) { self.on_status_(answer); });
-    settle(burst.count(), {Fate::Kind::refused, answer});
+    settle(burst.count(), {Outcome::Kind::refused, answer});
   }
   return burst.count();
 }
 
-void LiveClaim::on_settled(std::uint64_t count, const Fate& fate) {
+void LiveClaim::on_settled(std::uint64_t count, const Outcome& outcome) {
   commit_.on_settled(count);
-  for (; count > 0; --count) on_fate_(fate);
+  for (; count > 0; --count) on_outcome_(outcome);
 }
 
 }  // namespace tanist::mqtt

@@ -10,7 +10,7 @@ namespace tanist::mqtt {
 class LiveClaim final : public Cluster::Claim, GroupCommit::Source {
  public:
   LiveClaim(Mailbox& mailbox, ClientPool& pool, GroupCommit& commit, const ClaimTerms& terms,
-            Cluster::OnStatus on_status, std::function<void(const Fate&)> on_fate);
+            Cluster::OnStatus on_status, std::function<void(const Outcome&)> on_outcome);
   ~LiveClaim() override;
 
   void publish(const ApplicationMessage& message, const PublishTerms& terms) override;
@@ -18,12 +18,12 @@ class LiveClaim final : public Cluster::Claim, GroupCommit::Source {
  private:
   void on_open();
   std::size_t hand_over() override;
-  void on_settled(std::uint64_t count, const Fate& fate);
+  void on_settled(std::uint64_t count, const Outcome& outcome);
 
   Mailbox::Slot<LiveClaim> slot_;
   GroupCommit& commit_;
   Cluster::OnStatus on_status_;
-  std::function<void(const Fate&)> on_fate_;
+  std::function<void(const Outcome&)> on_outcome_;
   std::optional<ClientPool::Seat> seat_;
   std::optional<Publisher> publisher_;
   client::Burst gathered_;

@@ -116,9 +116,9 @@ void LiveCluster::append(std::string_view record) {
 }
 
 std::unique_ptr<Cluster::Claim> LiveCluster::claim(const ClaimTerms& terms, OnStatus on_status,
-                                                   std::function<void(const Fate&)> on_fate) {
+                                                   std::function<void(const Outcome&)> on_outcome) {
   return std::make_unique<LiveClaim>(*mailbox_, pool_, commit_, terms, std::move(on_status),
-                                     std::move(on_fate));
+                                     std::move(on_outcome));
 }
 
 std::unique_ptr<Cluster::Feed> LiveCluster::subscribe(const std::string& pattern, Index from,

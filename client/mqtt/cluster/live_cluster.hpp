@@ -31,7 +31,7 @@ class LiveCluster final : public Cluster {
   ~LiveCluster() override;
 
   std::unique_ptr<Claim> claim(const ClaimTerms& terms, OnStatus on_status,
-                               std::function<void(const Fate&)> on_fate) override;
+                               std::function<void(const Outcome&)> on_outcome) override;
   std::unique_ptr<Feed> subscribe(const std::string& pattern, Index from,
                                   ReadHandlers handlers) override;
   std::unique_ptr<Worker> join(const Share& share, ReadHandlers handlers) override;

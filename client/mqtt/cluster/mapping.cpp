@@ -95,17 +95,17 @@ Arrival arrival_of(const Message& message) {
   return arrival;
 }
 
-Fate fate_of(const Receipt& receipt) {
+Outcome outcome_of(const Receipt& receipt) {
   switch (receipt.status) {
     case Status::committed:
     case Status::sent:
       return {};
     case Status::standby:
-      return {Fate::Kind::standby};
+      return {Outcome::Kind::standby};
     case Status::rejected:
-      return {Fate::Kind::refused, {Reason::quota_exceeded, receipt.cause}};
+      return {Outcome::Kind::refused, {Reason::quota_exceeded, receipt.cause}};
     default:
-      return {Fate::Kind::unknown};
+      return {Outcome::Kind::unknown};
   }
 }
 

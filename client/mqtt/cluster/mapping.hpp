@@ -10,7 +10,7 @@ namespace tanist::mqtt {
 
 void add_to(client::Burst& burst, const ApplicationMessage& message, const PublishTerms& terms);
 Arrival arrival_of(const Message& message);
-Fate fate_of(const Receipt& receipt);
+Outcome outcome_of(const Receipt& receipt);
 
 /// `if_rejected` is the reason for a refusal that is not for want of a permission.
 Answer answer_to(const Exception& error, Reason if_rejected);

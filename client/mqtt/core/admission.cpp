@@ -15,6 +15,7 @@ Connack negotiate(Connect& connect, Context& context) {
   if (connect.client_id.empty() && !is_v5 && !connect.clean_start)
     return {{Reason::client_id_not_valid, "a persistent session needs a client id"}};
 
+  connect.terms.max_aliases = std::min(connect.terms.max_aliases, Limits::max_aliases);
   Connack connack{.receive_maximum = Limits::receive_maximum,
                   .max_packet_bytes = static_cast<std::uint32_t>(limits.max_packet_bytes),
                   .max_aliases = Limits::max_aliases};
@@ -50,7 +51,7 @@ Answer admit(const Connect& connect, const User& user, const Context& context) {
   if (!connect.will) return {};
   const ApplicationMessage& will = connect.will->message;
   if (!context.fits_in_record(will) ||
-      table.wills().bytes() + will.size() > limits.max_retained_bytes) {
+      table.wills().bytes() + will.footprint() > limits.max_retained_bytes) {
     return {Reason::quota_exceeded, fmt::format("wills have their limit of {} (--max-retained)",
                                                 format_size(limits.max_retained_bytes))};
   }

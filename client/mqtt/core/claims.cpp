@@ -11,7 +11,7 @@ TopicClaim::TopicClaim(Cluster& cluster, ClaimTerms terms)
     : terms_(std::move(terms)),
       claim_(cluster.claim(
           terms_, [this](const Answer& answer) { on_status(answer); },
-          [this](const Fate& fate) { on_fate(fate); })) {}
+          [this](const Outcome& outcome) { on_outcome(outcome); })) {}
 
 void TopicClaim::await_answer(ClaimUser& user) { waiting_.insert(&user); }
 
@@ -26,10 +26,10 @@ void TopicClaim::publish(const ApplicationMessage& message, const PublishTerms& 
   claim_->publish(message, terms);
 }
 
-void TopicClaim::on_fate(const Fate& fate) {
+void TopicClaim::on_outcome(const Outcome& outcome) {
   const auto [user, ticket] = tickets_.front();
   tickets_.pop_front();
-  user->on_fate(ticket, fate);
+  user->on_outcome(ticket, outcome);
 }
 
 std::shared_ptr<TopicClaim> Claims::get(const std::string& topic, const std::optional<Rank>& rank,

@@ -7,12 +7,12 @@
 
 namespace tanist::mqtt {
 
-/// Waits for a claim, or for the fate of its messages, and must live until that has come.
+/// Waits for a claim, or for the outcome of its messages, and must live until that has come.
 class ClaimUser {
  public:
   virtual ~ClaimUser() = default;
   virtual void on_claim_answered() = 0;
-  virtual void on_fate(std::uint64_t ticket, const Fate& fate) = 0;
+  virtual void on_outcome(std::uint64_t ticket, const Outcome& outcome) = 0;
 };
 
 /// A claim on a topic, which lasts as long as somebody holds it.
@@ -32,7 +32,7 @@ class TopicClaim {
 
  private:
   void on_status(const Answer& answer);
-  void on_fate(const Fate& fate);
+  void on_outcome(const Outcome& outcome);
 
   ClaimTerms terms_;
   std::optional<Answer> answer_;

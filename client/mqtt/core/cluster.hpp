@@ -26,7 +26,7 @@ struct PublishTerms {
 };
 
 /// What has become of a published message.
-struct Fate {
+struct Outcome {
   enum class Kind { stored, standby, refused, unknown };
   Kind kind = Kind::stored;
   Answer refusal{};
@@ -88,9 +88,9 @@ class Cluster {
 
   virtual ~Cluster() = default;
 
-  /// Fates come in the order of publishing.
+  /// Outcomes come in the order of publishing.
   virtual std::unique_ptr<Claim> claim(const ClaimTerms& terms, OnStatus on_status,
-                                       std::function<void(const Fate&)> on_fate) = 0;
+                                       std::function<void(const Outcome&)> on_outcome) = 0;
   virtual std::unique_ptr<Feed> subscribe(const std::string& pattern, Index from,
                                           ReadHandlers handlers) = 0;
 

@@ -68,6 +68,7 @@ void Connection::run() {
   if (inbound_) inbound_->advance();
   if (stream_) read_packets();
   if (inbound_) inbound_->advance();
+  if (stage_ == Stage::connected && !peer_.failure) subscriptions_->answer();
   if (stream_ && stream_->unsent_bytes() > 0) unread_answer_bytes_ += peer_.out.size() - written;
 
   if (stage_ == Stage::connected && !peer_.failure) {
@@ -160,8 +161,8 @@ void Connection::on(Violation& violation) {
 }
 
 void Connection::on(Connect& connect) {
-  peer_.out.set_terms(connect.terms);
   const Connack connack = negotiate(connect, context_);
+  peer_.out.set_terms(connect.terms);
   peer_.key.client_id = connect.client_id;
   if (refusal_.is_failure()) return fail(refusal_);
   if (connack.answer.is_failure()) return fail(connack.answer);
@@ -238,6 +239,11 @@ void Connection::on(Disconnect& disconnect) {
   sends_will_ = disconnect.reason != Reason::success;
   write();
   close();
+}
+
+void Connection::revoke() {
+  sends_will_ = false;
+  fail({Reason::not_authorized, "its user has been changed or removed"});
 }
 
 void Connection::say_goodbye(const Answer& answer) {

@@ -37,6 +37,9 @@ class Connection final : Stream::Handler, public std::enable_shared_from_this<Co
   void on_dealt(PacketId id);
   void fail(Answer answer) { peer_.fail(std::move(answer)); }
 
+  /// Ends it without its will, which its user may no longer be allowed to publish.
+  void revoke();
+
   /// Says goodbye and records nothing, so the client may go on elsewhere without its will.
   void abandon(const Answer& answer);
 

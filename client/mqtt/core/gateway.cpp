@@ -192,8 +192,7 @@ void Gateway::prune_groups() {
 
 void Gateway::on_users_changed() {
   for (const auto& [address, connection] : connections_) {
-    if (connection->user() && !users_.is_current(connection->user()))
-      connection->fail({Reason::not_authorized, "its user has been changed or removed"});
+    if (connection->user() && !users_.is_current(connection->user())) connection->revoke();
   }
 }
 

@@ -16,7 +16,7 @@ bool Inbound::has_room() const {
 }
 
 Inbound::Item& Inbound::push(Item item) {
-  item.bytes = item.publish.message.size() + sizeof item;
+  item.bytes = item.publish.message.footprint() + sizeof item;
   item.since = peer_.context.now;
   bytes_ += item.bytes;
   peer_.context.waiting_bytes += item.bytes;
@@ -44,6 +44,11 @@ void Inbound::add_release(PacketId id) {
 
 bool Inbound::is_stored_once(const Item& item) const {
   return peer_.is_persistent && item.publish.message.qos == Qos::exactly_once && !item.is_repeat;
+}
+
+Retained Inbound::retention_of(const ApplicationMessage& message) const {
+  if (!peer_.is_persistent || message.qos == Qos::at_most_once) return {message};
+  return {message, peer_.key};
 }
 
 /// A client that gets no answer sends the message again, and those after it. If one of them were
@@ -90,7 +95,7 @@ bool Inbound::record(Item& item) {
   } else if (is_stored_once(item)) {
     record_receipt(item, retains);
   } else if (retains) {
-    append(item, Retained{message}, [&item](const Applied& applied) {
+    append(item, retention_of(message), [&item](const Applied& applied) {
       item.terms.retained_at = applied.place.offset;
       item.stage = Stage::ready;
     });
@@ -121,7 +126,7 @@ void Inbound::record_release(Item& item) {
 void Inbound::record_receipt(Item& item, bool retains) {
   const Publish& publish = item.publish;
   Received record{peer_.key, publish.id, publish.is_duplicate};
-  if (retains) record.retained = {publish.message};
+  if (retains) record.retained = publish.message;
   append(item, std::move(record), [this, &item, retains](const Applied& applied) {
     if (!applied.sequence) return item.settle({Reason::unspecified_error, "it was refused before"});
     item.terms.once = {peer_.producer, *applied.sequence};
@@ -157,16 +162,16 @@ bool Inbound::publish(Item& item, std::uint64_t ticket) {
   return true;
 }
 
-void Inbound::on_fate(std::uint64_t ticket, const Fate& fate) {
+void Inbound::on_outcome(std::uint64_t ticket, const Outcome& outcome) {
   Item& item = item_at(ticket);
   const bool is_ranked = item.claim->terms().rank.has_value();
-  if (fate.kind == Fate::Kind::refused) {
-    refuse(item, fate.refusal);
-  } else if (fate.kind == Fate::Kind::stored && is_ranked && item.publish.message.retain) {
-    append(item, Retained{item.publish.message}, [&item](const Applied&) { item.settle({}); });
-  } else if (fate.kind == Fate::Kind::stored) {
+  if (outcome.kind == Outcome::Kind::refused) {
+    refuse(item, outcome.refusal);
+  } else if (outcome.kind == Outcome::Kind::stored && is_ranked && item.publish.message.retain) {
+    append(item, retention_of(item.publish.message), [&item](const Applied&) { item.settle({}); });
+  } else if (outcome.kind == Outcome::Kind::stored) {
     item.stage = Stage::settled;
-  } else if (fate.kind == Fate::Kind::standby && is_ranked) {
+  } else if (outcome.kind == Outcome::Kind::standby && is_ranked) {
     ++peer_.context.stats.standby;
     item.settle({Reason::no_matching_subscribers, "standby"});
   } else {

@@ -44,6 +44,7 @@ class Inbound final : ClaimUser {
   Item& push(Item item);
   Item& item_at(std::uint64_t ticket) { return items_[ticket - first_]; }
   bool is_stored_once(const Item& item) const;
+  Retained retention_of(const ApplicationMessage& message) const;
   bool stops_the_rest(const Item& item) const;
 
   bool record(Item& item);
@@ -55,7 +56,7 @@ class Inbound final : ClaimUser {
   void answer(Item& item);
 
   void on_claim_answered() override { peer_.wake(); }
-  void on_fate(std::uint64_t ticket, const Fate& fate) override;
+  void on_outcome(std::uint64_t ticket, const Outcome& outcome) override;
 
   Peer& peer_;
   PublishTargets targets_;

@@ -29,6 +29,7 @@ struct Limits {
   static constexpr std::size_t max_in_flight = 256;
   static constexpr std::size_t max_in_flight_bytes = 1_MiB;
   static constexpr std::size_t max_total_in_flight_bytes = 256_MiB;
+  static constexpr std::size_t small_message_bytes = 4_KiB;
   static constexpr std::size_t max_waiting_bytes = 1_MiB;
   static constexpr std::size_t max_total_waiting_bytes = 64_MiB;
   static constexpr std::size_t max_total_partial_bytes = 256_MiB;

@@ -36,9 +36,19 @@ bool Outbound::has_room() const {
   if (!peer_.is_persistent) return bytes_ < Limits::max_in_flight_bytes;
 
   const Session* session = peer_.session();
-  const std::size_t total = peer_.context.table.in_flight_bytes();
+
   return session != nullptr && bytes_ + session->in_flight_bytes < Limits::max_in_flight_bytes &&
-         total < Limits::max_total_in_flight_bytes * (count == 0 ? 2 : 1);
+         (count == 0 || peer_.context.table.in_flight_bytes() < Limits::max_total_in_flight_bytes);
+}
+
+/// Sessions that have gone away with large messages thus cannot stop the small ones of the others.
+bool Outbound::takes_large() const {
+  return !peer_.is_persistent ||
+         peer_.context.table.in_flight_bytes() < 2 * Limits::max_total_in_flight_bytes;
+}
+
+bool Outbound::takes(const ApplicationMessage& message) const {
+  return message.footprint() <= Limits::small_message_bytes || takes_large();
 }
 
 bool Outbound::is_recorded(const Delivery& delivery) const {
@@ -54,24 +64,25 @@ bool Outbound::fits_in_record(const Delivery& delivery) {
 }
 
 void Outbound::add(Delivery delivery, const std::string& filter, const Cursor& cursor,
-                   bool moves_all) {
+                   bool moves_overlapping) {
   if (!is_recorded(delivery)) return add_unrecorded(std::move(delivery), nullptr);
   if (!fits_in_record(delivery)) return;
-  Waiting& waiting = waiting_.emplace_back(Waiting{.bytes = delivery.message.size()});
+  Waiting& waiting = waiting_.emplace_back(Waiting{.bytes = delivery.message.footprint()});
   bytes_ += waiting.bytes;
-  peer_.context.journal.append(Queued{peer_.key, filter, cursor, moves_all, std::move(delivery)},
-                               [this, &waiting](const Applied& applied) {
-                                 bytes_ -= std::exchange(waiting.bytes, 0);
-                                 waiting.id = applied.id;
-                                 peer_.wake();
-                               });
+  peer_.context.journal.append(
+      Queued{peer_.key, filter, cursor, moves_overlapping, std::move(delivery)},
+      [this, &waiting](const Applied& applied) {
+        bytes_ -= std::exchange(waiting.bytes, 0);
+        waiting.id = applied.id;
+        peer_.wake();
+      });
 }
 
 void Outbound::add_job(Delivery delivery, std::unique_ptr<Cluster::Job> job) {
   peer_.wake();
   if (!is_recorded(delivery)) return add_unrecorded(std::move(delivery), std::move(job));
   if (!fits_in_record(delivery)) return job->finish({});
-  bytes_ += dealt_.emplace_back(peer_.context.now, delivery.message.size()).second;
+  bytes_ += dealt_.emplace_back(peer_.context.now, delivery.message.footprint()).second;
   job->finish(encode_record(Dealt{peer_.key.client_id, peer_.producer, std::move(delivery)}));
 }
 
@@ -86,7 +97,7 @@ void Outbound::on_dealt(PacketId id) {
 
 void Outbound::add_unrecorded(Delivery delivery, std::unique_ptr<Cluster::Job> job) {
   const Qos qos = delivery.message.qos;
-  const std::size_t bytes = delivery.message.size();
+  const std::size_t bytes = delivery.message.footprint();
   if (qos != Qos::at_most_once) {
     do {
       last_id_ = next_after(last_id_);

@@ -13,11 +13,15 @@ class Outbound {
   /// Begins with what the session had in flight. Borrows `stream`, which is null once it is closed.
   Outbound(Peer& peer, const std::unique_ptr<Stream>& stream);
 
-  /// Whether a subscription may add a message.
+  /// Whether a subscription may add a message, if it `takes` that one.
   bool has_room() const;
+  bool takes(const ApplicationMessage& message) const;
+  bool takes_large() const;
 
-  /// The others are as in `Queued`.
-  void add(Delivery delivery, const std::string& filter, const Cursor& cursor, bool moves_all);
+  /// `filter`, `cursor` and `moves_overlapping` are for the `Queued` record of a persistent
+  /// session.
+  void add(Delivery delivery, const std::string& filter, const Cursor& cursor,
+           bool moves_overlapping);
   void add_job(Delivery delivery, std::unique_ptr<Cluster::Job> job);
 
   /// The table has given the session a message of a shared subscription.

@@ -25,14 +25,15 @@ Subscriber::~Subscriber() {
   for (Subscriber* other : overlapping_) std::erase(other->overlapping_, this);
 }
 
-void Subscriber::meet(Subscriber& other) {
+void Subscriber::link_if_overlapping(Subscriber& other) {
   if (&other == this || !overlap(filter_, other.filter_)) return;
   overlapping_.push_back(&other);
   other.overlapping_.push_back(this);
 }
 
-void Subscriber::open() {
-  if (is_shared(filter_)) return peer_.context.groups.join({filter_, state_.since}, *this);
+void Subscriber::open(bool is_resumed) {
+  if (is_shared(filter_))
+    return peer_.context.groups.join({filter_, state_.since}, *this, is_resumed);
   feed_ = peer_.context.cluster.subscribe(
       filter_, state_.cursor.entry,
       {[this](const Answer& answer) { on_status(answer); }, [this] { on_event_(*this); }});
@@ -56,7 +57,7 @@ bool Subscriber::is_live() const {
 
 const Arrival* Subscriber::peek() {
   if (!next_ && is_live()) next_ = feed_->next();
-  if (next_) dry_since_.reset();
+  if (next_) awaited_since_.reset();
   return next_ ? &*next_ : nullptr;
 }
 
@@ -67,10 +68,13 @@ Arrival Subscriber::pop() {
     state_.cursor = {std::nullopt, arrival.entry, arrival.offset + 1};
     is_cursor_saved_ = false;
   }
+  return arrival;
+}
+
+void Subscriber::wake_overlapping() {
   for (Subscriber* other : overlapping_) {
     if (other->next_) other->on_event_(*other);
   }
-  return arrival;
 }
 
 bool Subscriber::has_passed(const Arrival& arrival) const {
@@ -85,54 +89,57 @@ bool Subscriber::has_part_in(const Arrival& arrival) const {
 }
 
 /// A relayed message has no place in a cursor, so there the lowest filter delivers it.
-bool Subscriber::leaves_to(const Subscriber& other, const Arrival& arrival) const {
+bool Subscriber::is_delivered_by(const Subscriber& other, const Arrival& arrival) const {
   return arrival.is_relayed() ? other.filter_ < filter_ : other.has_passed(arrival);
 }
 
-bool Subscriber::is_coming_to(const Arrival& arrival) {
-  if (const Arrival* next = peek()) return next->position() < arrival.position();
+bool Subscriber::is_behind(const Arrival& arrival) {
   if (!is_live()) return true;
-  dry_since_ = dry_since_.value_or(peer_.context.now);
-  return peer_.context.now - *dry_since_ < longest_wait_for_partner;
+  if (const Arrival* next = peek()) return next->position() < arrival.position();
+  awaited_since_ = awaited_since_.value_or(peer_.context.now);
+  return peer_.context.now - *awaited_since_ < longest_wait_for_partner;
 }
 
 /// Subscriptions that match a message come to it together, and one delivers it for all. So a topic
 /// keeps its order when one is added, and nothing comes again when one is removed (M4).
 bool Subscriber::read() {
   if (!feed_ || !status_ || status_->is_failure()) return false;
-  if (state_.cursor.retained_after && read_retained()) return true;
+  if (state_.cursor.retained_after) return read_retained();
   const Arrival* next = peek();
-  if (next == nullptr) return false;
+  if (next == nullptr || !outbound_.takes(next->message)) return false;
 
   std::vector<Subscriber*> partners;
   std::ranges::copy_if(overlapping_, std::back_inserter(partners),
                        [&](const Subscriber* other) { return other->has_part_in(*next); });
   if (has_passed(*next) || is_hidden_from(filter_, next->message.topic) ||
-      std::ranges::any_of(partners, [&](const auto* other) { return leaves_to(*other, *next); })) {
+      std::ranges::any_of(partners,
+                          [&](const auto* other) { return is_delivered_by(*other, *next); })) {
     pop();
+    wake_overlapping();
     return true;
   }
   for (Subscriber* other : partners) {
-    if (next->is_relayed() || !other->is_coming_to(*next)) continue;
+    if (next->is_relayed() || !other->is_behind(*next)) continue;
     if (other->next_) other->on_event_(*other);
     return false;
   }
   deliver(partners);
+  wake_overlapping();
   return true;
 }
 
 void Subscriber::deliver(const std::vector<Subscriber*>& partners) {
   Arrival arrival = pop();
-  bool moves_all = !partners.empty() && !arrival.is_relayed();
+  bool moves_overlapping = !partners.empty() && !arrival.is_relayed();
   for (Subscriber* other : arrival.is_relayed() ? std::vector<Subscriber*>() : partners) {
-    moves_all = moves_all && other->next_;
+    moves_overlapping = moves_overlapping && other->next_;
     if (other->next_ && other->next_->position() == arrival.position()) other->pop();
   }
   // An earlier connection may have sent it, since a message at QoS 0 leaves no record.
   const bool is_old = !arrival.is_relayed() && arrival.entry < connected_at_;
   std::optional<Delivery> delivery = delivery_of(std::move(arrival), partners);
   if (delivery && (!is_old || delivery->message.qos != Qos::at_most_once))
-    add(std::move(*delivery), moves_all);
+    add(std::move(*delivery), moves_overlapping);
 }
 
 std::optional<Delivery> Subscriber::delivery_of(Arrival arrival,
@@ -160,15 +167,22 @@ std::optional<Delivery> Subscriber::delivery_of(Arrival arrival,
 bool Subscriber::read_retained() {
   const SessionTable& table = peer_.context.table;
   std::optional<std::string>& after = state_.cursor.retained_after;
-  const RetainedMessage* retained = table.retained().next(filter_, *after, state_.renewed_at);
+  const RetainedMessage* retained = table.retained().next_candidate(filter_, *after);
   is_cursor_saved_ = false;
   if (retained == nullptr) {
     after.reset();
     save_cursor();
-    return false;
+    wake_overlapping();
+    return true;
   }
-  after = retained->message.topic;
-  if (state_.options.no_local && retained->message.publisher == peer_.key.client_id) return true;
+  const std::string& topic = retained->message.topic;
+  const bool is_wanted =
+      matches(filter_, topic) && !is_hidden_from(filter_, topic) &&
+      retained->retained_at < state_.renewed_at &&
+      !(state_.options.no_local && retained->message.publisher == peer_.key.client_id);
+  if (is_wanted && !outbound_.takes(retained->message)) return false;
+  after = topic;
+  if (!is_wanted) return true;
   Delivery delivery{retained->message};
   delivery.message.qos = std::min(delivery.message.qos, state_.options.qos);
   if (state_.options.id != 0) delivery.subscription_ids = {state_.options.id};
@@ -192,10 +206,10 @@ bool Subscriber::wants(const Arrival& arrival) const {
   return found == all.end() || found->second.retained_at < *arrival.retained_at;
 }
 
-void Subscriber::add(Delivery delivery, bool moves_all) {
+void Subscriber::add(Delivery delivery, bool moves_overlapping) {
   if (delivery.message.qos != Qos::at_most_once && peer_.context.fits_in_record(delivery))
     is_cursor_saved_ = true;
-  outbound_.add(std::move(delivery), filter_, state_.cursor, moves_all);
+  outbound_.add(std::move(delivery), filter_, state_.cursor, moves_overlapping);
 }
 
 void Subscriber::take(std::unique_ptr<Cluster::Job> job) {
@@ -206,7 +220,7 @@ void Subscriber::take(std::unique_ptr<Cluster::Job> job) {
 }
 
 void Subscriber::resume() {
-  if (next_) on_event_(*this);
+  if (next_ || state_.cursor.retained_after) on_event_(*this);
 }
 
 /// Every QoS 1 or 2 message before the cursor has its record before this one (M4).

@@ -16,8 +16,8 @@ class Subscriber final : Groups::Member {
   ~Subscriber() override;
 
   /// Must be called with each of the connection's other subscriptions.
-  void meet(Subscriber& other);
-  void open();
+  void link_if_overlapping(Subscriber& other);
+  void open(bool is_resumed);
 
   /// The client has subscribed to the same filter again.
   void renew(const SubscriptionState& state);
@@ -33,7 +33,10 @@ class Subscriber final : Groups::Member {
   /// Deals with one message, and says whether there was one. `Outbound` must have room.
   bool read();
 
-  /// It may have been waiting for a subscription that has gone, or for too long.
+  /// About how much work a `read` is.
+  std::size_t cost() const { return 1 + overlapping_.size(); }
+
+  /// It may have been waiting for room, for a subscription that has gone, or for too long.
   void resume();
 
   /// Records the cursor of a persistent session, if it has passed messages that needed no record.
@@ -44,20 +47,23 @@ class Subscriber final : Groups::Member {
   bool is_live() const;
   const Arrival* peek();
   Arrival pop();
+  void wake_overlapping();
 
   bool has_passed(const Arrival& arrival) const;
   bool has_part_in(const Arrival& arrival) const;
-  bool leaves_to(const Subscriber& other, const Arrival& arrival) const;
-  bool is_coming_to(const Arrival& arrival);
+  bool is_delivered_by(const Subscriber& other, const Arrival& arrival) const;
+  bool is_behind(const Arrival& arrival);
   bool wants(const Arrival& arrival) const;
 
   /// `partners` are the other subscriptions that have a part in the message.
   void deliver(const std::vector<Subscriber*>& partners);
   std::optional<Delivery> delivery_of(Arrival arrival,
                                       const std::vector<Subscriber*>& partners) const;
-  void add(Delivery delivery, bool moves_all);
+  void add(Delivery delivery, bool moves_overlapping);
 
-  bool wants_job() const override { return has_started_ && outbound_.has_room(); }
+  bool wants_job() const override {
+    return has_started_ && outbound_.has_room() && outbound_.takes_large();
+  }
   void take(std::unique_ptr<Cluster::Job> job) override;
   void on_status(const Answer& answer) override;
 
@@ -73,7 +79,7 @@ class Subscriber final : Groups::Member {
   bool is_cursor_saved_ = true;
   std::unique_ptr<Cluster::Feed> feed_;
   std::optional<Arrival> next_;
-  std::optional<Instant> dry_since_;  // Since another has waited for its next message.
+  std::optional<Instant> awaited_since_;  // Since another has waited for its next message.
 };
 
 }  // namespace tanist::mqtt

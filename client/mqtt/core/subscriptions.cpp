@@ -23,13 +23,13 @@ Subscriptions::Subscriptions(Peer& peer, Outbound& outbound, Index connected_at)
                                      quote(peer_.key.client_id), allowed.why));
       peer_.context.journal.append(Unsubscribed{peer_.key, filter});
     } else {
-      open(filter);
+      open(filter, true);
       subscribers_.at(filter).start();
     }
   }
 }
 
-void Subscriptions::open(const std::string& filter) {
+void Subscriptions::open(const std::string& filter, bool is_resumed) {
   const SubscriptionState& state = peer_.session()->subscriptions.at(filter);
   const auto on_event = [this](const Subscriber& subscriber) {
     readable_.insert(subscriber.filter());
@@ -39,8 +39,8 @@ void Subscriptions::open(const std::string& filter) {
       subscribers_.try_emplace(filter, peer_, outbound_, filter, state, connected_at_, on_event);
   Subscriber& subscriber = found->second;
   if (!is_new) return subscriber.renew(state);
-  for (auto& [other_filter, other] : subscribers_) subscriber.meet(other);
-  subscriber.open();
+  for (auto& [other_filter, other] : subscribers_) subscriber.link_if_overlapping(other);
+  subscriber.open(is_resumed);
 }
 
 void Subscriptions::remove(const std::string& filter) {
@@ -74,7 +74,7 @@ void Subscriptions::on(const Subscribe& subscribe) {
     if (!answer.is_failure()) {
       answer.reason = static_cast<Reason>(item.options.qos);
       append(Subscribed{peer_.key, item.filter, item.options},
-             [this, filter = item.filter](const Applied&) { open(filter); });
+             [this, filter = item.filter](const Applied&) { open(filter, false); });
     }
     request_->answers.answers.push_back(std::move(answer));
     request_->filters.push_back(item.filter);
@@ -94,14 +94,14 @@ void Subscriptions::on(const Unsubscribe& unsubscribe) {
 }
 
 /// A SUBACK waits for the cluster's answers too, since the gateway's own key may be refused.
-bool Subscriptions::answer_request() {
-  if (request_->unapplied > 0) return false;
+void Subscriptions::answer() {
+  if (!is_busy() || request_->unapplied > 0) return;
   for (std::size_t& next = request_->answered; next < request_->filters.size(); ++next) {
     const std::string& filter = request_->filters[next];
     Answer& answer = request_->answers.answers[next];
     if (answer.is_failure()) continue;
     const std::optional<Answer>& status = subscribers_.at(filter).status();
-    if (!status) return false;
+    if (!status) return;
     if (status->is_failure()) answer = *status;
   }
   for (const std::string& filter : request_->filters) {
@@ -114,11 +114,10 @@ bool Subscriptions::answer_request() {
   }
   peer_.out.answer_filters(request_->answers);
   request_.reset();
-  return true;
 }
 
 void Subscriptions::advance() {
-  if (is_busy() && !answer_request()) return;
+  if (is_busy()) return;
   for (std::size_t reads = 0; !readable_.empty() && outbound_.has_room();) {
     if (reads >= reads_per_turn) return peer_.wake();
     const auto after = readable_.upper_bound(last_read_);
@@ -127,7 +126,7 @@ void Subscriptions::advance() {
     if (subscriber.status() && subscriber.status()->is_failure()) return on_ended(subscriber);
     bool has_more = true;
     for (const std::size_t end = reads + reads_per_subscription;
-         has_more && reads < end && outbound_.has_room(); ++reads)
+         has_more && reads < end && outbound_.has_room(); reads += subscriber.cost())
       has_more = subscriber.read();
     if (!has_more) readable_.erase(last_read_);
   }

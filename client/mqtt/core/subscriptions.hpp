@@ -16,7 +16,10 @@ class Subscriptions {
   void on(const Subscribe& subscribe);
   void on(const Unsubscribe& unsubscribe);
 
-  /// Answers the request if it can, and reads from each subscription in turn while there is room.
+  /// Answers the request, if it can.
+  void answer();
+
+  /// Reads from each subscription in turn while there is room.
   void advance();
   void tick();
   void close();
@@ -29,10 +32,9 @@ class Subscriptions {
     std::size_t answered = 0;
   };
 
-  void open(const std::string& filter);
+  void open(const std::string& filter, bool is_resumed);
   void remove(const std::string& filter);
   void append(Change change, JournalWriter::OnApplied on_accepted);
-  bool answer_request();
   void on_ended(const Subscriber& subscriber);
 
   Peer& peer_;

@@ -10,8 +10,8 @@ constexpr std::size_t max_attempts = 256;
 
 }  // namespace
 
-void WillSender::Attempt::on_fate(std::uint64_t, const Fate& told) {
-  fate = told;
+void WillSender::Attempt::on_outcome(std::uint64_t, const Outcome& told) {
+  outcome = told;
   stage = Stage::answered;
   sender.wake_();
 }
@@ -32,6 +32,7 @@ void WillSender::begin(const ConnectionKey& key, const PendingWill& will) {
   if (!claim) return;  // It stays due.
   Attempt& attempt = attempts_.try_emplace(key, *this).first->second;
   attempt.message = will.will.message;
+  attempt.due_since = will.stage_since;
   if (!claim->terms().is_relayed) attempt.terms.once = {will.producer, Offset{1}};
   attempt.claim = std::move(claim);
 }
@@ -39,7 +40,7 @@ void WillSender::begin(const ConnectionKey& key, const PendingWill& will) {
 void WillSender::advance(const ConnectionKey& key, Attempt& attempt) {
   if (attempt.stage == Stage::claiming) {
     if (!attempt.claim->answer()) return attempt.claim->await_answer(attempt);
-    attempt.fate = {Fate::Kind::refused, *attempt.claim->answer()};
+    attempt.outcome = {Outcome::Kind::refused, *attempt.claim->answer()};
     attempt.stage = attempt.claim->is_refused() ? Stage::answered : Stage::ready;
     if (attempt.stage == Stage::ready && attempt.message.retain) retain(attempt);
   }
@@ -50,7 +51,11 @@ void WillSender::advance(const ConnectionKey& key, Attempt& attempt) {
   if (attempt.stage == Stage::answered) settle(key, attempt);
 }
 
+/// A will that has been delayed by a gateway's death replaces nothing that was retained meanwhile.
 void WillSender::retain(Attempt& attempt) {
+  const auto& all = context_.table.retained().all();
+  const auto newest = all.find(attempt.message.topic);
+  if (newest != all.end() && newest->second.retained_at > attempt.due_since) return;
   if (context_.may_retain(attempt.message).is_failure()) return;  // It is still worth sending.
   attempt.stage = Stage::waiting;
   context_.journal.append(Retained{attempt.message}, [&attempt](const Applied& applied) {
@@ -60,13 +65,13 @@ void WillSender::retain(Attempt& attempt) {
 }
 
 void WillSender::settle(const ConnectionKey& key, Attempt& attempt) {
-  const Fate& fate = attempt.fate;
-  if (fate.kind == Fate::Kind::stored) {
+  const Outcome& outcome = attempt.outcome;
+  if (outcome.kind == Outcome::Kind::stored) {
     ++context_.stats.wills_sent;
-  } else if (fate.kind == Fate::Kind::refused) {
-    ++context_.stats.refused[raw(fate.refusal.reason)];
+  } else if (outcome.kind == Outcome::Kind::refused) {
+    ++context_.stats.refused[raw(outcome.refusal.reason)];
     context_.warn(fmt::format("the will of {} on {} is refused: {}", quote(key.client_id),
-                              quote(attempt.message.topic), fate.refusal.why));
+                              quote(attempt.message.topic), outcome.refusal.why));
   } else {
     attempt.stage = Stage::settled;  // It is still due, so there is another attempt.
     return;

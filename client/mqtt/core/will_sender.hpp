@@ -19,14 +19,15 @@ class WillSender {
   struct Attempt final : ClaimUser {
     explicit Attempt(WillSender& owner) : sender(owner) {}
     void on_claim_answered() override { sender.wake_(); }
-    void on_fate(std::uint64_t, const Fate& told) override;
+    void on_outcome(std::uint64_t, const Outcome& told) override;
 
     WillSender& sender;
     ApplicationMessage message;
+    Offset due_since{};
     std::shared_ptr<TopicClaim> claim;
     PublishTerms terms;
     Stage stage = Stage::claiming;
-    Fate fate;
+    Outcome outcome;
   };
 
   void begin(const ConnectionKey& key, const PendingWill& will);

@@ -27,7 +27,9 @@ void require_topic_name(FieldReader& in, const std::string& topic) {
              "a topic name is empty, or has a wildcard");
 }
 
-std::string read_filter(FieldReader& in) {
+/// Each costs a record and an answer, so a packet has only so many.
+std::string read_filter(FieldReader& in, std::size_t earlier) {
+  in.require(earlier < 1024, Reason::quota_exceeded, "a packet has over 1,024 filters");
   std::string filter = in.text();
   in.require(
       is_topic_filter(filter), Reason::malformed_packet,
@@ -130,7 +132,7 @@ Subscribe read_subscribe(FieldReader& in, Version version) {
   const Properties properties = read_properties(in, version, subscribe_properties);
   in.require(in.left() > 0, Reason::protocol_error, "a SUBSCRIBE has no filter");
   while (in.left() > 0) {
-    Subscribe::Item item{read_filter(in),
+    Subscribe::Item item{read_filter(in, subscribe.items.size()),
                          read_options(in, version, properties.subscription_id.value_or(0))};
     in.require(!item.options.no_local || !item.filter.starts_with("$share/"),
                Reason::protocol_error, "a shared subscription has No Local");
@@ -143,7 +145,7 @@ Unsubscribe read_unsubscribe(FieldReader& in, Version version) {
   Unsubscribe unsubscribe{read_id(in)};
   read_properties(in, version, unsubscribe_properties);
   in.require(in.left() > 0, Reason::protocol_error, "an UNSUBSCRIBE has no filter");
-  while (in.left() > 0) unsubscribe.filters.push_back(read_filter(in));
+  while (in.left() > 0) unsubscribe.filters.push_back(read_filter(in, unsubscribe.filters.size()));
   return unsubscribe;
 }
 

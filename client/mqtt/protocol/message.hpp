@@ -54,6 +54,9 @@ struct ApplicationMessage {
     for (const auto& [name, value] : properties.user) bytes += 8 + name.size() + value.size();
     return bytes;
   }
+
+  /// What it counts for in the limits on memory.
+  std::size_t footprint() const { return size() + properties.user.size() * sizeof(UserProperty); }
   bool operator==(const ApplicationMessage&) const = default;
 };
 

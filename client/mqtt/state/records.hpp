@@ -67,6 +67,10 @@ struct Advanced {
 
 struct Retained {
   ApplicationMessage message;
+
+  /// If its client would send it again. A connection that has been taken over could then replace a
+  /// later message (M2).
+  std::optional<ConnectionKey> connection{};
 };
 
 /// The client has sent a QoS 2 message, which is about to be published.
@@ -74,7 +78,7 @@ struct Received {
   ConnectionKey connection;
   PacketId id;
   bool is_duplicate;
-  std::optional<Retained> retained{};  // Only the first time counts.
+  std::optional<ApplicationMessage> retained{};  // Only the first time counts.
 };
 
 /// That message is not stored, and the client is about to be told so.
@@ -93,8 +97,8 @@ struct Completed {
 struct Queued {
   ConnectionKey connection;
   std::string filter;
-  Cursor cursor;   // After this message.
-  bool moves_all;  // The other subscriptions that match it have come just as far.
+  Cursor cursor;           // After this message.
+  bool moves_overlapping;  // The other subscriptions that match it have come just as far.
   Delivery delivery;
 };
 

@@ -7,7 +7,7 @@ namespace {
 
 /// With what it takes in memory besides, so that the limit also bounds tiny ones.
 std::size_t cost_of(const ApplicationMessage& message) {
-  return message.payload.empty() ? 0 : message.size() + sizeof(RetainedMessage);
+  return message.payload.empty() ? 0 : message.footprint() + sizeof(RetainedMessage);
 }
 
 }  // namespace
@@ -37,17 +37,14 @@ void RetainedMessages::expire(Duration now) {
   while (!expiries_.empty() && expiries_.begin()->first <= now) remove(expiries_.begin()->second);
 }
 
-const RetainedMessage* RetainedMessages::next(std::string_view pattern, const std::string& after,
-                                              Offset before) const {
+const RetainedMessage* RetainedMessages::next_candidate(std::string_view pattern,
+                                                        const std::string& after) const {
   const std::string prefix(literal_prefix(pattern));
-  auto each = after < prefix ? messages_.lower_bound(prefix) : messages_.upper_bound(after);
-  for (; each != messages_.end() && each->first.starts_with(prefix); ++each) {
-    const auto& [topic, retained] = *each;
-    if (matches(pattern, topic) && !is_hidden_from(pattern, topic) && retained.retained_at < before)
-      return &retained;
-    if (!has_wildcard(pattern)) break;
-  }
-  return nullptr;
+  const auto next = after < prefix ? messages_.lower_bound(prefix) : messages_.upper_bound(after);
+  if (next == messages_.end()) return nullptr;
+  const bool may_match =
+      has_wildcard(pattern) ? next->first.starts_with(prefix) : next->first == pattern;
+  return may_match ? &next->second : nullptr;
 }
 
 std::size_t RetainedMessages::bytes_with(const ApplicationMessage& message) const {

@@ -22,10 +22,9 @@ class RetainedMessages {
   void put(RetainedMessage retained);
   void expire(Duration now);
 
-  /// The first message after the topic `after` that matches and was retained before that record, or
-  /// null.
-  const RetainedMessage* next(std::string_view pattern, const std::string& after,
-                              Offset before) const;
+  /// The first message after the topic `after` that begins as the pattern does, or null. It does
+  /// not search further, since a filter that matches nothing would then hold up the whole gateway.
+  const RetainedMessage* next_candidate(std::string_view pattern, const std::string& after) const;
 
   /// How large they would be with `message`.
   std::size_t bytes_with(const ApplicationMessage& message) const;

@@ -83,7 +83,7 @@ void SessionTable::advance_clock() {
   clock_ +=
       std::clamp(now - std::exchange(last_commit_time_, now), Duration::zero(), longest_clock_step);
   retained_.expire(now);
-  wills_.on_time(clock_, author_);
+  wills_.on_time(clock_, cause());
   while (!endings_.empty() && endings_.begin()->first <= clock_)
     end_session(endings_.begin()->second);
 }
@@ -92,7 +92,7 @@ void SessionTable::add_session(const std::string& client_id, Session session) {
   for (const auto& [filter, subscription] : session.subscriptions)
     count_filter(filter, subscription.since, true);
   for (const auto& [id, message] : session.in_flight)
-    session.in_flight_bytes += message.is_released ? 0 : message.delivery.message.size();
+    session.in_flight_bytes += message.is_released ? 0 : message.delivery.message.footprint();
   in_flight_bytes_ += session.in_flight_bytes;
   if (!session.gateway) endings_.emplace(session.ends_at, client_id);
   sessions_.emplace(client_id, std::move(session));
@@ -105,7 +105,7 @@ void SessionTable::end_session(const std::string& client_id) {
     count_filter(filter, subscription.since, false);
   in_flight_bytes_ -= session.in_flight_bytes;
   endings_.erase({session.ends_at, ended.key()});
-  wills_.on_session_ended({ended.key(), session.epoch}, author_);
+  wills_.on_session_ended({ended.key(), session.epoch}, cause());
 }
 
 void SessionTable::disconnect(const std::string& client_id) {
@@ -142,7 +142,7 @@ void SessionTable::remove_gateway(GatewayId dead) {
     if (session.gateway == dead) lost.push_back({client_id, session.epoch});
   }
   for (const ConnectionKey& key : lost) {
-    wills_.on_disconnected(key, clock_, author_);
+    wills_.on_disconnected(key, clock_, cause());
     disconnect(key.client_id);
   }
 }
@@ -172,14 +172,19 @@ void SessionTable::on(Connected& record) {
 /// The will is the connection's own, so this settles it even after a takeover.
 void SessionTable::on(Disconnected& record) {
   const ConnectionKey& key = record.connection;
-  record.sends_will ? wills_.on_disconnected(key, clock_, author_) : wills_.drop(key);
+  record.sends_will ? wills_.on_disconnected(key, clock_, cause()) : wills_.drop(key);
   if (find(key) == nullptr) return;
   sessions_.at(key.client_id).expiry_seconds = record.expiry_seconds;
   disconnect(key.client_id);
 }
 
 void SessionTable::on(Retained& record) {
-  retained_.put({std::move(record.message), applied_.place.offset, applied_.place.committed_at});
+  applied_.is_accepted = !record.connection || find(*record.connection) != nullptr;
+  if (applied_.is_accepted) retain(std::move(record.message));
+}
+
+void SessionTable::retain(ApplicationMessage message) {
+  retained_.put({std::move(message), applied_.place.offset, applied_.place.committed_at});
 }
 
 void SessionTable::on(WillSettled& record) { wills_.drop(record.connection); }
@@ -223,7 +228,7 @@ void SessionTable::change(Session& session, Received& record) {
   std::optional<Offset>& sequence = found->second;
   if (is_new || (!sequence && !record.is_duplicate)) {
     sequence = applied_.place.offset;
-    if (record.retained) on(*record.retained);
+    if (record.retained) retain(std::move(*record.retained));
   }
   applied_.sequence = sequence;
 }
@@ -236,7 +241,7 @@ void SessionTable::change(Session& session, Completed& record) {
 }
 
 void SessionTable::change(Session& session, Queued& record) {
-  if (record.moves_all) move_all_to(record.cursor, record.delivery.message.topic, session);
+  if (record.moves_overlapping) move_all_to(record.cursor, record.delivery.message.topic, session);
   Advanced advanced{{}, std::move(record.filter), std::move(record.cursor)};
   change(session, advanced);
   enqueue(session, std::move(record.delivery));
@@ -249,14 +254,14 @@ void SessionTable::enqueue(Session& session, Delivery delivery) {
     session.last_id = next_after(session.last_id);
   } while (session.in_flight.contains(session.last_id));
   applied_.id = session.last_id;
-  session.in_flight_bytes += delivery.message.size();
-  in_flight_bytes_ += delivery.message.size();
+  session.in_flight_bytes += delivery.message.footprint();
+  in_flight_bytes_ += delivery.message.footprint();
   session.in_flight.emplace(session.last_id, InFlight{session.queued++, std::move(delivery)});
 }
 
 void SessionTable::forget_message(Session& session, InFlight& message) {
   if (std::exchange(message.is_released, true)) return;
-  const std::size_t bytes = std::exchange(message.delivery, {}).message.size();
+  const std::size_t bytes = std::exchange(message.delivery, {}).message.footprint();
   session.in_flight_bytes -= bytes;
   in_flight_bytes_ -= bytes;
 }

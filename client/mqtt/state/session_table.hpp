@@ -58,12 +58,14 @@ class SessionTable {
   std::size_t bytes() const;
 
  private:
+  Wills::Cause cause() const { return {author_, applied_.place.offset}; }
   void advance_clock();
   void add_session(const std::string& client_id, Session session);
   void end_session(const std::string& client_id);
   void disconnect(const std::string& client_id);
   void remove_gateway(GatewayId dead);
   void count_filter(const std::string& filter, Index since, bool is_added);
+  void retain(ApplicationMessage message);
   void enqueue(Session& session, Delivery delivery);
   void forget_message(Session& session, InFlight& message);
 

@@ -3,7 +3,7 @@
 namespace tanist::mqtt {
 
 void Wills::add(const ConnectionKey& key, PendingWill will) {
-  bytes_ += will.will.message.size();
+  bytes_ += will.will.message.footprint();
   if (will.stage == WillStage::superseded) superseded_.insert(key);
   if (will.stage == WillStage::delayed) delayed_.emplace(will.due_at, key);
   if (will.stage == WillStage::due) due_.insert(key);
@@ -14,7 +14,7 @@ void Wills::add(const ConnectionKey& key, PendingWill will) {
 std::optional<PendingWill> Wills::take(const ConnectionKey& key) {
   const auto taken = wills_.extract(key);
   if (!taken) return std::nullopt;
-  bytes_ -= taken.mapped().will.message.size();
+  bytes_ -= taken.mapped().will.message.footprint();
   superseded_.erase(taken.key());
   delayed_.erase({taken.mapped().due_at, taken.key()});
   due_.erase(taken.key());
@@ -28,21 +28,22 @@ bool Wills::is_at(const ConnectionKey& key, WillStage stage) const {
   return found != wills_.end() && found->second.stage == stage;
 }
 
-void Wills::make_due(const ConnectionKey& key, GatewayId author) {
+void Wills::make_due(const ConnectionKey& key, Cause cause) {
   PendingWill will = *take(key);
   will.stage = WillStage::due;
-  will.gateway = author;
+  will.gateway = cause.author;
+  will.stage_since = cause.record;
   add(key, std::move(will));
 }
 
-void Wills::on_disconnected(const ConnectionKey& key, Duration now, GatewayId author) {
-  if (is_at(key, WillStage::superseded)) return make_due(key, author);
+void Wills::on_disconnected(const ConnectionKey& key, Duration now, Cause cause) {
+  if (is_at(key, WillStage::superseded)) return make_due(key, cause);
   if (!is_at(key, WillStage::armed)) return;
   PendingWill will = *take(key);
   will.stage = WillStage::delayed;
   will.due_at = now + std::chrono::seconds(will.will.delay_seconds);
   add(key, std::move(will));
-  on_time(now, author);
+  on_time(now, cause);
 }
 
 void Wills::on_reconnected(const ConnectionKey& old, Offset epoch, bool keeps_session) {
@@ -51,23 +52,23 @@ void Wills::on_reconnected(const ConnectionKey& old, Offset epoch, bool keeps_se
   PendingWill will = *take(old);
   if (keeps_session && will.will.delay_seconds > 0) return;
   will.stage = WillStage::superseded;
-  will.superseded_at = epoch;
+  will.stage_since = epoch;
   add(old, std::move(will));
 }
 
-void Wills::on_session_ended(const ConnectionKey& key, GatewayId author) {
-  if (is_at(key, WillStage::delayed)) make_due(key, author);
+void Wills::on_session_ended(const ConnectionKey& key, Cause cause) {
+  if (is_at(key, WillStage::delayed)) make_due(key, cause);
 }
 
-void Wills::on_time(Duration now, GatewayId author) {
+void Wills::on_time(Duration now, Cause cause) {
   while (!delayed_.empty() && delayed_.begin()->first <= now)
-    make_due(ConnectionKey(delayed_.begin()->second), author);
+    make_due(ConnectionKey(delayed_.begin()->second), cause);
 }
 
 void Wills::drop_superseded_before(Offset heartbeat, GatewayId author) {
   for (const ConnectionKey& key : std::set(superseded_)) {
     const PendingWill& will = wills_.at(key);
-    if (will.gateway != author && will.superseded_at < heartbeat) drop(key);
+    if (will.gateway != author && will.stage_since < heartbeat) drop(key);
   }
 }
 

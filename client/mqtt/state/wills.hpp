@@ -20,21 +20,26 @@ struct PendingWill {
   ProducerId producer;  // Its own, since the session's has had later sequences (M3).
   GatewayId gateway;    // That of its connection, and once it is due the one that publishes it.
   WillStage stage = WillStage::armed;
-  Offset superseded_at{};
+  Offset stage_since{};  // The record that has made it superseded or due.
   Duration due_at{};
 };
 
 /// The wills of all connections, until each is published or dropped. Times are the table's.
 class Wills {
  public:
+  /// The record that is being applied.
+  struct Cause {
+    GatewayId author;
+    Offset record;
+  };
+
   void add(const ConnectionKey& key, PendingWill will);
   void drop(const ConnectionKey& key);
 
-  /// `author` is the gateway whose record is being applied.
-  void on_disconnected(const ConnectionKey& key, Duration now, GatewayId author);
+  void on_disconnected(const ConnectionKey& key, Duration now, Cause cause);
   void on_reconnected(const ConnectionKey& old, Offset epoch, bool keeps_session);
-  void on_session_ended(const ConnectionKey& key, GatewayId author);
-  void on_time(Duration now, GatewayId author);
+  void on_session_ended(const ConnectionKey& key, Cause cause);
+  void on_time(Duration now, Cause cause);
 
   /// A gateway that has not answered since that heartbeat of `author` had no connection to lose.
   void drop_superseded_before(Offset heartbeat, GatewayId author);
@@ -50,7 +55,7 @@ class Wills {
  private:
   std::optional<PendingWill> take(const ConnectionKey& key);
   bool is_at(const ConnectionKey& key, WillStage stage) const;
-  void make_due(const ConnectionKey& key, GatewayId author);
+  void make_due(const ConnectionKey& key, Cause cause);
 
   std::map<ConnectionKey, PendingWill> wills_;
   std::set<ConnectionKey> superseded_;

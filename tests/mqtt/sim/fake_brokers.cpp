@@ -8,12 +8,13 @@ void FakeBrokers::tell_watchers() {
   for (const auto& [holder, tell] : watchers) tell();
 }
 
-Fate FakeBrokers::store(const ApplicationMessage& message, const PublishTerms& terms) {
+Outcome FakeBrokers::store(const ApplicationMessage& message, const PublishTerms& terms) {
   Offset* last = terms.once ? &producers_[{message.topic, terms.once->first}] : nullptr;
   if (last != nullptr && terms.once->second <= *last) return {};
   const bool fails = !message.retain && scheduler.chance(failure_percent);
-  if (fails && scheduler.chance(60)) return {Fate::Kind::refused, {Reason::quota_exceeded, "full"}};
-  if (fails && scheduler.chance(50)) return {Fate::Kind::unknown};
+  if (fails && scheduler.chance(60))
+    return {Outcome::Kind::refused, {Reason::quota_exceeded, "full"}};
+  if (fails && scheduler.chance(50)) return {Outcome::Kind::unknown};
 
   if (last != nullptr) *last = terms.once->second;
   // Messages that follow each other on one topic may share a batch, and so an entry.
@@ -23,7 +24,7 @@ Fate FakeBrokers::store(const ApplicationMessage& message, const PublishTerms& t
   messages.push_back({message, last_entry_, std::exchange(end, end + 1), terms.retained_at});
   on_stored(message);
   tell_watchers();
-  return {fails ? Fate::Kind::unknown : Fate::Kind::stored};
+  return {fails ? Outcome::Kind::unknown : Outcome::Kind::stored};
 }
 
 void FakeBrokers::append(std::string record) {

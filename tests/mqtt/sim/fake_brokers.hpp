@@ -22,7 +22,7 @@ struct FakeBrokers {
 
   explicit FakeBrokers(Scheduler& world) : scheduler(world) {}
 
-  Fate store(const ApplicationMessage& message, const PublishTerms& terms);
+  Outcome store(const ApplicationMessage& message, const PublishTerms& terms);
   void append(std::string record);
   std::optional<std::size_t> take_job(const std::string& filter, std::uint64_t holder);
 

@@ -8,20 +8,20 @@ namespace tanist::mqtt::sim {
 class FakeCluster::FakeClaim final : public Claim {
  public:
   FakeClaim(FakeCluster& cluster, const OnStatus& on_status,
-            std::function<void(const Fate&)> on_fate)
-      : cluster_(cluster), on_fate_(std::move(on_fate)) {
+            std::function<void(const Outcome&)> on_outcome)
+      : cluster_(cluster), on_outcome_(std::move(on_outcome)) {
     cluster_.send(lane_, [on_status] { return [on_status] { on_status({}); }; });
   }
 
   void publish(const ApplicationMessage& message, const PublishTerms& terms) override {
     cluster_.send(lane_, [this, &brokers = cluster_.brokers_, message, terms] {
-      return [this, fate = brokers.store(message, terms)] { on_fate_(fate); };
+      return [this, outcome = brokers.store(message, terms)] { on_outcome_(outcome); };
     });
   }
 
  private:
   FakeCluster& cluster_;
-  std::function<void(const Fate&)> on_fate_;
+  std::function<void(const Outcome&)> on_outcome_;
   std::shared_ptr<Lane> lane_ = std::make_shared<Lane>();
 };
 
@@ -188,8 +188,8 @@ void FakeCluster::poll() {
 }
 
 std::unique_ptr<Cluster::Claim> FakeCluster::claim(const ClaimTerms&, OnStatus on_status,
-                                                   std::function<void(const Fate&)> on_fate) {
-  return std::make_unique<FakeClaim>(*this, on_status, std::move(on_fate));
+                                                   std::function<void(const Outcome&)> on_outcome) {
+  return std::make_unique<FakeClaim>(*this, on_status, std::move(on_outcome));
 }
 
 std::unique_ptr<Cluster::Feed> FakeCluster::subscribe(const std::string& pattern, Index from,

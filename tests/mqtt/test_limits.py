@@ -122,8 +122,11 @@ def test_shared_subscriptions(new_rig):
     absent.disconnect()
     client = gateway.connect()
     assert client.try_subscribe(*((f"$share/g/{n}", 1) for n in range(257))) == [1] * 256 + [0x97]
-    client.publish("old", "a session that resumes is not limited")
-    assert gateway.connect(absent.id, persistent=True).receive().topic == "old"
+    client.publish("old", "kept")
+    returned = gateway.connect(absent.id, persistent=True)
+    new_rig.wait_until(lambda: "waits for" in gateway.log())
+    client.disconnect()
+    assert returned.receive().text == "kept"
 
 
 def test_the_filters_of_one_packet(gateway, topic):

@@ -100,6 +100,8 @@ class Paho:
         self.client.on_message = lambda _, __, message: self.messages.put(message)
         self.client.on_subscribe = lambda *_: self.events.put("subscribed")
         self.client.on_connect = lambda *_: self.events.put("connected")
+        # Otherwise the caller's thread writes too, which garbles Paho's WebSocket frames.
+        self.client.on_socket_register_write = lambda *_: None
         self.fields = {} if version == 4 else {
             "clean_start": False,
             "properties": properties(PacketTypes.CONNECT, SessionExpiryInterval=600)}

@@ -6,8 +6,8 @@
 
 namespace tanist::mqtt {
 
-void Groups::join(const Share& share, Member& member, bool is_resumed) {
-  if (!is_resumed && groups_.size() >= Limits::max_groups && !groups_.contains(share)) {
+void Groups::join(const Share& share, Member& member) {
+  if (groups_.size() == Limits::max_groups && !groups_.contains(share)) {
     return member.on_status(
         {Reason::quota_exceeded,
          fmt::format("the gateway has its limit of {} shared subscriptions", Limits::max_groups)});

@@ -22,9 +22,8 @@ class Groups {
   Groups(Cluster& cluster, std::function<void()> wake)
       : cluster_(cluster), wake_(std::move(wake)) {}
 
-  /// The member is told the group's status once that is known, which may be inside this call. The
-  /// gateway's limit does not hold for a session that resumes, which could never connect otherwise.
-  void join(const Share& share, Member& member, bool is_resumed);
+  /// The member is told the group's status once that is known, which may be inside this call.
+  void join(const Share& share, Member& member);
   void leave(const Share& share, Member& member);
 
   /// Gives the jobs to the members that want one, in turn.

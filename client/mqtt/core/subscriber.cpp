@@ -31,12 +31,21 @@ void Subscriber::link_if_overlapping(Subscriber& other) {
   other.overlapping_.push_back(this);
 }
 
-void Subscriber::open(bool is_resumed) {
-  if (is_shared(filter_))
-    return peer_.context.groups.join({filter_, state_.since}, *this, is_resumed);
+void Subscriber::open() {
+  if (is_shared(filter_)) return peer_.context.groups.join({filter_, state_.since}, *this);
   feed_ = peer_.context.cluster.subscribe(
       filter_, state_.cursor.entry,
       {[this](const Answer& answer) { on_status(answer); }, [this] { on_event_(*this); }});
+}
+
+bool Subscriber::awaits_group() const {
+  return is_shared(filter_) && status_ && status_->reason == Reason::quota_exceeded;
+}
+
+void Subscriber::rejoin() {
+  peer_.context.groups.leave({filter_, state_.since}, *this);
+  status_.reset();
+  open();
 }
 
 void Subscriber::renew(const SubscriptionState& state) {

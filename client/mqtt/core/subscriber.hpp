@@ -17,7 +17,11 @@ class Subscriber final : Groups::Member {
 
   /// Must be called with each of the connection's other subscriptions.
   void link_if_overlapping(Subscriber& other);
-  void open(bool is_resumed);
+  void open();
+
+  /// Whether a limit keeps it from its group. The session stays connected, and tries again.
+  bool awaits_group() const;
+  void rejoin();
 
   /// The client has subscribed to the same filter again.
   void renew(const SubscriptionState& state);

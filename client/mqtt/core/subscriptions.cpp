@@ -23,13 +23,13 @@ Subscriptions::Subscriptions(Peer& peer, Outbound& outbound, Index connected_at)
                                      quote(peer_.key.client_id), allowed.why));
       peer_.context.journal.append(Unsubscribed{peer_.key, filter});
     } else {
-      open(filter, true);
+      open(filter);
       subscribers_.at(filter).start();
     }
   }
 }
 
-void Subscriptions::open(const std::string& filter, bool is_resumed) {
+void Subscriptions::open(const std::string& filter) {
   const SubscriptionState& state = peer_.session()->subscriptions.at(filter);
   const auto on_event = [this](const Subscriber& subscriber) {
     readable_.insert(subscriber.filter());
@@ -40,7 +40,7 @@ void Subscriptions::open(const std::string& filter, bool is_resumed) {
   Subscriber& subscriber = found->second;
   if (!is_new) return subscriber.renew(state);
   for (auto& [other_filter, other] : subscribers_) subscriber.link_if_overlapping(other);
-  subscriber.open(is_resumed);
+  subscriber.open();
 }
 
 void Subscriptions::remove(const std::string& filter) {
@@ -74,7 +74,7 @@ void Subscriptions::on(const Subscribe& subscribe) {
     if (!answer.is_failure()) {
       answer.reason = static_cast<Reason>(item.options.qos);
       append(Subscribed{peer_.key, item.filter, item.options},
-             [this, filter = item.filter](const Applied&) { open(filter, false); });
+             [this, filter = item.filter](const Applied&) { open(filter); });
     }
     request_->answers.answers.push_back(std::move(answer));
     request_->filters.push_back(item.filter);
@@ -123,7 +123,8 @@ void Subscriptions::advance() {
     const auto after = readable_.upper_bound(last_read_);
     last_read_ = after == readable_.end() ? *readable_.begin() : *after;
     Subscriber& subscriber = subscribers_.at(last_read_);
-    if (subscriber.status() && subscriber.status()->is_failure()) return on_ended(subscriber);
+    if (subscriber.status() && subscriber.status()->is_failure() && !subscriber.awaits_group())
+      return on_ended(subscriber);
     bool has_more = true;
     for (const std::size_t end = reads + reads_per_subscription;
          has_more && reads < end && outbound_.has_room(); reads += subscriber.cost())
@@ -148,6 +149,10 @@ void Subscriptions::tick() {
   for (auto& [filter, subscriber] : subscribers_) {
     subscriber.save_cursor();
     subscriber.resume();
+    if (!subscriber.awaits_group()) continue;
+    peer_.context.warn(fmt::format("the session {} waits for {}: {}", quote(peer_.key.client_id),
+                                   quote(filter), subscriber.status()->why));
+    subscriber.rejoin();
   }
 }
 

@@ -32,7 +32,7 @@ class Subscriptions {
     std::size_t answered = 0;
   };
 
-  void open(const std::string& filter, bool is_resumed);
+  void open(const std::string& filter);
   void remove(const std::string& filter);
   void append(Change change, JournalWriter::OnApplied on_accepted);
   void on_ended(const Subscriber& subscriber);

@@ -49,6 +49,9 @@ if(TANIST_SANITIZE)
 endif()
 
 find_package(Threads REQUIRED)
+if(POLICY CMP0167)
+  cmake_policy(SET CMP0167 NEW)  # Boost's own package, since CMake 3.30 drops its module for Boost.
+endif()
 find_package(Boost 1.81 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)

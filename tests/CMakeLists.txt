@@ -114,12 +114,14 @@ function(tanist_pytests prefix)
     add_test(NAME ${prefix}.${suite} COMMAND ${pytest} --confcutdir ${PROJECT_SOURCE_DIR}/tests
                                              ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
     set_tests_properties(${prefix}.${suite} PROPERTIES LABELS ${label} TIMEOUT 600
+      SKIP_RETURN_CODE 77
       ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;TANIST_BUILD_DIR=${PROJECT_BINARY_DIR}")
   endforeach()
 endfunction()
 
 add_test(NAME Lab.Parts COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/lab/test_parts.py)
 add_test(NAME Lab.OnMininet COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/lab/if-root ${pytest}
+                                    --confcutdir ${CMAKE_CURRENT_SOURCE_DIR}
                                     ${CMAKE_CURRENT_SOURCE_DIR}/lab/test_on_mininet.py)
 set_tests_properties(Lab.Parts Lab.OnMininet PROPERTIES LABELS mininet TIMEOUT 600
   ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/mininet;TANIST_BUILD_DIR=${PROJECT_BINARY_DIR}")

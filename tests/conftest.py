@@ -17,6 +17,23 @@ PORT_BASES = range(12_000, 32_000, 100)
 PORTS_PER_CLUSTER = 100
 
 
+def pytest_terminal_summary(terminalreporter):
+    """Tells tests/run what was skipped, and why."""
+    with open(os.environ.get("TANIST_SKIP_LOG", os.devnull), "a") as log:
+        for report in terminalreporter.stats.get("skipped", []):
+            file = terminalreporter.config.rootpath / report.fspath
+            reason = report.longrepr[2].removeprefix("Skipped: ")
+            print(f"{os.path.relpath(file, REPOSITORY)}: {reason}", file=log, flush=True)
+
+
+def pytest_sessionfinish(session):
+    """A suite of which nothing ran has not passed: 77 is CTest's code for a skip."""
+    outcomes = session.config.pluginmanager.get_plugin("terminalreporter").stats
+    is_clean = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+    if is_clean and "skipped" in outcomes and "passed" not in outcomes:
+        session.exitstatus = 77
+
+
 def hold_port(port):
     """A socket that listens there, or None if the port is taken."""
     try:

@@ -9,6 +9,7 @@ import re
 import pytest
 
 from machines import Machine, site
+from optional import require
 from traffic import TOPIC, Traffic
 from user import VERSION, attempt, make_package, snippets
 
@@ -68,6 +69,7 @@ def log(server):
 
 @pytest.fixture(scope="module")
 def deployment(tmp_path_factory, wait_until):
+    require("systemd-nspawn", "ip", "curl")
     folder = tmp_path_factory.mktemp("machines")
     with site(folder) as cgroup:
         made = Deployment(folder, cgroup, wait_until)

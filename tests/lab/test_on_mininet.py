@@ -8,9 +8,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from optional import require
 
-from lab import options, plots, results
-from lab.topology import BUILT_IN
+require("mn", "nft", "wirefilter")  # Otherwise mininet/run would install them.
+
+from lab import options, plots, results  # noqa: E402
+from lab.topology import BUILT_IN  # noqa: E402
 
 MININET = Path(__file__).resolve().parents[2] / "mininet"
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from optional import require
 
 HERE = Path(__file__).resolve().parent
 ALERTS = HERE.parents[1] / "deploy/prometheus/alerts.yml"
@@ -14,6 +15,7 @@ MANUAL = HERE.parents[1] / "docs/monitoring.md"
 
 
 def promtool(*arguments, stdin=""):
+    require("promtool")
     done = subprocess.run(["promtool", *arguments], input=stdin, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 

@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from optional import require
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
@@ -38,6 +39,7 @@ class Page:
 
 @pytest.fixture(scope="module")
 def browser():
+    require("chromium", "chromedriver")
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):

@@ -11,6 +11,7 @@ from conftest import is_free
 from monitoring.conftest import Site
 from mqtt.client import PATIENCE_S, Client, Closed, unique
 from mqtt.packets import Will
+from optional import require
 from resizing.rig import Program, own_cluster
 
 
@@ -149,6 +150,7 @@ class Gateway(Server):
 
 class Mosquitto(Server):
     def __init__(self, rig):
+        require("mosquitto")
         super().__init__(rig)
         settings = rig.scratch / f"mosquitto-{self.port}.conf"
         settings.write_text(f"allow_anonymous true\nset_tcp_nodelay true\n"

@@ -10,6 +10,7 @@ import pytest
 from conftest import REPOSITORY
 from monitoring.test_page import browser  # noqa: F401
 from mqtt.client import unique
+from optional import require
 
 CONNECT = """
 const [url, options] = arguments;
@@ -29,6 +30,7 @@ class QuietHandler(http.server.SimpleHTTPRequestHandler):
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     """The URL of a folder with the example, and a page that has only its MQTT.js."""
+    require("esbuild", "mqtt")
     folder = tmp_path_factory.mktemp("site")
     shutil.copytree(REPOSITORY / "client/examples/live_plot", folder, dirs_exist_ok=True)
     subprocess.run([folder / "bundle"], check=True)

@@ -106,7 +106,7 @@ void Outbound::add_unrecorded(Delivery delivery, std::unique_ptr<Cluster::Job> j
       bytes_ += bytes;
       // Only at QoS 1 may another member get what this one has been sent.
       sent_.emplace(last_id_, Sent{first_answer_to(delivery), bytes,
-                                   qos == Qos::at_least_once ? std::move(job) : nullptr});
+                                   qos == Qos::at_least_once ? std::exchange(job, {}) : nullptr});
     }
   } else if (waiting_.empty()) {
     write(delivery, {}, false);

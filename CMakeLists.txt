@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
 project(tanist VERSION 0.2.0 LANGUAGES CXX)
 
+if(CMAKE_SIZEOF_VOID_P LESS 8)
+  message(FATAL_ERROR "Tanist needs a 64-bit system, such as x86-64 or aarch64: its sizes and its "
+                      "shared-memory ring do not fit in 32 bits")
+endif()
+
 # Inside another project, only the client library is built.
 include(CMakeDependentOption)
 option(TANIST_PROGRAMS "Build tanistd, tanist, tanist-cluster and the examples" ${PROJECT_IS_TOP_LEVEL})

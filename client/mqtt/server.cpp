@@ -46,9 +46,10 @@ Result<Capacity> capacity_for(std::size_t wanted) {
 }
 
 Result<> resolve(const ServerSettings& settings, std::string_view flag, Address& address) {
-  const auto found = look_up(address.host, Families::ipv4);
+  const auto found = look_up(address.host, Families::ipv4_first);
   TRY(within(flag, found));
   const Address given = std::exchange(address, {found->front(), address.port});
+  if (flag == "--http" && settings.http_token) return {};
   if (address.is_loopback() || settings.insecure || !settings.users_file.empty()) return {};
   return fail(Errc::invalid,
               "{} {} is beyond loopback, and open to anyone who reaches it: give --users, or "
@@ -229,7 +230,7 @@ class Server final : net::Poller::Watcher {
 
   std::list<net::Listener> listeners_;
   std::optional<Service> service_;
-  Exporter exporter_{loop_, [this] { return report(); }};
+  Exporter exporter_{loop_, settings_.http_token, [this] { return report(); }};
 };
 
 }  // namespace

@@ -22,17 +22,35 @@ bool is_host(std::string_view host) {
   return !host.empty() && host.size() <= max_name_bytes && std::ranges::all_of(host, allowed);
 }
 
+/// An IPv4 address that is written as an IPv6 one becomes itself.
+std::optional<std::string> canonical_ipv6(const std::string& text) {
+  in6_addr address{};
+  if (text.find('\0') != std::string::npos || ::inet_pton(AF_INET6, text.c_str(), &address) != 1)
+    return std::nullopt;
+  std::array<char, INET6_ADDRSTRLEN> spelt{};
+  return IN6_IS_ADDR_V4MAPPED(&address)
+             ? ::inet_ntop(AF_INET, &address.s6_addr[12], spelt.data(), spelt.size())
+             : ::inet_ntop(AF_INET6, &address, spelt.data(), spelt.size());
+}
+
+std::optional<std::string> read_host(std::string_view text) {
+  if (text.starts_with('[') && text.ends_with(']'))
+    return canonical_ipv6(std::string(text.substr(1, text.size() - 2)));
+  return is_host(text) ? std::optional<std::string>(text) : std::nullopt;
+}
+
 }  // namespace
 
 Result<Address> parse_address(std::string_view text) {
-  const std::vector<std::string> parts = split(text, ':');
-  if (parts.size() == 2 && is_host(parts[0])) {
-    const auto port = parse_count(parts[1]);
-    if (port && *port >= 1 && *port <= UINT16_MAX) {
-      return Address{parts[0], static_cast<std::uint16_t>(*port)};
-    }
+  if (const std::size_t colon = text.rfind(':'); colon != std::string_view::npos) {
+    const std::optional<std::string> host = read_host(text.substr(0, colon));
+    const auto port = parse_count(text.substr(colon + 1));
+    if (host && port && *port >= 1 && *port <= UINT16_MAX)
+      return Address{*host, static_cast<std::uint16_t>(*port)};
   }
-  return fail(Errc::invalid, "{} is not HOST:PORT with a port from 1 to 65535", quote(text));
+  return fail(
+      Errc::invalid, "{} is not HOST:PORT with a port from 1 to 65535{}", quote(text),
+      std::ranges::count(text, ':') > 1 ? "; write IPv6 as in [::1]:7001, without a zone" : "");
 }
 
 Result<Address> parse_endpoint(std::string_view text) {
@@ -42,13 +60,11 @@ Result<Address> parse_endpoint(std::string_view text) {
 
 bool is_numeric_host(const std::string& host) {
   in_addr numbers{};
-  return ::inet_pton(AF_INET, host.c_str(), &numbers) == 1;
+  return ::inet_pton(AF_INET, host.c_str(), &numbers) == 1 || canonical_ipv6(host);
 }
 
 Result<std::vector<std::string>> look_up(const std::string& host, Families families) {
-  const bool is_ipv4 = families == Families::ipv4;
-  const addrinfo hints{.ai_flags = is_ipv4 ? 0 : AI_ADDRCONFIG,
-                       .ai_family = is_ipv4 ? AF_INET : AF_UNSPEC,
+  const addrinfo hints{.ai_flags = families == Families::any ? AI_ADDRCONFIG : 0,
                        .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   errno = 0;
@@ -66,6 +82,9 @@ Result<std::vector<std::string>> look_up(const std::string& host, Families famil
     addresses.emplace_back(numbers.data());
   }
   ::freeaddrinfo(found);
+  const auto is_ipv6 = [](const std::string& each) { return Address{each}.is_ipv6(); };
+  if (families == Families::ipv4_first && !std::ranges::all_of(addresses, is_ipv6))
+    std::erase_if(addresses, is_ipv6);
   return addresses;
 }
 

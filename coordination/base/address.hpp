@@ -9,31 +9,39 @@
 
 namespace tanist {
 
-/// Where a server listens: an IPv4 address or a host name, and a port.
+/// Where a server listens: an IP address or a host name, and a port.
 struct Address {
-  std::string host;
+  std::string host;  // Without brackets.
   std::uint16_t port = 0;
 
   auto operator<=>(const Address&) const = default;
 
-  std::string text() const { return fmt::format("{}:{}", host, port); }
-  std::string endpoint() const { return fmt::format("tcp://{}:{}", host, port); }
+  std::string text() const {
+    return is_ipv6() ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
+  }
+  std::string endpoint() const { return "tcp://" + text(); }
+
+  bool is_ipv6() const { return host.find(':') != std::string::npos; }
+
+  /// Whether it stands for all of a machine's addresses.
+  bool is_unspecified() const { return host == "0.0.0.0" || host == "::"; }
 
   /// Of a resolved address.
-  bool is_loopback() const { return host.starts_with("127."); }
+  bool is_loopback() const { return host.starts_with("127.") || host == "::1"; }
 };
 
-/// Reads `HOST:PORT`.
+/// Reads `HOST:PORT` or `[IPV6]:PORT`. An IPv6 address gets its one canonical spelling.
 Result<Address> parse_address(std::string_view text);
 
 /// Reads `tcp://HOST:PORT`; the scheme may be left out.
 Result<Address> parse_endpoint(std::string_view text);
 
-/// Whether it is four numbers, which need no look-up.
+/// Whether it is an IP address, which needs no look-up.
 bool is_numeric_host(const std::string& host);
 
-/// Brokers speak only IPv4, and ZooKeeper also IPv6.
-enum class Families { ipv4, any };
+/// A broker listens on one address, and Tanist 0.1 only on IPv4. So a name's IPv6 addresses stand
+/// for a broker only if it has no others.
+enum class Families { ipv4_first, any };
 
 /// The numeric addresses of a host, at least one. It may wait long for the name service, so
 /// whatever has other work to do uses a `Resolver`.

@@ -15,14 +15,15 @@ Result<> AcceptedSockets::open(std::uint16_t listening_port) {
 }
 
 std::optional<AcceptedSockets::Remote> AcceptedSockets::remote_of(int descriptor) const {
-  sockaddr_in address{};
+  sockaddr_in6 address{};  // Both families have the port in the same place.
   auto* generic = reinterpret_cast<sockaddr*>(&address);
   socklen_t size = sizeof address;
-  if (::getsockname(descriptor, generic, &size) != 0 || address.sin_family != AF_INET ||
-      ntohs(address.sin_port) != port_ || ::getpeername(descriptor, generic, &size) != 0) {
+  if (::getsockname(descriptor, generic, &size) != 0 ||
+      (address.sin6_family != AF_INET && address.sin6_family != AF_INET6) ||
+      ntohs(address.sin6_port) != port_ || ::getpeername(descriptor, generic, &size) != 0) {
     return std::nullopt;
   }
-  return Remote{address.sin_addr.s_addr, address.sin_port};
+  return Remote(reinterpret_cast<const char*>(&address), size);
 }
 
 void AcceptedSockets::on_accepted(int descriptor, Instant now) {

@@ -34,8 +34,8 @@ class AcceptedSockets {
   std::size_t shut_down_idle_since(Instant since);
 
  private:
-  /// The IPv4 address and the port of the other side, which tell one socket from the next.
-  using Remote = std::pair<std::uint32_t, std::uint16_t>;
+  /// The bytes of the other side's address and port, which tell one socket from the next.
+  using Remote = std::string;
 
   struct Idle {
     int descriptor;

@@ -41,7 +41,7 @@ struct Loop::Impl {
   boost::asio::io_context io{1};
   std::optional<boost::asio::signal_set> stop_signals;
   std::optional<boost::asio::signal_set> reload_signals;
-  Resolver resolver{Families::ipv4, [this] { post([this] { tell_host_watches(); }); }};
+  Resolver resolver{Families::ipv4_first, [this] { post([this] { tell_host_watches(); }); }};
 };
 
 }  // namespace tanist::transport

@@ -302,6 +302,7 @@ Result<Socket> Socket::listen(Loop& loop, const Address& address, Handlers handl
     // The only way to be rid of a reader that has stopped, and of what is queued for it.
     impl->socket().set(zmq::sockopt::tcp_maxrt, 60'000);
     impl->socket().set(zmq::sockopt::backlog, 4096);
+    impl->socket().set(zmq::sockopt::ipv6, address.is_ipv6());
     TRY(check_free_descriptors(1));  // Without one to list the interfaces, ZeroMQ aborts.
     impl->socket().bind(address.endpoint());
     impl->poll_soon();
@@ -315,6 +316,7 @@ Result<Socket> Socket::connect(Loop& loop, const Address& address, Handlers hand
                                const std::optional<Credentials>& credentials) {
   try {
     auto impl = std::make_shared<Impl>(loop, zmq::socket_type::dealer, std::move(handlers));
+    impl->socket().set(zmq::sockopt::ipv6, address.is_ipv6());
     impl->socket().set(zmq::sockopt::reconnect_ivl, -1);
     impl->socket().set(zmq::sockopt::connect_timeout, connect_timeout_ms);
     if (credentials) {

@@ -40,7 +40,7 @@ class Membership {
   BrokerRecord self_;
   wire::Configuration known_;
   std::optional<Instant> id_taken_since_;
-  Resolver resolver_{Families::ipv4};
+  Resolver resolver_{Families::ipv4_first};
   std::optional<PortProbe> probe_;
   Address probed_;
 };

@@ -18,7 +18,8 @@ Location with_servers(Location location, std::vector<Address> servers) {
   std::ranges::shuffle(servers, std::mt19937_64(fresh_random()));
   location.servers.clear();
   for (const Address& server : servers)
-    location.servers += (location.servers.empty() ? "" : ",") + server.text();
+    location.servers += fmt::format("{}{}:{}", location.servers.empty() ? "" : ",", server.host,
+                                    server.port);  // The C client knows no brackets.
   return location;
 }
 

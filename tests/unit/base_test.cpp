@@ -92,6 +92,17 @@ TEST(Address, NeedsAHostAndAPort) {
   }
 }
 
+TEST(Address, AnIpv6OneHasBracketsAndOneSpelling) {
+  EXPECT_EQ(parse_endpoint("tcp://[2001:DB8:0::01]:7001")->text(), "[2001:db8::1]:7001");
+  EXPECT_EQ(parse_address("[::ffff:10.0.0.1]:1")->text(), "10.0.0.1:1");
+  EXPECT_TRUE(parse_address("[0:0:0:0:0:0:0:1]:1")->is_loopback());
+  EXPECT_FALSE(parse_address("[::]:1")->is_loopback());
+  EXPECT_TRUE(parse_address("[::0]:1")->is_unspecified());
+  for (const char* wrong : {"::1:7001", "[::1]", "[::1]:0", "[fe80::1%lo]:1", "[::g]:1", "[::1:1"})
+    EXPECT_ERROR(parse_address(wrong), "write IPv6 as in") << wrong;
+  EXPECT_ERROR(parse_address("[]:1"), "is not HOST:PORT");
+}
+
 TEST(AwakeClock, AStallCountsAsOneStep) {
   AwakeClock clock(40ms);
   const Instant start = clock.advance(Instant(5s));

@@ -1,5 +1,8 @@
 #include "client/mqtt/access/user_directory.hpp"
 
+#include <arpa/inet.h>
+
+#include "coordination/base/address.hpp"
 #include "coordination/base/names.hpp"
 
 namespace tanist::mqtt {
@@ -7,6 +10,15 @@ namespace {
 
 /// The client may be told, so it does not say which.
 Error wrong_login() { return {Errc::forbidden, "the user name or the password is wrong"}; }
+
+/// Who takes one turn at the checks. An IPv6 host may have a whole /64 to guess from.
+std::string source_of(const std::string& peer) {
+  const Result<Address> address = parse_address(peer);
+  if (!address) return "link-local";  // Only those have a zone.
+  in6_addr ipv6{};
+  if (::inet_pton(AF_INET6, address->host.c_str(), &ipv6) != 1) return address->host;
+  return {reinterpret_cast<const char*>(&ipv6), sizeof ipv6 / 2};
+}
 
 }  // namespace
 
@@ -43,8 +55,7 @@ void UserDirectory::authenticate(Credentials credentials, std::function<void(Ver
 
   // A name that is not known takes as long as one that is.
   const auto stored = entry != nullptr && entry->password ? entry->password : decoy_;
-  checker_.check(credentials.peer.substr(0, credentials.peer.rfind(':')), name, stored,
-                 std::move(*credentials.password),
+  checker_.check(source_of(credentials.peer), name, stored, std::move(*credentials.password),
                  [this, name, stored, done = std::move(done)](PasswordChecker::Outcome outcome) {
                    done(conclude(name, stored, outcome));
                  });

@@ -1,11 +1,9 @@
 #include "client/mqtt/net/listener.hpp"
 
-#include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
 
-#include <array>
-
+#include <boost/asio/ip/tcp.hpp>
 #include <climits>
 
 #include "client/mqtt/net/websocket.hpp"
@@ -27,10 +25,13 @@ bool turn_on(const Descriptor& socket, int level, int option) {
   return ::setsockopt(socket.get(), level, option, &on, sizeof on) == 0;
 }
 
-std::string text_of(const sockaddr_in& address) {
-  std::array<char, INET_ADDRSTRLEN> host{};
-  ::inet_ntop(AF_INET, &address.sin_addr, host.data(), host.size());
-  return Address{host.data(), ntohs(address.sin_port)}.text();
+using Endpoint = boost::asio::ip::tcp::endpoint;
+
+/// A socket on `::` sees IPv4 clients at mapped addresses, which parsing turns back.
+std::string text_of(const Endpoint& endpoint) {
+  const std::string text = Address{endpoint.address().to_string(), endpoint.port()}.text();
+  const Result<Address> parsed = parse_address(text);
+  return parsed ? parsed->text() : text;
 }
 
 }  // namespace
@@ -46,13 +47,13 @@ Listener::Listener(transport::Loop& loop, Poller& poller, Sockets& sockets, Sett
       expiry_timer_(loop) {}
 
 Result<> Listener::bind(const Address& address) {
-  sockaddr_in local{.sin_family = AF_INET, .sin_port = htons(address.port)};
-  CHECK(::inet_pton(AF_INET, address.host.c_str(), &local.sin_addr) == 1);
-  socket_ = Descriptor(::socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  const Endpoint local(boost::asio::ip::make_address(address.host), address.port);
+  socket_ = Descriptor(
+      ::socket(local.protocol().family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   // Accepted sockets inherit the options, and the kernel lowers the backlog to its own limit.
   if (socket_ && turn_on(socket_, SOL_SOCKET, SO_REUSEADDR) &&
       turn_on(socket_, SOL_SOCKET, SO_KEEPALIVE) && turn_on(socket_, IPPROTO_TCP, TCP_NODELAY) &&
-      ::bind(socket_.get(), reinterpret_cast<const sockaddr*>(&local), sizeof local) == 0 &&
+      ::bind(socket_.get(), local.data(), static_cast<socklen_t>(local.size())) == 0 &&
       ::listen(socket_.get(), INT_MAX) == 0) {
     return {};
   }
@@ -91,10 +92,9 @@ bool Listener::make_room() {
 }
 
 bool Listener::accept_one() {
-  sockaddr_in peer{};
-  socklen_t size = sizeof peer;
-  Descriptor socket(::accept4(socket_.get(), reinterpret_cast<sockaddr*>(&peer), &size,
-                              SOCK_NONBLOCK | SOCK_CLOEXEC));
+  Endpoint peer;
+  auto size = static_cast<socklen_t>(peer.capacity());
+  Descriptor socket(::accept4(socket_.get(), peer.data(), &size, SOCK_NONBLOCK | SOCK_CLOEXEC));
   if (!socket) {
     if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED)
       back_off(describe_system_error(errno));

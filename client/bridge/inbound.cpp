@@ -61,6 +61,7 @@ class Inbound {
   /// The replies leave together at the end, so that a sender which tries again is not read again.
   void reject_unread() {
     const Instant deadline = steady_now() + drain_time;
+    sockets_.wait(0ms);
     for (Socket& socket : sockets_) {
       while (!replies_.is_full() && steady_now() < deadline) {
         std::optional<Incoming> request = socket.receive();

@@ -13,15 +13,16 @@ namespace tanist::bridge {
 /// Those that are connected stay so.
 class IpcWatch {
  public:
-  void maintain(zmq::socket_t& socket, const Endpoint& endpoint, WarningLog& warnings) {
+  /// Says whether it has used the socket.
+  bool maintain(zmq::socket_t& socket, const Endpoint& endpoint, WarningLog& warnings) {
     constexpr std::string_view scheme = "ipc://";
     const std::string& address = endpoint.address;
     if (endpoint.side != Side::bind || !address.starts_with(scheme) || steady_now() < next_check_)
-      return;
+      return false;
     next_check_ = steady_now() + 1s;
     const char* path = address.c_str() + scheme.size();
     const bool has_no_file = path[0] == '@';  // An abstract socket.
-    if (has_no_file || ::access(path, F_OK) == 0 || errno != ENOENT) return;
+    if (has_no_file || ::access(path, F_OK) == 0 || errno != ENOENT) return false;
     try {
       socket.bind(address);
       warnings.warn(fmt::format("the file of {} was removed, and is made anew", address));
@@ -29,6 +30,7 @@ class IpcWatch {
       warnings.warn(fmt::format("the file of {} was removed, so no new peer can connect: {}",
                                 address, error.what()));
     }
+    return true;
   }
 
  private:

@@ -1,8 +1,11 @@
 #include "client/bridge/socket.hpp"
 
+#include <poll.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <span>
 
 #include "coordination/base/descriptor.hpp"
 #include "coordination/base/names.hpp"
@@ -15,9 +18,17 @@ namespace {
 /// other loss it announces a retry at once, so this much silence tells the two apart.
 constexpr Duration redial_delay = 1s;
 
-/// A sender is dialled by us, as often as ZeroMQ would. ZeroMQ could reach the next sender with a
-/// stale socket, whose reopening would then lose that sender's request.
-constexpr Duration sender_retry_delay = 100ms;
+/// An absent peer is dialled again after this long, as ZeroMQ's default has it.
+constexpr Duration shortest_retry_delay = 100ms;
+
+/// The delay doubles up to this, so that all of a bridge's endpoints together dial about 250 times
+/// a second at most. That is a second with 256 of them, and with 25 or fewer it never grows.
+Duration longest_retry_delay(const Settings& settings) {
+  return std::max<Duration>(shortest_retry_delay, 4ms * std::ssize(settings.endpoints));
+}
+
+/// A REQ sender is dialled by us. ZeroMQ could reach the next sender with a stale socket, whose
+/// reopening would then lose that sender's request.
 constexpr int never_retry_ms = 1'000'000'000;  // Not -1, which acts as `immediate` does.
 
 /// How long closing waits for the last replies and broadcasts to leave.
@@ -27,7 +38,7 @@ constexpr int linger_ms = 200;
 /// for which a live receiver reads nothing, and a slow one reads 500 messages at once.
 constexpr int receiver_timeout_ms = 300'000;
 
-constexpr std::size_t context_descriptors = 4;
+constexpr std::size_t context_descriptors = 5;  // With our epoll.
 constexpr std::size_t descriptors_per_socket = 4;
 
 /// Of a name with several addresses, each gets this long to answer.
@@ -71,6 +82,11 @@ Result<> Socket::open() {
     monitor_ = zmq::socket_t(context_, zmq::socket_type::pair);
     monitor_.set(zmq::sockopt::rcvhwm, 0);  // A full monitor would block ZeroMQ's thread.
     monitor_.connect(events);
+    watch(socket_, EPOLL_CTL_ADD);
+    watch(monitor_, EPOLL_CTL_ADD);
+    read_events();  // A pipe signals only once it has been found empty.
+    is_active_ = true;
+    socket_.set(zmq::sockopt::ipv6, address().starts_with("tcp://["));
     binds ? socket_.bind(address()) : dial();
     return {};
   } catch (const zmq::error_t& error) {
@@ -78,6 +94,18 @@ Result<> Socket::open() {
         Errc::io, "cannot {} {}: {}", binds ? "bind" : "connect to", address(),
         error.num() == ENODEV ? "that is no address or interface of this host" : error.what());
   }
+}
+
+void Socket::watch(zmq::socket_t& socket, int operation) {
+  epoll_event event{.events = EPOLLIN, .data = {.ptr = this}};
+  if (::epoll_ctl(epoll_.get(), operation, socket.get(zmq::sockopt::fd), &event) != 0 &&
+      operation == EPOLL_CTL_ADD)
+    throw zmq::error_t();
+}
+
+bool Socket::has_input() {
+  is_active_ = (socket_.get(zmq::sockopt::events) & ZMQ_POLLIN) != 0;
+  return is_active_;
 }
 
 void Socket::dial() {
@@ -90,21 +118,30 @@ void Socket::dial() {
         hosts.empty() ? "" : Address{hosts[dials_++ % hosts.size()], remote_->port}.endpoint();
     dialed_at_ = steady_now();
   }
-  if (!dialed_.empty()) socket_.connect(dialed_);
+  if (dialed_.empty()) return;
+  socket_.set(zmq::sockopt::ipv6, dialed_.starts_with("tcp://["));
+  is_active_ = true;
+  socket_.connect(dialed_);
 }
 
 void Socket::re_resolve() {
-  resolver_.refresh(remote_->host);
+  if (steady_now() >= resolve_at_) {  // A look-up costs more than a dial.
+    resolve_at_ = steady_now() + longest_retry_delay(settings_);
+    resolver_.refresh(remote_->host);
+  }
   const Resolution found = resolver_.known(remote_->host);
   if (std::exchange(resolve_error_, found.failure) != found.failure && !found.failure.empty())
     warnings_.warn(found.failure);
-  if (dialed_.empty()) return dial();
+  if (dialed_.empty()) {
+    if (!found.addresses.empty()) dial();
+    return;
+  }
   const bool has_moved = !found.addresses.empty() &&
                          std::ranges::none_of(found.addresses, [&](const std::string& host) {
                            return Address{host, remote_->port}.endpoint() == dialed_;
                          });
   const bool has_others = found.addresses.size() > 1 && steady_now() - dialed_at_ > address_timeout;
-  if ((has_moved || has_others) && (socket_.get(zmq::sockopt::events) & ZMQ_POLLIN) == 0) reopen();
+  if ((has_moved || has_others) && !has_input()) reopen();
 }
 
 void Socket::configure() {
@@ -113,6 +150,9 @@ void Socket::configure() {
   socket_.set(zmq::sockopt::linger, 0);
   socket_.set(zmq::sockopt::backlog, 1024);
   keep_alive(socket_);
+  if (const Duration longest = longest_retry_delay(settings_);
+      longest > shortest_retry_delay && settings_.socket != SocketKind::rep)
+    socket_.set(zmq::sockopt::reconnect_ivl_max, static_cast<int>(longest / 1ms));
   switch (settings_.socket) {
     case SocketKind::rep:
       // Not `immediate`, with which ZeroMQ aborts if a sender dies while its request is read.
@@ -146,11 +186,14 @@ void Socket::configure() {
 void Socket::close() {
   // A monitor whose reader has gone would block ZeroMQ's thread.
   if (socket_) zmq_socket_monitor(socket_.handle(), nullptr, 0);
-  socket_.close();
-  monitor_.close();
+  for (zmq::socket_t* socket : {&socket_, &monitor_}) {
+    if (*socket) watch(*socket, EPOLL_CTL_DEL);  // ZeroMQ closes the descriptor only later.
+    socket->close();
+  }
 }
 
 std::optional<Incoming> Socket::receive() {
+  if (!is_active_) return std::nullopt;
   Incoming incoming;
   std::size_t bytes = 0;
   zmq::message_t frame;
@@ -173,6 +216,7 @@ std::optional<Incoming> Socket::receive() {
 
 bool Socket::send(const Frames& frames) {
   if (dials_a_sender()) read_events();
+  is_active_ = true;
   if (is_stale_) return false;
   try {
     bool is_whole = true;
@@ -214,21 +258,24 @@ void Socket::read_events() {
 }
 
 void Socket::maintain() {
-  ipc_watch_.maintain(socket_, endpoint_, warnings_);
-  read_events();
+  if (ipc_watch_.maintain(socket_, endpoint_, warnings_)) is_active_ = true;
+  if (is_active_) read_events();
+  maintain_at_ = std::min(steady_now() + idle_timeout, retry_at_.value_or(Instant::max()));
   if (is_stale_ && !redial_at_) return reopen();
   if (remote_ && connections_ == 0) re_resolve();
-  if (retry_at_ && steady_now() >= *retry_at_) {
-    retry_at_.reset();
-    socket_.disconnect(dialed_);
-    socket_.connect(dialed_);
-  }
-  if (!redial_at_ || steady_now() < *redial_at_) return;
-  if ((socket_.get(zmq::sockopt::events) & ZMQ_POLLIN) != 0) return;
+  if (retry_at_ && steady_now() >= *retry_at_) retry_sender();
+  if (!redial_at_ || steady_now() < *redial_at_ || has_input()) return;
   warnings_.warn(fmt::format(
       "the peer at {} is no {} socket, or sent a frame larger than {}; connecting again", address(),
       pairing_of(settings_.socket).theirs, format_size(payload_ceiling_bytes)));
   reopen();
+}
+
+void Socket::retry_sender() {
+  retry_at_.reset();
+  is_active_ = true;
+  socket_.disconnect(dialed_);
+  socket_.connect(dialed_);
 }
 
 void Socket::reopen() {
@@ -252,7 +299,9 @@ void Socket::on_event(std::uint16_t event, int descriptor) {
       break;
     case ZMQ_EVENT_CONNECT_RETRIED:
       redial_at_.reset();
-      if (dials_a_sender()) retry_at_ = steady_now() + sender_retry_delay;
+      retry_delay_ =
+          std::clamp(2 * retry_delay_, shortest_retry_delay, longest_retry_delay(settings_));
+      if (dials_a_sender()) retry_at_ = steady_now() + retry_delay_;
       if (!std::exchange(warned_of_no_peer_, true))
         warnings_.warn("waiting for a peer at " + address());
       break;
@@ -263,6 +312,7 @@ void Socket::on_event(std::uint16_t event, int descriptor) {
 }
 
 void Socket::on_handshake() {
+  retry_delay_ = {};
   if (peers_ < connections_) {
     ++peers_;
   } else {
@@ -295,21 +345,34 @@ Result<> SocketSet::open() {
   // ZeroMQ aborts if it has none to start its threads with, or to list the interfaces.
   TRY(check_free_descriptors(context_descriptors +
                              descriptors_per_socket * settings_.endpoints.size()));
+  epoll_ = Descriptor(::epoll_create1(EPOLL_CLOEXEC));
+  if (!epoll_) return fail(Errc::io, "cannot watch the sockets: {}", describe_system_error(errno));
   for (const Endpoint& endpoint : settings_.endpoints)
-    TRY(sockets_.emplace_back(context_, resolver_, settings_, endpoint, warnings_).open());
+    TRY(sockets_.emplace_back(context_, epoll_, resolver_, settings_, endpoint, warnings_).open());
   return {};
 }
 
 void SocketSet::wait(std::chrono::milliseconds timeout, std::initializer_list<int> descriptors,
                      bool for_messages) {
-  std::vector<zmq::pollitem_t> items;
-  for (const int descriptor : descriptors) items.push_back({nullptr, descriptor, ZMQ_POLLIN, 0});
+  // Not `zmq::poll`, which makes system calls for every socket whenever one of them has news.
   for (Socket& socket : sockets_) {
-    items.push_back({socket.monitor_.handle(), 0, ZMQ_POLLIN, 0});
-    if (for_messages) items.push_back({socket.socket_.handle(), 0, ZMQ_POLLIN, 0});
+    if (socket.is_active_ && socket.has_input() && for_messages) timeout = 0ms;
   }
-  zmq::poll(items, timeout);
-  for (Socket& socket : sockets_) socket.maintain();
+  if (timeout > 0ms) {
+    std::vector<pollfd> items{{epoll_.get(), POLLIN, 0}};
+    for (const int descriptor : descriptors) items.push_back({descriptor, POLLIN, 0});
+    ::poll(items.data(), items.size(), static_cast<int>(timeout.count()));
+  }
+  signalled_.resize(2 * sockets_.size());
+  const int count =
+      ::epoll_wait(epoll_.get(), signalled_.data(), static_cast<int>(signalled_.size()), 0);
+  for (const epoll_event& event :
+       std::span(signalled_.begin(), signalled_.begin() + std::max(count, 0)))
+    static_cast<Socket*>(event.data.ptr)->is_active_ = true;
+  const Instant now = steady_now();
+  for (Socket& socket : sockets_) {
+    if (socket.is_active_ || now >= socket.maintain_at_) socket.maintain();
+  }
   warnings_.tick();
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/epoll.h>
+
 #include <deque>
 #include <map>
 
@@ -9,6 +11,7 @@
 #include "client/bridge/frames.hpp"
 #include "client/bridge/ipc_watch.hpp"
 #include "client/bridge/warning_log.hpp"
+#include "coordination/base/descriptor.hpp"
 #include "coordination/base/resolver.hpp"
 
 namespace tanist::bridge {
@@ -25,9 +28,10 @@ struct Incoming {
 /// A ZeroMQ socket on one endpoint, and what is known of its peers. For one thread.
 class Socket {
  public:
-  Socket(zmq::context_t& context, Resolver& resolver, const Settings& settings, Endpoint endpoint,
-         WarningLog& warnings)
+  Socket(zmq::context_t& context, const Descriptor& epoll, Resolver& resolver,
+         const Settings& settings, Endpoint endpoint, WarningLog& warnings)
       : context_(context),
+        epoll_(epoll),
         resolver_(resolver),
         settings_(settings),
         endpoint_(std::move(endpoint)),
@@ -38,7 +42,7 @@ class Socket {
 
   Result<> open();
 
-  /// Does not wait.
+  /// Does not wait, and may find a message only after the next `SocketSet::wait`.
   std::optional<Incoming> receive();
 
   /// Sends all frames, or none if the peer is gone or its queue is full. As `pub`, that is any
@@ -62,7 +66,10 @@ class Socket {
 
   void configure();
   void close();
+  void watch(zmq::socket_t& socket, int operation);
+  bool has_input();
   void maintain();
+  void retry_sender();
   void dial();
   void re_resolve();
   void reopen();
@@ -75,17 +82,23 @@ class Socket {
   void on_disconnect();
 
   zmq::context_t& context_;
+  const Descriptor& epoll_;
   Resolver& resolver_;
   const Settings& settings_;
   const Endpoint endpoint_;
   WarningLog& warnings_;
   zmq::socket_t monitor_;
   zmq::socket_t socket_;
+  // ZeroMQ's descriptor signals only what is new, and any call on the socket may use that up. So a
+  // socket that has been signalled or used stays active until `has_input` finds nothing.
+  bool is_active_ = false;
+  Instant maintain_at_{};  // Even if it is not active.
   IpcWatch ipc_watch_;
   // ZeroMQ is given numbers, since it would look a name up on the thread that serves every socket.
   std::optional<Address> remote_;  // If it connects by TCP.
   std::string dialed_;             // Empty until the host has been found.
   Instant dialed_at_{};
+  Instant resolve_at_{};
   std::size_t dials_ = 0;
   std::string resolve_error_;
   std::size_t connections_ = 0;
@@ -98,6 +111,7 @@ class Socket {
   bool warned_of_no_peer_ = false;
   std::optional<Instant> redial_at_;  // With a new socket.
   std::optional<Instant> retry_at_;   // With this one, which no sender has used.
+  Duration retry_delay_{};            // The last one.
 };
 
 /// A socket for each endpoint, so that one can be reopened while the others go on. Borrows its
@@ -110,7 +124,8 @@ class SocketSet {
   Result<> open();
 
   /// Waits until one of `descriptors` is readable, a peer comes or goes or, if `for_messages`, a
-  /// message is in. The sockets' state and the warning log move on only in here.
+  /// message is in. The sockets' state and the warning log move on only in here. Sockets with no
+  /// news cost it next to nothing.
   void wait(std::chrono::milliseconds timeout, std::initializer_list<int> descriptors = {},
             bool for_messages = true);
 
@@ -121,7 +136,9 @@ class SocketSet {
   const Settings& settings_;
   WarningLog& warnings_;
   zmq::context_t context_;
-  Resolver resolver_{Families::ipv4};
+  Descriptor epoll_;  // Watches every socket and its monitor.
+  std::vector<epoll_event> signalled_;
+  Resolver resolver_{Families::ipv4_first};
   std::deque<Socket> sockets_;
 };
 

@@ -31,7 +31,9 @@ Result<> check_kind(const Metadata& metadata, const Terms& terms) {
               rival.kind == wire::ClaimKind::replier ? "replies" : "publishes", kind_of(terms),
               rival.gapless                   ? ", not gapless"
               : rival.relays && !terms.relays ? ", and stored; relay it too (--relay)"
-                                              : "");
+              : rival.kind == wire::ClaimKind::shared && terms.kind == wire::ClaimKind::exclusive
+                  ? "; share it too (--shared)"
+                  : "");
 }
 
 Result<> check_durable_fits(const Metadata& metadata, const Limits& limits, const DurableId& id) {

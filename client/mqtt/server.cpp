@@ -125,12 +125,19 @@ class Server final : net::Poller::Watcher {
     const Result<net::TlsContext> first =
         tls_watch_->open([this](const Result<net::TlsContext>& context) {
           if (!note_reload(tls_reloads_, context)) return;
-          tls_ = *context;
+          adopt(*context);
           notice("the files for TLS have changed, and are in force for new connections");
         });
     TRY(first);
-    tls_ = *first;
+    adopt(*first);
     return {};
+  }
+
+  /// It is served all the same, since it may be this machine's clock that is wrong.
+  void adopt(const net::TlsContext& context) {
+    tls_ = context;
+    if (context.is_out_of_date())
+      notice("--tls-cert has expired or is not valid yet, so clients will refuse it");
   }
 
   static bool note_reload(Reloads& reloads, const auto& outcome) {

@@ -64,6 +64,10 @@ class Service::Impl {
     Limits limits = settings_.limits;
     limits.max_packet_bytes =
         std::min(limits.max_packet_bytes, max_message_bytes - 1_KiB - record_overhead_bytes);
+    if (!has_served_ && limits.max_packet_bytes < settings_.limits.max_packet_bytes) {
+      handlers_.warn(fmt::format("--max-packet is lowered to {}, to fit the brokers' --max-message",
+                                 format_size(limits.max_packet_bytes)));
+    }
     const auto request_run = [this] {
       loop_.post([this, alive = std::weak_ptr(gateway_)] {
         if (!alive.expired()) run();

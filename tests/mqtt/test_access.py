@@ -239,6 +239,7 @@ HASH = "$argon2id$v=19$m={},t=2,p=1$" + "A" * 22 + "$" + "A" * 43
 
 @pytest.mark.parametrize("text, cause", [
     ("", "unexpected end of input"),
+    ("a:$7$101$hash", "a users file is JSON"),
     ("{}", "'users' is missing"),
     ('{"users": [{"name": "a"},]}', "a comma too many"),
     ('{"users": [{"name": "a"}, {"name": "a"}]}', "item 2 of 'users': the user 'a' stands twice"),
@@ -288,6 +289,12 @@ def test_add_user_keeps_what_it_is_not_told_to_change(rig, users, tmp_path):
     assert users.read() == [
         {"name": "a", "publish": [{"topics": "p", "strength": -1}], "subscribe": ["u"]}, before[1]]
     assert link.path.is_symlink() and users.path.stat().st_mode & 0o777 == 0o640
+
+
+def test_add_user_keeps_the_rank_of_a_pattern_that_is_given_again(users):
+    users.add("a", "--publish", "p", "--strength", 10)
+    users.add("a", "--publish", "q", "--publish", "p")
+    assert users.read()[0]["publish"] == ["q", {"topics": "p", "strength": 10}]
 
 
 def test_add_user_loses_no_user_of_another_that_runs_beside_it(users):

@@ -31,6 +31,12 @@ def test_the_largest_packet_by_default_passes_through_a_session(gateway, topic):
     client.publish(topic, "", retain=True)
 
 
+def test_a_packet_is_no_larger_than_the_brokers_allow(start_gateway):
+    gateway = start_gateway("--max-packet", "64MiB")
+    assert gateway.connect().connack.properties["maximum_packet_size"] == 16381 << 10
+    assert "--max-packet is lowered to 16381KiB" in gateway.log()
+
+
 def test_a_length_is_refused_before_its_bytes_come(gateway):
     connected, new = gateway.connect(), gateway.dial()
     connected.send(b"\x30" + varint(8 * MiB))

@@ -12,7 +12,7 @@ import pytest
 from conftest import hold_port
 from mqtt.client import PATIENCE_S, Client, Closed, unique
 from mqtt.packets import frame
-from mqtt.servers import history, start_tool
+from mqtt.servers import Gateway, history, start_tool
 from mqtt.users import Certificate, Users
 from paho.mqtt import publish as paho_publish
 
@@ -132,6 +132,22 @@ def test_certificates_reload_and_bad_ones_change_nothing(rig, tls, issue):
     with pytest.raises((ssl.SSLError, Closed)):
         tls.dial(old_device).connect()
     connected.ping()
+
+
+def test_an_expired_certificate_is_warned_of(rig, issue, tmp_path):
+    own, request, expired = issue("a"), tmp_path / "request", tmp_path / "expired"
+    (tmp_path / "index").touch()
+    (tmp_path / "ca.conf").write_text("[ca]\ndefault_ca = a\n[a]\ndatabase = index\n"
+                                      "serial = serial\npolicy = p\n[p]\ncommonName = supplied\n")
+    for command in (["req", "-new", "-key", own.key, "-subj", "/CN=a", "-out", request],
+                    ["ca", "-config", "ca.conf", "-batch", "-selfsign", "-create_serial", "-md",
+                     "sha256", "-outdir", ".", "-keyfile", own.key, "-in", request, "-out", expired,
+                     "-startdate", "20200101000000Z", "-enddate", "20200102000000Z"]):
+        subprocess.run(["openssl", *command], cwd=tmp_path, check=True, capture_output=True)
+    for certificate in (own.path, expired):
+        gateway = Gateway(rig, "--tls-cert", certificate, "--tls-key", own.key)
+        gateway.stop()
+        assert ("has expired" in gateway.log()) == (certificate == expired)
 
 
 def test_files_that_tls_cannot_use_are_named(rig, issue, tmp_path):

@@ -19,16 +19,27 @@ namespace {
 
 using OrderedJson = nlohmann::ordered_json;
 
+/// A pattern that is given again keeps its rank, unless it is given a new one.
+OrderedJson publish_rules(const UserChange& change, const OrderedJson& old_rules) {
+  OrderedJson rules;
+  for (const std::string& topics : change.publish) {
+    const auto old = std::find_if(old_rules.begin(), old_rules.end(), [&](const OrderedJson& rule) {
+      return rule.is_object() && rule.at("topics") == topics;
+    });
+    if (change.strength) {
+      rules.push_back({{"topics", topics}, {"strength", *change.strength}});
+    } else {
+      rules.push_back(old != old_rules.end() ? *old : OrderedJson(topics));
+    }
+  }
+  return rules;
+}
+
 void apply(const UserChange& change, OrderedJson& user) {
   user["name"] = change.name;
   if (change.password_hash) user["password"] = *change.password_hash;
   if (!change.password_hash) user.erase("password");
-  if (!change.publish.empty()) user["publish"] = OrderedJson::array();
-  for (const std::string& topics : change.publish) {
-    user["publish"].push_back(change.strength
-                                  ? OrderedJson{{"topics", topics}, {"strength", *change.strength}}
-                                  : OrderedJson(topics));
-  }
+  if (!change.publish.empty()) user["publish"] = publish_rules(change, user["publish"]);
   if (!change.subscribe.empty()) user["subscribe"] = change.subscribe;
   if (!change.share.empty()) user["share"] = change.share;
 }

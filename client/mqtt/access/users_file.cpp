@@ -95,7 +95,10 @@ Result<> add_account(Accounts& accounts, const UserJson& json) {
 
 Result<Accounts> parse_users(std::string_view text) {
   const Result<UserJson> json = parse_user_json(text);
-  TRY(json);
+  if (!json) {
+    return fail(Errc::invalid, "{}; a users file is JSON, as 'tanist mqtt add-user' writes it",
+                json.error().message);
+  }
   if (json->value("version", UserJson(users_version)) != users_version)
     return fail(Errc::invalid, "this tanist reads only the 'version' {}", users_version);
   TRY(check_keys(*json, {"version", "users"}));

@@ -224,6 +224,11 @@ Result<TlsContext> TlsContext::make(const TlsTexts& texts) {
   return TlsContext(context);
 }
 
+bool TlsContext::is_out_of_date() const {
+  const X509* const own = SSL_CTX_get0_certificate(context_.get());
+  return X509_cmp_timeframe(nullptr, X509_get0_notBefore(own), X509_get0_notAfter(own)) != 0;
+}
+
 std::unique_ptr<Codec> TlsContext::make_codec() const {
   return std::make_unique<TlsCodec>(context_.get());
 }

@@ -21,6 +21,9 @@ class TlsContext {
   /// Its errors name the flags of `tanist mqtt`.
   static Result<TlsContext> make(const TlsTexts& texts);
 
+  /// Whether the gateway's own certificate has expired, or is not valid yet.
+  bool is_out_of_date() const;
+
   /// It may outlive the context.
   std::unique_ptr<Codec> make_codec() const;
 

@@ -29,6 +29,7 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
   endif()
   add_compile_options(-Wall -Wextra -Wpedantic -Wconversion)
+  add_link_options(LINKER:-z,relro,-z,now)
 endif()
 
 set(CMAKE_CXX_STANDARD 20)

@@ -37,7 +37,8 @@ target_compile_definitions(tanist_zookeeper PRIVATE THREADED)
 
 if(TANIST_PROGRAMS)
   tanist_layer(command_line
-    SOURCES base/command_line.cpp base/stop_signal.cpp
+    SOURCES base/command_line.cpp base/completions.cpp base/man_page.cpp base/manuals.cpp
+            base/stop_signal.cpp
     USES tanist_base
     HIDES CLI11::CLI11)
   target_compile_definitions(tanist_command_line PRIVATE TANIST_VERSION="${PROJECT_VERSION}")

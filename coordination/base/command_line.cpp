@@ -10,6 +10,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "coordination/base/manuals.hpp"
 #include "coordination/base/text.hpp"
 #include "coordination/base/units.hpp"
 
@@ -38,7 +39,48 @@ struct HelpFormatter : CLI::Formatter {
   }
 };
 
-std::string footer(const std::string& example) { return "Example:\n  " + example; }
+const std::string example_heading = "Example:\n  ";
+
+std::string footer(const std::string& example) { return example_heading + example; }
+
+/// Sorted, since CLI11 has them in the order of their addresses.
+std::vector<std::string> names_of(const std::set<CLI::Option*>& options) {
+  std::vector<std::string> names;
+  names.reserve(options.size());
+  for (const CLI::Option* option : options) names.push_back(option->get_name());
+  std::ranges::sort(names);
+  return names;
+}
+
+ArgumentSyntax syntax_of(const CLI::Option& option) {
+  ArgumentSyntax syntax{.help = option.get_description(),
+                        .required = option.get_required(),
+                        .is_list = option.get_expected_max() > 1,
+                        .variable = option.get_envname(),
+                        .needs = names_of(option.get_needs()),
+                        .excludes = names_of(option.get_excludes())};
+  for (const std::string& name : option.get_snames()) syntax.names.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) syntax.names.push_back("--" + name);
+  if (option.get_items_expected_max() > 0) {
+    syntax.value = option.get_positional() ? option.get_name() : option.get_type_name();
+  }
+  return syntax;
+}
+
+CommandSyntax syntax_of(const CLI::App& app, std::vector<std::string> parents) {
+  CommandSyntax syntax{.path = std::move(parents),
+                       .about = app.get_description(),
+                       .example = app.get_footer().substr(example_heading.size())};
+  syntax.path.push_back(app.get_name());
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->get_group().empty()) continue;  // Hidden.
+    (option->get_positional() ? syntax.positionals : syntax.flags).push_back(syntax_of(*option));
+  }
+  for (const CLI::App* subcommand : app.get_subcommands(nullptr)) {
+    syntax.subcommands.push_back(syntax_of(*subcommand, syntax.path));
+  }
+  return syntax;
+}
 
 std::string with_default(const std::string& help, const std::string& value) {
   return value.empty() || value == "0" ? help : fmt::format("{} (default {})", help, value);
@@ -95,6 +137,15 @@ Program::Program(const std::string& name, const std::string& about, const std::s
   app_->name(name)->description(about)->footer(footer(example));
   app_->require_subcommand(0, 1)->formatter(std::make_shared<HelpFormatter>());
   app_->set_version_flag("--version", name + " " TANIST_VERSION);
+
+  // The build runs this, so the man pages and completions cannot differ from --help.
+  const auto choose = [parse = parse_.get()](const std::string& share) {
+    parse->chosen = [parse, share] {
+      const Result<> written = write_manuals(syntax_of(parse->root, {}), share);
+      return written ? Exit::done : report(written.error());
+    };
+  };
+  app_->add_option_function<std::string>("--write-manuals", choose)->group("");
 }
 
 Command Command::subcommand(const std::string& name, const std::string& about,

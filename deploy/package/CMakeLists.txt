@@ -9,8 +9,13 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/client/examples DESTINATION ${CMAKE_INSTALL_DOCDIR}/client
         PATTERN __pycache__ EXCLUDE)
 
+if(TANIST_PYTHON)
+  include(python.cmake)
+endif()
+
 if(TANIST_PROGRAMS)
   install(TARGETS tanist tanistd tanist-cluster)
+  include(manuals.cmake)
   install(DIRECTORY ../examples/ ../prometheus/ DESTINATION ${CMAKE_INSTALL_DATADIR}/tanist/examples)
   # systemd looks in lib/, whatever the libraries' folder is called.
   install(FILES ../systemd/tanistd.service ../systemd/tanist-zookeeper.service

@@ -4,8 +4,8 @@ set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CPACK_STRIP_FILES ON)
-set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS  # Whatever the builder's umask.
-  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/debian/policy.cmake)
+set(CPACK_TANIST_LIBRARY_ARCHITECTURE ${CMAKE_LIBRARY_ARCHITECTURE})
 
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "replicated publish/subscribe broker for feeds that must not stop")
 set(CPACK_PACKAGE_DESCRIPTION
@@ -14,10 +14,13 @@ through, and every subscriber sees the same messages in the same order,
 whichever publisher or broker dies.
 
 This package holds the broker, the command-line client with its MQTT gateway,
-a local cluster with a demo, the C++ library with its headers, and systemd
-units. It starts nothing.")
+a local cluster with a demo, the C++ library with its headers, the Python
+module, and systemd units. It starts nothing.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_MAINTAINER Tanist CACHE STRING "Who answers for the Debian package")
+set(CPACK_DEBIAN_PACKAGE_VERSION ${PROJECT_VERSION})
+# The field must have an address, and .invalid is the domain for one that leads nowhere.
+set(CPACK_DEBIAN_PACKAGE_MAINTAINER "Tanist <nobody@tanist.invalid>"
+    CACHE STRING "Who answers for the Debian package")
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
@@ -26,6 +29,11 @@ string(JOIN ", " CPACK_DEBIAN_PACKAGE_DEPENDS
   libzookeeper-java libslf4j-java "default-jre-headless | java11-runtime-headless"
   "systemd | systemd-standalone-sysusers | systemd-sysusers"
   procps)  # The unit reloads with its kill.
+if(TANIST_PYTHON)  # The module is compiled for one minor version.
+  math(EXPR next_python "${Python_VERSION_MINOR} + 1")
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS
+         ", python3 (>= ${python_version}~), python3 (<< 3.${next_python})")
+endif()
 
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA postinst postrm prerm triggers)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/debian/)

@@ -1,25 +1,19 @@
-"""What `cmake --install` and `cpack` hand out, used as docs/install.md says."""
+"""What `cmake --install` hands out, used as docs/install.md says."""
 
 import re
 import shutil
+import site
+import sys
+from pathlib import Path
 
 import pytest
 
-from user import (BUILD, EXAMPLES, REPOSITORY, VERSION, attempt, check_publishes, make_package,
-                  run, snippets)
+from optional import require
+from user import (BUILD, EXAMPLES, PROGRAMS, REPOSITORY, VERSION, attempt, check_publishes,
+                  needs_module, run, snippets)
 
 SNIPPETS = snippets("install.md")
 UNITS = ["tanistd.service", "tanist-zookeeper.service", "tanist-mqtt.service"]
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    """Installed for one prefix, staged under another, and then moved to a third."""
-    folder = tmp_path_factory.mktemp("tree")
-    run("cmake", "--install", BUILD, "--prefix", folder / "unused", DESTDIR=folder / "stage")
-    assert not (folder / "unused").exists()
-    yield (folder / "stage" / folder.relative_to("/") / "unused").rename(folder / "moved")
-    shutil.rmtree(folder)
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +22,7 @@ def library(prefix):
     return found
 
 
-@pytest.mark.parametrize("program", ["tanist", "tanistd", "tanist-cluster"])
+@pytest.mark.parametrize("program", PROGRAMS)
 def test_a_program_tells_its_version(prefix, program):
     assert run(prefix / "bin" / program, "--version").split() == [program, VERSION]
 
@@ -53,8 +47,11 @@ def test_every_link_in_the_installed_manual_leads_to_a_file(prefix):
 
 
 def test_the_headers_include_only_each_other_and_the_standard_library(prefix):
-    text = "".join(file.read_text() for file in (prefix / "include/tanist").iterdir())
+    """The optional ones for Asio also need Boost, so no other includes them."""
+    text = "".join(file.read_text() for file in (prefix / "include/tanist").iterdir()
+                   if not file.name.startswith("asio"))
     included = re.findall(r"#include (\S+)", text)
+    assert (prefix / "include/tanist/asio.hpp").exists() and "tanist/asio" not in str(included)
     assert "<tanist/client.hpp>" in included
     assert [name for name in included if not re.fullmatch(r"<(\w+|tanist/\w+\.hpp)>", name)] == []
 
@@ -103,30 +100,30 @@ def test_pkg_config_gives_a_client_that_publishes(library, cluster, tmp_path):
 
 @pytest.mark.parametrize("unit", UNITS)
 def test_systemd_finds_no_fault_in_a_unit_and_little_exposure(prefix, tmp_path, unit):
+    require("systemd-analyze")
     # It wants the program to exist, and looks for it only in the system's folders.
     text = (prefix / "lib/systemd/system" / unit).read_text()
     (tmp_path / unit).write_text(re.sub("=(tanistd?) ", rf"={prefix}/bin/\1 ", text))
-    verified = attempt("systemd-analyze", "verify", "--recursive-errors=no", tmp_path / unit)
+    verified = attempt("systemd-analyze", "verify", "--recursive-errors=no", tmp_path / unit,
+                       MANPATH=prefix / "share/man")
     assert (verified.returncode, verified.stdout + verified.stderr) == (0, "")
     run("systemd-analyze", "security", "--offline=true", "--threshold=20", tmp_path / unit)
 
 
-def test_the_package_holds_the_tree_and_names_what_it_needs(prefix, tmp_path):
-    package = make_package(tmp_path / "package")
-    run("dpkg-deb", "--extract", package, tmp_path)
+@needs_module
+def test_the_python_module_publishes(prefix, cluster, topic):
+    # A prefix that Python does not search is laid out as ~/.local is.
+    script = (f"import tanist; client = tanist.Client({cluster.zookeeper!r}); "
+              f"print(tanist.__file__, client.publisher({topic!r}).publish('m').status)")
+    file, status = run(sys.executable, "-Bc", script, PYTHONUSERBASE=prefix, PYTHONPATH="").split()
+    assert Path(file).is_relative_to(prefix) and status == "committed"
 
-    def files(root):
-        return {file.relative_to(root) for file in root.rglob("*")}
 
-    assert files(tmp_path / "usr") == files(prefix)
-    examples = {file.name for file in (prefix / "share/tanist/examples").iterdir()}
-    assert examples == {"alerts.yml", "mqtt.env", "permissions.json", "tanistd.json", "zoo.cfg"}
-    depends = run("dpkg-deb", "--field", package, "Depends")
-    needed = {alternatives.split()[0] for alternatives in depends.split(",")}
-    assert needed >= {"default-jre-headless", "libzookeeper-java", "libslf4j-java",
-                      "libzookeeper-mt2", "libzmq5", "libsodium23", "libisal2"}
-    assert [name for name in needed if name.endswith("-dev")] == []
-    major, minor, _ = map(int, VERSION.split("."))
-    assert (tmp_path / f"usr/lib/libtanist.so.{major}.{minor}").exists()
-    assert run("dpkg-deb", "--info", package, "shlibs").strip() == (
-        f"libtanist {major}.{minor} tanist (>= {VERSION}), tanist (<< {major}.{minor + 1})")
+@needs_module
+@pytest.mark.parametrize("system_prefix", ["/usr", "/usr/local"])
+def test_the_python_module_goes_where_the_system_looks(tmp_path, system_prefix):
+    run("cmake", "--install", BUILD, "--prefix", system_prefix, DESTDIR=tmp_path)
+    [native] = tmp_path.rglob("tanist/_native.*.so")
+    assert f"/{native.parents[1].relative_to(tmp_path)}" in site.getsitepackages()
+    assert (native.parent / "py.typed").exists()
+    shutil.rmtree(tmp_path / "usr")

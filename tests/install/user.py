@@ -5,11 +5,17 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TANIST_BUILD_DIR", REPOSITORY / "build")).resolve()
 VERSION = re.findall(r"project\(tanist VERSION (\S+)",
                      (REPOSITORY / "CMakeLists.txt").read_text())[0]
 EXAMPLES = REPOSITORY / "client/examples"
+PROGRAMS = ["tanist", "tanistd", "tanist-cluster"]
+
+needs_module = pytest.mark.skipif(not (BUILD / "python/tanist").is_dir(),
+                                  reason="the Python module is not built")
 
 
 def snippets(page):

@@ -1,9 +1,11 @@
 """Every program on IPv6 alone: nothing here but ZooKeeper itself has an IPv4 address."""
 
-import asyncio
+import contextlib
 import json
 import os
+import select
 import socket
+import socketserver
 import subprocess
 import threading
 import urllib.request
@@ -28,26 +30,20 @@ def ports(cluster):
 def zookeeper(cluster, ports):
     """The cluster's, as it is reached through a port on ::1."""
 
-    async def carry(reader, writer):
-        try:
-            while data := await reader.read(1 << 16):
-                writer.write(data)
-        except ConnectionError:
-            pass
-        writer.close()
+    class Forwarder(socketserver.BaseRequestHandler):
+        def handle(self):
+            near, far = self.request, socket.create_connection(("127.0.0.1", cluster.port_base))
+            with far, contextlib.suppress(ConnectionError):
+                while data := (source := select.select([near, far], [], [])[0][0]).recv(1 << 16):
+                    (far if source is near else near).sendall(data)
 
-    async def forward(near_reader, near_writer):
-        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", cluster.port_base)
-        await asyncio.gather(carry(near_reader, far_writer), carry(far_reader, near_writer))
+    class Server(socketserver.ThreadingTCPServer):
+        address_family, daemon_threads, allow_reuse_address = socket.AF_INET6, True, True
 
-    loop, port = asyncio.new_event_loop(), next(ports)
-    server = loop.run_until_complete(asyncio.start_server(forward, "::1", port))
-    thread = threading.Thread(target=loop.run_forever, daemon=True)
-    thread.start()
-    yield f"[::1]:{port}/{uuid.uuid4().hex}"
-    loop.call_soon_threadsafe(loop.stop)
-    thread.join()
-    server.close()
+    with Server(("::1", next(ports)), Forwarder) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"[::1]:{server.server_address[1]}/{uuid.uuid4().hex}"
+        server.shutdown()
 
 
 class Programs:
@@ -83,20 +79,20 @@ def programs(cluster, zookeeper, tmp_path):
 
 def test_brokers_clients_a_bridge_and_a_gateway_through_a_failover(programs, ports, tmp_path,
                                                                    wait_until):
-    programs.run("keygen", tmp_path / "key")
-    programs.environment["TANIST_KEY_FILE"] = str(tmp_path / "key")
+    programs.run("keygen", tmp_path / "cluster")
+    key = programs.environment["TANIST_KEY_FILE"] = str(tmp_path / "cluster.key")
     addresses = {id: [f"[::1]:{next(ports)}" for _ in range(2)] for id in (1, 2, 3)}
     brokers = {
-        id: programs.start("tanistd", "--id", id, "--voters", "1,2,3", "--listen", listen,
-                           "--http", http, "--key-file", tmp_path / "key", "--data-dir",
-                           tmp_path / f"data-{id}", "-z", programs.environment["TANIST_ZOOKEEPER"])
+        id: programs.start("tanistd", "--id", id, "--voters", "1,2,3", "--listen", listen, "--http",
+                           http, "--key-file", key, "--data-dir", tmp_path / f"data-{id}", "-z",
+                           programs.environment["TANIST_ZOOKEEPER"])
         for id, (listen, http) in addresses.items()}
     programs.run("pub", "feed", "native", "--shared", "--timeout", "30s")
 
     mqtt, bridged = next(ports), f"tcp://[::1]:{next(ports)}"
     for process in (programs.start("tanist", "mqtt", "--listen", f"[::1]:{mqtt}", "--json"),
-                    programs.start("tanist", "bridge", "out", "feed", "--socket", "req", "--connect",
-                                   bridged, "--from", "oldest", "--json")):
+                    programs.start("tanist", "bridge", "out", "feed", "--socket", "req",
+                                   "--connect", bridged, "--from", "oldest", "--json")):
         wait_until(lambda: '"ready"' in process.log.read_text())
 
     def read_status():
@@ -107,7 +103,8 @@ def test_brokers_clients_a_bridge_and_a_gateway_through_a_failover(programs, por
     assert {each["id"]: each["endpoint"] for each in status["brokers"]} == {
         id: f"tcp://{listen}" for id, (listen, _) in addresses.items()}
     http = f"http://{addresses[status['leader']][1]}"
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{http}/status") as page:
+    without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with without_proxy.open(f"{http}/status") as page:
         assert http in [each["http"] for each in json.load(page)["brokers"]]
 
     with socket.create_connection(("::1", mqtt), PATIENCE_S) as stream, zmq.Context() as context:
@@ -123,7 +120,8 @@ def test_brokers_clients_a_bridge_and_a_gateway_through_a_failover(programs, por
 
 
 def test_every_address_is_beyond_loopback_and_cannot_be_dialed(programs, tmp_path):
-    broker = ["--id", 1, "--voters", 1, "-z", "[::1]:1", "--data-dir", tmp_path, "--listen", "[::]:1"]
+    broker = ["--id", 1, "--voters", 1, "-z", "[::1]:1", "--data-dir", tmp_path,
+              "--listen", "[::]:1"]
     assert "nobody can dial ::" in programs.run(*broker, program="tanistd", code=2)
     assert "--listen [::]:1 is beyond loopback" in programs.run(
         *broker, "--advertise", "[::1]:1", program="tanistd", code=2)

@@ -31,6 +31,7 @@ tanist_layer(zookeeper
           zookeeper/ensemble.cpp zookeeper/leader_watch.cpp zookeeper/location.cpp
           zookeeper/membership.cpp zookeeper/port_probe.cpp zookeeper/acl_updater.cpp
           zookeeper/session.cpp zookeeper/worker.cpp zookeeper/znodes.cpp
+          zookeeper/broker_list.cpp
   USES tanist_keys tanist_wire
   HIDES nlohmann_json::nlohmann_json ${ZOOKEEPER_LIBRARY})
 target_compile_definitions(tanist_zookeeper PRIVATE THREADED)
@@ -46,8 +47,8 @@ if(TANIST_PROGRAMS)
   # By name, since its CMake package also asks for a web server and curl, which we do not use.
   find_library(PROMETHEUS_LIBRARY prometheus-cpp-core REQUIRED)
   tanist_layer(http
-    SOURCES monitoring/http_server.cpp monitoring/metrics.cpp
-    USES tanist_base
+    SOURCES monitoring/http_server.cpp monitoring/metrics.cpp monitoring/token.cpp
+    USES tanist_base tanist_keys
     HIDES Boost::headers ${PROMETHEUS_LIBRARY})
   # Beast is slow to compile.
   set_source_files_properties(monitoring/http_server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "broker/history/backlog.hpp"
 #include "coordination/base/names.hpp"
 
 namespace tanist::delivery {
@@ -147,9 +148,33 @@ bool Subscription::count_lag(LagCount& count, std::size_t& steps) const {
     --steps;
     if (!next->second.is_queued) continue;
     const Offset end = end_of(next->first);
-    count.lag += end - std::min(end, next->second.position.next);
+    const std::uint64_t lag = end - std::min(end, next->second.position.next);
+    count.lag += lag;
+    if (lag <= count.worst_lag) continue;
+    count.worst_lag = lag;
+    count.worst_topic = next->first;
   }
   return true;
+}
+
+std::uint64_t Subscription::lag_in(const std::string& topic) const {
+  const auto cursor = cursors_.find(topic);
+  if (cursor == cursors_.end()) return 0;
+  const Offset end = end_of(topic);
+  return end - std::min(end, cursor->second.position.next);
+}
+
+wire::DurableDetails Subscription::backlog_in(const std::string& topic, wire::Timestamp now) const {
+  const bool has_one = cursors_.size() == 1;
+  const auto cursor = has_one ? cursors_.begin() : cursors_.find(topic);
+  if (cursor == cursors_.end() || interest_.latest) return {};
+
+  // What is on its way is not lost by a trim, but would be if the connection then ended.
+  const Offset next = cursor->second.position.next;
+  const Offset kept = sources_.state.history_of(cursor->first).span().first;
+  const Offset arrived{raw(next) - std::min<std::uint64_t>(raw(next), has_one ? in_transit : 0)};
+  return history::backlog_in(sources_.store, cursor->first, std::min(next, std::max(arrived, kept)),
+                             sources_.limits.retention, now);
 }
 
 Subscription::Step Subscription::step(std::size_t max_bytes, wire::Reply& reply) {

@@ -77,10 +77,18 @@ class Subscription {
   struct LagCount {
     std::string next_topic;
     std::uint64_t lag = 0;
+    std::string worst_topic{};
+    std::uint64_t worst_lag = 0;
   };
 
   /// Goes on with the count, spending one of `steps` on each topic. Returns whether it is done.
   bool count_lag(LagCount& count, std::size_t& steps) const;
+
+  /// Messages of one topic that it has yet to be sent.
+  std::uint64_t lag_in(const std::string& topic) const;
+
+  /// How near it is to the limits of that topic or, if none is named, of its only one.
+  wire::DurableDetails backlog_in(const std::string& topic, wire::Timestamp now) const;
 
   enum class Step { delivered, idle, awaiting_disk };
 

@@ -251,7 +251,37 @@ bool Subscriptions::pump(ConnectionId connection, Reader& reader) {
   return turns == 0;
 }
 
-void Subscriptions::measure_lag() {
+std::vector<SubscriberReport> Subscriptions::readers_of(const std::string& topic, std::size_t most,
+                                                        wire::Timestamp now) {
+  std::vector<SubscriberReport> reports;
+  const auto report = [&](const auto& keys) {
+    for (auto key = keys.begin(); key != keys.end() && reports.size() < most; ++key) {
+      const Subscription& one = *find(*key);
+      if (one.durable()) continue;
+      const std::uint64_t lag = one.lag_in(topic) + (one.topics() == 1 ? one.in_transit : 0);
+      reports.push_back({key->first, one.pattern(), lag,
+                         lag > 0 ? one.backlog_in(topic, now) : wire::DurableDetails{}});
+    }
+  };
+  if (const auto listed = by_target_.find(topic); listed != by_target_.end())
+    report(listed->second);
+  report(wildcards_matching(topic));
+  return reports;
+}
+
+void Subscriptions::list_lag(Key key, const Subscription& subscription, std::uint64_t lag,
+                             wire::Timestamp now) {
+  const wire::DurableDetails backlog = subscription.backlog_in(round_.count.worst_topic, now);
+  std::vector<SubscriberReport>& listed = round_.lag.listed;
+  const auto place = std::ranges::upper_bound(
+      listed, std::pair(backlog.fill, lag), std::greater(),
+      [](const SubscriberReport& one) { return std::pair(one.backlog.fill, one.lag); });
+  if (place == listed.end() && listed.size() == Lag::max_listed) return;
+  listed.insert(place, {key.first, subscription.pattern(), lag, backlog});
+  if (listed.size() > Lag::max_listed) listed.pop_back();
+}
+
+void Subscriptions::measure_lag(wire::Timestamp now) {
   std::size_t steps = lag_steps;
   for (auto reader = readers_.lower_bound(round_.next.first); reader != readers_.end(); ++reader) {
     const auto& [connection, subscriptions] = std::tie(reader->first, reader->second.subscriptions);
@@ -265,8 +295,11 @@ void Subscriptions::measure_lag() {
       if (!subscription->second.count_lag(round_.count, steps)) return;
       const std::uint64_t lag = round_.count.lag + subscription->second.in_transit;
       round_.lag.total += lag;
-      if (lag > round_.lag.most)
-        round_.lag = {round_.lag.total, lag, connection, subscription->second.pattern()};
+      if (lag > 0 && !subscription->second.durable()) list_lag(key, subscription->second, lag, now);
+      if (lag <= round_.lag.most) continue;
+      round_.lag.most = lag;
+      round_.lag.connection = connection;
+      round_.lag.pattern = subscription->second.pattern();
     }
   }
   lag_ = std::exchange(round_, {}).lag;

@@ -59,8 +59,12 @@ class Subscriptions {
 
   /// There may be millions of cursors, so each call looks at a few. `lag` is that of the last whole
   /// round.
-  void measure_lag();
+  void measure_lag(wire::Timestamp now);
   const Lag& lag() const { return lag_; }
+
+  /// At most `most` of those that read the topic, and are not durable.
+  std::vector<SubscriberReport> readers_of(const std::string& topic, std::size_t most,
+                                           wire::Timestamp now);
 
  private:
   using Key = std::pair<ConnectionId, HandleId>;
@@ -91,6 +95,7 @@ class Subscriptions {
   Subscription* find(Key key);
   void go_on(Key key, std::size_t& steps, const std::string* woken = nullptr);
   static void note_receipt(Reader& reader, std::size_t bytes);
+  void list_lag(Key key, const Subscription& subscription, std::uint64_t lag, wire::Timestamp now);
   void unlist(const topics::Target& target, Key key);
   void refuse(Key key, const Error& why);
   const std::vector<Key>& wildcards_matching(const std::string& topic);

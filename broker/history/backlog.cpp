@@ -23,7 +23,35 @@ std::uint64_t share_of_room(const Room& room, std::uint64_t bytes) {
                   static_cast<std::uint64_t>(part * static_cast<double>(all)));
 }
 
+/// Of the limits of messages and of bytes, by what the topic keeps from `first` on.
+double fill_by_size(const topics::History& history, Offset first, Estimate estimate,
+                    const wire::Retention& limits) {
+  const Offset end = history.span().end;
+  return std::max(fill_of(end - std::min(first, end), limits.messages),
+                  fill_of(estimate.bytes, limits.bytes));
+}
+
 }  // namespace
+
+wire::DurableDetails backlog_in(const Store& store, const std::string& topic, Offset next,
+                                const wire::Retention& defaults, Timestamp now) {
+  const topics::State& state = store.state();
+  if (state.metadata().topic_named(topic).is_relayed()) return {};
+  const topics::History& history = state.history_of(topic);
+  const Offset first = std::max(next, history.span().first);
+  wire::DurableDetails details{.lost = first - next};
+  double fill = details.lost > 0 ? 1 : 0;
+  if (first < history.span().end) {
+    const Estimate oldest = estimate(store, topic, first);
+    const wire::Retention limits = state.metadata().limits_of(topic).over(defaults);
+    const std::uint64_t age = now - std::min(now, oldest.stored_at);
+    details.lag_time = Duration(age);
+    fill = std::max(
+        {fill, fill_by_size(history, first, oldest, limits), fill_of(age, limits.microseconds)});
+  }
+  details.fill = static_cast<std::uint32_t>(fill * wire::DurableDetails::whole);
+  return details;
+}
 
 bool BacklogCount::advance(const Sources& sources, std::size_t& steps) {
   const topics::State& state = sources.store.state();
@@ -120,9 +148,7 @@ void BacklogCount::add(const Sources& sources, const std::string& topic, Offset 
   details_.lag_time = std::max(details_.lag_time, Duration(age));
 
   const Room& room = sources.room;
-  double fill =
-      std::max(fill_of(history.span().end - std::min(first, history.span().end), limits.messages),
-               fill_of(estimate.bytes, limits.bytes));
+  double fill = fill_by_size(history, first, estimate, limits);
   if (details_.holds) {
     fill = std::max(fill, fill_of(room.promised.bytes, room.budget.bytes));
   } else {

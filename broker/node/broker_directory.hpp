@@ -15,12 +15,25 @@ class BrokerDirectory {
   void set_endpoint(BrokerId broker, std::string endpoint) {
     endpoints_[broker] = std::move(endpoint);
   }
-  void on_connected(BrokerId broker, wire::Offer offer) { offers_[broker] = std::move(offer); }
+  void on_connected(BrokerId broker, wire::Offer offer) {
+    offers_[broker] = std::move(offer);
+    on_heard(broker);
+  }
   void on_lost(BrokerId broker) {
     offers_.erase(broker);
     readers_.erase(broker);
   }
   void on_status(BrokerId broker, const wire::ReaderStatus& status) { readers_[broker] = status; }
+
+  // Followers say nothing to each other, so only a pre-vote shows one that is frozen or cut off.
+  void on_pre_vote_sent(BrokerId broker, Instant now) { unanswered_.try_emplace(broker, now); }
+  void on_heard(BrokerId broker) { unanswered_.erase(broker); }
+
+  /// It is connected, and has left no pre-vote unanswered for long.
+  bool answers(BrokerId broker, Instant now) const {
+    const auto asked = unanswered_.find(broker);
+    return offers_.contains(broker) && (asked == unanswered_.end() || now - asked->second < 2s);
+  }
 
   /// What each follower last said of its readers, to this broker as its leader.
   const std::map<BrokerId, wire::ReaderStatus>& readers() const { return readers_; }
@@ -50,6 +63,7 @@ class BrokerDirectory {
   std::map<BrokerId, std::string> endpoints_;
   std::map<BrokerId, wire::Offer> offers_;
   std::map<BrokerId, wire::ReaderStatus> readers_;
+  std::map<BrokerId, Instant> unanswered_;
 };
 
 }  // namespace tanist::node

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "broker/node/sessions.hpp"
-#include "broker/node/stats.hpp"
+#include "broker/node/stats_topics.hpp"
 #include "broker/topics/ages.hpp"
 #include "broker/topics/state.hpp"
 
@@ -52,6 +52,7 @@ class ClientService {
 
   /// Fills in what only a broker that serves has.
   virtual void describe(Stats& stats) = 0;
+  virtual void describe(TopicView& view) = 0;
 
  protected:
   Sessions sessions_;

@@ -5,10 +5,6 @@
 namespace tanist::node {
 namespace {
 
-/// Followers can commit without the leader's own disk. When that falls this far behind, the leader
-/// stops answering, which stops its publishers.
-constexpr std::size_t max_unsynced_bytes = 64_MiB;
-
 /// A disk whose reads hang has stalled too. A compaction may copy some hundred MiB in this time.
 constexpr Duration longest_task = 10s;
 
@@ -41,6 +37,7 @@ void Node::set_time(Instant now, WallTime wall_time) {
   clocks_.now = awake_clock_.advance(now);
   clocks_.wall_time = wall_time;
   replica_.set_time(clocks_.now);
+  incidents_.set_time(now, wall_time);
 }
 
 void Node::tick() {
@@ -51,6 +48,7 @@ void Node::tick() {
   replica_.set_health(health_);
   replica_.tick();
   if (ClientService* current = service()) current->tick();
+  watch_for_incidents();
 }
 
 void Node::on_request(ConnectionId connection, const wire::Request& request,
@@ -63,6 +61,8 @@ void Node::on_request(ConnectionId connection, const wire::Request& request,
     if (!is_of_this_cluster(connection, warm->cluster)) return;
     warm_.try_emplace(connection);
     warm_told_ = {};
+  } else if (const auto* asking = std::get_if<wire::StatusHello>(&request)) {
+    answer(connection, *asking, *rights);
   } else if (ClientService* current = service()) {
     current->on_request(connection, request);
   } else {
@@ -107,6 +107,7 @@ void Node::on_closed(ConnectionId connection) {
 
 void Node::on_peer(BrokerId from, const wire::PeerMessage& message) {
   replica_.on(from, message);
+  brokers_.on_heard(from);
   if (message.epoch != replica_.epoch() || !members().is_member(from)) return;
   std::visit(Overloaded{
                  [&](const wire::Heartbeat&) { owes_status_ = true; },
@@ -141,6 +142,7 @@ void Node::on_task_done(Result<TaskResult> outcome) {
   } else if (*damage) {
     out_.warnings.push_back(**damage);
   }
+  count_copied_bytes();
 }
 
 void Node::end(auto& service) {
@@ -196,7 +198,7 @@ void Node::begin_service() {
   // included. Before that it could store a retried batch twice, or name a second owner (P2, P4).
   if (can_serve() && state_.applied() == log_.last().index) {
     service_.emplace(config_, clocks_, store_, relays_, *replica_.as_leader(), brokers_,
-                     stats_.counts(), out_);
+                     stats_.counts(), out_, std::bind_front(&Node::status_for_client, this));
   } else if (can_serve_readers()) {
     readers_.emplace(SubscriptionService::Dependencies{config_.limits, clocks_, store_, relays_,
                                                        stats_.counts(), out_},
@@ -291,14 +293,20 @@ Effects Node::flush() {
   });
   const bool may_take_slice = clocks_.now >= next_slice_;
   if (may_take_slice) next_slice_ = clocks_.now + slice_interval;
-  out_.has_work = current != nullptr && current->flush(may_take_slice);
+  if (may_take_slice) inspector_.take_slice(*steady_time_, clocks_.wall_time);
+  out_.has_work =
+      (current != nullptr && current->flush(may_take_slice)) || inspector_.needs_slice();
   tell_leader_of_readers();
 
   // 4. Send and write after that, or its proposals would wait for the next event. The replica goes
   //    first because it may install a checkpoint, which is a write too.
   out_.replication = replica_.flush();
-  // A follower must have a relayed batch before the entry that says that the topic has passed it.
   std::vector<replication::PeerSend>& sends = out_.replication.send;
+  for (const auto& [to, message] : sends) {
+    if (std::holds_alternative<wire::PreVote>(message.body))
+      brokers_.on_pre_vote_sent(to, clocks_.now);
+  }
+  // A follower must have a relayed batch before the entry that says that the topic has passed it.
   sends.insert(sends.begin(), out_.for_readers.begin(), out_.for_readers.end());
   if (out_.replication.fatal) out_.fatal = out_.replication.fatal;
   out_.write = log_.take_write();
@@ -309,58 +317,6 @@ Effects Node::flush() {
   const replication::Leader* leader = replica_.as_leader();
   out_.task = tasks_.next(clocks_.now, leader != nullptr ? leader->needed() : log_.last().index);
   return std::exchange(out_, {});
-}
-
-Readiness Node::readiness() {
-  if (!members().is_member(config_.replication.self)) return Readiness::not_added;
-  if (!log_.ballot().vouches_for_log()) return Readiness::recovering;
-  if (!replica_.leader()) return Readiness::no_leader;
-  if (const replication::Leader* leader = replica_.as_leader()) {
-    if (leader->is_paused()) return Readiness::no_majority;
-    if (leader->is_isolated()) return Readiness::stalled;
-    if (!leader->takes_proposals()) return Readiness::handing_over;
-    if (!service_) return Readiness::starting_epoch;
-  }
-  if (!stats_.is_caught_up()) return Readiness::catching_up;
-  if (!has_full_history()) return Readiness::repairing;
-  // It serves without these, but could not stand in for the next broker that stops.
-  if (!health_.has_zookeeper) return Readiness::no_zookeeper;
-  if (!health_.has_room) return Readiness::disk_full;
-  return health_.disk_responds ? Readiness::ready : Readiness::disk_stalled;
-}
-
-Stats Node::stats() {
-  Stats stats{.role = log_.ballot().vouches_for_log() ? Role::follower : Role::recovering,
-              .readiness = readiness(),
-              .epoch = replica_.epoch(),
-              .leader = replica_.leader(),
-              .applied = state_.applied(),
-              .health = health_,
-              .history = {.bytes = state_.usage().bytes,
-                          .budget_bytes = config_.log.budget.history(),
-                          .runs = store_.table().contents().runs.size(),
-                          .index_rebuilds = store_.table().contents().rebuilds},
-              .pools = {{"publish", 0, PublishService::pool_bytes},
-                        {"delivery", 0, delivery::Subscriptions::pool_bytes},
-                        {"requests", 0, RequestRouter::pool_bytes},
-                        {"relay", relays_.bytes(), config_.limits.relay_pool_bytes}},
-              .warm_connections = warm_.size()};
-  stats.configuration = members();
-  if (!members().is_voter(config_.replication.self)) stats.role = Role::learner;
-  stats.pools.push_back({"unsynced", log_.unsynced_bytes(), max_unsynced_bytes});
-  stats.pools.push_back({"log_cache", log_.cached_bytes(),
-                         config_.log.tail_cache_bytes + config_.log.cold_cache_bytes});
-  stats.pools.push_back(
-      {"index_cache", store_.table().cached_bytes(), config_.log.index_cache_bytes});
-  if (const replication::Leader* leader = replica_.as_leader()) {
-    stats.role = leader->is_isolated() ? Role::isolated : Role::leader;
-    if (leader->is_isolated()) stats.leader.reset();
-    stats.replicas = leader->report();
-  }
-  if (service_) service_->describe(stats);
-  if (readers_) readers_->describe(stats);
-  stats_.describe(stats);
-  return stats;
 }
 
 }  // namespace tanist::node

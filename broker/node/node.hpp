@@ -1,9 +1,11 @@
 #pragma once
 
+#include "broker/node/incident_log.hpp"
 #include "broker/node/reader_service.hpp"
 #include "broker/node/service.hpp"
 #include "broker/node/stats_collector.hpp"
 #include "broker/node/task_scheduler.hpp"
+#include "broker/node/topic_inspector.hpp"
 #include "broker/replication/replica.hpp"
 #include "broker/storage/recovery.hpp"
 
@@ -22,6 +24,8 @@ class Node : private replication::StateMachine {
   void set_time(Instant now, WallTime wall_time);
   void set_room(bool has_room) { health_.has_room = has_room; }
   void set_zookeeper(bool is_connected) { health_.has_zookeeper = is_connected; }
+  void set_max_connections(std::size_t clients) { max_connections_ = clients; }
+  void set_topic_table_wanted(bool is_wanted) { inspector_.set_table_wanted(is_wanted); }
   void tick();
 
   /// `rights` come with a Hello, and hold for its connection until `on_rights` gives others.
@@ -55,9 +59,11 @@ class Node : private replication::StateMachine {
 
   Effects flush();
 
-  // After a `flush`. Neither walks through all the topics or all the clients.
+  // After a `flush`. None walks through all the topics or all the clients.
   Readiness readiness();
   Stats stats();
+  TopicView view_topic(const std::string& name);
+  const std::shared_ptr<const TopicTable>& topic_table() const { return inspector_.table(); }
 
   std::optional<Epoch> led_epoch();
   bool can_serve();
@@ -71,6 +77,10 @@ class Node : private replication::StateMachine {
   const storage::Log& log() const { return log_; }
 
  private:
+  /// Followers can commit without the leader's own disk. When that falls this far behind, the
+  /// leader stops answering, which stops its publishers.
+  static constexpr std::size_t max_unsynced_bytes = 64_MiB;
+
   /// A client that has said hello since the last flush, or waits to learn who serves.
   struct Greeting {
     wire::Hello hello;
@@ -97,6 +107,14 @@ class Node : private replication::StateMachine {
   void admit_waiting_clients();
   void redirect(ConnectionId connection);
 
+  // In node_stats.cpp.
+  std::optional<BrokerId> working_leader();
+  void watch_for_incidents();
+  void count_copied_bytes();
+  Stats stats_without_lists();
+  wire::StatusReport status_for_client(const Rights& rights);
+  void answer(ConnectionId connection, const wire::StatusHello& hello, const Rights& rights);
+
   Config config_;
   AwakeClock awake_clock_;
   Clocks clocks_;
@@ -115,6 +133,10 @@ class Node : private replication::StateMachine {
   Instant disk_idle_at_{};
   Instant task_idle_at_{};
   delivery::RelayBuffer relays_{state_, config_.limits};
+  TopicInspector inspector_{store_, relays_, config_.limits};
+  IncidentLog incidents_;
+  std::uint64_t copied_bytes_ = 0;
+  std::size_t max_connections_ = SIZE_MAX;
   std::optional<Service> service_;
   std::optional<ReaderService> readers_;  // Never together with `service_`.
   Instant next_slice_{};

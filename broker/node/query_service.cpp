@@ -28,22 +28,6 @@ Result<> check_allowed(const Rights& rights, const wire::Question& question) {
 
 }  // namespace
 
-wire::StatusReport QueryService::status() const {
-  wire::StatusReport report{leader.epoch(), config.replication.self, leader.report(),
-                            state.level()};
-  for (wire::BrokerReport& broker : report.brokers) {
-    broker.endpoint = brokers.endpoint_of(broker.id);
-    if (const wire::Offer* offer = brokers.offer_of(broker.id))
-      broker.details->version = offer->version;
-    const auto readers = brokers.readers().find(broker.id);
-    const bool has_said = readers != brokers.readers().end() && leader.is_up(broker.id);
-    broker.details->subscriptions = broker.id == report.leader ? subscriptions.count()
-                                    : has_said                 ? readers->second.subscriptions
-                                                               : 0;
-  }
-  return report;
-}
-
 /// The log lags behind a relayed topic.
 wire::TopicsReport QueryService::with_relays(wire::TopicsReport page) const {
   for (wire::TopicReport& topic : page.topics) {
@@ -124,7 +108,7 @@ bool QueryService::answer(Session& session, wire::Query& query, Instant now) {
   const wire::Retention& defaults = config.limits.retention;
   std::visit(
       Overloaded{
-          [&](const wire::AskStatus&) { report(status()); },
+          [&](const wire::AskStatus&) { report(status(rights)); },
           [&](const wire::AskOwners& ask) { report(report_owners(state, ask.topic)); },
           [&](wire::AskTopics& ask) {
             report(list_topics(session, query.query, ask.after, filter));

@@ -84,7 +84,7 @@ void ReaderService::tick() {
       hang_up(connection, "");
   }
   if (confirmed_.round != asked_ && now - asked_at_ >= ask_again_after) next_ticket();
-  reading_.subscriptions().measure_lag();
+  reading_.subscriptions().measure_lag(wire::timestamp_of(deps_.clocks.wall_time));
 }
 
 bool ReaderService::flush(bool may_take_slice) {

@@ -21,6 +21,7 @@ class ReaderService final : public ClientService {
   void on_relayed(const std::string& topic) override { reading_.subscriptions().on_change(topic); }
   void tick() override;
   bool flush(bool may_take_slice) override;
+  void describe(TopicView& view) override { reading_.describe(view); }
   void describe(Stats& stats) override { reading_.describe(stats); }
 
   void on(const wire::Commit& commit);

@@ -14,7 +14,7 @@ constexpr std::size_t waiting_seek_bytes = 2_KiB;
 
 Service::Service(const Config& config, const Clocks& clocks, history::Store& store,
                  delivery::RelayBuffer& relay_buffer, replication::Leader& leader,
-                 const BrokerDirectory& brokers, Counts& counts, Effects& out)
+                 const BrokerDirectory& brokers, Counts& counts, Effects& out, StatusSource status)
     : limits_(config.limits),
       clocks_(clocks),
       store_(store),
@@ -57,16 +57,10 @@ Service::Service(const Config& config, const Clocks& clocks, history::Store& sto
                 }}),
       surveys_(state_, sessions_, out.replies),
       backups_(config.cluster, store, counts.backups),
-      queries_{config,
-               state_,
-               brokers,
-               leader,
-               reading_.subscriptions(),
-               relay_buffer,
-               surveys_,
-               backups_,
-               out.replies,
-               std::bind_front(&Service::backlog_sources, this)},
+      queries_{
+          config,           state_,   leader,      relay_buffer,
+          surveys_,         backups_, out.replies, std::bind_front(&Service::backlog_sources, this),
+          std::move(status)},
       requests_(proposer_.pending(), limits_, sessions_, out.replies),
       claim_reporter_(state_, limits_.slice_topics, clocks.now) {}
 
@@ -263,7 +257,7 @@ void Service::tick() {
   claims_.tick(clocks_.now);
   jobs_.tick();
   backups_.tick(clocks_.now);
-  reading_.subscriptions().measure_lag();
+  reading_.subscriptions().measure_lag(wire::timestamp_of(clocks_.wall_time));
   lags_.tick(clocks_.now, backlog_sources());
 }
 

@@ -23,7 +23,7 @@ class Service final : public ClientService {
  public:
   Service(const Config& config, const Clocks& clocks, history::Store& store,
           delivery::RelayBuffer& relay_buffer, replication::Leader& leader,
-          const BrokerDirectory& brokers, Counts& counts, Effects& out);
+          const BrokerDirectory& brokers, Counts& counts, Effects& out, StatusSource status);
 
   Epoch epoch() const { return epoch_; }
 
@@ -41,6 +41,7 @@ class Service final : public ClientService {
   void tick() override;
   bool flush(bool may_take_slice) override;
   void describe(Stats& stats) override;
+  void describe(TopicView& view) override { reading_.describe(view); }
 
  private:
   void handle(ConnectionId connection, const wire::Request& request);

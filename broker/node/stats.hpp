@@ -85,6 +85,33 @@ struct Event {
   std::variant<Elected, LeaderLost, HandedOver> what;
 };
 
+/// A time for which this broker lacked something.
+struct Incident {
+  enum class Kind : std::uint8_t { no_leader, no_zookeeper, broker_down };
+
+  Kind kind;
+  BrokerId broker;  // The one that was down.
+  WallTime began;
+  Duration lasted{};
+  bool is_over = false;
+};
+constexpr Incident::Kind last_of(Incident::Kind) { return Incident::Kind::broker_down; }
+
+/// A member of the cluster. A leader knows how each keeps up; any other broker, only whether it
+/// answers.
+struct BrokerView {
+  wire::BrokerReport report;             // With its details.
+  std::optional<wire::Health> health{};  // If it is known.
+};
+
+/// The MQTT gateways, which are known by their claims on their journal.
+struct GatewayStats {
+  static constexpr std::size_t max_listed = 100;
+
+  std::size_t count = 0;
+  std::vector<wire::ClaimReport> listed{};
+};
+
 struct TopicSummary {
   std::string name;
   Offset end;
@@ -120,6 +147,7 @@ struct HistoryStats {
   std::uint64_t promised_bytes = 0;  // Only a leader knows.
   std::uint64_t runs = 0;
   std::uint64_t index_rebuilds = 0;
+  std::uint64_t copied_bytes = 0;  // The part of `bytes` that this broker has.
 };
 
 struct Pool {
@@ -129,35 +157,44 @@ struct Pool {
 };
 
 struct Stats {
+  BrokerId id{};
   Role role = Role::starting;
   Readiness readiness = Readiness::no_leader;
   Epoch epoch{};
   std::optional<BrokerId> leader;
+  Duration leaderless_for{};
   Index applied{};
   wire::Configuration configuration;
   wire::Health health{.has_full_history = false, .has_zookeeper = false};
   Counts counts;
+  std::vector<BrokerView> brokers;  // By id.
+  GatewayStats gateways;
 
   std::size_t topic_count = 0;
+  std::size_t max_topics = 0;
   std::size_t claim_count = 0;
   std::vector<TopicSummary> topics;  // Some of them, by name.
   std::vector<Event> events;         // The latest, oldest first.
+  std::vector<Incident> incidents;
 
   HistoryStats history;
   std::vector<Pool> pools;
 
   // Of the clients that it serves, which on a follower are its readers.
   std::size_t clients = 0;
+  std::size_t sessions = 0;  // With those that have gone, and whose claims are yet to end.
+  std::size_t max_sessions = 0;
+  std::size_t max_connections = SIZE_MAX;
   std::size_t warm_connections = 0;
   std::size_t subscriptions = 0;
   delivery::Lag lag;
   std::string slowest_client;
 
   // Only a leader has these.
-  std::vector<wire::BrokerReport> replicas;
   DurableLags durables;
   GroupStats groups;
 
+  bool leads() const { return role == Role::leader || role == Role::isolated; }
   Pool& pool_named(std::string_view name) { return *std::ranges::find(pools, name, &Pool::name); }
 };
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "broker/topics/reports.hpp"
+#include "coordination/base/names.hpp"
 
 namespace tanist::node {
 namespace {
@@ -33,18 +34,13 @@ bool is_routine(std::span<const wire::Handover> handovers) {
 TopicSummary summarise(const topics::State& state, std::string_view name) {
   const topics::Metadata& metadata = state.metadata();
   const topics::Topic& topic = metadata.topic_named(name);
-  const topics::Claim* owner = metadata.owner_of(topic);
-  TopicSummary summary{.name = std::string(name),
-                       .end = topic.end,
-                       .bytes = state.history_of(name).bytes(),
-                       .shared = topic.is_shared(),
-                       .owner = owner != nullptr ? owner->terms.publisher : "",
-                       .claim_count = topic.ranking.size()};
-  for (const topics::ClaimKey key :
-       std::span(topic.ranking).first(std::min(topic.ranking.size(), max_listed_claims))) {
-    summary.claims.push_back(topics::report_claim(*metadata.find(key), owner));
-  }
-  return summary;
+  return {.name = std::string(name),
+          .end = topic.end,
+          .bytes = state.history_of(name).bytes(),
+          .shared = topic.is_shared(),
+          .owner = metadata.owner_name(topic),
+          .claims = topics::report_claims(metadata, topic, max_listed_claims),
+          .claim_count = topic.ranking.size()};
 }
 
 }  // namespace
@@ -127,10 +123,17 @@ std::vector<TopicSummary> StatsCollector::list_topics() const {
 }
 
 void StatsCollector::describe(Stats& stats) const {
-  stats.topic_count = state_.metadata().topics().size();
-  stats.claim_count = state_.metadata().claims().size();
-  stats.topics = list_topics();
+  const topics::Metadata& metadata = state_.metadata();
+  const topics::Topic& journal = metadata.topic_named(mqtt_journal_topic);
+  stats.topic_count = metadata.topics().size();
+  stats.claim_count = metadata.claims().size();
+  stats.gateways = {journal.ranking.size(),
+                    topics::report_claims(metadata, journal, GatewayStats::max_listed)};
   stats.counts = counts_;
+}
+
+void StatsCollector::add_lists(Stats& stats) const {
+  stats.topics = list_topics();
   stats.events.assign(elections_.begin(), elections_.end());
   stats.events.insert(stats.events.end(), handovers_.begin(), handovers_.end());
   std::ranges::stable_sort(stats.events, {}, &Event::at);

@@ -30,8 +30,11 @@ class StatsCollector {
   /// The same for a shorter moment, which may have been under the last leader.
   bool is_current() const;
 
-  /// Fills in the counts, the events and the topics.
+  /// Fills in the counts and the gateways.
   void describe(Stats& stats) const;
+
+  /// Fills in the events and the topics.
+  void add_lists(Stats& stats) const;
 
  private:
   struct Goal {

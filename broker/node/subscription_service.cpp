@@ -75,11 +75,26 @@ bool SubscriptionService::deliver() {
 
 void SubscriptionService::describe(Stats& stats) {
   stats.clients = sessions_.count_connected();
+  stats.sessions = sessions_.all().size();
   stats.subscriptions = subscriptions_.count();
   stats.lag = subscriptions_.lag();
   if (const Session* slowest = sessions_.find(stats.lag.connection))
     stats.slowest_client = slowest->identity.name;
   stats.pool_named("delivery").bytes = subscriptions_.in_transit_bytes();
+  name_clients(stats.lag.listed);
+}
+
+void SubscriptionService::describe(TopicView& view) {
+  view.subscribers = subscriptions_.readers_of(view.report.topic, TopicView::max_listed,
+                                               wire::timestamp_of(deps_.clocks.wall_time));
+  name_clients(view.subscribers);
+}
+
+void SubscriptionService::name_clients(std::vector<delivery::SubscriberReport>& subscribers) {
+  std::erase_if(subscribers,
+                [this](const auto& one) { return sessions_.find(one.connection) == nullptr; });
+  for (delivery::SubscriberReport& one : subscribers)
+    one.client = sessions_.find(one.connection)->identity.name;
 }
 
 }  // namespace tanist::node

@@ -36,8 +36,11 @@ class SubscriptionService {
   bool deliver();
 
   void describe(Stats& stats);
+  void describe(TopicView& view);
 
  private:
+  void name_clients(std::vector<delivery::SubscriberReport>& subscribers);
+
   Dependencies deps_;
   Sessions& sessions_;
   delivery::Subscriptions subscriptions_;

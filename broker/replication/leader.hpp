@@ -45,6 +45,9 @@ class Leader {
     return found != followers_.end() && found->second.is_up();
   }
 
+  /// As that follower last told it.
+  const wire::Health& health_of(BrokerId peer) const { return followers_.at(peer).health(); }
+
   /// False only if this broker's disk is full, or a full one is needed for a majority.
   bool has_room() const;
 

@@ -116,6 +116,8 @@ void declare_monitoring_flags(Command& command, Settings& settings) {
   command.value("--http", "HOST:PORT|off",
                 "For metrics and the live page (default 127.0.0.1, on the --listen port + 200)",
                 into(settings.http, parse_http));
+  command.value("--http-token-file", "FILE", "HTTP needs this token, except for its two probes",
+                into(settings.http_token, monitoring::Token::read));
   command.value("--log-format", "text|json", "Of the lines on stderr (default text)",
                 into(settings.log_format, monitoring::parse_log_format));
 }
@@ -132,14 +134,15 @@ void declare_security_flags(Command& command, Settings& settings) {
 /// Only here may a look-up wait: nothing runs yet, and a signal ends the process at once.
 Result<> resolve_bound(const Settings& settings, const std::string& flag, const Address& address,
                        Address& numeric) {
-  const auto found = look_up(address.host, Families::ipv4);
+  const auto found = look_up(address.host, Families::ipv4_first);
   TRY(found);
   numeric = {found->front(), address.port};
+  if (flag == "--http" && settings.http_token) return {};
   if (settings.credentials || settings.insecure || numeric.is_loopback()) return {};
   return fail(Errc::invalid,
-              "{} {}:{} is beyond loopback, and open to anyone who reaches it: give --key-file, or "
+              "{} {} is beyond loopback, and open to anyone who reaches it: give --key-file, or "
               "--insecure on a network that you trust",
-              flag, address.host, address.port);
+              flag, address.text());
 }
 
 Result<> load_key(Settings& settings) {
@@ -176,9 +179,9 @@ Result<> complete(Settings& settings) {
                        static_cast<std::uint16_t>(default_port_base + raw(settings.id()))};
   }
   if (settings.advertise.host.empty()) settings.advertise = settings.listen;
-  if (settings.advertise.host == "0.0.0.0") {
-    return fail(Errc::invalid,
-                "nobody can dial 0.0.0.0: give this machine's address as --advertise");
+  if (settings.advertise.is_unspecified()) {
+    return fail(Errc::invalid, "nobody can dial {}: give this machine's address as --advertise",
+                settings.advertise.host);
   }
   TRY(load_key(settings));
   if (HttpSettings& http = settings.http; http.address)

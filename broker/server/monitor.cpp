@@ -11,7 +11,7 @@ constexpr int default_http_offset = 200;
 
 }  // namespace
 
-Monitor::Monitor(const Settings& settings) : settings_(settings) {
+Monitor::Monitor(const Settings& settings) : settings_(settings), exporter_(settings.http_token) {
   on_endpoint(settings.id(), settings.advertise.endpoint());
 }
 
@@ -31,13 +31,14 @@ Result<> Monitor::open() {
 
 Result<> Monitor::listen(const Address& address, const Address& numeric) {
   TRY(exporter_.listen(numeric, DescriptorBudget(settings_, descriptor_limit()).http_connections));
-  address_ = fmt::format(
-      "{}:{}", address.host == "0.0.0.0" ? settings_.advertise.host : address.host, address.port);
+  address_ =
+      Address{address.is_unspecified() ? settings_.advertise.host : address.host, address.port}
+          .text();
   on_http(settings_.id(), address_);
-  if (!numeric.is_loopback() && settings_.credentials) {
+  if (!numeric.is_loopback() && settings_.credentials && !settings_.http_token) {
     spdlog::warn(
         "--http is beyond loopback and takes no key: anyone who reaches it sees the names of "
-        "topics and publishers");
+        "topics and publishers, unless you give --http-token-file");
   }
   return {};
 }
@@ -56,6 +57,7 @@ void Monitor::show(monitoring::Snapshot snapshot) {
   for (const BrokerId member : members.empty() ? settings_.voters : members)
     snapshot.brokers[member] = brokers_[member];
   snapshot.brokers[snapshot.id] = brokers_[snapshot.id];
+  snapshot.started_at = started_at_;
   snapshot.max_clients = settings_.node.limits.max_sessions;
   snapshot.max_topics = settings_.node.limits.max_topics;
   exporter_.show(std::move(snapshot));

@@ -20,7 +20,7 @@ class Monitor {
   void on_endpoint(BrokerId broker, const std::string& endpoint);
   void on_http(BrokerId broker, const std::string& address);
 
-  bool wants_snapshot() const { return exporter_.wants_snapshot(); }
+  monitoring::Exporter& exporter() { return exporter_; }
   void show(monitoring::Snapshot snapshot);
 
   /// For a broker that has no node yet.
@@ -30,6 +30,7 @@ class Monitor {
   Result<> listen(const Address& address, const Address& numeric);
 
   const Settings& settings_;
+  const WallTime started_at_ = wall_now();
   std::string address_;
   std::map<BrokerId, monitoring::BrokerAddresses> brokers_;
   monitoring::Exporter exporter_;

@@ -75,6 +75,8 @@ void Server::tick() {
     spdlog::warn(has_room ? "the disk has room again" : "the disk is nearly full (--min-free)");
   }
   node().set_zookeeper(deps_.coordinator.is_connected());
+  node().set_max_connections(deps_.listener.limits().clients);
+  node().set_topic_table_wanted(deps_.monitor.exporter().wants_topic_table());
   node().tick();
   count_idle_connections();
   monitoring::log_omissions();
@@ -130,7 +132,8 @@ Result<> Server::receive(ConnectionId connection, const wire::Frame& frame) {
   }
   if (std::holds_alternative<wire::Hello>(*request) ||
       std::holds_alternative<wire::ReaderHello>(*request) ||
-      std::holds_alternative<wire::WarmHello>(*request))
+      std::holds_alternative<wire::WarmHello>(*request) ||
+      std::holds_alternative<wire::StatusHello>(*request))
     return admit_client(connection, *request);
   // A turn of the loop may be long, and no message may be stamped earlier than it was sent.
   if (std::holds_alternative<wire::Publish>(*request)) node().set_time(steady_now(), wall_now());
@@ -142,7 +145,9 @@ Result<> Server::admit_client(ConnectionId connection, wire::Request greeting) {
   const std::optional<PublicKey>& key = deps_.listener.key_of(connection);
   const node::SharedRights rights = deps_.keyring.rights_of(key);
   if (!rights) return fail(Errc::refused, "its key is not in the permissions");
-  TRY(deps_.listener.admit_client(connection, std::holds_alternative<wire::WarmHello>(greeting)));
+  // A question for the status is answered at once, so it takes no client's place.
+  if (!std::holds_alternative<wire::StatusHello>(greeting))
+    TRY(deps_.listener.admit_client(connection, std::holds_alternative<wire::WarmHello>(greeting)));
   if (auto* hello = std::get_if<wire::Hello>(&greeting))
     hello->session = deps_.keyring.session_of(key, hello->session);
   node().on_request(connection, greeting, rights);
@@ -322,8 +327,12 @@ void Server::log(const node::Effects& effects) {
 }
 
 void Server::show() {
+  monitoring::Exporter& exporter = deps_.monitor.exporter();
+  exporter.show(node_.topic_table());
+  if (const std::optional<std::string> name = exporter.wanted_topic())
+    exporter.show(node_.view_topic(*name));
   const std::pair status{node_.readiness(), stop_by_.has_value()};
-  if (std::exchange(shown_, status) == status && !deps_.monitor.wants_snapshot()) return;
+  if (std::exchange(shown_, status) == status && !exporter.wants_snapshot()) return;
   monitoring::Snapshot snapshot{.cluster = deps_.identity.cluster,
                                 .unready_reason = stop_by_ ? "it is stopping" : "",
                                 .stats = node_.stats(),

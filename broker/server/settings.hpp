@@ -6,6 +6,7 @@
 #include "broker/server/monitoring/log.hpp"
 #include "coordination/base/address.hpp"
 #include "coordination/base/keys.hpp"
+#include "coordination/monitoring/token.hpp"
 #include "coordination/zookeeper/location.hpp"
 
 namespace tanist::server {
@@ -31,6 +32,7 @@ struct Settings {
   std::size_t inherited_descriptors = 0;
 
   HttpSettings http;
+  std::optional<monitoring::Token> http_token;
   monitoring::LogFormat log_format = monitoring::LogFormat::text;
 
   std::string key_file;

@@ -16,13 +16,18 @@ wire::ClaimReport report_claim(const Claim& claim, const Claim* owner) {
           claim.live,           claim.live && (shared || &claim == owner)};
 }
 
+std::vector<wire::ClaimReport> report_claims(const Metadata& metadata, const Topic& topic,
+                                             std::size_t most) {
+  const Claim* owner = metadata.owner_of(topic);
+  std::vector<wire::ClaimReport> claims;
+  for (const ClaimKey key : std::span(topic.ranking).first(std::min(topic.ranking.size(), most)))
+    claims.push_back(report_claim(*metadata.find(key), owner));
+  return claims;
+}
+
 wire::OwnersReport report_owners(const State& state, std::string_view topic) {
-  const Metadata& metadata = state.metadata();
-  const Topic& named = metadata.topic_named(topic);
-  const Claim* owner = metadata.owner_of(named);
-  wire::OwnersReport report;
-  for (const ClaimKey key : named.ranking)
-    report.claims.push_back(report_claim(*metadata.find(key), owner));
+  const Topic& named = state.metadata().topic_named(topic);
+  wire::OwnersReport report{report_claims(state.metadata(), named)};
   if (!named.handovers.empty()) report.last_handover = named.handovers.back();
   return report;
 }

@@ -15,6 +15,10 @@ struct ListingFilter {
 
 /// `owner` is that of its topic.
 wire::ClaimReport report_claim(const Claim& claim, const Claim* owner);
+
+/// The best first.
+std::vector<wire::ClaimReport> report_claims(const Metadata& metadata, const Topic& topic,
+                                             std::size_t most = SIZE_MAX);
 wire::OwnersReport report_owners(const State& state, std::string_view topic);
 wire::TopicReport report_topic(const State& state, const std::string& topic,
                                const wire::Retention& defaults);

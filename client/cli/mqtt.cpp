@@ -69,6 +69,8 @@ void declare_listeners(Command& command, mqtt::ServerSettings& settings) {
       .needs(websocket);
   command.value("--http", "HOST:PORT", "Serve /metrics, /healthz and /readyz",
                 into(settings.http, parse_address));
+  command.value("--http-token-file", "FILE", "/metrics needs this token",
+                into(settings.http_token, monitoring::Token::read));
 }
 
 void declare_access(Command& command, mqtt::ServerSettings& settings) {

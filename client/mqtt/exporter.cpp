@@ -10,8 +10,12 @@ constexpr Duration longest_wait_for_loop = 2s;
 
 }  // namespace
 
-Exporter::Exporter(transport::Loop& loop, std::function<Report()> report)
-    : loop_(loop), report_(std::move(report)), http_([this](const monitoring::Request& request) {
+Exporter::Exporter(transport::Loop& loop, std::optional<monitoring::Token> token,
+                   std::function<Report()> report)
+    : loop_(loop),
+      token_(std::move(token)),
+      report_(std::move(report)),
+      http_([this](const monitoring::Request& request) {
         monitoring::Response response = answer(request);
         response.headers.emplace_back("Cache-Control", "no-store");
         return response;
@@ -25,6 +29,7 @@ monitoring::Response Exporter::answer(const monitoring::Request& request) {
   const std::string_view path = request.path;
   if (path != "/metrics" && path != "/healthz" && path != "/readyz")
     return {404, "there are /metrics, /healthz and /readyz\n"};
+  if (path == "/metrics" && token_ && !token_->is_in(request)) return monitoring::Token::refusal();
   const std::optional<Report> report = ask_loop();
   if (!report) return {503, "its event loop is stuck\n"};
   if (path == "/metrics") return {200, render_metrics(*report), monitoring::Metrics::content_type};

@@ -3,7 +3,7 @@
 #include <future>
 
 #include "client/mqtt/metrics.hpp"
-#include "coordination/monitoring/http_server.hpp"
+#include "coordination/monitoring/token.hpp"
 #include "coordination/transport/loop.hpp"
 
 namespace tanist::mqtt {
@@ -12,7 +12,8 @@ namespace tanist::mqtt {
 /// `report`, and which must not run once this is destroyed.
 class Exporter {
  public:
-  Exporter(transport::Loop& loop, std::function<Report()> report);
+  Exporter(transport::Loop& loop, std::optional<monitoring::Token> token,
+           std::function<Report()> report);
 
   /// `address` must be numeric.
   Result<> listen(const Address& address);
@@ -22,6 +23,7 @@ class Exporter {
   std::optional<Report> ask_loop();
 
   transport::Loop& loop_;
+  std::optional<monitoring::Token> token_;  // For /metrics.
   std::function<Report()> report_;
   std::future<Report> asked_;  // HTTP thread only.
   monitoring::HttpServer http_;

@@ -4,6 +4,7 @@
 #include "client/mqtt/service.hpp"
 #include "coordination/base/address.hpp"
 #include "coordination/base/stop_signal.hpp"
+#include "coordination/monitoring/token.hpp"
 
 namespace tanist::mqtt {
 
@@ -13,6 +14,7 @@ struct ServerSettings {
   Address listen{"127.0.0.1", 1883};
   std::optional<Address> websocket;
   std::optional<Address> http;
+  std::optional<monitoring::Token> http_token;
   net::Origins origins;
   std::string users_file;
   std::string certificate_file;

@@ -1,5 +1,6 @@
 #include "coordination/monitoring/http_server.hpp"
 
+#include <charconv>
 #include <list>
 #include <optional>
 #include <thread>
@@ -13,6 +14,7 @@
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 
+#include "coordination/base/text.hpp"
 #include "coordination/base/units.hpp"
 
 namespace tanist::monitoring {
@@ -30,6 +32,27 @@ constexpr Duration exchange_timeout = 5s;
 
 /// After a failure to accept, such as having no descriptor left.
 constexpr Duration accept_retry = 100ms;
+
+/// A socket on `::` also takes IPv4, whose addresses it then gives in the form of IPv6.
+bool is_loopback(const asio::ip::address& address) {
+  if (address.is_v4() || !address.to_v6().is_v4_mapped()) return address.is_loopback();
+  return asio::ip::make_address_v4(asio::ip::v4_mapped, address.to_v6()).is_loopback();
+}
+
+/// As in a form. A `%` without two hex digits stands for itself.
+std::string percent_decode(std::string_view text) {
+  std::string decoded;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view digits = text.substr(at + 1, 2);
+    const char* const end = std::to_address(digits.end());
+    unsigned char byte = 0;
+    const bool is_escape = text[at] == '%' && digits.size() == 2 &&
+                           std::from_chars(digits.data(), end, byte, 16).ptr == end;
+    decoded += is_escape ? static_cast<char>(byte) : text[at] == '+' ? ' ' : text[at];
+    at += is_escape ? 2 : 0;
+  }
+  return decoded;
+}
 
 /// Kept alive by its pending operations, which `close` ends.
 class Connection : public std::enable_shared_from_this<Connection> {
@@ -66,15 +89,23 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (error) return refuse({400, "this is not a request that HTTP/1.1 allows here\n"});
 
     const auto& request = parser_->get();
-    if (request.method() != http::verb::get && request.method() != http::verb::head)
+    const bool is_preflight = request.method() == http::verb::options &&
+                              request[http::field::access_control_request_method] == "GET";
+    if (request.method() != http::verb::get && request.method() != http::verb::head &&
+        !is_preflight)
       return refuse(
           {.status = 405, .body = "this is read-only\n", .headers{{"Allow", "GET, HEAD"}}});
     if (!parser_->is_done()) return refuse({413, "a request has no body here\n"});
 
     const std::string_view target = request.target();
-    write(handler_({target.substr(0, target.find('?')), request[http::field::host],
-                    request[http::field::origin],
-                    socket_.local_endpoint(error).address().is_loopback()}),
+    const std::string_view path = target.substr(0, target.find('?'));
+    write(handler_({.path = path,
+                    .query = target.substr(std::min(path.size() + 1, target.size())),
+                    .host = request[http::field::host],
+                    .origin = request[http::field::origin],
+                    .authorization = request[http::field::authorization],
+                    .is_preflight = is_preflight,
+                    .is_on_loopback = is_loopback(socket_.local_endpoint(error).address())}),
           request.keep_alive());
   }
 
@@ -116,6 +147,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
 }  // namespace
 
+std::string Request::parameter(std::string_view name) const {
+  const std::string prefix = std::string(name) + '=';
+  for (const std::string& pair : split(query, '&')) {
+    if (pair.starts_with(prefix)) return percent_decode(pair.substr(prefix.size()));
+  }
+  return "";
+}
+
 class HttpServer::Impl {
  public:
   explicit Impl(Handler handler) : handler_(std::move(handler)) {}
@@ -129,8 +168,7 @@ class HttpServer::Impl {
     try {
       acceptor_ = Tcp::acceptor(io_, {asio::ip::make_address(address.host), address.port});
     } catch (const boost::system::system_error& error) {
-      return fail(Errc::io, "cannot serve HTTP on {}:{}: {}", address.host, address.port,
-                  error.code().message());
+      return fail(Errc::io, "cannot serve HTTP on {}: {}", address.text(), error.code().message());
     }
     accept();
     thread_ = std::thread([this] { io_.run(); });

@@ -8,12 +8,19 @@
 
 namespace tanist::monitoring {
 
-/// A GET or a HEAD. The views last as long as the call that is given them.
+/// A GET, a HEAD, or a browser's question whether it may send one. The views last as long as the
+/// call that is given them.
 struct Request {
-  std::string_view path;  // Without the query.
+  std::string_view path;
+  std::string_view query;
   std::string_view host;
   std::string_view origin;
+  std::string_view authorization;
+  bool is_preflight;
   bool is_on_loopback;
+
+  /// Of the query, decoded. Empty if it is not given.
+  std::string parameter(std::string_view name) const;
 };
 
 struct Response {

@@ -48,6 +48,13 @@ struct WarmHello {
   ClusterId cluster;
 };
 
+/// Asks any broker how it sees the cluster. It needs no leader and no session, and does not count
+/// as a client. The broker sends an `Answer` with a `StatusReport`, and hangs up.
+struct StatusHello {
+  static constexpr Level since = Level::two;
+  ClusterId cluster;  // 0 for whichever it is.
+};
+
 /// Asks the leader which broker is to serve this client's subscriptions.
 struct AskPlacement {
   static constexpr Level since = Level::two;
@@ -188,9 +195,10 @@ struct SurveyResponse {
   std::uint64_t omitted;
 };
 
-using Request = std::variant<Hello, PeerHello, Ping, Claim, Publish, Release, Subscribe, Credit,
-                             Unsubscribe, Query, Acknowledge, Call, Cancel, Return, SurveyResponse,
-                             WorkCredit, WorkReport, ReaderHello, WarmHello, AskPlacement>;
+using Request =
+    std::variant<Hello, PeerHello, Ping, Claim, Publish, Release, Subscribe, Credit, Unsubscribe,
+                 Query, Acknowledge, Call, Cancel, Return, SurveyResponse, WorkCredit, WorkReport,
+                 ReaderHello, WarmHello, AskPlacement, StatusHello>;
 
 // ---- To a client.
 

@@ -163,11 +163,26 @@ struct BrokerReport {
   std::string endpoint;
   Tagged<1, BrokerDetails> details{};
 };
+
+enum class Severity : std::uint8_t { notice, warning, critical };
+constexpr Severity last_of(Severity) { return Severity::critical; }
+
+/// Something that an operator should know, in words that are shown as they come.
+struct Warning {
+  Severity severity;
+  std::string code;
+  std::string problem;
+  std::string risk;
+  std::string remedy;
+};
+
 struct StatusReport {
   Epoch epoch;
-  BrokerId leader;
+  BrokerId leader;  // After a `StatusHello` it may be 0, for none.
   std::vector<BrokerReport> brokers;
   Tagged<1, Level> level{};
+  Tagged<2, std::vector<Warning>> warnings{};  // The worst first.
+  Tagged<3, BrokerId> reporter{};
 };
 
 struct ClaimReport {

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import subprocess
+import urllib.parse
 import uuid
 
 import pytest
@@ -43,6 +44,12 @@ class Site:
 
     def status(self):
         return json.loads(self.ask("/status").text)
+
+    def json(self, route, **query):
+        """None while the broker has yet to gather it."""
+        response = self.ask(f"{route}?{urllib.parse.urlencode(query)}")
+        assert response.status in (200, 503), response.text
+        return json.loads(response.text) if response.status == 200 else None
 
     def metrics(self):
         """Each series, with its labels as they are written, and its value."""
@@ -120,6 +127,14 @@ def publisher(programs, wait_until):
 
 
 @pytest.fixture
+def token_file(tmp_path):
+    path = tmp_path / "token"
+    path.write_text(uuid.uuid4().hex + "\n")
+    path.chmod(0o600)
+    return path
+
+
+@pytest.fixture
 def lone_broker(cluster, programs, tmp_path):
     """Starts broker 1 of a cluster of its own, under a chroot. It has a `site` and a `location`."""
     ports = iter(cluster.spare_ports)
@@ -167,9 +182,9 @@ class Trio:
         broker.site = self.sites[id]
         return broker
 
-    def start_all(self):
+    def start_all(self, *flags):
         for id in self.ports:
-            self.start(id)
+            self.start(id, *flags)
         self.wait_until(self.is_ready)
 
     def kill(self, id):

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <deque>
 #include <future>
+#include <thread>
 
 #include <tanist/tanist.hpp>
 
@@ -52,6 +53,34 @@ std::vector<Publisher> open_topics(Client& client, int first, int end) {
   return publishers;
 }
 
+/// Publishes while another thread asks for `path` again and again.
+void publish_beside(int port, const std::string& path, Duration pause, Publisher& publisher) {
+  std::atomic<bool> is_over = false;
+  auto scraper = std::async(std::launch::async, [&] {
+    int count = 0;
+    for (; !is_over; ++count, std::this_thread::sleep_for(pause)) get(port, path);
+    return count;
+  });
+  const Instant began = steady_now();
+  const std::string times = time_each(publishes, [&] { publisher.publish("m"); });
+  is_over = true;
+  fmt::print("a publish during {} of {} a second: {}\n",
+             scraper.get() * 1s / (steady_now() - began), path, times);
+}
+
+void measure_search(int port, Publisher& publisher) {
+  const std::string path = "/topics?search=1&sort=-bytes&limit=25";
+  const Instant began = steady_now();
+  while (!get(port, path).starts_with('{')) {
+    if (steady_now() - began > patience) throw std::runtime_error("the topics are never listed");
+    std::this_thread::sleep_for(10ms);
+  }
+  fmt::print("the first search: {} ms\n", (steady_now() - began) / 1ms);
+  fmt::print("{}: {} bytes, {}\n", path, get(port, path).size(),
+             time_each(scrapes, [&] { get(port, path); }));
+  publish_beside(port, path, 100ms, publisher);
+}
+
 void measure(int port, Publisher& publisher) {
   const std::vector<std::string> lines = split(get(port, "/metrics"), '\n');
   const auto is_series = [](const auto& line) { return !line.empty() && line.front() != '#'; };
@@ -61,18 +90,8 @@ void measure(int port, Publisher& publisher) {
     fmt::print("{}: {} bytes, {}\n", path, get(port, path).size(),
                time_each(scrapes, [&] { get(port, path); }));
   }
-
-  std::atomic<bool> is_over = false;
-  auto scraper = std::async(std::launch::async, [&] {
-    int count = 0;
-    for (; !is_over; ++count) get(port, "/metrics");
-    return count;
-  });
-  const Instant began = steady_now();
-  const std::string times = time_each(publishes, [&] { publisher.publish("m"); });
-  is_over = true;
-  fmt::print("a publish during {} scrapes a second: {}\n",
-             scraper.get() * 1s / (steady_now() - began), times);
+  publish_beside(port, "/metrics", 0ms, publisher);
+  measure_search(port, publisher);
 }
 
 Exit run(int topics) {

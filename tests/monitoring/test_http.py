@@ -161,7 +161,8 @@ def test_stuck_clients_hold_up_nobody_and_are_closed(sites, leader, programs, to
 
 @pytest.mark.parametrize("host, code", [
     ("127.0.0.1:1234", 200), ("LOCALHOST:8080", 200), ("[::1]:8080", 200),
-    ("elsewhere.example", 421), ("127.0.0.1.elsewhere.example:7201", 421)])
+    ("[fd00::7]", 200), ("elsewhere.example", 421),
+    ("127.0.0.1.elsewhere.example:7201", 421)])
 def test_on_loopback_it_answers_to_no_foreign_name(sites, host, code):
     assert sites[1].ask("/status", Host=host).status == code
 
@@ -174,3 +175,79 @@ def test_only_the_clusters_own_pages_may_read_across_origins(sites, wait_until):
         assert wait_until(lambda: allowed(origin)) == origin
     for origin in ("http://elsewhere.example", "null", "http://127.0.0.1:1", sites[2].url + "0"):
         assert allowed(origin) is None
+
+
+def test_a_page_on_this_host_may_also_show_that_it_knows_the_cluster(sites):
+    def allowed(origin, cluster):
+        response = sites[1].ask(f"/status?cluster={cluster}", Origin=origin)
+        return response.headers["Access-Control-Allow-Origin"] == origin
+
+    cluster = sites[1].status()["cluster"]
+    assert allowed("http://localhost:1", cluster) and allowed("http://[::1]:1", cluster)
+    assert not allowed("http://localhost:1", "0" * 16)
+    assert not allowed("http://elsewhere.example", cluster)
+
+
+def test_with_a_token_only_the_probes_and_the_empty_page_are_open(lone_broker, token_file,
+                                                                  wait_until):
+    site = lone_broker("--http-token-file", token_file).site
+    token = token_file.read_text().strip()
+    wait_until(site.is_ready)
+    assert [site.ask(path).status for path in ("/healthz", "/", "/page.js")] == [200] * 3
+    for path in ("/status", "/metrics", "/topics", "/topic?name=t"):
+        refused = site.ask(path)
+        assert (refused.status, refused.headers["WWW-Authenticate"]) == (401, "Bearer")
+        for wrong in ("", token[:-1], token * 2, token[::-1]):
+            assert site.ask(path, Authorization=f"Bearer {wrong}").status == 401
+        preflight = site.ask(path, "OPTIONS", **{"Access-Control-Request-Method": "GET"})
+        assert "{" not in preflight.text and "tanist_" not in preflight.text
+        wait_until(lambda: site.ask(path, Authorization=f"bearer {token}").status == 200)
+    stranger = site.ask("/status", Origin="http://elsewhere.example")
+    assert stranger.headers["Access-Control-Allow-Origin"] is None
+
+
+def test_a_gateways_metrics_take_a_token_too(cluster, sites, programs, token_file, wait_until):
+    mqtt, port = cluster.spare_ports[-2:]
+    gateway = programs.start("tanist", "mqtt", "--listen", f"127.0.0.1:{mqtt}",
+                             "--http", f"127.0.0.1:{port}", "--http-token-file", token_file)
+    site = type(sites[1])(port)
+    wait_until(site.is_ready)
+    assert (site.ask("/healthz").status, site.ask("/metrics").status) == (200, 401)
+    bearer = f"Bearer {token_file.read_text().strip()}"
+    assert "tanist_mqtt_sessions" in site.ask("/metrics", Authorization=bearer).text
+    gateway.terminate()
+    assert gateway.wait(30) == 0
+
+
+@pytest.mark.parametrize("text, mode, cause", [
+    ("short\n", 0o600, "16 to 512"), ("two words are no token\n", 0o600, "without spaces"),
+    ("0123456789abcdef\n", 0o644, "every user has access")])
+def test_a_poor_token_is_refused_and_not_repeated(lone_broker, token_file, text, mode, cause):
+    token_file.write_text(text)
+    token_file.chmod(mode)
+    broker = lone_broker("--http-token-file", token_file)
+    assert broker.wait(30) == 2
+    assert cause in broker.log.read_text() and text.strip() not in broker.log.read_text()
+
+
+def test_topics_are_searched_sorted_and_paged(lone_broker, programs, wait_until):
+    broker = lone_broker()
+    for name, count in {"a/x": 2, "a/Y y&": 3, "b/x": 1, "c": 2}.items():
+        programs.tanist("pub", name, *"m" * count, "-z", broker.location)
+
+    def names(**query):
+        found = wait_until(lambda: broker.site.json("/topics", **query))
+        return [row["topic"] for row in found["topics"]]
+
+    assert names() == ["a/Y y&", "a/x", "b/x", "c"]
+    assert names(search="y Y&") == ["a/Y y&"]
+    assert names(search="+/x", sort="-name") == ["b/x", "a/x"]
+    assert [names(sort="-messages", offset=at, limit=2) for at in (0, 2, 2**64 - 1)] == [
+        ["a/Y y&", "a/x"], ["c", "b/x"], []]
+    assert wait_until(lambda: broker.site.json("/topic", name="a/Y y&"))["messages"] == 3
+    assert not wait_until(lambda: broker.site.json("/topic", name="none"))["exists"]
+    for path, cause in {"/topics?sort=colour": "sort: 'colour'", "/topics?limit=101": "limit",
+                        "/topics?offset=-1": "offset", "/topics?search=%23/a": "search",
+                        "/topic": "name", "/topic?name=%ff%": "name"}.items():
+        refused = broker.site.ask(path)
+        assert refused.status == 400 and refused.text.startswith(cause), refused.text

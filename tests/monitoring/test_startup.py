@@ -279,3 +279,13 @@ def test_changing_a_group_needs_work_or_administer(queue, name):
     assert queue.groups("attempts", "waiting", "dead") == [(2, 1, 0)]
     queue.run(name, "group", "delete", "g")
     assert queue.groups() == []
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "[::]"])
+def test_a_token_lets_it_go_beyond_loopback(lone_broker, token_file, wait_until, host):
+    if host == "[::]" and not socket.has_dualstack_ipv6():
+        pytest.skip("this machine has no IPv6")
+    site = lone_broker("--http-token-file", token_file, host=host).site
+    wait_until(site.is_ready)
+    assert site.ask("/status").status == 401
+    assert site.ask("/healthz", Host="elsewhere.example").status == 421

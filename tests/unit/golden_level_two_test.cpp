@@ -65,6 +65,10 @@ TEST(GoldenLevelTwo, TheTaggedFieldsOfFramesHaveTheirBytes) {
   expect_tags(Reply(Answer{.report = StatusReport{.brokers = {{}, {.details = details}},
                                                   .level = Level::two}}),
               "01 01 04 02000000  03 01 11 01000000'v' 01 2600000000000000 01 00 01");
+  const std::vector<Warning> warnings{{Severity::critical, "c", "p", "q", "r"}};
+  expect_tags(Reply(Answer{.report = StatusReport{.warnings = warnings, .reporter = BrokerId{7}}}),
+              "01 02 19 01000000 02 01000000'c' 01000000'p' 01000000'q' 01000000'r'"
+              "01 03 04 07000000");
 }
 
 TEST(GoldenLevelTwo, TheTaggedFieldsOnDiskHaveTheirBytes) {

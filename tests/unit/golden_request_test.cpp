@@ -95,6 +95,7 @@ TEST(GoldenRequests, EveryFrameHasItsBytes) {
       {WarmHello{.cluster = ClusterId{0x11}}, "12 1100000000000000"},
       {AskPlacement{.wanted = BrokerId{0x11}, .failed = {BrokerId{0x12}}},
        "13 11000000 01000000 12000000"},
+      {StatusHello{.cluster = ClusterId{0x11}}, "14 1100000000000000"},
   };
   for (const auto& sample : samples) expect_frame(sample, decode_request);
   expect_every_alternative(samples);

@@ -3,7 +3,6 @@
 #include <systemd/sd-daemon.h>
 
 #include "broker/server/monitoring/labels.hpp"
-#include "broker/server/monitoring/routes.hpp"
 #include "coordination/base/text.hpp"
 
 namespace tanist::monitoring {
@@ -15,10 +14,16 @@ constexpr Duration idle_interval = 1s;
 /// Then the last snapshot has to do.
 constexpr Duration longest_wait = 100ms;
 
+constexpr Duration table_kept_for = 10s;
+
 }  // namespace
 
-Exporter::Exporter()
-    : http_([this](const Request& request) { return answer(request, *fresh_snapshot()); }) {}
+Exporter::Exporter(std::optional<Token> token)
+    : http_([this, token = std::move(token)](const Request& request) {
+        const TopicSources topics{std::bind_front(&Exporter::topic_table, this),
+                                  std::bind_front(&Exporter::view_topic, this)};
+        return answer(request, *fresh_snapshot(), topics, token);
+      }) {}
 
 std::shared_ptr<const Snapshot> Exporter::fresh_snapshot() {
   std::unique_lock lock(mutex_);
@@ -44,6 +49,49 @@ void Exporter::show(Snapshot snapshot) {
   shown_.notify_one();
   if (std::exchange(announced_, status) != status)
     ::sd_notify(0, ("STATUS=" + printable(status)).c_str());
+}
+
+std::shared_ptr<const node::TopicTable> Exporter::topic_table() {
+  const bool is_first = table_wanted_until_.exchange(steady_now() + table_kept_for) < steady_now();
+  std::unique_lock lock(mutex_);
+  if (is_first) shown_.wait_for(lock, longest_wait, [this] { return table_ != nullptr; });
+  return table_;
+}
+
+void Exporter::show(const std::shared_ptr<const node::TopicTable>& table) {
+  if (table == table_) return;
+  std::shared_ptr<const node::TopicTable> swapped = table;  // The old one is freed after the lock.
+  {
+    const std::scoped_lock lock(mutex_);
+    table_.swap(swapped);
+  }
+  shown_.notify_one();
+}
+
+std::optional<node::TopicView> Exporter::view_topic(const std::string& name) {
+  std::unique_lock lock(mutex_);
+  if (is_topic_asked_) return std::nullopt;  // As for a snapshot, nobody waits for it again.
+  wanted_topic_ = name;
+  view_.reset();
+  is_topic_asked_ = true;
+  shown_.wait_for(lock, longest_wait, [this] { return !is_topic_asked_; });
+  return std::exchange(view_, std::nullopt);
+}
+
+std::optional<std::string> Exporter::wanted_topic() {
+  if (!is_topic_asked_ || steady_now() < next_view_at_) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  return wanted_topic_;
+}
+
+void Exporter::show(node::TopicView view) {
+  next_view_at_ = steady_now() + fresh_for;
+  {
+    const std::scoped_lock lock(mutex_);
+    view_ = std::move(view);
+    is_topic_asked_ = false;
+  }
+  shown_.notify_one();
 }
 
 void Exporter::announce_start() { ::sd_notify(0, "READY=1"); }

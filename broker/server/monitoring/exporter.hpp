@@ -4,8 +4,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "broker/server/monitoring/snapshot.hpp"
-#include "coordination/monitoring/http_server.hpp"
+#include "broker/server/monitoring/routes.hpp"
 
 namespace tanist::monitoring {
 
@@ -13,7 +12,7 @@ namespace tanist::monitoring {
 /// thread. The HTTP thread may wait a little for the loop, and the loop never waits for it.
 class Exporter {
  public:
-  Exporter();
+  explicit Exporter(std::optional<Token> token);
 
   /// After the first `show`.
   Result<> listen(const Address& address, std::size_t max_connections) {
@@ -25,20 +24,37 @@ class Exporter {
   bool wants_snapshot() const;
   void show(Snapshot snapshot);
 
+  /// Whether anybody has lately asked for /topics.
+  bool wants_topic_table() const { return steady_now() < table_wanted_until_.load(); }
+  void show(const std::shared_ptr<const node::TopicTable>& table);
+
+  /// The one that a request waits for. That too is at most a hundred times a second.
+  std::optional<std::string> wanted_topic();
+  void show(node::TopicView view);
+
   // For a unit of Type=notify. Without systemd they do nothing.
   static void announce_start();
   static void announce_stop();
 
  private:
-  /// HTTP thread only.
+  // HTTP thread only.
   std::shared_ptr<const Snapshot> fresh_snapshot();
+  std::shared_ptr<const node::TopicTable> topic_table();
+  std::optional<node::TopicView> view_topic(const std::string& name);
 
-  std::mutex mutex_;  // Held only to copy or swap `latest_`.
+  std::mutex mutex_;  // Held only to copy or swap what the two threads share.
   std::condition_variable shown_;
   std::shared_ptr<const Snapshot> latest_;
   std::atomic<bool> is_asked_ = false;
 
+  std::shared_ptr<const node::TopicTable> table_;  // Only the loop changes it.
+  std::atomic<Instant> table_wanted_until_{Instant{}};
+  std::string wanted_topic_;
+  std::optional<node::TopicView> view_;
+  std::atomic<bool> is_topic_asked_ = false;
+
   Instant due_at_{};
+  Instant next_view_at_{};
   std::string announced_;
   HttpServer http_;
 };

@@ -59,6 +59,14 @@ const char* name_of(wire::BrokerRole role) {
   return pick(role, "leader", "follower", "recovering", "down", "learner");
 }
 
+const char* name_of(wire::Severity severity) {
+  return pick(severity, "notice", "warning", "critical");
+}
+
+const char* name_of(node::Incident::Kind kind) {
+  return pick(kind, "no_leader", "no_zookeeper", "broker_down");
+}
+
 const char* name_of(wire::Cause cause) { return cause_words.at(raw(cause)).name; }
 
 const char* phrase_of(wire::Cause cause) { return cause_words.at(raw(cause)).phrase; }

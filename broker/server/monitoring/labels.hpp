@@ -7,6 +7,8 @@ namespace tanist::monitoring {
 
 const char* name_of(node::Role role);
 const char* name_of(wire::BrokerRole role);
+const char* name_of(wire::Severity severity);
+const char* name_of(node::Incident::Kind kind);
 const char* name_of(wire::Cause cause);
 const char* name_of(wire::SkipCause cause);
 const char* name_of(wire::RefusalCode code);
@@ -14,9 +16,11 @@ const char* name_of(wire::PublishStatus status);
 
 inline double in_seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
 
-/// From 0 to 1.
-inline double fill_of(const wire::DurableDetails& details) {
-  return static_cast<double>(details.fill) / wire::DurableDetails::whole;
+inline std::int64_t unix_ms(WallTime time) { return time.time_since_epoch() / 1ms; }
+
+/// Of a durable subscription's details or of a group, from 0 to 1.
+double fill_of(const auto& backlog) {
+  return static_cast<double>(backlog.fill) / wire::DurableDetails::whole;
 }
 
 /// It can follow "because".

@@ -12,7 +12,7 @@
 #include <spdlog/spdlog.h>
 
 #include "broker/server/monitoring/labels.hpp"
-#include "broker/server/monitoring/status.hpp"
+#include "broker/server/monitoring/records.hpp"
 #include "coordination/base/text.hpp"
 
 namespace tanist::monitoring {

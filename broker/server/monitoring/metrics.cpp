@@ -31,9 +31,9 @@ void add_replication(Metrics& metrics, const Snapshot& snapshot) {
                  stats.health.has_zookeeper);
 
   const auto per_replica = [&](const char* name, const char* help, auto value_of) {
-    if (stats.replicas.empty()) return;
+    if (!stats.leads()) return;
     metrics.family(name, help);
-    for (const wire::BrokerReport& replica : stats.replicas)
+    for (const auto& [replica, health] : stats.brokers)
       metrics.add({{"replica", std::to_string(raw(replica.id))}}, value_of(replica));
   };
   per_replica("tanist_replica_up", "On the leader: 1 while that broker answers it.",
@@ -157,7 +157,7 @@ void add_groups(Metrics& metrics, const node::GroupStats& groups) {
             [](const Group& group) { return in_seconds(group.oldest); });
   per_group("tanist_group_fill_ratio",
             "How much of the nearest limit it holds. At 1, publishers are rejected.",
-            [](const Group& group) { return fill_of({.fill = group.fill}); });
+            [](const Group& group) { return fill_of(group); });
 }
 
 void add_history(Metrics& metrics, const node::Stats& stats) {

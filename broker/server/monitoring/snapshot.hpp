@@ -53,6 +53,7 @@ struct Snapshot {
   std::map<BrokerId, BrokerAddresses> brokers;  // Every member.
   Instant taken_at{};
   WallTime wall_time{};
+  WallTime started_at{};  // Of the process.
 
   /// Why the shell is not ready, whatever the node says. Empty if it has no such reason.
   std::string unready_reason;

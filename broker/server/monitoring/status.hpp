@@ -8,7 +8,4 @@ namespace tanist::monitoring {
 
 Json render_status(const Snapshot& snapshot);
 
-/// The same in /status and in the log.
-Json fields_of(const node::HandedOver& event);
-
 }  // namespace tanist::monitoring

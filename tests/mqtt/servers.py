@@ -147,6 +147,10 @@ class Gateway(Server):
         """Marks a difference between the servers. docs/mqtt-conformance.md lists each."""
         return gateway
 
+    def choose_by_version(self, gateway, mosquitto_2_0_11, later):
+        """For a difference that Mosquitto has given up since. Returns the allowed values."""
+        return gateway
+
 
 class Mosquitto(Server):
     def __init__(self, rig):
@@ -162,3 +166,7 @@ class Mosquitto(Server):
 
     def choose(self, gateway, mosquitto):
         return mosquitto
+
+    def choose_by_version(self, gateway, mosquitto_2_0_11, later):
+        # Versions between that and 2.0.21 have some of the changes.
+        return mosquitto_2_0_11 + ([] if "version 2.0.11 " in self.log() else later)

@@ -127,7 +127,8 @@ def test_a_refused_connect_does_not_end_the_connection_with_its_id(server, versi
 def test_a_second_connection_ends_the_first(server, connect, version):
     first = connect()
     second = connect(first.id)
-    assert first.ending() == server.choose(gateway={4: None, 5: 0x8E}[version], mosquitto=None)
+    told = [{4: None, 5: 0x8E}[version]]
+    assert first.ending() in server.choose_by_version(told, mosquitto_2_0_11=[None], later=told)
     second.ping()
 
 

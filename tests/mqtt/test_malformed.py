@@ -168,9 +168,10 @@ def outcome(client, packet):
 
 
 def check(server, client, name, packet, reason):
-    of_mosquitto = [TOLERATED] if name in MOSQUITTO_TOLERATES else [
-        reason, None, MALFORMED, PROTOCOL_ERROR]
-    assert outcome(client, packet) in server.choose(gateway=[reason], mosquitto=of_mosquitto)
+    refusals = [reason, None, MALFORMED, PROTOCOL_ERROR]
+    assert outcome(client, packet) in server.choose_by_version(
+        gateway=[reason], later=refusals,
+        mosquitto_2_0_11=[TOLERATED] if name in MOSQUITTO_TOLERATES else refusals)
 
 
 @pytest.mark.parametrize("version, name, packet, reason", [

@@ -67,8 +67,8 @@ def test_a_share_gives_its_own_copy_beside_a_plain_subscription(server, topic, s
 
 def test_what_a_new_share_gets_from_before_it(server, topic, shared):
     server.connect().publish(topic, "retained", retain=True)
-    assert server.connect().subscribe(shared).drain_texts(topic) == server.choose(
-        gateway=[], mosquitto=["retained"])
+    assert server.connect().subscribe(shared).drain_texts(topic) in server.choose_by_version(
+        gateway=[[]], mosquitto_2_0_11=[["retained"]], later=[[]])
 
 
 def test_a_member_that_unsubscribed_gets_no_more(connect, topic, shared):

@@ -95,8 +95,8 @@ class Paho:
 
     def __init__(self, version, *ports, transport="tcp"):
         self.messages, self.events, self.ports = queue.Queue(), queue.Queue(), list(ports)
-        self.client = paho.Client(unique(), False if version == 4 else None, protocol=version,
-                                  transport=transport)
+        self.client = paho.Client(client_id=unique(), protocol=version, transport=transport,
+                                  clean_session=False if version == 4 else None)
         self.client.on_message = lambda _, __, message: self.messages.put(message)
         self.client.on_subscribe = lambda *_: self.events.put("subscribed")
         self.client.on_connect = lambda *_: self.events.put("connected")

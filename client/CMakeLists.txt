@@ -6,7 +6,7 @@ tanist_layer(client_core
   USES tanist_wire)
 
 tanist_layer(shm
-  SOURCES shm/mapping.cpp shm/reader.cpp shm/removal_watch.cpp shm/writer.cpp
+  SOURCES shm/listing.cpp shm/mapping.cpp shm/reader.cpp shm/removal_watch.cpp shm/writer.cpp
   USES tanist_base)
 target_include_directories(tanist_shm PUBLIC include)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
@@ -17,7 +17,7 @@ add_library(tanist_client STATIC
   src/administration.cpp src/backup.cpp src/internals.cpp
   src/claim_state.cpp src/client.cpp src/connection.cpp src/dispatcher.cpp src/loss_log.cpp
   src/message_stream.cpp src/publisher.cpp src/publisher_state.cpp src/query.cpp src/replier.cpp
-  src/reports.cpp src/retention.cpp src/runtime.cpp src/subscription.cpp
+  src/reports.cpp src/request.cpp src/retention.cpp src/runtime.cpp src/subscription.cpp
   src/subscription_state.cpp src/time.cpp src/warm_connections.cpp src/worker.cpp
   src/worker_state.cpp)
 add_library(tanist::client ALIAS tanist_client)
@@ -57,7 +57,7 @@ tanist_layer(cli
 add_executable(tanist cli/main.cpp)
 target_link_libraries(tanist PRIVATE tanist_cli)
 
-set(examples exactly_once publish publish_async pull request_reply subscribe worker)
+set(examples asio exactly_once publish publish_async pull request_reply subscribe worker)
 foreach(example ${examples})
   add_executable(example_${example} examples/${example}.cpp)
   target_link_libraries(example_${example} PRIVATE tanist::client)
@@ -66,3 +66,6 @@ foreach(example ${examples})
   # As a user would build them: leaving an option out must not warn.
   target_compile_options(example_${example} PRIVATE -Wmissing-field-initializers)
 endforeach()
+target_link_libraries(example_asio PRIVATE Boost::headers)
+# GCC mistakes the allocator of Asio's coroutine frames for another.
+target_compile_options(example_asio PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>)

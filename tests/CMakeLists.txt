@@ -128,7 +128,8 @@ set_tests_properties(Lab.Parts Lab.OnMininet PROPERTIES LABELS mininet TIMEOUT 6
 set_tests_properties(Lab.OnMininet PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
 
 if(TANIST_PYTHON)
-  foreach(suite api asyncio defining host interpreter members opening readers ring_breaks shipped work)
+  foreach(suite api asyncio defining host interpreter members opening pickling readers ring
+                ring_breaks shipped work)
     add_test(NAME Python.${suite} COMMAND ${pytest} --confcutdir ${CMAKE_CURRENT_SOURCE_DIR}
                                           ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${suite}.py)
     set_tests_properties(Python.${suite} PROPERTIES LABELS python TIMEOUT 600
@@ -144,6 +145,7 @@ set_tests_properties(Bridge.WithPyzmq PROPERTIES LABELS bridge TIMEOUT 600
 if(TANIST_PYTHON)
   add_subdirectory(backup)
 endif()
+add_subdirectory(asio)
 add_subdirectory(docs)
 add_subdirectory(history)
 add_subdirectory(work)

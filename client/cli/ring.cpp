@@ -50,6 +50,52 @@ void print_break(Invocation& invocation, const std::string& ring, const RingMess
                   next.number, quote(ring), next.lost, next.undone));
 }
 
+Json json_of(const RingStatus& ring) {
+  const RingContents contents = ring.contents.value_or(RingContents{});
+  const auto if_read = [&](std::uint64_t value) { return ring.contents ? Json(value) : Json(); };
+  return {{"ring", ring.name},
+          {"owner", ring.owner},
+          {"mode", fmt::format("{:04o}", ring.mode)},
+          {"file_bytes", ring.file_bytes},
+          {"writer_pid", or_null(ring.writer_pid)},
+          {"capacity_bytes", if_read(contents.capacity_bytes)},
+          {"used_bytes", if_read(contents.used_bytes)},
+          {"messages", if_read(contents.next_number - contents.first_number)},
+          {"first_number", if_read(contents.first_number)},
+          {"next_number", if_read(contents.next_number)},
+          {"lost", if_read(contents.lost)},
+          {"undone", if_read(contents.undone)},
+          {"problem", ring.contents ? Json() : Json(ring.problem)}};
+}
+
+std::vector<std::string> row_of(const RingStatus& ring) {
+  std::vector<std::string> row{ring.name, ring.owner, fmt::format("{:04o}", ring.mode),
+                               ring.writer_pid ? std::to_string(*ring.writer_pid) : "-"};
+  if (const std::optional<RingContents>& held = ring.contents) {
+    row.insert(row.end(), {format_size(held->capacity_bytes),
+                           fmt::format("{}%", held->used_bytes * 100 / held->capacity_bytes),
+                           std::to_string(held->next_number - held->first_number),
+                           std::to_string(held->next_number), std::to_string(held->lost)});
+  }
+  return row;
+}
+
+Exit print_rings(Invocation& invocation) {
+  const std::vector<RingStatus> rings = list_rings();
+  if (invocation.flags().json) {
+    for (const RingStatus& ring : rings) invocation.print(render(json_of(ring)));
+    return Exit::done;
+  }
+  Table rows{{"RING", "OWNER", "MODE", "WRITER", "SIZE", "USED", "MESSAGES", "WRITTEN", "LOST"}};
+  for (const RingStatus& ring : rings) {
+    rows.push_back(row_of(ring));
+    rows.back().resize(rows.front().size(), "?");
+    if (!ring.contents) notice(ring.problem);
+  }
+  if (!rings.empty()) invocation.print(render_table(rows));
+  return Exit::done;
+}
+
 }  // namespace
 
 Flag declare_ring_to_write(Command& command, RingFlags& flags) {
@@ -90,9 +136,14 @@ Result<Exit> print_ring(Invocation& invocation, const std::string& name, RingSta
 }
 
 void add_ring(Command& program) {
-  const std::string example = "tanist ring delete frames";
-  Command erase = program.subcommand("ring", "Delete a ring in shared memory", example)
-                      .subcommand("delete", "Free its memory once its last user has gone", example);
+  Command ring = program.subcommand(
+      "ring", "List this host's rings in shared memory, or delete one", "tanist ring list");
+  Command list = ring.subcommand("list", "Show each ring's writer, size and messages",
+                                 "tanist ring list --json");
+  define(list, "Not used", print_rings);
+
+  Command erase = ring.subcommand("delete", "Free its memory once its last user has gone",
+                                  "tanist ring delete frames");
   const auto name = std::make_shared<std::string>();
   erase.text("NAME", "", "The ring", *name).required();
   define(erase, "Not used", [name](Invocation&) {

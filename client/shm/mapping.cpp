@@ -35,7 +35,7 @@ std::string path_of(std::string_view name) {
         fmt::format("a ring's name is 1 to {} bytes of printable text without '/', not {}",
                     max_ring_name_bytes, quote(name)));
   }
-  return "/tanist-ring-" + std::string(name);
+  return fmt::format("/{}{}", file_prefix, name);
 }
 
 Label label_of(const Descriptor& file) {
@@ -76,10 +76,31 @@ Mapping::Mapping(std::string_view name, const RingOptions* options) : name_(name
       write_magic();
     }
   }
+  map_if_made(options != nullptr);
+}
+
+Mapping Mapping::for_inspection(std::string_view name) {
+  Mapping ring(name);
+  ring.populates_ = false;
+  ring.open(/*may_create=*/false);
+  ring.map_if_made(/*writable=*/false);
+  return ring;
+}
+
+Mapping Mapping::duplicate() const {
+  Mapping ring(name_);
+  ring.populates_ = false;
+  ring.file_ = Descriptor(::fcntl(file_.get(), F_DUPFD_CLOEXEC, 0));
+  if (!ring.file_) refuse_for_errno("opened");
+  ring.map_if_made(/*writable=*/false);
+  return ring;
+}
+
+void Mapping::map_if_made(bool writable) {
   if (!file_ || is_unmade(file_))
     throw Exception(Exception::Kind::unreachable, "there is no ring " + quote(name_));
   read_capacity();
-  map(options != nullptr);
+  map(writable);
 }
 
 void Mapping::open(bool may_create) {
@@ -189,7 +210,7 @@ void Mapping::map(bool writable) {
   const auto map_at = [this](std::size_t where, std::size_t size, std::size_t from,
                              bool may_write) {
     if (::mmap(memory_.get() + where, size, PROT_READ | (may_write ? PROT_WRITE : 0),
-               MAP_SHARED | MAP_FIXED | MAP_POPULATE, file_.get(),
+               MAP_SHARED | MAP_FIXED | (populates_ ? MAP_POPULATE : 0), file_.get(),
                static_cast<off_t>(from)) == MAP_FAILED) {
       refuse_for_errno("mapped");
     }

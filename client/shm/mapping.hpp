@@ -10,6 +10,9 @@
 
 namespace tanist::shm {
 
+/// Before a ring's name, in that of its file.
+constexpr std::string_view file_prefix = "tanist-ring-";
+
 /// How often a writer, or a reader that never sleeps, looks whether its ring has been removed.
 constexpr Duration removal_check_interval = 100ms;
 
@@ -19,6 +22,10 @@ class Mapping {
  public:
   /// With `options`, as the one writer; without, all but the futex is read-only.
   Mapping(std::string_view name, const RingOptions* options);
+
+  // These two are for looking at a few words, so they do not fault the whole ring in.
+  static Mapping for_inspection(std::string_view name);
+  Mapping duplicate() const;
 
   /// For the writer of a ring that was removed: makes it anew under its name, with the same
   /// messages at the same positions. The writer may be in the middle of one more.
@@ -79,6 +86,7 @@ class Mapping {
 
   void open(bool may_create);
   void lock() const;
+  void map_if_made(bool writable);
   void allocate(std::size_t capacity_bytes, mode_t mode) const;
   void write_magic() const;
   void read_capacity();
@@ -89,6 +97,7 @@ class Mapping {
   std::string name_;
   Descriptor file_;
   std::size_t capacity_ = 0;
+  bool populates_ = true;
   std::unique_ptr<char, Unmap> memory_;
 };
 

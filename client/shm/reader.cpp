@@ -14,6 +14,12 @@ constexpr std::uint64_t flood_messages = 8;
 
 constexpr Duration replacement_timeout = 2s;
 
+/// The writer may have looked at the futex just before a reader set it, with its message still in
+/// its store buffer. So a reader's first sleep is short, and later ones only look for a removal.
+constexpr Duration first_nap = 100us;
+constexpr Duration idle_nap = 1s;
+constexpr Duration nap_while_replaced = 10ms;
+
 /// Copies first, and believes the copy only if the tail has not passed it meanwhile.
 class Reader {
  public:
@@ -47,18 +53,27 @@ class Reader {
   std::optional<RingMessage> next(Duration timeout) {
     if (auto message = read()) return message;
     const Instant deadline = steady_now() + timeout;
-    // The writer may have looked at the futex just before we set it, with its message still in its
-    // store buffer. So the first sleep is short, and later ones only look for a removal.
-    Duration nap = 100us;
-    for (slept_on_ = 0; steady_now() < deadline; nap = give_up_at_ ? 10ms : 1s) {
+    Duration nap = first_nap;
+    for (slept_on_ = 0; steady_now() < deadline;
+         nap = give_up_at_ ? nap_while_replaced : idle_nap) {
       const std::uint32_t value = ring_.futex().fetch_or(1) | 1U;
-      if (std::exchange(slept_on_, value) != value) nap = 100us;
+      if (std::exchange(slept_on_, value) != value) nap = first_nap;
       if (auto message = read()) return message;
       ring_.sleep(slept_on_, std::clamp(deadline - steady_now(), 0us, nap));
       if (auto message = read()) return message;
       if (auto message = read_if_removed()) return message;
     }
     return read_if_removed();
+  }
+
+  std::function<void()> waiter() {
+    if (!waiters_ring_) waiters_ring_ = std::make_shared<const Mapping>(ring_.duplicate());
+    return [ring = waiters_ring_, position = position_] {
+      const std::uint32_t value = ring->futex().fetch_or(1) | 1U;
+      const auto is_quiet = [&] { return ring->header().head == position; };
+      if (is_quiet()) ring->sleep(value, first_nap);
+      if (is_quiet()) ring->sleep(value, ring->is_replaced() ? nap_while_replaced : idle_nap);
+    };
   }
 
  private:
@@ -140,6 +155,7 @@ class Reader {
           next.record_at(position_).number == expected_ || next.header().tail > position_;
       if (next.capacity() != ring_.capacity() || head < position_ || !continues) return false;
       ring_ = std::move(next);
+      waiters_ring_.reset();
       next_check_ = {};
       slept_on_ = 0;
       give_up_at_.reset();
@@ -204,6 +220,7 @@ class Reader {
   std::optional<std::uint32_t> checked_futex_;
   Instant next_check_{};
   std::optional<Instant> give_up_at_;
+  std::shared_ptr<const Mapping> waiters_ring_;  // Apart, since `ring_` may be replaced under them.
 };
 
 }  // namespace shm
@@ -220,5 +237,7 @@ std::optional<RingMessage> RingReader::next(std::chrono::milliseconds timeout) {
   return shm::state_of(state_).next(
       std::clamp<std::chrono::milliseconds>(timeout, 0ms, std::chrono::years(100)));
 }
+
+std::function<void()> RingReader::waiter() { return shm::state_of(state_).waiter(); }
 
 }  // namespace tanist

@@ -121,8 +121,7 @@ Subscription Client::subscribe_async(std::string_view topic, SubscribeOptions op
 
 Message Client::request(std::string_view topic, std::string_view payload,
                         const RequestOptions& options) {
-  value_of(check_topic_name(topic));
-  return client::request(state_of(runtime_), std::string(topic), payload, options);
+  return request_async(topic, payload, options).wait();
 }
 
 Replier Client::replier(std::string_view topic, ReplierOptions options,

@@ -4,11 +4,28 @@
 
 namespace tanist {
 
-std::string_view Message::topic() const { return origin_->topic; }
-std::string_view Message::publisher() const { return origin_->publisher; }
+Message::Message(const MessageParts& parts)
+    : mark_(parts.options.mark),
+      is_key_(parts.options.is_key),
+      offset_(parts.offset),
+      sent_at_(parts.sent_at) {
+  std::string bytes(parts.payload);
+  for (const auto& [name, value] : parts.options.headers) wire::add_header(bytes, {name, value});
+  client::Origin origin{parts.topic, parts.publisher, Bytes(std::move(bytes))};
+  if (parts.committed_at) origin.committed_at = client::to_wire(*parts.committed_at);
+  payload_ = origin.batch.view().substr(0, parts.payload.size());
+  headers_ = origin.batch.view().substr(parts.payload.size());
+  origin_ = std::make_shared<const client::Origin>(std::move(origin));
+}
+
+std::string_view Message::topic() const { return origin_ ? origin_->topic : std::string_view(); }
+
+std::string_view Message::publisher() const {
+  return origin_ ? origin_->publisher : std::string_view();
+}
 
 std::optional<std::chrono::system_clock::time_point> Message::committed_at() const {
-  if (!origin_->committed_at) return std::nullopt;
+  if (!origin_ || !origin_->committed_at) return std::nullopt;
   return client::time_of(*origin_->committed_at);
 }
 
@@ -29,7 +46,7 @@ std::optional<std::string_view> Message::header(std::string_view name) const {
 }
 
 void Message::ack() const {
-  if (const auto acks = origin_->acks.lock())
+  if (const auto acks = origin_ ? origin_->acks.lock() : nullptr)
     acks->acknowledge({origin_->topic, origin_->generation, Offset{offset_ + 1}, origin_->branch});
 }
 
@@ -92,7 +109,7 @@ std::optional<Missed> MessageStream::restart_window(const std::string& topic) {
 
 /// Reusing the oldest message spares the reference count, which its batch usually shares.
 Message& MessageStream::next_slot() {
-  if (window_->size() < window_size_) return window_->emplace_back(Message());
+  if (window_->size() < window_size_) return window_->emplace_back();
   if (window_size_ > 1) {
     window_->push_back(std::move(window_->front()));
     window_->pop_front();

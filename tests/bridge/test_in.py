@@ -2,6 +2,7 @@
 
 import signal
 
+import pytest
 import zmq
 
 from talk import ask, either_side
@@ -232,3 +233,23 @@ def test_a_sender_of_a_huge_frame_is_dialled_again(bridge, broadcaster, history,
     sender.send(b"small")
     wait_until(lambda: history(topic, "payload") == ["small"])
     assert "larger than 64MiB" in door.notices()
+
+
+@pytest.mark.parametrize("kind", ["rep", "sub"])
+def test_senders_come_and_return_among_256_that_are_absent(bridge, peer, broadcaster, history,
+                                                           wait_until, topic, tmp_path_factory,
+                                                           kind):
+    folder = tmp_path_factory.mktemp("ipc")
+    endpoints = [f"ipc://{folder}/{number}" for number in range(256)]
+    bridge("in", topic, "--socket", kind, *(f"--connect={each}" for each in endpoints))
+    sent = []
+    for endpoint in (endpoints[0], endpoints[-1], endpoints[0]):
+        sent.append(f"message {len(sent)}")
+        if kind == "rep":
+            with peer(zmq.REQ, "bind", endpoint) as sender:
+                assert ask(sender, sent[-1].encode()) == b"OK"
+        else:
+            with broadcaster("bind", endpoint) as sender:
+                sender.send(sent[-1].encode())
+                wait_until(lambda: len(history(topic)) == len(sent))
+    assert history(topic, "payload") == sent

@@ -121,6 +121,13 @@ class Client {
   Message request(std::string_view topic, std::string_view payload,
                   const RequestOptions& options = {});
 
+  /// Sends a request as `request` does, but returns at once. `on_done` is called once, when the
+  /// request has its reply, has failed or is given up, but not merely because its time has run out.
+  /// `PendingRequest::wait` then returns or throws at once.
+  [[nodiscard]] PendingRequest request_async(std::string_view topic, std::string_view payload,
+                                             const RequestOptions& options = {},
+                                             std::function<void()> on_done = {});
+
   /// Opens a replier, which answers the topic's requests with what `handler` returns. The call
   /// returns once the replier's claim is committed. If `handler` throws, the request fails with the
   /// exception's message.

@@ -36,10 +36,30 @@ struct MessageOptions {
   std::optional<std::uint64_t> mark{};
 };
 
+/// All that a `Message` tells, for making one that no cluster has delivered.
+struct MessageParts {
+  std::string topic{};                              ///< The topic's full name.
+  std::string publisher{};                          ///< The name of the sender.
+  std::string_view payload{};                       ///< The bytes, which the message copies.
+  MessageOptions options{};                         ///< The headers, the key flag and the mark.
+  std::uint64_t offset = 0;                         ///< The position in the topic.
+  std::chrono::system_clock::time_point sent_at{};  ///< When it was sent.
+
+  /// When it was committed, if it was.
+  std::optional<std::chrono::system_clock::time_point> committed_at{};
+};
+
 /// One delivered message, request or reply. Copying it is cheap. The views that it returns stay
 /// valid, on any thread, for as long as a copy exists.
 class Message {
  public:
+  /// Makes an empty message, with no topic.
+  Message() = default;
+
+  /// Makes a message from its parts, as a test does, or a process to which one was handed on. Its
+  /// `ack()` does nothing.
+  explicit Message(const MessageParts& parts);
+
   /// Returns the bytes that were sent.
   std::string_view payload() const { return payload_; }
 
@@ -81,7 +101,6 @@ class Message {
  private:
   friend class client::MessageStream;
   friend struct client::Internals;
-  Message() = default;
 
   std::shared_ptr<const client::Origin> origin_;
   std::string_view payload_;

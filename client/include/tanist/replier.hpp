@@ -9,7 +9,8 @@ namespace tanist {
 
 namespace client {
 class ReplierState;
-}
+class RequestState;
+}  // namespace client
 
 /// The settings of one `Client::request`.
 struct RequestOptions {
@@ -18,6 +19,30 @@ struct RequestOptions {
 
   /// How long to wait for the reply. By default it is `ClientOptions::timeout`.
   std::optional<std::chrono::milliseconds> timeout{};
+};
+
+/// A request that is under way. `Client::request_async` begins one. One thread at a time may call
+/// it.
+class PendingRequest {
+ public:
+  /// Takes the request over from another object, which can then only be assigned to or destroyed.
+  PendingRequest(PendingRequest&&) noexcept = default;
+
+  /// Gives up this object's request, and takes over the other's.
+  PendingRequest& operator=(PendingRequest&& other) noexcept;
+
+  /// Gives the request up, without waiting. The replier may still handle it.
+  ~PendingRequest();
+
+  /// Waits for the reply, until the request's timeout has passed since it was begun. Throws what
+  /// `Client::request` would have.
+  Message wait();
+
+ private:
+  friend class Client;
+  explicit PendingRequest(std::shared_ptr<client::RequestState> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<client::RequestState> state_;
 };
 
 /// What a replier's handler returns. A string converts to it.

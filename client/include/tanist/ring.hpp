@@ -2,10 +2,13 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include <tanist/exception.hpp>
 
@@ -128,9 +131,43 @@ class RingReader {
   /// the ring is removed, and no writer makes it anew.
   std::optional<RingMessage> next(std::chrono::milliseconds timeout);
 
+  /// Returns a function that sleeps until the ring may have news beyond what has been read so far,
+  /// and for a second at most. It reads nothing, and any thread may call it, even while the reader
+  /// is used or after it has gone. So an event loop in which `next(0ms)` has found nothing can
+  /// leave the waiting to another thread, and then try again.
+  std::function<void()> waiter();
+
  private:
   std::unique_ptr<shm::Reader> state_;
 };
+
+/// What a ring holds.
+struct RingContents {
+  std::uint64_t capacity_bytes = 0;  ///< The ring's size.
+  std::uint64_t used_bytes = 0;      ///< How much of that its messages take.
+  std::uint64_t first_number = 0;    ///< That of the oldest message, or `next_number` if none.
+  std::uint64_t next_number = 0;     ///< That of the next message, so how many there have been.
+  std::uint64_t lost = 0;            ///< The sum of all `RingWriter::note_lost` in the ring's life.
+  std::uint64_t undone = 0;          ///< The same for `RingWriter::note_undone`.
+};
+
+/// Describes one of this host's rings, or a file that only has the name of one.
+struct RingStatus {
+  std::string name{};            ///< Its name. A byte that is not printable is written in hex.
+  std::string owner{};           ///< The user who owns the file, by name or else by number.
+  std::uint32_t mode = 0;        ///< The file's permissions, such as 0600.
+  std::uint64_t file_bytes = 0;  ///< The file's size, which is the memory that a ring takes.
+
+  /// The process that opened its writer, unless there is none in the caller's PID namespace.
+  std::optional<std::uint32_t> writer_pid{};
+
+  std::optional<RingContents> contents{};  ///< Nothing if it cannot be read.
+  std::string problem{};                   ///< Why it cannot be read, or else empty.
+};
+
+/// Lists this host's rings by name, and disturbs none of them. One that is damaged, closed to this
+/// user or no ring at all is listed with its `problem`.
+std::vector<RingStatus> list_rings();
 
 /// Removes a ring, and returns whether there was one. Otherwise a ring outlives its writer, until a
 /// reboot. Throws `rejected` while the ring has a writer.

@@ -39,8 +39,46 @@ py::object sent_at(const Message& message) { return to_python(message.sent_at())
 py::object committed_at(const Message& message) { return to_python(message.committed_at()); }
 
 void acknowledge(const Received& self) {
+  if (self.is_unpickled) {
+    throw Exception(Exception::Kind::invalid,
+                    "a message that was unpickled cannot be acknowledged; call ack() on the "
+                    "original, in the process that received it");
+  }
   self.fork_guard.check();
   self.message.ack();
+}
+
+using WallClock = std::chrono::system_clock;
+
+std::int64_t to_pickled(WallClock::time_point time) {
+  return std::chrono::nanoseconds(time.time_since_epoch()).count();
+}
+
+WallClock::time_point from_pickled(std::int64_t time) {
+  return WallClock::time_point(std::chrono::nanoseconds(time));
+}
+
+/// Pickles may be kept in files, so `unpickle` has to go on taking these arguments. The class is
+/// named because a job becomes a plain message.
+py::tuple pickle(const Message& message) {
+  const auto committed = message.committed_at();
+  return py::make_tuple(
+      py::type::of<Received>(),
+      py::make_tuple(py::bytes(message.topic()), py::bytes(message.publisher()),
+                     py::bytes(message.payload()), headers_of(message), message.is_key(),
+                     message.mark(), message.offset(), to_pickled(message.sent_at()),
+                     committed ? std::optional(to_pickled(*committed)) : std::nullopt));
+}
+
+Received unpickle(std::string topic, std::string publisher, const py::bytes& payload,
+                  py::handle headers, bool is_key, std::optional<std::uint64_t> mark,
+                  std::uint64_t offset, std::int64_t sent, std::optional<std::int64_t> committed) {
+  const Payload bytes(payload);
+  MessageParts parts{std::move(topic), std::move(publisher),
+                     bytes.view(),     {to_headers(headers), is_key, mark},
+                     offset,           from_pickled(sent)};
+  if (committed) parts.committed_at = from_pickled(*committed);
+  return {.message = Message(parts), .is_unpickled = true};
 }
 
 }  // namespace
@@ -49,7 +87,12 @@ void bind_message(py::module_& module) {
   py::class_<Received>(
       module, "Message", py::buffer_protocol(),
       "A message, request or reply that was delivered. It is also a read-only buffer of its "
-      "payload. It stays valid after its client is closed, and cannot be pickled.")
+      "payload. It stays valid after its client is closed. It can be pickled, which is what its "
+      "constructor is for. Since it never changes, a copy is the message itself.")
+      .def(py::init(&unpickle))
+      .def("__reduce__", of_message(pickle))
+      .def("__copy__", [](py::object self) { return self; })
+      .def("__deepcopy__", [](py::object self, py::handle) { return self; })
       .def_buffer(buffer_of)
       .def_property_readonly(
           "payload", [](const Received& self) { return py::bytes(self.message.payload()); },
@@ -88,7 +131,7 @@ void bind_message(py::module_& module) {
       .def("ack", acknowledge,
            "Moves a durable subscription past this message, and all before it in its topic. It "
            "does not wait, and does nothing if the subscription is not durable or is closed. "
-           "Raises ForkError in a forked child.")
+           "Raises ForkError in a forked child, and InvalidError if the message was unpickled.")
       .def("__repr__", of_message(describe))
       .attr("__module__") = "tanist";
 }

@@ -12,6 +12,7 @@ namespace tanist::python {
 struct Received {
   Message message;
   ForkGuard fork_guard{};
+  bool is_unpickled = false;
 };
 
 /// A client, and the queue of its callbacks, which closes after the last of them.

@@ -101,6 +101,16 @@ py::object to_python(const RingMessage& message) {
               message.is_key, message.lost, message.undone);
 }
 
+py::object to_python(const RingContents& contents) {
+  return make("RingContents", contents.capacity_bytes, contents.used_bytes, contents.first_number,
+              contents.next_number, contents.lost, contents.undone);
+}
+
+py::object to_python(const RingStatus& ring) {
+  return make("RingStatus", ring.name, ring.owner, ring.mode, ring.file_bytes, ring.writer_pid,
+              to_python(ring.contents), name_or_none(ring.problem));
+}
+
 py::object to_python(const BrokerStatus& broker) {
   return make("BrokerStatus", broker.id, to_string(broker.role), broker.lag,
               to_python(broker.endpoint), name_or_none(broker.version), broker.subscriptions,

@@ -27,6 +27,8 @@ py::object to_python(const Shortfall& shortfall);
 py::object to_python(const Gap& gap);
 py::object to_python(const Rewind& rewind);
 py::object to_python(const RingMessage& message);
+py::object to_python(const RingContents& contents);
+py::object to_python(const RingStatus& ring);
 py::object to_python(const BrokerStatus& broker);
 py::object to_python(const ClusterStatus& cluster);
 py::object to_python(const ClaimStatus& claim);

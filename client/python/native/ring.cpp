@@ -2,6 +2,7 @@
 
 #include "client/python/native/module.hpp"
 #include "client/python/native/records.hpp"
+#include "client/python/native/ring_waiter.hpp"
 
 namespace tanist::python {
 namespace {
@@ -20,10 +21,13 @@ class RingHandle {
 
   void close() {
     if constexpr (std::is_same_v<T, RingWriter>) {
-      if (held_ && fork_guard_.is_same_process()) held_->close();
+      if (held_ && is_same_process()) held_->close();
     }
     held_.reset();
   }
+
+ protected:
+  bool is_same_process() const { return fork_guard_.is_same_process(); }
 
  private:
   ForkGuard fork_guard_;
@@ -44,8 +48,7 @@ class ReaderHandle : public RingHandle<RingReader> {
   py::object next(py::handle seconds) {
     const Timeout timeout = to_timeout(seconds);
     const std::shared_ptr<RingReader> reader = get();
-    const std::unique_lock lock(reading_, std::try_to_lock);
-    if (!lock) throw Exception(Exception::Kind::invalid, "another thread is using this reader");
+    const std::unique_lock lock = lock_reader();
     std::optional<RingMessage> message = reader->poll();
     const auto arrives = [&](milliseconds time) {
       message = reader->next(time);
@@ -55,12 +58,33 @@ class ReaderHandle : public RingHandle<RingReader> {
     return to_python(message);
   }
 
+  /// Unlike `next(0)`, it notices a ring that is gone for good.
+  py::object take() {
+    const std::shared_ptr<RingReader> reader = get();
+    const std::unique_lock lock = lock_reader();
+    return to_python(reader->next(milliseconds::zero()));
+  }
+
+  void arm(const std::shared_ptr<Wakeups>& wakeups, Wakeups::Id id) {
+    const std::shared_ptr<RingReader> reader = get();
+    const std::unique_lock lock = lock_reader();
+    waiter_->arm(reader->waiter(), wakeups, id);
+  }
+
   void close() {
     is_closed_ = true;
     RingHandle::close();
+    if (is_same_process()) waiter_->wake();
   }
 
  private:
+  std::unique_lock<std::mutex> lock_reader() {
+    std::unique_lock lock(reading_, std::try_to_lock);
+    if (!lock) throw Exception(Exception::Kind::invalid, "another thread is using this reader");
+    return lock;
+  }
+
+  const std::shared_ptr<RingWaiter> waiter_ = std::make_shared<RingWaiter>();
   std::mutex reading_;
   std::atomic<bool> is_closed_ = false;
 };
@@ -120,7 +144,10 @@ void bind_ring(py::module_& module) {
   py::class_<ReaderHandle>(module, "RingReader")
       .def(py::init(&open_reader))
       .def("next", &ReaderHandle::next)
+      .def("take", &ReaderHandle::take)
+      .def("arm", &ReaderHandle::arm)
       .def("close", &ReaderHandle::close);
+  module.def("list_rings", [] { return to_python(interruptibly(list_rings)); });
   module.def("remove_ring", [](py::handle name) { return remove_ring(to_name(name, "name")); });
 }
 

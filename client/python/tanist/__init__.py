@@ -15,24 +15,25 @@ from ._native import Message
 from ._native import version as __version__  # noqa: F401
 from ._publisher import Publisher
 from ._records import (Activity, BrokerStatus, ClaimStatus, ClientStatus, ClusterStatus,
-                       ConnectionChange, DurableStatus, Gap, GroupStatus, JobOutcome, JobReport,
-                       LimitSources, OwnerChange, Ownership, PatternRetention, Receipt, Reply,
-                       Retention, Rewind, RingMessage, Role, RoleChange, Shortfall, Status,
-                       TopicStatus)
+                       ConnectionChange, DurableStatus, Gap, GroupStatus,
+                       JobOutcome, JobReport, LimitSources, OwnerChange, Ownership,
+                       PatternRetention, Receipt, Reply, Retention, Rewind, RingContents,
+                       RingMessage, RingStatus, Role, RoleChange, Shortfall, Status, TopicStatus)
 from ._replier import Replier
-from ._ring import RingReader, RingWriter, remove_ring
+from ._ring import RingReader, RingWriter, list_rings, remove_ring
 from ._subscription import Subscription
 from ._worker import Worker
 
 __all__ = [
     "Activity", "BackupProgress", "BackupStatus", "BrokerStatus", "BusyError", "CallbackError",
-    "ClaimStatus", "Client", "ClientStatus", "ClosedError", "ClusterStatus", "ConnectionChange",
-    "DurableStatus", "Error", "FailedError", "ForbiddenError", "ForkError", "Gap", "GroupStatus",
-    "InvalidError", "Job", "JobOutcome", "JobReport", "LaggingError", "LimitSources", "Message",
-    "OwnerChange", "Ownership", "PatternRetention", "Publisher", "Receipt", "RejectedError",
-    "Replier", "Reply", "Retention", "Rewind", "RingMessage", "RingReader", "RingWriter", "Role",
-    "RoleChange", "Shortfall", "Status", "Subscription", "TopicStatus", "UnreachableError",
-    "Worker", "remove_ring", "verify_backup"]
+    "ClaimStatus", "Client", "ClientStatus", "ClosedError", "ClusterStatus",
+    "ConnectionChange", "DurableStatus", "Error", "FailedError", "ForbiddenError", "ForkError",
+    "Gap", "GroupStatus", "InvalidError", "Job", "JobOutcome", "JobReport", "LaggingError",
+    "LimitSources", "Message", "OwnerChange", "Ownership", "PatternRetention", "Publisher",
+    "Receipt", "RejectedError", "Replier", "Reply", "Retention", "Rewind", "RingContents",
+    "RingMessage", "RingReader", "RingStatus", "RingWriter", "Role", "RoleChange", "Shortfall",
+    "Status", "Subscription", "TopicStatus", "UnreachableError", "Worker", "list_rings",
+    "remove_ring", "verify_backup"]
 
 for _name in __all__:
     globals()[_name].__module__ = __name__  # So that tracebacks and help() give the public names.

@@ -16,6 +16,8 @@ class Job(_native.JobMessage):
     The end of a `with job:` block ends it as the end of a handler would: it is done, or an
     exception fails the attempt. The exception goes on. Ctrl-C and the cancelling of a task hand the
     job back instead.
+
+    Pickling a job gives its plain Message, since only this process can end it.
     """
 
     def __init__(self, run: _native.Run, worker: object) -> None:

@@ -181,6 +181,32 @@ class RingMessage:
 
 
 @dataclass(frozen=True, slots=True)
+class RingContents:
+    """A ring holds the messages whose numbers are in range(first_number, next_number). `lost` and
+    `undone` are the sums of those of all its RingMessages, over its whole life."""
+    capacity_bytes: int
+    used_bytes: int
+    first_number: int
+    next_number: int
+    lost: int
+    undone: int
+
+
+@dataclass(frozen=True, slots=True)
+class RingStatus:
+    """Describes one of this host's rings. `owner`, `mode` and `file_bytes` are those of its file.
+    `writer_pid` is None if it has no writer in this PID namespace. If the file cannot be read as a
+    ring, `contents` is None and `problem` says why."""
+    name: str
+    owner: str
+    mode: int
+    file_bytes: int
+    writer_pid: int | None
+    contents: RingContents | None
+    problem: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class BrokerStatus:
     """Describes one broker. `role` is "leader", "follower", "learner", "recovering" or "down".
     `lag` counts the committed log entries that the broker has not confirmed to the leader.

@@ -1,13 +1,17 @@
 """A named ring in shared memory, for one writer and any number of readers on one host."""
 
+import asyncio
 import contextlib
-from typing import Callable, Iterator, Literal
+from typing import Callable, Iterator, Literal, cast
 
 from . import _native
 from ._callbacks import check_callback
+from ._closing import Deadline
 from ._errors import ClosedError, InvalidError
+from ._futures import ITEMS_PER_YIELD
 from ._losses import LossLog
-from ._records import Gap, Payload, RingMessage
+from ._records import Gap, Payload, RingMessage, RingStatus
+from ._waker import Waker
 
 
 class RingWriter:
@@ -85,11 +89,12 @@ class RingWriter:
 
 
 class RingReader:
-    """Reads a named ring in shared memory. One thread at a time may read.
+    """Reads a named ring in shared memory. One thread or task at a time may read.
 
-    It starts at the next new message, the oldest, or the last key message. A `for` loop ends when
-    the reader is closed, or the ring is removed and has no writer. Messages that were overwritten
-    before they were read go to `on_gap` as a Gap, or else to a warning of the logger "tanist".
+    It starts at the next new message, the oldest, or the last key message. A `for` or `async for`
+    loop ends when the reader is closed, or the ring is removed and has no writer. Messages that
+    were overwritten before they were read go to `on_gap` as a Gap, or else to a warning of the
+    logger "tanist".
 
     Raises UnreachableError if there is no such ring yet, and RejectedError if it is damaged or
     closed to this user.
@@ -102,15 +107,47 @@ class RingReader:
         self._name = name
         self._losses = LossLog(self)
         self._on_gap = on_gap or self._losses.on_gap
+        self._is_awaited = False
+        self._since_yield = 0
 
     def next(self, timeout: float | None = None) -> RingMessage | None:
         """Returns the next message, or None if `timeout` seconds pass. By default there is no
         limit. Raises ClosedError if the reader is closed, or the ring is removed and has no writer.
         """
-        message = self._native.next(timeout)
+        return self._after_gap(self._native.next(timeout))
+
+    async def next_async(self, timeout: float | None = None) -> RingMessage | None:
+        """Works as `next`, without blocking the event loop. Cancelling it loses no message. Raises
+        InvalidError if another task is already waiting."""
+        deadline = Deadline(timeout)
+        if self._is_awaited:
+            raise InvalidError("another task is already waiting on this reader")
+        self._is_awaited = True
+        try:
+            self._since_yield = (self._since_yield + 1) % ITEMS_PER_YIELD
+            if self._since_yield == 0:
+                await asyncio.sleep(0)
+            # Nothing is awaited once a message is taken, so a cancellation cannot lose it.
+            while (message := self._native.take()) is None and deadline.left() != 0:
+                waker = Waker.of_this_loop()
+                await waker.wait(waker.arm(self._native), deadline.left())
+        finally:
+            self._is_awaited = False
+        return self._after_gap(message)
+
+    def _after_gap(self, message: RingMessage | None) -> RingMessage | None:
         if message is not None and message.missed:
             self._on_gap(Gap(self._name, message.number - message.missed, message.number, "slow"))
         return message
+
+    def __aiter__(self) -> "RingReader":
+        return self
+
+    async def __anext__(self) -> RingMessage:
+        try:
+            return cast(RingMessage, await self.next_async())
+        except ClosedError:
+            raise StopAsyncIteration from None
 
     def __iter__(self) -> Iterator[RingMessage]:
         with contextlib.suppress(ClosedError):
@@ -118,8 +155,8 @@ class RingReader:
                 yield message
 
     def close(self) -> None:
-        """Closes the reader, and ends another thread's wait within a second. The end of a `with`
-        block also closes."""
+        """Closes the reader. That ends a task's wait at once, and another thread's within a second.
+        The end of a `with` block also closes."""
         self._native.close()
         self._losses.flush()
 
@@ -128,6 +165,12 @@ class RingReader:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def list_rings() -> list[RingStatus]:
+    """Lists this host's rings by name, and disturbs none of them. One that is damaged, closed to
+    this user or no ring at all is listed with its `problem`."""
+    return _native.list_rings()
 
 
 def remove_ring(name: str) -> bool:

@@ -38,7 +38,7 @@ class Waker:
         self._turns.append(turn := self._loop.create_future())
         return turn
 
-    def arm(self, handle: _native.Publisher | _native.Subscription) -> int:
+    def arm(self, handle: _native.Publisher | _native.Subscription | _native.RingReader) -> int:
         """Returns the id of a wait for the handle's next news. Await nothing else before `wait`."""
         handle.arm(self._wakeups, wait_id := next(self._ids))
         return wait_id

@@ -14,7 +14,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 add_library(tanist_client STATIC
-  src/administration.cpp src/backup.cpp src/internals.cpp
+  src/administration.cpp src/backup.cpp src/diagnosis.cpp src/status_probe.cpp src/internals.cpp
   src/claim_state.cpp src/client.cpp src/connection.cpp src/dispatcher.cpp src/loss_log.cpp
   src/message_stream.cpp src/publisher.cpp src/publisher_state.cpp src/query.cpp src/replier.cpp
   src/reports.cpp src/request.cpp src/retention.cpp src/runtime.cpp src/subscription.cpp

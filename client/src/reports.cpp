@@ -4,6 +4,7 @@
 
 #include "coordination/base/cause_words.hpp"
 #include "coordination/base/overloaded.hpp"
+#include "coordination/base/text.hpp"
 
 namespace tanist {
 
@@ -12,6 +13,10 @@ const char* to_string(Role role) { return role == Role::owner ? "owner" : "stand
 const char* to_string(BrokerRole role) {
   return std::array{"leader", "follower", "recovering", "down", "learner"}.at(
       static_cast<std::size_t>(role));
+}
+
+const char* to_string(Severity severity) {
+  return std::array{"notice", "warning", "critical"}.at(static_cast<std::size_t>(severity));
 }
 
 const char* to_string(Cause cause) { return cause_words.at(static_cast<std::size_t>(cause)).name; }
@@ -94,6 +99,11 @@ ClusterStatus status_of(wire::StatusReport report) {
                               details.subscriptions, details.is_voter, details.is_joining,
                               details.is_caught_up});
   }
+  for (const wire::Warning& one : report.warnings.value_or(std::vector<wire::Warning>())) {
+    status.warnings.push_back({Severity{raw(one.severity)}, printable(one.code),
+                               printable(one.problem), printable(one.risk), printable(one.remedy)});
+  }
+  status.reporter = raw(report.reporter.value_or(report.leader));
   return status;
 }
 

@@ -24,6 +24,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   Lock lock() { return Lock(mutex_); }
   Dispatcher& dispatcher() { return dispatcher_; }
   transport::Loop& loop() { return loop_; }
+  const zk::Location& zookeeper() const { return zookeeper_; }
   const wire::Identity& identity() const { return identity_; }
   const std::optional<Credentials>& credentials() const { return credentials_; }
   Duration timeout() const { return timeout_; }

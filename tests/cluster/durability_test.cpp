@@ -309,7 +309,7 @@ TEST_F(FewSessions, AClientOrASubscriptionBeyondTheLimitIsToldWhichOne) {
               testing::ThrowsMessage<Exception>(HasSubstr("--max-subscriptions")));
   Client second = connect();
   second.status();
-  EXPECT_TRUE(fails_with(tanist({"status", "--timeout", "1h"}), 1, "--max-sessions"));
+  EXPECT_TRUE(fails_with(tanist({"topics", "--timeout", "1h"}), 1, "--max-sessions"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-tanist_pytests(Monitoring audit descriptors hosts http links log metrics page startup)
+tanist_pytests(Monitoring audit descriptors hosts http links log metrics page startup status)
 
 # It is preloaded, and so comes before any sanitizer's runtime.
 add_library(name_service MODULE name_service.cpp)

@@ -559,7 +559,7 @@ def test_connections(rig):
         lone.wait_until(lambda: any(map(closed, silent)))
         lone.agree(lambda: {"tanist_idle_connections_closed_total":
                             labelled("reason", {"no_room": sum(map(closed, silent))})})
-    lone.tanist("status", "--timeout", "500ms", code=4)  # One client too many.
+    lone.tanist("topics", "--timeout", "500ms", code=4)  # One client too many.
 
 
 def test_what_is_relayed_and_who_stands_ready(rig):

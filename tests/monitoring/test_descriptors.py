@@ -116,9 +116,10 @@ def test_with_the_clients_share_full_a_client_is_told_why_and_a_peer_gets_in(
     trio.open_files = 128
     trio.start_all()
     room = fill_with_clients(programs, trio, wait_until)
-    said = programs.tanist("status", "-z", trio.location, "--timeout", "2s", code=4)
+    said = programs.tanist("topics", "-z", trio.location, "--timeout", "2s", code=4)
     assert f"limit of {room} connections from clients" in said and "ulimit -n, is 128" in said
     assert "majority" not in said
+    assert "Raise its limit of open files" in programs.tanist("status", "-z", trio.location)
 
     leader = trio.brokers[trio.leader()]
     connect(trio.ports[trio.leader()], 50)

@@ -279,6 +279,24 @@ def test_outages_have_a_cause_a_remedy_and_their_true_times(cluster, sites, lead
     assert zookeeper_began <= at <= zookeeper_seen
 
 
+@pytest.mark.parametrize("second_saw, shown", [
+    ([("broker_down", 1)], [["broker_down", 1]]),
+    ([("broker_down", 1), ("no_leader", None)],
+     [["no_leader", None], ["broker_down", 2], ["broker_down", 1]])])
+def test_a_broker_that_was_cut_off_makes_no_outage_unless_the_others_had_one(sites, visit,
+                                                                             second_saw, shown):
+    statuses = [
+        {"id": id, "started_ms": 0, "time_ms": 9000, "incidents": [
+            {"incident": kind, "broker": broker, "time_ms": id, "duration_ms": 5000, "over": True}
+            for kind, broker in saw]}
+        for id, saw in ((1, [("no_leader", None), ("broker_down", 2)]), (2, second_saw))]
+    assert visit(sites[1].url).run("""
+        const { record, allEpisodes } = await import("/history.js?fresh");
+        arguments[0].forEach(record);
+        return allEpisodes().map(({ incident, broker }) => [incident, broker]);
+        """, statuses) == shown
+
+
 def test_restarts_and_slow_answers_raise_no_false_alarm(trio, browser, visit, wait_until):
     trio.start_all()
     first = trio.leader()

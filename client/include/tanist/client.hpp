@@ -159,8 +159,13 @@ class Client {
   /// `rejected` if there is no such group, or while it has a live worker.
   void delete_group(std::string_view name);
 
-  /// Asks which broker leads, and what state each broker is in.
+  /// Asks which broker leads, and what state each broker is in, and what is wrong.
   ClusterStatus status();
+
+  /// As `status`, but it also answers when the cluster has no room for another client. If there is
+  /// no leader within the timeout, it returns what another broker knows, with a `leader` of 0.
+  /// Given `brokers`, as `HOST:PORT`, it asks those at once, and needs no ZooKeeper.
+  ClusterStatus diagnose(const std::vector<std::string>& brokers = {});
 
   /// Asks who owns a topic, and who stands by. An unknown topic has no claims.
   Ownership owners(std::string_view topic);

@@ -40,12 +40,38 @@ struct BrokerStatus {
   bool caught_up = false;  ///< It has the whole history, and keeps up with the leader.
 };
 
-/// What `Client::status` returns.
+/// How bad a warning is.
+enum class Severity {
+  notice,    ///< Nothing is at risk.
+  warning,   ///< Something is at risk.
+  critical,  ///< The cluster has stopped, refuses work or has lost messages.
+};
+
+/// Returns the enumerator's name, such as "critical".
+const char* to_string(Severity severity);
+
+/// Something that an operator should know. The live page shows the same.
+struct ClusterWarning {
+  Severity severity = Severity::notice;  ///< How bad it is.
+  std::string code{};     ///< Its kind, such as "broker_down". Only the words below may change.
+  std::string problem{};  ///< What is wrong.
+  std::string risk{};     ///< What that puts at risk.
+  std::string remedy{};   ///< What to do.
+};
+
+/// What `Client::status` and `Client::diagnose` return.
 struct ClusterStatus {
   std::uint64_t epoch = 0;   ///< The number of the leader's term. Each election raises it.
-  std::uint32_t leader = 0;  ///< The leader's id.
+  std::uint32_t leader = 0;  ///< The leader's id. From `diagnose` it may be 0, for none.
   std::vector<BrokerStatus> brokers{};  ///< Every broker, the leader included.
   std::uint32_t level = 1;  ///< The cluster's feature level, which `Client::upgrade` raises.
+
+  /// What is wrong, the worst first. A leader of Tanist 0.1 gives none.
+  std::vector<ClusterWarning> warnings{};
+
+  /// The broker that says all this. If it is not the leader, it knows only which brokers answer it,
+  /// so their `lag` and `caught_up` mean nothing.
+  std::uint32_t reporter = 0;
 };
 
 /// The claim of one publisher or replier on a topic.

@@ -80,6 +80,12 @@ void set_strength_of(const ClientHandle& client, py::handle topic, py::handle pu
        wanted = to_strength(strength)](Client& asked) { asked.set_strength(where, who, wanted); });
 }
 
+py::object diagnose(const ClientHandle& client, const py::args& given) {
+  std::vector<std::string> brokers;
+  for (const py::handle broker : given) brokers.push_back(to_name(broker, "a broker's address"));
+  return to_python(client.call(&Client::diagnose, brokers));
+}
+
 std::uint32_t broker_id_in(const Keywords& keywords) {
   const auto id = keywords.get<std::uint64_t>("id");
   if (id <= UINT32_MAX) return static_cast<std::uint32_t>(id);
@@ -129,6 +135,7 @@ void bind_client(py::module_& module) {
            })
       .def("request", request)
       .def("status", report_of(&Client::status))
+      .def("diagnose", diagnose)
       .def("topics", report_of(&Client::topics))
       .def("durables", report_of(&Client::durables))
       .def("groups", report_of(&Client::groups))

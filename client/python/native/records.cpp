@@ -117,9 +117,14 @@ py::object to_python(const BrokerStatus& broker) {
               broker.voter, broker.joining, broker.caught_up);
 }
 
+py::object to_python(const ClusterWarning& warning) {
+  return make("ClusterWarning", to_string(warning.severity), warning.code, warning.problem,
+              warning.risk, warning.remedy);
+}
+
 py::object to_python(const ClusterStatus& cluster) {
   return make("ClusterStatus", cluster.epoch, cluster.leader, to_python(cluster.brokers),
-              cluster.level);
+              cluster.level, to_python(cluster.warnings), cluster.reporter);
 }
 
 py::object to_python(const ClaimStatus& claim) {

@@ -30,6 +30,7 @@ py::object to_python(const RingMessage& message);
 py::object to_python(const RingContents& contents);
 py::object to_python(const RingStatus& ring);
 py::object to_python(const BrokerStatus& broker);
+py::object to_python(const ClusterWarning& warning);
 py::object to_python(const ClusterStatus& cluster);
 py::object to_python(const ClaimStatus& claim);
 py::object to_python(const Ownership& ownership);

@@ -15,7 +15,7 @@ from ._native import Message
 from ._native import version as __version__  # noqa: F401
 from ._publisher import Publisher
 from ._records import (Activity, BrokerStatus, ClaimStatus, ClientStatus, ClusterStatus,
-                       ConnectionChange, DurableStatus, Gap, GroupStatus,
+                       ClusterWarning, ConnectionChange, DurableStatus, Gap, GroupStatus,
                        JobOutcome, JobReport, LimitSources, OwnerChange, Ownership,
                        PatternRetention, Receipt, Reply, Retention, Rewind, RingContents,
                        RingMessage, RingStatus, Role, RoleChange, Shortfall, Status, TopicStatus)
@@ -26,7 +26,7 @@ from ._worker import Worker
 
 __all__ = [
     "Activity", "BackupProgress", "BackupStatus", "BrokerStatus", "BusyError", "CallbackError",
-    "ClaimStatus", "Client", "ClientStatus", "ClosedError", "ClusterStatus",
+    "ClaimStatus", "Client", "ClientStatus", "ClosedError", "ClusterStatus", "ClusterWarning",
     "ConnectionChange", "DurableStatus", "Error", "FailedError", "ForbiddenError", "ForkError",
     "Gap", "GroupStatus", "InvalidError", "Job", "JobOutcome", "JobReport", "LaggingError",
     "LimitSources", "Message", "OwnerChange", "Ownership", "PatternRetention", "Publisher",

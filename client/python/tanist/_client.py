@@ -327,8 +327,14 @@ class Client(Closable):
         self._native.delete_group(name)
 
     def status(self) -> ClusterStatus:
-        """Returns which broker leads, and the state of every broker."""
+        """Returns which broker leads, the state of every broker, and what is wrong."""
         return self._native.status()
+
+    def diagnose(self, *brokers: str) -> ClusterStatus:
+        """As status, but it also answers when the cluster has no room for another client. If there
+        is no leader within the timeout, it returns what another broker knows, with a `leader` of 0.
+        Given `brokers`, as "HOST:PORT", it asks those at once, and needs no ZooKeeper."""
+        return self._native.diagnose(*brokers)
 
     def owners(self, topic: str) -> Ownership:
         """Returns who owns a topic, and who stands by."""

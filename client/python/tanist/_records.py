@@ -227,13 +227,28 @@ class BrokerStatus:
 
 
 @dataclass(frozen=True, slots=True)
+class ClusterWarning:
+    """Says what is wrong, what that puts at risk, and what to do, as the live page does. `severity`
+    is "notice", "warning" or "critical". `code` names its kind, such as "broker_down"."""
+    severity: str
+    code: str
+    problem: str
+    risk: str
+    remedy: str
+
+
+@dataclass(frozen=True, slots=True)
 class ClusterStatus:
     """Describes the cluster. `leader` is the id of the broker that leads, and `epoch` numbers its
-    term as leader. `level` is the cluster's feature level, which Client.upgrade raises."""
+    term as leader. `level` is the cluster's feature level, which Client.upgrade raises. The worst
+    of the `warnings` comes first. `reporter` is the broker that says all this: one that does not
+    lead knows only which brokers answer it."""
     epoch: int
     leader: int
     brokers: list[BrokerStatus]
     level: int = 1
+    warnings: list[ClusterWarning] = field(default_factory=list)
+    reporter: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,6 +46,7 @@ class LeaderDiscovery {
   Level level() const { return is_connected() ? level_ : Level::one; }
 
   ClusterId cluster() const { return cluster_; }
+  const std::vector<std::string>& endpoints() const { return endpoints_; }
 
   /// The endpoints of the other voters, if they take a `WarmHello`.
   const std::vector<std::string>& successors() const { return successors_; }

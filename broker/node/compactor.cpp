@@ -37,6 +37,11 @@ std::span<const storage::Catalog::Segment> Compactor::retirable_segments(Index n
   return std::span(segments).first(count);
 }
 
+/// Installing a checkpoint resets the state's count.
+std::uint64_t Compactor::newly_freed_bytes() const {
+  return state_.freed_bytes() - std::min(freed_before_, state_.freed_bytes());
+}
+
 bool Compactor::may_rest(Instant now) const {
   const std::size_t topics = state_.histories().size();
   const Instant since = std::max(compacted_at_, elected_at_);
@@ -45,7 +50,7 @@ bool Compactor::may_rest(Instant now) const {
          log_.catalog().bytes() <= budget_.log() &&
          log_.last().index - log_.catalog().base().index <=
              2 * max_full_segments * config_.segment_entries &&
-         state_.freed_bytes() - std::min(freed_before_, state_.freed_bytes()) < budget_.segment();
+         newly_freed_bytes() < budget_.segment();
 }
 
 bool Compactor::is_due(Instant now, Index needed) const {
@@ -61,8 +66,7 @@ bool Compactor::is_due(Instant now, Index needed) const {
   if (is_urgent && rested >= urgent_rest) return true;
   if (owes_checkpoint_) return rested >= idle_rest;
 
-  // Installing a checkpoint resets the count of freed bytes.
-  std::uint64_t gain = state_.freed_bytes() - std::min(freed_before_, state_.freed_bytes());
+  std::uint64_t gain = newly_freed_bytes();
   std::size_t entries = 0;
   for (const auto& segment : retirable_segments(needed)) {
     gain += segment.bytes();

@@ -31,6 +31,7 @@ class Compactor {
   bool on_checkpoint_lost();
 
  private:
+  std::uint64_t newly_freed_bytes() const;
   bool may_rest(Instant now) const;
   std::span<const storage::Catalog::Segment> retirable_segments(Index needed) const;
   void on_retired(storage::Retired retired);

@@ -11,6 +11,11 @@ constexpr std::size_t least_share = 16;
 /// Beyond this, a connection's requests are handled as they come.
 constexpr std::size_t pool_bytes = 64_MiB;
 
+/// Of the requests of one turn, while so many connections wait.
+std::size_t share_beside(std::size_t waiting) {
+  return std::max(least_share, requests_per_turn / (waiting + 1));
+}
+
 std::size_t waiting_cost(const wire::Request& request) {
   if (const auto* publish = std::get_if<wire::Publish>(&request))
     return wire::cost_of(publish->batch);
@@ -22,8 +27,7 @@ std::size_t waiting_cost(const wire::Request& request) {
 
 void FairQueue::add(ConnectionId connection, const wire::Request& request) {
   const bool has_turn =
-      !queues_.contains(connection) &&
-      ++handled_[connection] <= requests_per_turn / (queues_.size() + 1) + least_share;
+      !queues_.contains(connection) && ++handled_[connection] <= share_beside(queues_.size());
   const std::size_t cost = has_turn ? 0 : waiting_cost(request);
   if (has_turn || bytes_ + cost > pool_bytes) {
     drain(connection);
@@ -35,7 +39,7 @@ void FairQueue::add(ConnectionId connection, const wire::Request& request) {
 
 void FairQueue::take_turn() {
   handled_.clear();
-  const std::size_t share = std::max(least_share, requests_per_turn / (queues_.size() + 1));
+  const std::size_t share = share_beside(queues_.size());
   for (auto next = queues_.begin(); next != queues_.end();) {
     const ConnectionId connection = next->first;
     handle(connection, share);

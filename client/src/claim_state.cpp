@@ -44,17 +44,6 @@ void ClaimState::set_strength(std::int32_t strength) {
   ask_for<wire::Done>(*runtime_, wire::AskSetStrength{id_, "", "", strength});
 }
 
-bool ClaimState::close() {
-  Lock lock = runtime_->lock();
-  begin_close();
-  finish_work(lock);
-  await_release(lock, runtime_->deadline());
-  const bool released = ended_ && !(ended_->error && ended_->error->code == Errc::closed);
-  lock.unlock();
-  runtime_->dispatcher().wait_for(id_);
-  return released;
-}
-
 void ClaimState::await_release(Lock& lock, Instant deadline) {
   if (role_ && !given_up_)
     changed_.wait_until(lock, deadline, [this] { return ended_.has_value(); });

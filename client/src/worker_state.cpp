@@ -171,17 +171,6 @@ bool WorkerState::wait(Duration timeout) {
   return has_ended;
 }
 
-bool WorkerState::close() {
-  Lock lock = runtime_->lock();
-  begin_close();
-  finish_work(lock);
-  await_release(lock, runtime_->deadline());
-  const bool released = ended_ && !(ended_->error && ended_->error->code == Errc::closed);
-  lock.unlock();
-  runtime_->dispatcher().wait_for(id_);
-  return released;
-}
-
 void WorkerState::begin_close() {
   closing_ = true;
   if (GroupMember* worker = core()) worker->stop();

@@ -2,19 +2,19 @@
 
 #include <tanist/worker.hpp>
 
+#include "client/src/claim_handle.hpp"
 #include "client/src/message_stream.hpp"
-#include "client/src/runtime.hpp"
 
 namespace tanist::client {
 
 /// Hands a worker's jobs to the application: to those who call `next`, or to a handler on threads
 /// of its own.
-class WorkerState final : public Handle, public std::enable_shared_from_this<WorkerState> {
+class WorkerState final : public ClaimHandle, public std::enable_shared_from_this<WorkerState> {
  public:
   using Handler = std::function<void(Job&)>;
 
   WorkerState(std::shared_ptr<Runtime> runtime, Handler handler)
-      : runtime_(std::move(runtime)), handler_(std::move(handler)) {}
+      : ClaimHandle(std::move(runtime)), handler_(std::move(handler)) {}
 
   /// Waits until its claim is granted. An `entry` takes the place of the options' start.
   void open(std::string_view topic, WorkOptions options, std::optional<Index> entry = {});
@@ -24,7 +24,6 @@ class WorkerState final : public Handle, public std::enable_shared_from_this<Wor
   bool is_taking();
   void stop();
   bool wait(Duration timeout);
-  bool close();
   void conclude(RunId run, Conclusion conclusion);
   void extend(RunId run, Duration time);
   bool is_lost(RunId run);
@@ -38,26 +37,19 @@ class WorkerState final : public Handle, public std::enable_shared_from_this<Wor
  private:
   // With the lock held.
   GroupMember* core();
-  void flush_soon() { runtime_->connection().flush_soon(); }
   std::optional<Job> take(Lock& lock, Instant deadline);
   Message message_of(const HeldJob& job);
 
   void run_handler();
   void tell(const std::vector<RunOutcome>& outcomes);
 
-  const std::shared_ptr<Runtime> runtime_;
   const Handler handler_;
   std::function<void(const JobReport&)> on_outcome_;
   std::vector<std::unique_ptr<Dispatcher>> threads_;
-  HandleId id_{};
   std::condition_variable has_job_;
-  std::condition_variable changed_;
   bool has_started_ = false;
-  bool closing_ = false;
-  bool given_up_ = false;    // Closed without waiting for the release any longer.
   std::size_t waiters_ = 0;  // Callers who will throw any error.
-  std::optional<Ended> ended_;
-  std::size_t untold_ = 0;  // Outcomes that wait for `on_outcome_`.
+  std::size_t untold_ = 0;   // Outcomes that wait for `on_outcome_`.
 
   std::shared_ptr<const JobSource> source_;  // Of the last job,
   std::shared_ptr<const Origin> origin_;     // and its message's.

@@ -228,7 +228,7 @@ def test_a_gateway_runs_under_its_unit(deployment):
         tanist-cluster up --brokers 1 --secure --detach
         cp tanist-data/keys/client.key gateway.key
         echo secret | tanist mqtt add-user plc --users users.json --publish 'plant/#'""")
-    machine.run(guide["TLS"].partition("mosquitto_sub")[0])
+    machine.run(guide["Running a gateway"].partition("tanist mqtt")[0])
     machine.run(guide["systemd"].replace("editor", "sed -i s/=ADDRESS_1.*/=127.0.0.1:2181/"))
     machine.run("curl --fail --retry 30 --retry-delay 1 --retry-all-errors 127.0.0.1:7301/readyz")
     machine.run("tanist mqtt add-user cam --users /etc/tanist/mqtt/users.json --certificate")

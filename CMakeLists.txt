@@ -46,6 +46,10 @@ add_compile_options(-Wno-missing-field-initializers
                     $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage> -fno-semantic-interposition
                     $<$<BOOL:${TANIST_WERROR}>:-Werror>)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  add_compile_options(-Wno-maybe-uninitialized)  # It suspects alternatives that a variant does not hold.
+endif()
+
 if(TANIST_SANITIZE)
   # Asio's fences are beyond TSan, and only strengthen what its locks already order. The vptr
   # check opens a pipe, and so reports sound objects in the tests that leave no descriptor free.

@@ -238,7 +238,7 @@ HASH = "$argon2id$v=19$m={},t=2,p=1$" + "A" * 22 + "$" + "A" * 43
 
 
 @pytest.mark.parametrize("text, cause", [
-    ("", "unexpected end of input"),
+    ("", "parse error at line 1, column 1"),
     ("a:$7$101$hash", "a users file is JSON"),
     ("{}", "'users' is missing"),
     ('{"users": [{"name": "a"},]}', "a comma too many"),

@@ -49,4 +49,6 @@ class Certificate:
         subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
                         "ec_paramgen_curve:P-256", "-noenc", "-subj", f"/CN={name}", "-addext",
                         "subjectAltName=IP:127.0.0.1", "-out", self.path, "-keyout", self.key,
+                        # Python 3.13 trusts no issuer without it.
+                        "-addext", "keyUsage=digitalSignature,keyCertSign",
                         *signing], check=True, capture_output=True)

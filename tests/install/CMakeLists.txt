@@ -15,4 +15,5 @@ add_test(NAME Install.OnThreeMachines
 set_tests_properties(Install.Tree Install.Package Install.Manuals Install.FetchContent
                      Install.OnThreeMachines PROPERTIES
   LABELS install TIMEOUT 600 ENVIRONMENT TANIST_BUILD_DIR=${PROJECT_BINARY_DIR})
+set_tests_properties(Install.FetchContent Install.Package PROPERTIES COST 60)
 set_tests_properties(Install.OnThreeMachines PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)

@@ -68,7 +68,7 @@ bool GatewayLoad::is_done(SimClient& client) {
   }
   for (auto& [id, reader] : client.subscriptions()) {
     const wire::Interest& interest = reader.options.interest;
-    const auto has_read = [&](const std::string& topic) {
+    const auto has_read = [&, &reader = reader](const std::string& topic) {
       return !matches(interest.pattern, topic) ||
              !world_.checker.keeps_since(topic, Index{interest.start.value}) ||
              (reader.positions.contains(topic) &&

@@ -34,20 +34,20 @@ double fill_by_size(const topics::History& history, Offset first, Estimate estim
 }  // namespace
 
 wire::DurableDetails backlog_in(const Store& store, const std::string& topic, Offset next,
-                                const wire::Retention& defaults, Timestamp now) {
+                                const wire::Retention& defaults, Timestamp now, bool holds) {
   const topics::State& state = store.state();
   if (state.metadata().topic_named(topic).is_relayed()) return {};
   const topics::History& history = state.history_of(topic);
   const Offset first = std::max(next, history.span().first);
-  wire::DurableDetails details{.lost = first - next};
+  wire::DurableDetails details{.holds = holds, .lost = first - next};
   double fill = details.lost > 0 ? 1 : 0;
   if (first < history.span().end) {
     const Estimate oldest = estimate(store, topic, first);
     const wire::Retention limits = state.metadata().limits_of(topic).over(defaults);
     const std::uint64_t age = now - std::min(now, oldest.stored_at);
     details.lag_time = Duration(age);
-    fill = std::max(
-        {fill, fill_by_size(history, first, oldest, limits), fill_of(age, limits.microseconds)});
+    fill = std::max({fill, fill_by_size(history, first, oldest, limits),
+                     holds ? 0 : fill_of(age, limits.microseconds)});
   }
   details.fill = static_cast<std::uint32_t>(fill * wire::DurableDetails::whole);
   return details;

@@ -4,9 +4,10 @@
 
 namespace tanist::history {
 
-/// How near a reader that is at `next` in one topic is to the limits of that topic.
+/// How near a reader that is at `next` in one topic is to the limits of that topic. Age never
+/// trims what it `holds`.
 wire::DurableDetails backlog_in(const Store& store, const std::string& topic, Offset next,
-                                const wire::Retention& defaults, Timestamp now);
+                                const wire::Retention& defaults, Timestamp now, bool holds = false);
 
 /// Counts what one durable subscription has yet to acknowledge, or one group to settle, and how
 /// near that is to a limit. A wildcard may match many topics, so it can be done a part at a time.

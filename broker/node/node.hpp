@@ -59,7 +59,7 @@ class Node : private replication::StateMachine {
 
   Effects flush();
 
-  // After a `flush`. None walks through all the topics or all the clients.
+  // After a `flush`. None walks through all the topics or clients. `view_topic` reads all durables.
   Readiness readiness();
   Stats stats();
   TopicView view_topic(const std::string& name);

@@ -43,6 +43,23 @@ TopicSummary summarise(const topics::State& state, std::string_view name) {
           .claim_count = topic.ranking.size()};
 }
 
+/// One that has restarted, or writes a snapshot, has several claims on the journal.
+GatewayStats list_gateways(const topics::Metadata& metadata, const topics::Topic& journal) {
+  GatewayStats gateways{journal.ranking.size()};
+  for (wire::ClaimReport& claim :
+       topics::report_claims(metadata, journal, GatewayStats::max_listed)) {
+    const auto same =
+        std::ranges::find(gateways.listed, claim.publisher, &wire::ClaimReport::publisher);
+    if (same == gateways.listed.end()) {
+      gateways.listed.push_back(std::move(claim));
+    } else {
+      same->live = same->live || claim.live;
+      --gateways.count;
+    }
+  }
+  return gateways;
+}
+
 }  // namespace
 
 std::optional<HandedOver> StatsCollector::on_applied(const topics::Change& change) {
@@ -127,8 +144,7 @@ void StatsCollector::describe(Stats& stats) const {
   const topics::Topic& journal = metadata.topic_named(mqtt_journal_topic);
   stats.topic_count = metadata.topics().size();
   stats.claim_count = metadata.claims().size();
-  stats.gateways = {journal.ranking.size(),
-                    topics::report_claims(metadata, journal, GatewayStats::max_listed)};
+  stats.gateways = list_gateways(metadata, journal);
   stats.counts = counts_;
 }
 

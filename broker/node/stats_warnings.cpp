@@ -198,14 +198,25 @@ void check_limits(const Stats& stats, Warnings& out) {
          "Delete some with 'tanist topic delete', or raise --max-topics."});
   }
   const HistoryStats& history = stats.history;
-  if (history.promised_bytes > history.budget_bytes / 5 * 4) {
-    out.push_back({warning, "history_budget",
+  if (history.promised_bytes > history.budget_bytes / 4 * 3) {
+    out.push_back({history.promised_bytes >= history.budget_bytes ? critical : warning,
+                   "history_budget",
                    fmt::format("Holds, and topics with limits of their own, take {}% of the room "
                                "for history",
                                history.promised_bytes / (history.budget_bytes / 100 + 1)),
                    "At 100%, their publishers are rejected.",
-                   "Lower their limits, or raise --disk-budget."});
+                   "Lower their limits, see who is behind, or raise --disk-budget."});
   }
+}
+
+/// Every hold is as full as the room for history, whoever has filled that. `history_budget` says
+/// so.
+bool is_filled_by_budget(const wire::DurableDetails& backlog, const HistoryStats& history) {
+  constexpr double tolerance = 0.01;  // The two are measured at different moments.
+  return backlog.holds && backlog.lost == 0 &&
+         (static_cast<double>(backlog.fill) / wire::DurableDetails::whole - tolerance) *
+                 static_cast<double>(history.budget_bytes) <
+             static_cast<double>(history.promised_bytes);
 }
 
 /// `kind` begins the code, and `who` the sentence.
@@ -236,6 +247,7 @@ const char* advice_on(const wire::DurableReport& durable) {
 
 void check_readers(const Stats& stats, Warnings& out) {
   for (const wire::DurableReport& durable : stats.durables.listed) {
+    if (is_filled_by_budget(*durable.details, stats.history)) continue;
     check_reader("durable",
                  fmt::format("The durable subscription {} on {}", quote(durable.id.name),
                              quote(durable.id.pattern)),
@@ -251,9 +263,11 @@ void check_readers(const Stats& stats, Warnings& out) {
 void check_groups(const Stats& stats, Warnings& out) {
   for (const wire::GroupReport& group : stats.groups.listed) {
     const std::string who = "The group " + quote(group.id.name);
-    check_reader("group", who, group.waiting + group.running + group.retrying,
-                 {.holds = true, .lag_time = group.oldest, .fill = group.fill},
-                 group.workers > 0 ? "Add workers" : "Start a worker", out);
+    const wire::DurableDetails backlog{.holds = true, .lag_time = group.oldest, .fill = group.fill};
+    if (!is_filled_by_budget(backlog, stats.history)) {
+      check_reader("group", who, group.waiting + group.running + group.retrying, backlog,
+                   group.workers > 0 ? "Add workers" : "Start a worker", out);
+    }
     if (group.dead == 0) continue;
     out.push_back({warning, "dead_letters",
                    fmt::format("{} has {}", who, count_of(group.dead, "dead letter")),

@@ -51,9 +51,8 @@ std::vector<wire::DurableReport> TopicInspector::durables_on(const std::string& 
     if (reports.size() == TopicView::max_listed) break;
     if (!matches(id.pattern, name)) continue;
     const Offset next = std::min(end, metadata.acknowledged(id, name));
-    wire::DurableDetails details =
-        history::backlog_in(store_, name, next, limits_.retention, wire::timestamp_of(now));
-    details.holds = durable.holds;
+    const wire::DurableDetails details = history::backlog_in(
+        store_, name, next, limits_.retention, wire::timestamp_of(now), durable.holds);
     const std::uint64_t lag = metadata.topic_named(name).is_relayed() ? 0 : end - next;
     reports.push_back({id, metadata.owner_name(durable), durable.live_claims, lag, details});
   }

@@ -2,6 +2,7 @@
 #include "broker/node/stats_warnings.hpp"
 #include "broker/node/status_report.hpp"
 #include "broker/server/monitoring/labels.hpp"
+#include "client/src/core/heartbeat.hpp"
 #include "coordination/base/names.hpp"
 #include "tests/matchers.hpp"
 
@@ -93,6 +94,27 @@ TEST(Warnings, OnlyReadersThatAreBothLateAndNearALimitAreNamedAndOnlyAFew) {
   stats.durables.listed.assign(10, durable_at("c", 75, 2s));
   EXPECT_THAT(warning_codes(stats), testing::SizeIs(3));
   EXPECT_THAT(node::warnings_of(stats).back().problem, testing::HasSubstr("7 more"));
+}
+
+TEST(Warnings, AHoldIsNotBlamedForABudgetThatOthersHaveFilled) {
+  node::Stats stats = stats_of_voters(1);
+  stats.history = {.budget_bytes = 1000, .promised_bytes = 760};
+  stats.durables.listed = {durable_at("a", 76, 1h)};
+  stats.durables.listed[0].details->holds = true;
+  EXPECT_THAT(warning_codes(stats), testing::ElementsAre("history_budget"));
+  stats.durables.listed[0].details->fill = wire::DurableDetails::whole;
+  EXPECT_THAT(warning_codes(stats), testing::ElementsAre("durable_near_limit", "history_budget"));
+}
+
+TEST(Heartbeat, ABusyClientStillReportsWhatItHasReceived) {
+  client::Effects out;
+  client::Heartbeat heartbeat(out);
+  heartbeat.on_delivery(Bytes(std::string("m")));
+  for (Instant now{}; now < Instant(2s); now += 50ms) {
+    heartbeat.on_sent(now);
+    heartbeat.tick(now);
+  }
+  EXPECT_EQ(out.send.size(), 1U);
 }
 
 TEST(Warnings, AKeyIsToldNothingOfTopicsThatItMayNotSee) {

@@ -23,17 +23,24 @@ class Heartbeat {
   }
 
   void tick(Instant now) {
-    if (now - last_sent_ >= interval_) ping();
+    const bool owes_report = received_bytes_ > 0 && now - reported_at_ >= longest_unreported;
+    if (!owes_report && now - last_sent_ < interval_) return;
+    reported_at_ = now;
+    ping();
   }
 
  private:
   static constexpr int pings_per_lease = 5;
+
+  /// Until it is told, the broker counts what it has sent as unread, also for a busy client.
+  static constexpr Duration longest_unreported = 500ms;
 
   void ping() { out_.send.emplace_back(wire::Ping{std::exchange(received_bytes_, 0)}); }
 
   Effects& out_;
   Duration interval_ = 200ms;
   Instant last_sent_{};
+  Instant reported_at_{};
   std::size_t received_bytes_ = 0;
 };
 

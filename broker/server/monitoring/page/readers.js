@@ -18,7 +18,7 @@ const keepsUp = ({ lost, lag, lag_seconds }) => lost === 0 && lag < 1000 && lag_
  * The MQTT gateways leave theirs at their last snapshot, on purpose.
  * @param {Durable} durable
  */
-const isParked = ({ durable, topic }) => durable === "$mqtt" && topic === "$mqtt/journal";
+export const isParked = ({ durable, topic }) => durable === "$mqtt" && topic === "$mqtt/journal";
 
 /** @type {(durable: Durable) => Reader} */
 export const fromDurable = (durable) => ({

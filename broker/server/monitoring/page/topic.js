@@ -3,7 +3,7 @@ import { allBrokers, ask, bestInformed, isPrompt } from "./cluster.js";
 import { html, show } from "./dom.js";
 import { clock, counted, duration, perSecond, size, whole } from "./format.js";
 import { place } from "./place.js";
-import { fromDurable, fromSubscribers, readersTable } from "./readers.js";
+import { fromDurable, fromSubscribers, isParked, readersTable } from "./readers.js";
 import { chip, handoverText, nameOf, note, quiet, table, term, topicLink } from "./widgets.js";
 
 const SHORTEST_RATE_MS = 500;
@@ -122,7 +122,7 @@ function limits({ topic, limits: { messages, bytes, age_ms }, held_by, cut_messa
 /** @param {TopicView} view */
 function readers({ topic, durables, groups }) {
   const all = [
-    ...durables.map(fromDurable),
+    ...durables.filter((one) => !isParked(one)).map(fromDurable),
     ...[...subscribers].flatMap(([id, some]) => fromSubscribers(some, id)),
   ];
   return panel(

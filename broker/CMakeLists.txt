@@ -58,7 +58,7 @@ tanist_layer(server
           server/descriptor_budget.cpp server/free_space_monitor.cpp server/host_check.cpp
           server/identity.cpp server/keyring.cpp server/monitor.cpp server/offline.cpp
           server/peers.cpp server/permissions.cpp server/posix_disk.cpp server/server.cpp
-          server/restore.cpp
+          server/server_admission.cpp server/restore.cpp
   USES tanist_command_line tanist_node tanist_transport tanist_monitoring tanist_zookeeper spdlog::spdlog
   HIDES nlohmann_json::nlohmann_json)
 

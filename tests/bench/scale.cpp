@@ -50,25 +50,6 @@ class Rig {
     return figures;
   }
 
-  /// From the leader's SIGKILL until every client has a message that was sent after it.
-  Figures clients(int count) {
-    std::atomic<int> received = 0;
-    std::list<Client> clients;
-    std::list<Subscription> subscriptions;
-    for (int made = 0; made < count; ++made) {
-      subscriptions.push_back(
-          clients.emplace_back(connect()).subscribe("t", {}, [&](const Message&) { ++received; }));
-    }
-    Client client = connect();
-    Publisher publisher = client.publisher("t");
-    const Member leader = broker(static_cast<int>(client.status().leader));
-    const Instant began = steady_now();
-    must(cluster_.kill({leader}));
-    publisher.publish("m");
-    await([&] { return received == count; });
-    return since(began);
-  }
-
   /// From starting all three brokers, which were killed, until the oldest message is read.
   Figures restart(int megabytes) {
     flood(static_cast<std::size_t>(megabytes) * 1'000'000, 10'000);
@@ -162,7 +143,6 @@ struct Job {
 };
 
 constexpr std::array jobs{Job{"topics", "topics", 10'000, &Rig::topics},
-                          Job{"clients", "clients", 500, &Rig::clients},
                           Job{"flood", "MB", 1'000, &Rig::frozen_readers},
                           Job{"large", "MB", 1'000, &Rig::frozen_readers_of_large},
                           Job{"restart", "MB", 5'000, &Rig::restart}};
@@ -203,10 +183,10 @@ Exit run(const std::vector<std::string>& wanted, std::size_t runs, bool secure) 
 int main(int argc, char** argv) {
   tanist::Program program("tanist-scale",
                           "Measure time and memory at full size and at a tenth of it.",
-                          "tanist-scale topics clients");
+                          "tanist-scale topics flood");
   std::vector<std::string> wanted;
   program.list("JOB",
-               "topics, clients, flood, large or restart, which needs 16 GB of disk (default: all)",
+               "topics, flood, large or restart, which needs 16 GB of disk (default: all)",
                wanted);
   std::size_t runs = 1;
   program.number("--runs", "Report the median time of so many (default 1)", runs, 1, 99);

@@ -1,12 +1,13 @@
 """A project that fetches Tanist with git, as docs/install.md says."""
 
 import json
+import platform
 import re
 import shutil
 
 import pytest
 
-from user import EXAMPLES, REPOSITORY, check_publishes, run, snippets
+from user import EXAMPLES, REPOSITORY, attempt, check_publishes, run, snippets
 
 # Asking for one of these fails the configuration, as on a machine without it.
 ABSENT = ["CLI11", "GTest", "prometheus-cpp", "pybind11", "Python", "spdlog"]
@@ -62,3 +63,13 @@ def test_the_parent_keeps_its_settings_and_installs_nothing_of_ours(build, tmp_p
     assert re.findall(r"^(?:CPACK_\w+|CMAKE_INSTALL_LIBDIR|\w+_LIBRARY):", cache, re.M) == []
     run("cmake", "--install", build, "--prefix", tmp_path)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the compiler has no -m32")
+def test_a_32_bit_build_is_refused_with_its_cause(tmp_path):
+    """Nothing is linked, so this needs no 32-bit library."""
+    toolchain = tmp_path / "toolchain.cmake"
+    toolchain.write_text("set(CMAKE_CXX_FLAGS_INIT -m32)\n"
+                         "set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)\n")
+    done = attempt("cmake", "-S", REPOSITORY, "-B", tmp_path, "--toolchain", toolchain)
+    assert done.returncode != 0 and "needs a 64-bit system" in done.stderr

@@ -1,4 +1,5 @@
-tanist_pytests(Monitoring audit descriptors hosts http links log metrics page startup status)
+tanist_pytests(Monitoring audit audit_messages descriptors hosts http links log metrics page startup
+               status)
 
 # It is preloaded, and so comes before any sanitizer's runtime.
 add_library(name_service MODULE name_service.cpp)

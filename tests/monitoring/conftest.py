@@ -10,6 +10,8 @@ import uuid
 
 import pytest
 
+from audit import Rig
+
 PATIENCE_S = 30
 
 
@@ -153,6 +155,11 @@ def lone_broker(cluster, programs, tmp_path):
         return process
 
     return start
+
+
+@pytest.fixture
+def rig(lone_broker, programs, wait_until):
+    return lambda *flags, **options: Rig(lone_broker(*flags, **options), programs, wait_until)
 
 
 class Trio:

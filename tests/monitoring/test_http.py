@@ -251,3 +251,16 @@ def test_topics_are_searched_sorted_and_paged(lone_broker, programs, wait_until)
                         "/topic": "name", "/topic?name=%ff%": "name"}.items():
         refused = broker.site.ask(path)
         assert refused.status == 400 and refused.text.startswith(cause), refused.text
+
+
+def test_the_view_of_a_topic_knows_that_age_does_not_trim_a_hold(rig):
+    lone = rig()
+    lone.tanist("topic", "set", "t", "--keep-for", "1s", "--keep-messages", 4)
+    lone.leave_durable("d", "t", "--hold")
+    lone.publish("t", "m", 1)
+
+    def aged():
+        view = lone.site.json("/topic", name="t")
+        return view and [each for each in view["durables"] if each["lag_seconds"] > 1]
+
+    assert lone.wait_until(aged)[0]["fill"] == 0.25

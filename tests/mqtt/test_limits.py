@@ -88,6 +88,7 @@ def test_sessions(new_rig):
     absent = first.connect(persistent=True)
     absent.disconnect()
     present = first.connect()
+    new_rig.wait_until(lambda: second.site.metrics()["tanist_mqtt_sessions"] == 2)
     assert [second.dial(version).try_connect().reason for version in (4, 5)] == [0x03, 0x97]
     assert second.connect(absent.id, persistent=True).connack.session_present
     present.disconnect()

@@ -60,7 +60,12 @@ wire::StatusReport report_status(Stats stats, const Rights& rights) {
                             .level = stats.configuration.level,
                             .warnings = warnings_of(stats),
                             .reporter = stats.id};
-  for (BrokerView& view : stats.brokers) report.brokers.push_back(std::move(view.report));
+  for (BrokerView& view : stats.brokers) {
+    // One that has lost its majority keeps its epoch, but leads nobody.
+    if (!stats.leader && view.report.role == wire::BrokerRole::leader)
+      view.report.role = wire::BrokerRole::follower;
+    report.brokers.push_back(std::move(view.report));
+  }
   return report;
 }
 

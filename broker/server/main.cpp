@@ -140,9 +140,9 @@ Result<> resolve_bound(const Settings& settings, const std::string& flag, const 
   if (flag == "--http" && settings.http_token) return {};
   if (settings.credentials || settings.insecure || numeric.is_loopback()) return {};
   return fail(Errc::invalid,
-              "{} {} is beyond loopback, and open to anyone who reaches it: give --key-file, or "
+              "{} {} is beyond loopback, and open to anyone who reaches it: give {}, or "
               "--insecure on a network that you trust",
-              flag, address.text());
+              flag, address.text(), flag == "--http" ? "--http-token-file" : "--key-file");
 }
 
 Result<> load_key(Settings& settings) {

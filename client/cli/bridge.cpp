@@ -163,7 +163,7 @@ void add_out(Command& parent) {
   declare_sockets(command, *settings);
   command.duration("--patience",
                    "For pub: how long a full receiver delays the others (default 1s; no limit with "
-                   "--last, --from or --durable)",
+                   "--last, --from, --since or --durable)",
                    settings->patience, 10ms, 24h);
   command.duration("--resend-after",
                    "For req: also send again after this long with no reply (default: never)",

@@ -52,9 +52,9 @@ Result<> resolve(const ServerSettings& settings, std::string_view flag, Address&
   if (flag == "--http" && settings.http_token) return {};
   if (address.is_loopback() || settings.insecure || !settings.users_file.empty()) return {};
   return fail(Errc::invalid,
-              "{} {} is beyond loopback, and open to anyone who reaches it: give --users, or "
+              "{} {} is beyond loopback, and open to anyone who reaches it: give {}, or "
               "--insecure on a network that you trust",
-              flag, given.text());
+              flag, given.text(), flag == "--http" ? "--http-token-file" : "--users");
 }
 
 class Server final : net::Poller::Watcher {

@@ -73,7 +73,7 @@ groups:
           summary: "The disk of {{ $labels.instance }} has less room than --min-free."
 
       - alert: TanistSubscribersMissMessages
-        expr: sum by (job, reason) (increase(tanist_skipped_messages_total{reason!="latest"}[5m])) > 0
+        expr: sum by (job, reason) (increase(tanist_skipped_messages_total{reason!~"latest|relay"}[5m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "Subscribers of {{ $labels.job }} were told of gaps, because of {{ $labels.reason }}."

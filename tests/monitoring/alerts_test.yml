@@ -167,6 +167,8 @@ tests:
     input_series:
       - series: 'tanist_skipped_messages_total{job="tanist", instance="a", reason="latest"}'
         values: 0+50x9
+      - series: 'tanist_skipped_messages_total{job="tanist", instance="a", reason="relay"}'
+        values: 0+50x9
       - series: 'tanist_skipped_messages_total{job="tanist", instance="a", reason="retention"}'
         values: 0x5 7x3
     alert_rule_test:

@@ -6,7 +6,7 @@ from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
-from ledger import Between, events_of, json_lines
+from monitoring.ledger import Between, events_of, json_lines
 
 MIB = 2**20
 PATIENCE_S = 30

@@ -10,7 +10,7 @@ import uuid
 
 import pytest
 
-from audit import Rig
+from monitoring.audit import Rig
 
 PATIENCE_S = 30
 

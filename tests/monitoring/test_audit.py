@@ -15,8 +15,9 @@ from pathlib import Path
 import zmq
 from pytest import approx
 
-from audit import LARGE, MIB, READING, agree, labelled
-from ledger import Between, cpu_seconds, log_records, resident_bytes, sizes_of, tcp_connections
+from monitoring.audit import LARGE, MIB, READING, agree, labelled
+from monitoring.ledger import (Between, cpu_seconds, log_records, resident_bytes, sizes_of,
+                               tcp_connections)
 
 
 def test_no_metric_is_left_out(rig):

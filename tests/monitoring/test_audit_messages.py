@@ -11,9 +11,9 @@ from collections import Counter
 import zmq
 from pytest import approx
 
-from audit import (LARGE, LARGE_BATCH_BYTES, MIB, PATIENCE_S, READING, READING_BATCH_BYTES,
-                   SMALL_DISK, age_since, labelled)
-from ledger import Between, events_of, log_records, logged_batches, sizes_of
+from monitoring.audit import (LARGE, LARGE_BATCH_BYTES, MIB, PATIENCE_S, READING,
+                              READING_BATCH_BYTES, SMALL_DISK, age_since, labelled)
+from monitoring.ledger import Between, events_of, log_records, logged_batches, sizes_of
 
 
 def test_what_is_published_delivered_and_backed_up(rig, tmp_path):

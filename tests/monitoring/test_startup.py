@@ -62,6 +62,7 @@ def test_a_port_that_was_asked_for_must_be_free(cluster, lone_broker):
 @pytest.mark.parametrize("flags, cause", [
     (["--http", "7201"], "is not HOST:PORT"),
     (["--http", "0.0.0.0:7201"], "--http 0.0.0.0:7201 is beyond loopback"),
+    (["--http", "0.0.0.0:7201"], "give --http-token-file"),
     (["--log-format", "xml"], "neither text nor json")])
 def test_wrong_flags_are_wrong_usage(lone_broker, flags, cause):
     broker = lone_broker(*flags, http=1)

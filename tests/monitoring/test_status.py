@@ -44,6 +44,16 @@ def test_without_a_leader_it_says_what_a_survivor_knows(cluster, sites, leader, 
     assert {one["id"] for one in report["brokers"] if one["role"] == "down"} == {leader, other}
 
 
+def test_a_leader_that_is_left_alone_is_not_listed_as_one(cluster, sites, leader, followers,
+                                                          programs, wait_until):
+    for follower in followers:
+        cluster.run("kill", follower)
+    wait_until(lambda: codes(sites[leader].status()) == ["no_majority"])
+    report = status(programs, "--timeout", "2s", code=4)
+    assert report["leader"] is None
+    assert sorted(one["role"] for one in report["brokers"]) == ["down", "down", "follower"]
+
+
 def test_without_zookeeper_any_broker_leads_it_to_the_leader(cluster, sites, leader, followers,
                                                              programs, wait_until):
     endpoint = sites[leader].status()["brokers"][followers[0] - 1]["endpoint"]

@@ -163,6 +163,8 @@ def test_by_default_a_callbacks_exception_is_printed(program):
                                  "feed.next(0)", "client.status()", "client.publisher('t')"])
 def test_use_after_fork_is_refused_and_a_new_client_works(program, use):
     parent = program(OPEN_HANDLES + f"""
+    import warnings
+    warnings.filterwarnings("ignore", "This process .* is multi-threaded")  # Since Python 3.12.
     if os.fork() == 0:
         try:
             {use}

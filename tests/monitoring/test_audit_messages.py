@@ -3,7 +3,6 @@
 import json
 import shutil
 import signal
-import socket
 import struct
 import time
 from collections import Counter

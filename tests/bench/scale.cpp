@@ -185,8 +185,7 @@ int main(int argc, char** argv) {
                           "Measure time and memory at full size and at a tenth of it.",
                           "tanist-scale topics flood");
   std::vector<std::string> wanted;
-  program.list("JOB",
-               "topics, flood, large or restart, which needs 16 GB of disk (default: all)",
+  program.list("JOB", "topics, flood, large or restart, which needs 16 GB of disk (default: all)",
                wanted);
   std::size_t runs = 1;
   program.number("--runs", "Report the median time of so many (default 1)", runs, 1, 99);

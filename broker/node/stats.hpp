@@ -188,6 +188,8 @@ struct Stats {
   std::size_t warm_connections = 0;
   std::size_t subscriptions = 0;
   delivery::Lag lag;
+  static constexpr std::chrono::minutes timed_out_shown_for{15};
+  std::vector<delivery::SubscriberReport> timed_out;  // They had lost messages by then.
   std::string slowest_client;
 
   // Only a leader has these.

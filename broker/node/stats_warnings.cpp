@@ -258,6 +258,15 @@ void check_readers(const Stats& stats, Warnings& out) {
                  fmt::format("The subscriber {} on {}", quote(one.client), quote(one.pattern)),
                  one.lag, one.backlog, "See whether it is stuck or slow", out);
   }
+  for (const delivery::SubscriberReport& one : stats.timed_out) {
+    out.push_back(
+        {warning, "subscriber_timed_out",
+         fmt::format("The subscriber {} on {} lost {}, and then timed out", quote(one.client),
+                     quote(one.pattern), count_of(one.backlog.lost, "message")),
+         "It misses whatever else is trimmed before it returns.",
+         fmt::format("See whether it is stuck. This warning ends by itself after {} minutes.",
+                     Stats::timed_out_shown_for.count())});
+  }
 }
 
 void check_groups(const Stats& stats, Warnings& out) {
@@ -272,7 +281,8 @@ void check_groups(const Stats& stats, Warnings& out) {
     out.push_back({warning, "dead_letters",
                    fmt::format("{} has {}", who, count_of(group.dead, "dead letter")),
                    "Those jobs have failed for good, and nobody will run them.",
-                   fmt::format("Read why in the topic {}, and then use 'tanist group redrive'.",
+                   fmt::format("Read why with 'tanist history --json' in the topic {}, and then "
+                               "use 'tanist group redrive GROUP'.",
                                quote(group.settings.dead_letter))});
   }
 }

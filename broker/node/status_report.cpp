@@ -52,7 +52,8 @@ wire::StatusReport report_status(Stats stats, const Rights& rights) {
   const auto is_hidden = [&](const auto& one) { return !rights.may_see(one.id.pattern); };
   std::erase_if(stats.durables.listed, is_hidden);
   std::erase_if(stats.groups.listed, is_hidden);
-  std::erase_if(stats.lag.listed, [&](const auto& one) { return !rights.may_see(one.pattern); });
+  for (auto* subscribers : {&stats.lag.listed, &stats.timed_out})
+    std::erase_if(*subscribers, [&](const auto& one) { return !rights.may_see(one.pattern); });
   if (!rights.may_see(mqtt_journal_topic)) stats.gateways = {};
 
   wire::StatusReport report{.epoch = stats.epoch,

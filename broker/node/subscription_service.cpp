@@ -53,8 +53,21 @@ void SubscriptionService::enforce_rights(const Session& session) {
 }
 
 void SubscriptionService::drop(ConnectionId connection) {
+  if (const Session* session = sessions_.find(connection);
+      session != nullptr && deps_.clocks.now - session->heard_at >= deps_.limits.session_timeout)
+    remember_losses(*session);
   subscriptions_.drop(connection);
   seeks_.drop(connection);
+}
+
+/// Or the warning about a frozen subscriber would end with its session, as if all were well.
+void SubscriptionService::remember_losses(const Session& session) {
+  for (delivery::SubscriberReport one : subscriptions_.lag().listed) {
+    if (one.connection != session.connection || one.backlog.lost == 0) continue;
+    one.client = session.identity.name;
+    timed_out_.emplace_front(deps_.clocks.now, std::move(one));
+    if (timed_out_.size() > delivery::Lag::max_listed) timed_out_.pop_back();
+  }
 }
 
 bool SubscriptionService::open(bool may_take_slice) {
@@ -82,6 +95,9 @@ void SubscriptionService::describe(Stats& stats) {
     stats.slowest_client = slowest->identity.name;
   stats.pool_named("delivery").bytes = subscriptions_.in_transit_bytes();
   name_clients(stats.lag.listed);
+  for (const auto& [when, one] : timed_out_) {
+    if (deps_.clocks.now - when < Stats::timed_out_shown_for) stats.timed_out.push_back(one);
+  }
 }
 
 void SubscriptionService::describe(TopicView& view) {

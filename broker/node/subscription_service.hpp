@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "broker/node/client_service.hpp"
 #include "broker/node/effects.hpp"
 #include "broker/node/read_index_queue.hpp"
@@ -40,12 +42,14 @@ class SubscriptionService {
 
  private:
   void name_clients(std::vector<delivery::SubscriberReport>& subscribers);
+  void remember_losses(const Session& session);
 
   Dependencies deps_;
   Sessions& sessions_;
   delivery::Subscriptions subscriptions_;
   SeekQueue seeks_;
   ReadIndexQueue reads_;
+  std::deque<std::pair<Instant, delivery::SubscriberReport>> timed_out_;
 };
 
 }  // namespace tanist::node

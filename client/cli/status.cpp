@@ -64,8 +64,19 @@ std::string text_of(const ClusterStatus& status) {
   return text;
 }
 
+ClusterStatus diagnose(Client& client, const std::vector<std::string>& brokers) {
+  try {
+    return client.diagnose(brokers);
+  } catch (const Exception& error) {
+    if (!brokers.empty() || error.kind() != Exception::Kind::unreachable) throw;
+    throw Exception(
+        error.kind(),
+        fmt::format("{}; --broker HOST:PORT asks a broker without ZooKeeper", error.what()));
+  }
+}
+
 Result<Exit> run_status(Invocation& invocation, const std::vector<std::string>& brokers) {
-  const ClusterStatus status = invocation.client().diagnose(brokers);
+  const ClusterStatus status = diagnose(invocation.client(), brokers);
   print_status(invocation, status);
   if (status.leader != 0) return Exit::done;
   invocation.output().drain();  // So that the error comes last.

@@ -190,6 +190,20 @@ def test_it_says_who_is_behind_and_how_soon_that_costs_data_the_worst_first(lone
                                     "".join(page.rows("#readers")[1])))
 
 
+def test_the_headline_tells_of_a_loss_on_a_follower(cluster, sites, leader, followers, programs,
+                                                    visit, wait_until):
+    programs.tanist("topic", "set", "small", "--keep-messages", 10)
+    frozen = programs.start("tanist", "sub", "small", "--read-from", followers[0], "--json")
+    wait_until(lambda: "subscribed" in frozen.log.read_text())
+    frozen.send_signal(signal.SIGSTOP)
+    with tanist.Client(cluster.zookeeper) as client:
+        publish(client, "small", 100, "x" * 100_000)
+    page = visit(sites[leader].url)
+    wait_until(lambda: page.health() == ("bad", "subscriber_lost"))
+    frozen.kill()
+    wait_until(lambda: page.health() == ("good",))
+
+
 def test_topics_are_searched_and_sorted_and_each_has_a_url(lone, visit, wait_until):
     for number in range(300):
         lone.client.set_retention(f"t/{number}", messages=10)
@@ -361,6 +375,8 @@ def test_groups_relays_and_gateways_are_shown_and_all_can_be_read_on_a_phone(clu
     wait_until(lambda: page.text("#gateways") == "edgegone")
     assert page.health() == ("warn", "dead_letters", "gateway_gone")
     assert "$mqtt" not in page.text("#readers"), "the gateways' own hold is no laggard"
+    assert page.run("return [...document.querySelectorAll('#topics .chip')]"
+                    ".every((chip) => chip.offsetHeight < 30)"), "a topic wraps before an owner"
 
     def check_readable():
         for width, scheme in ((390, "dark"), (320, "light")):
@@ -381,6 +397,10 @@ def test_groups_relays_and_gateways_are_shown_and_all_can_be_read_on_a_phone(clu
         check_readable()
     finally:
         browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+    page.find("#back").click()
+    lone.kill()
+    wait_until(lambda: page.text("#gateways") == "edgeunknown")
 
 
 def test_it_does_not_go_by_the_browsers_clock(cluster, sites, leader, followers, visit, wait_until):

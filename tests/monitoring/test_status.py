@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import signal
 import struct
 
 import pytest
@@ -60,6 +61,7 @@ def test_without_zookeeper_any_broker_leads_it_to_the_leader(cluster, sites, lea
     cluster.run("kill", "zookeeper")
     wait_until(lambda: [one["problem"] for one in sites[leader].status()["warnings"]]
                == ["ZooKeeper is out of reach"])
+    assert "--broker HOST:PORT" in programs.tanist("status", "--timeout", "1s", code=4)
     report = status(programs, "--broker", endpoint)
     assert (report["reporter"], codes(report)) == (leader, ["no_zookeeper"])
     with tanist.Client(cluster.zookeeper) as client:
@@ -67,6 +69,16 @@ def test_without_zookeeper_any_broker_leads_it_to_the_leader(cluster, sites, lea
     nobody = f"127.0.0.1:{cluster.spare_ports[-1]}"
     assert "no broker has answered" in programs.tanist("status", "--broker", nobody, code=4)
     assert "HOST:PORT" in programs.tanist("status", "--broker", "nonsense", code=2)
+
+
+def test_a_frozen_subscribers_loss_is_still_told_once_it_has_timed_out(rig):
+    lone = rig("--session-timeout", "10s")
+    lone.tanist("topic", "set", "t", "--keep-messages", 10)
+    lone.subscribe("t", "--name", "ticker").send_signal(signal.SIGSTOP)
+    lone.publish("t", "x" * 100_000, 100)
+    lone.wait_until(lambda: lone.site.status()["subscriptions"] == 0)
+    [warning] = lone.tanist("status")[0]["warnings"]
+    assert warning["code"] == "subscriber_timed_out" and "'ticker' on 't'" in warning["problem"]
 
 
 def test_it_answers_at_the_limit_of_clients(lone_broker, programs, wait_until):

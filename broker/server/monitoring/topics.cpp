@@ -33,7 +33,9 @@ Result<std::uint64_t> count_in(const Request& request, const char* name, std::ui
 
 bool contains_in_any_case(std::string_view name, std::string_view part) {
   const auto lower = [](char one) { return one >= 'A' && one <= 'Z' ? one - 'A' + 'a' : one; };
-  return part.empty() || !std::ranges::search(name, part, {}, lower, lower).empty();
+  const auto same = [&](char one, char other) { return lower(one) == lower(other); };
+  return part.empty() ||
+         std::search(name.begin(), name.end(), part.begin(), part.end(), same) != name.end();
 }
 
 Json render_row(const TopicRow& row) {

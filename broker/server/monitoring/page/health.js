@@ -17,9 +17,26 @@ function explainSilence(last) {
     const remedy = "See whether the brokers run, and whether this browser can reach their --http.";
     return { severity: "critical", code: "silence", problem: "No broker answers", risk, remedy };
   }
+  if (running.some(({ id, outcome }) => id === home.id && outcome === "locked")) {
+    const problem = "The brokers need a token";
+    return { severity: "warning", code: "locked", problem, risk, remedy: "Enter it on this page." };
+  }
   const problem = `${brokersNamed(running.map(({ id }) => id))} may not be read from this page`;
   const remedy = "Follow the link to a running broker's own page, below.";
   return { severity: "warning", code: "foreign", problem, risk, remedy };
+}
+
+/**
+ * Only a follower knows how its own readers fare.
+ * @param {HeardBroker} source
+ */
+function allWarnings(source) {
+  const ofReaders = allBrokers()
+    .filter(answers)
+    .filter((broker) => broker !== source)
+    .flatMap(({ status }) => status.warnings.filter(({ code }) => code.startsWith("subscriber_")));
+  const rank = (/** @type {Warning} */ one) => Object.keys(TONES).indexOf(one.severity);
+  return [...source.status.warnings, ...ofReaders].sort((a, b) => rank(b) - rank(a));
 }
 
 /** @type {(source: HeardBroker, worst: Warning | undefined) => [string, string]} */
@@ -67,7 +84,7 @@ function describeSource(source) {
 export function drawHealth(source) {
   const { leader, epoch, level } = source.status;
   const isHeard = answers(source);
-  const warnings = isHeard ? source.status.warnings : [explainSilence(source)];
+  const warnings = isHeard ? allWarnings(source) : [explainSilence(source)];
   const [tone, text] = headlineOf(source, warnings[0]);
   byId("health").className = tone;
   // With a key, so that even a selection cannot keep an old one.

@@ -18,6 +18,16 @@ export function record(status) {
   if (memoirs.size > MAX_MEMOIRS) memoirs.delete([...memoirs.keys()][0]);
 }
 
+/** Some broker remembers what happened since `first`, and all do since `last`. */
+export function remembered() {
+  /** @type {Map<number, number>} */
+  const starts = new Map();
+  for (const { status } of memoirs.values()) {
+    starts.set(status.id, Math.min(status.started_ms, starts.get(status.id) ?? Infinity));
+  }
+  return { first: Math.min(...starts.values()), last: Math.max(...starts.values()) };
+}
+
 /** @param {BrokerEvent} event */
 export const keyOf = (event) =>
   `${event.event} ${event.event === "handover" ? event.entry : event.epoch}`;

@@ -29,7 +29,7 @@ function draw() {
   drawTraffic(source);
   drawReaders(source);
   drawGroups(source.status);
-  drawGateways(source.status);
+  drawGateways(source);
   drawTimeline(source.status);
 }
 

@@ -1,4 +1,5 @@
 // Work queues and MQTT gateways. Each panel is there only if the cluster has some.
+import { answers } from "./cluster.js";
 import { byId, html, show } from "./dom.js";
 import { counted, duration, whole } from "./format.js";
 import { placeWith } from "./place.js";
@@ -43,18 +44,17 @@ export function drawGroups({ groups, groups_omitted }) {
   );
 }
 
-/** @param {Status} status */
-export function drawGateways({ gateways, gateways_omitted }) {
+/** @param {HeardBroker} source */
+export function drawGateways(source) {
+  const { gateways, gateways_omitted, leader } = source.status;
+  const isKnown = answers(source) && leader !== null;
+  const stateOf = (/** @type {boolean} */ live) =>
+    !isKnown ? chip("plain", "unknown") : live ? chip("good", "connected") : chip("bad", "gone");
   byId("gateways-panel").hidden = gateways.length === 0;
   show(
     "gateways",
     ...gateways.map(({ gateway, live }) =>
-      html(
-        "li",
-        { "data-key": gateway },
-        nameOf(gateway),
-        live ? chip("good", "connected") : chip("bad", "gone"),
-      ),
+      html("li", { "data-key": gateway }, nameOf(gateway), stateOf(live)),
     ),
     gateways_omitted > 0 && html("li", {}, `and ${whole(gateways_omitted)} more`),
   );

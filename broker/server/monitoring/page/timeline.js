@@ -1,7 +1,7 @@
 // What has happened, the latest first.
 import { html, show } from "./dom.js";
 import { brokersNamed, clock, duration } from "./format.js";
-import { allEpisodes, allEvents, keyOf } from "./history.js";
+import { allEpisodes, allEvents, keyOf, remembered } from "./history.js";
 import { handoverText, note, topicLink } from "./widgets.js";
 
 /** @typedef {{key: string, time_ms: number, rank: number, tone: string, words: Child[]}} Entry */
@@ -41,9 +41,10 @@ function fromEvent(event) {
 
 /** @param {Episode} episode @returns {Entry} */
 function fromEpisode({ incident, broker, time_ms, duration_ms, over, goesOn, witnesses }) {
+  const others = time_ms < remembered().last ? ", and perhaps others since restarted," : "";
   const [tone, text] = {
     no_leader: ["bad", "Outage: there was no leader"],
-    no_zookeeper: ["warn", `${brokersNamed(witnesses)} lost ZooKeeper`],
+    no_zookeeper: ["warn", `${brokersNamed(witnesses)}${others} lost ZooKeeper`],
     broker_down: ["warn", `Broker ${broker} stopped answering`],
   }[incident];
   const length = over
@@ -80,7 +81,10 @@ export function drawTimeline({ epoch, leader, time_ms: now }) {
         html("div", {}, ...words),
       );
     }),
-    entries.length === 0 &&
-      html("li", { class: "quiet muted" }, "Nothing has happened since the brokers started."),
+    html(
+      "li",
+      { class: "quiet muted", "data-key": "reach" },
+      `The brokers remember nothing before ${clock(remembered().first, now)}.`,
+    ),
   );
 }

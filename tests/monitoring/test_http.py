@@ -230,6 +230,13 @@ def test_a_poor_token_is_refused_and_not_repeated(lone_broker, token_file, text,
     assert cause in broker.log.read_text() and text.strip() not in broker.log.read_text()
 
 
+def test_blanks_around_a_token_are_no_part_of_it(lone_broker, token_file, wait_until):
+    token_file.write_bytes(b"\xef\xbb\xbf\r\n0123456789abcdef \r\n\t\r\n")
+    site = lone_broker("--http-token-file", token_file).site
+    wait_until(site.is_ready)
+    assert site.ask("/status", Authorization="Bearer 0123456789abcdef").status == 200
+
+
 def test_topics_are_searched_sorted_and_paged(lone_broker, programs, wait_until):
     broker = lone_broker()
     for name, count in {"a/x": 2, "a/Y y&": 3, "b/x": 1, "c": 2}.items():

@@ -1,5 +1,7 @@
-tanist_pytests(Monitoring audit audit_messages descriptors hosts http links log metrics page startup
-               status)
+tanist_pytests(Monitoring audit audit_messages descriptors hosts http links log metrics startup)
+if(TANIST_PYTHON)
+  tanist_pytests(Monitoring page status)
+endif()
 
 # It is preloaded, and so comes before any sanitizer's runtime.
 add_library(name_service MODULE name_service.cpp)

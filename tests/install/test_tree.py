@@ -82,6 +82,11 @@ def test_find_package_gives_a_client_that_publishes_and_throws(prefix, cluster, 
     assert refused.returncode == 1 and "127.0.0.1:port" in refused.stderr
 
 
+def test_a_project_that_asks_for_the_first_release_gets_this_one(prefix, tmp_path):
+    lists = re.sub(r"find_package\(tanist \S+", "find_package(tanist 0.1", SNIPPETS["find_package"])
+    assert configure(tmp_path, prefix, lists).returncode == 0
+
+
 @pytest.mark.parametrize("wanted", ["0.99", "99.0"])
 def test_find_package_refuses_another_version(prefix, tmp_path, wanted):
     lists = re.sub(r"find_package\(tanist \S+", f"find_package(tanist {wanted}",

@@ -1,22 +1,13 @@
 """The live page, in headless Chromium."""
 
-import os
 import re
-import shutil
 import signal
 import time
 from datetime import datetime
 
 import pytest
 import tanist
-from optional import require
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-
-FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-         "--disable-background-networking", "--disable-component-update",
-         "--disable-dev-shm-usage", "--window-size=1280,800",
-         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
+from headless import chromium  # noqa: F401
 
 # Notes every value that an expression has had, however briefly.
 WATCH = """
@@ -90,17 +81,6 @@ class Page:
         """Returns a function that gives the values which it has had since."""
         self.run(WATCH % expression)
         return lambda: set(self.run("return [...window.seen]"))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    require("chromium", "chromedriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
-        options.add_argument(flag)
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
-        yield driver
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 from conftest import REPOSITORY
-from monitoring.test_page import browser  # noqa: F401
+from headless import chromium  # noqa: F401
 from mqtt.client import unique
 from optional import require
 

@@ -13,7 +13,9 @@ TopicClaim::TopicClaim(Cluster& cluster, ClaimTerms terms)
           terms_, [this](const Answer& answer) { on_status(answer); },
           [this](const Outcome& outcome) { on_outcome(outcome); })) {}
 
-void TopicClaim::await_answer(ClaimUser& user) { waiting_.insert(&user); }
+void TopicClaim::await_answer(ClaimUser& user) {
+  if (std::ranges::find(waiting_, &user) == waiting_.end()) waiting_.push_back(&user);
+}
 
 void TopicClaim::on_status(const Answer& answer) {
   answer_ = answer;

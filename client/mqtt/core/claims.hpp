@@ -36,7 +36,7 @@ class TopicClaim {
 
   ClaimTerms terms_;
   std::optional<Answer> answer_;
-  std::set<ClaimUser*> waiting_;
+  std::vector<ClaimUser*> waiting_;
   std::deque<std::pair<ClaimUser*, std::uint64_t>> tickets_;
   std::unique_ptr<Cluster::Claim> claim_;
 };

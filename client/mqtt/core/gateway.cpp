@@ -87,7 +87,7 @@ void Gateway::accept(std::unique_ptr<Stream> stream) {
   }
   auto connection =
       std::make_shared<Connection>(context_, users_, hooks_, std::move(stream), refusal);
-  connections_.emplace(connection.get(), connection);
+  places_.emplace(connection.get(), connections_.insert(connections_.end(), connection));
 }
 
 void Gateway::on_record(std::string_view bytes, const Place& place) {
@@ -136,7 +136,7 @@ void Gateway::run() {
     Connection* latest = find(connection->key().client_id);
     if (latest == connection) sessions_.erase(connection->key().client_id);
     if (latest != connection && latest != nullptr) latest->wake();
-    connections_.erase(connection);
+    connections_.erase(places_.extract(connection).mapped());
   }
   context_.groups.deal();
   wills_.advance();
@@ -150,7 +150,7 @@ void Gateway::tick() {
   }
   if (std::exchange(must_send_again_, false)) context_.journal.send_again();
   if (!is_heartbeat_out_ && context_.now - heartbeat_at_ >= heartbeat_interval) send_heartbeat();
-  for (const auto& [address, connection] : connections_) connection->tick();
+  for (const auto& connection : connections_) connection->tick();
   if (!is_serving()) return;
   take_snapshot();
   prune_groups();
@@ -191,13 +191,13 @@ void Gateway::prune_groups() {
 }
 
 void Gateway::on_users_changed() {
-  for (const auto& [address, connection] : connections_) {
+  for (const auto& connection : connections_) {
     if (connection->user() && !users_.is_current(connection->user())) connection->revoke();
   }
 }
 
 void Gateway::shut_down(const Answer& answer) {
-  for (const auto& [address, connection] : connections_) connection->abandon(answer);
+  for (const auto& connection : connections_) connection->abandon(answer);
 }
 
 void Gateway::update_stats() {

@@ -66,7 +66,9 @@ class Gateway {
   Context context_;
   WillSender wills_;
   Connection::Hooks hooks_;
-  std::unordered_map<Connection*, std::shared_ptr<Connection>> connections_;
+  // In the order of their arrival, and not of their addresses, so that a simulated run replays.
+  std::list<std::shared_ptr<Connection>> connections_;
+  std::unordered_map<Connection*, decltype(connections_)::iterator> places_;
   std::unordered_map<std::string, Connection*> sessions_;  // The latest of each client id here.
   std::vector<Connection*> awake_;
   bool is_run_requested_ = false;

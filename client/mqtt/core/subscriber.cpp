@@ -142,7 +142,9 @@ void Subscriber::deliver(const std::vector<Subscriber*>& partners) {
   bool moves_overlapping = !partners.empty() && !arrival.is_relayed();
   for (Subscriber* other : arrival.is_relayed() ? std::vector<Subscriber*>() : partners) {
     moves_overlapping = moves_overlapping && other->next_;
-    if (other->next_ && other->next_->position() == arrival.position()) other->pop();
+    if (!other->next_ || other->next_->position() != arrival.position()) continue;
+    other->pop();
+    other->on_event_(*other);  // It may have stopped here to wait for us, with more behind this.
   }
   // An earlier connection may have sent it, since a message at QoS 0 leaves no record.
   const bool is_old = !arrival.is_relayed() && arrival.entry < connected_at_;

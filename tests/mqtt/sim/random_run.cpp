@@ -25,7 +25,12 @@ class Run {
     brokers_.failure_percent = scheduler_.random().below(6);
     while (scheduler_.now() < Instant(20s)) step();
     heal();
-    await("every message to arrive", [this] { return are_all(&Device::is_idle) && !owed(); });
+    await_messages();
+    // No reconnection or later message now sets going what has been left waiting.
+    for (int round = 0; round < 10; ++round) {
+      publish_burst();
+      await_messages();
+    }
     check_wills();
     return summarise();
   }
@@ -40,6 +45,10 @@ class Run {
       Checker::require(scheduler_.now() < end,
                        fmt::format("waited in vain for {}; {}", what, owed().value_or("")));
     }
+  }
+
+  void await_messages() {
+    await("every message to arrive", [this] { return are_all(&Device::is_idle) && !owed(); });
   }
 
   auto& any_of(auto& all) { return all[scheduler_.random().below(all.size())]; }
@@ -88,9 +97,13 @@ class Run {
   }
 
   /// In bursts, so that many packets are under way when a fault strikes.
-  void step() {
+  void publish_burst() {
     for (std::uint64_t left = scheduler_.random().below(20); left > 0; --left)
       any_of(devices_).publish();
+  }
+
+  void step() {
+    publish_burst();
     pass(scheduler_.random().between(0ms, 15ms));
     if (scheduler_.chance(40)) any_of(devices_).reconnect(scheduler_.chance(50));
     if (scheduler_.chance(12)) strike(any_of(gateways_));

@@ -160,9 +160,17 @@ def test_members_on_two_gateways_are_one_group(rig, gateway, start_gateway, topi
                for each, persistent in ((gateway, True), (start_gateway(), False))]
     rig.wait_until(lambda: group(rig, shared)["workers"] == 2)
     assert group(rig, shared)["topic"] == f"{topic}/#"
-    rig.tanist("pub", topic, *range(400))
-    first, second = gather(members, 400)
-    assert first and second and sorted(first + second) == [*range(400)]
+    served = set()
+
+    def both_are_served():
+        """One gateway may fetch the whole of a burst ahead."""
+        rig.tanist("pub", topic, *range(400))
+        shares = gather(members, 400)
+        assert sorted(sum(shares, [])) == [*range(400)]
+        served.update(member for member, share in enumerate(shares) if share)
+        return len(served) == 2
+
+    rig.wait_until(both_are_served)
     rig.wait_until(lambda: group(rig, shared)["done"] == 400)
 
 

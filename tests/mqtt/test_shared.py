@@ -160,18 +160,17 @@ def test_members_on_two_gateways_are_one_group(rig, gateway, start_gateway, topi
                for each, persistent in ((gateway, True), (start_gateway(), False))]
     rig.wait_until(lambda: group(rig, shared)["workers"] == 2)
     assert group(rig, shared)["topic"] == f"{topic}/#"
-    served = set()
+    bursts = []
 
     def both_are_served():
         """One gateway may fetch the whole of a burst ahead."""
         rig.tanist("pub", topic, *range(400))
-        shares = gather(members, 400)
-        assert sorted(sum(shares, [])) == [*range(400)]
-        served.update(member for member, share in enumerate(shares) if share)
-        return len(served) == 2
+        bursts.append(gather(members, 400))
+        assert sorted(sum(bursts[-1], [])) == [*range(400)]
+        return all(any(shares) for shares in zip(*bursts))
 
     rig.wait_until(both_are_served)
-    rig.wait_until(lambda: group(rig, shared)["done"] == 400)
+    rig.wait_until(lambda: group(rig, shared)["done"] == 400 * len(bursts))
 
 
 def test_the_message_of_a_dead_gateways_member_goes_to_another(gateway, start_gateway, topic,

@@ -23,12 +23,28 @@ std::uint64_t share_of_room(const Room& room, std::uint64_t bytes) {
                   static_cast<std::uint64_t>(part * static_cast<double>(all)));
 }
 
-/// Of the limits of messages and of bytes, by what the topic keeps from `first` on.
-double fill_by_size(const topics::History& history, Offset first, Estimate estimate,
-                    const wire::Retention& limits) {
+Duration age_of(Estimate estimate, Timestamp now) {
+  return Duration(now - std::min(now, estimate.stored_at));
+}
+
+/// Of the topic's nearest limit, by what it keeps from `first` on. Age never trims what is held.
+double fill_of_limits(const topics::History& history, Offset first, Estimate estimate,
+                      const wire::Retention& limits, Timestamp now, bool holds) {
   const Offset end = history.span().end;
-  return std::max(fill_of(end - std::min(first, end), limits.messages),
-                  fill_of(estimate.bytes, limits.bytes));
+  const auto age = static_cast<std::uint64_t>(age_of(estimate, now).count());
+  return std::max({fill_of(end - std::min(first, end), limits.messages),
+                   fill_of(estimate.bytes, limits.bytes),
+                   holds ? 0 : fill_of(age, limits.microseconds)});
+}
+
+/// Of the room that the other promises leave. So a small hold is not blamed for a large one.
+double fill_of_budget(const Room& room, std::uint64_t held) {
+  return held == 0 ? 0 : fill_of(held, held + room.budget.beyond(room.promised).bytes);
+}
+
+void raise_fill(wire::DurableDetails& details, double fill) {
+  details.fill =
+      std::max(details.fill, static_cast<std::uint32_t>(fill * wire::DurableDetails::whole));
 }
 
 }  // namespace
@@ -40,16 +56,13 @@ wire::DurableDetails backlog_in(const Store& store, const std::string& topic, Of
   const topics::History& history = state.history_of(topic);
   const Offset first = std::max(next, history.span().first);
   wire::DurableDetails details{.holds = holds, .lost = first - next};
-  double fill = details.lost > 0 ? 1 : 0;
+  if (details.lost > 0) raise_fill(details, 1);
   if (first < history.span().end) {
     const Estimate oldest = estimate(store, topic, first);
     const wire::Retention limits = state.metadata().limits_of(topic).over(defaults);
-    const std::uint64_t age = now - std::min(now, oldest.stored_at);
-    details.lag_time = Duration(age);
-    fill = std::max({fill, fill_by_size(history, first, oldest, limits),
-                     holds ? 0 : fill_of(age, limits.microseconds)});
+    details.lag_time = age_of(oldest, now);
+    raise_fill(details, fill_of_limits(history, first, oldest, limits, now, holds));
   }
-  details.fill = static_cast<std::uint32_t>(fill * wire::DurableDetails::whole);
   return details;
 }
 
@@ -82,6 +95,7 @@ bool BacklogCount::advance(const Sources& sources, std::size_t& steps) {
     add(sources, topic, first,
         match ? Estimate{match->stamp.stored_at, match->usage.bytes} : estimate);
   }
+  raise_fill(details_, fill_of_budget(sources.room, held_bytes_));
   if (group != nullptr) {
     report_group(state, *group);
     return true;
@@ -126,7 +140,7 @@ void BacklogCount::add(const Sources& sources, const std::string& topic,
     report_.lag += kept.end - acknowledged;
   }
   details_.lost += first - acknowledged;
-  if (first > acknowledged && !details_.holds) details_.fill = wire::DurableDetails::whole;
+  if (first > acknowledged && !details_.holds) raise_fill(details_, 1);
   if (first >= end) return;
 
   Oldest one{topic, first, estimate(sources.store, topic, first)};
@@ -143,25 +157,19 @@ void BacklogCount::add(const Sources& sources, const std::string& topic, Offset 
   const topics::State& state = sources.store.state();
   const topics::History& history = state.history_of(topic);
   const wire::Retention set = state.metadata().limits_of(topic);
-  const wire::Retention limits = set.over(sources.defaults);
-  const std::uint64_t age = sources.now - std::min(sources.now, estimate.stored_at);
-  details_.lag_time = std::max(details_.lag_time, Duration(age));
+  details_.lag_time = std::max(details_.lag_time, age_of(estimate, sources.now));
+  raise_fill(details_, fill_of_limits(history, first, estimate, set.over(sources.defaults),
+                                      sources.now, details_.holds));
 
   const Room& room = sources.room;
-  double fill = fill_by_size(history, first, estimate, limits);
+  const double unread = fill_of(estimate.bytes, history.bytes());
+  const std::uint64_t bytes = state.disk_bytes(history.usage());
   if (details_.holds) {
-    fill = std::max(fill, fill_of(room.promised.bytes, room.budget.bytes));
-  } else {
-    fill = std::max(fill, fill_of(age, limits.microseconds));
-    if (!set.is_set()) {
-      const double unread = fill_of(estimate.bytes, history.bytes());
-      const std::uint64_t bytes = state.disk_bytes(history.usage());
-      fill = std::max({fill, unread * fill_of(bytes, share_of_room(room, bytes)),
-                       unread * fill_of(room.yielding.batches, room.for_yielding().batches)});
-    }
+    held_bytes_ += static_cast<std::uint64_t>(unread * static_cast<double>(bytes));
+  } else if (!set.is_set()) {
+    raise_fill(details_, unread * fill_of(bytes, share_of_room(room, bytes)));
+    raise_fill(details_, unread * fill_of(room.yielding.batches, room.for_yielding().batches));
   }
-  details_.fill =
-      std::max(details_.fill, static_cast<std::uint32_t>(fill * wire::DurableDetails::whole));
 }
 
 }  // namespace tanist::history

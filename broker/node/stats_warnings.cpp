@@ -209,16 +209,6 @@ void check_limits(const Stats& stats, Warnings& out) {
   }
 }
 
-/// Every hold is as full as the room for history, whoever has filled that. `history_budget` says
-/// so.
-bool is_filled_by_budget(const wire::DurableDetails& backlog, const HistoryStats& history) {
-  constexpr double tolerance = 0.01;  // The two are measured at different moments.
-  return backlog.holds && backlog.lost == 0 &&
-         (static_cast<double>(backlog.fill) / wire::DurableDetails::whole - tolerance) *
-                 static_cast<double>(history.budget_bytes) <
-             static_cast<double>(history.promised_bytes);
-}
-
 /// `kind` begins the code, and `who` the sentence.
 void check_reader(const std::string& kind, const std::string& who, std::uint64_t lag,
                   const wire::DurableDetails& backlog, const char* advice, Warnings& out) {
@@ -247,7 +237,6 @@ const char* advice_on(const wire::DurableReport& durable) {
 
 void check_readers(const Stats& stats, Warnings& out) {
   for (const wire::DurableReport& durable : stats.durables.listed) {
-    if (is_filled_by_budget(*durable.details, stats.history)) continue;
     check_reader("durable",
                  fmt::format("The durable subscription {} on {}", quote(durable.id.name),
                              quote(durable.id.pattern)),
@@ -273,10 +262,8 @@ void check_groups(const Stats& stats, Warnings& out) {
   for (const wire::GroupReport& group : stats.groups.listed) {
     const std::string who = "The group " + quote(group.id.name);
     const wire::DurableDetails backlog{.holds = true, .lag_time = group.oldest, .fill = group.fill};
-    if (!is_filled_by_budget(backlog, stats.history)) {
-      check_reader("group", who, group.waiting + group.running + group.retrying, backlog,
-                   group.workers > 0 ? "Add workers" : "Start a worker", out);
-    }
+    check_reader("group", who, group.waiting + group.running + group.retrying, backlog,
+                 group.workers > 0 ? "Add workers" : "Start a worker", out);
     if (group.dead == 0) continue;
     out.push_back({warning, "dead_letters",
                    fmt::format("{} has {}", who, count_of(group.dead, "dead letter")),

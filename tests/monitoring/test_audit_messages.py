@@ -204,6 +204,18 @@ def test_the_history_of_large_batches_and_its_index(rig):
                         "tanist_committed_messages_total": 0})
 
 
+def test_a_hold_fills_the_room_that_the_other_promises_leave(rig):
+    lone = rig(*SMALL_DISK)
+    for name in ("large", "small"):
+        lone.leave_durable(name, name + "/#", "--hold")
+    for topic, count in (("large/a", 35), ("large/b", 35), ("small/a", 1)):
+        lone.publish_singly(topic, LARGE, count)
+    room = 8 * MIB / LARGE_BATCH_BYTES
+    lone.agree(lambda: {"tanist_durable_fill_ratio": {
+        '{durable="large",pattern="large/#"}': approx(70 / (room - 1), rel=0.001),
+        '{durable="small",pattern="small/#"}': approx(1 / (room - 70), rel=0.001)}})
+
+
 def test_cuts_holds_and_promises(rig):
     lone = rig(*SMALL_DISK)
     lone.tanist("topic", "set", "orders", "--keep-messages", 10)

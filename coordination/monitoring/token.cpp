@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/trim.hpp>
 
 #include "coordination/base/user_file.hpp"
 
@@ -11,15 +12,13 @@ namespace {
 
 constexpr std::size_t min_token_bytes = 16;
 constexpr std::size_t max_token_bytes = 512;
-constexpr std::string_view blanks = " \t\r\n";
 
 }  // namespace
 
 Result<Token> Token::read(std::string_view path) {
   Result<std::string> text = within(path, read_user_file(std::string(path), Privacy::owner_only));
   TRY(text);
-  text->erase(text->find_last_not_of(blanks) + 1);
-  text->erase(0, text->find_first_not_of(blanks));
+  boost::trim(*text);
   if (text->size() < min_token_bytes || text->size() > max_token_bytes ||
       !std::ranges::all_of(*text, [](char one) { return one > ' ' && one <= '~'; })) {
     return fail(Errc::invalid,

@@ -3,6 +3,9 @@
 #include <array>
 #include <cmath>
 
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/trim.hpp>
+
 #include "coordination/base/text.hpp"
 
 namespace tanist::client {
@@ -251,16 +254,12 @@ Result<WallTime> read_lower_case_time(std::string_view text, WallTime now, const
 }  // namespace
 
 Result<WallTime> read_time(std::string_view text, WallTime now, const TimeZone& zone) {
-  constexpr std::string_view blanks = " \t\r\n";
-  std::string plain(text.substr(0, text.find_last_not_of(blanks) + 1));
-  plain.erase(0, plain.find_first_not_of(blanks));
+  std::string plain = boost::trim_copy(std::string(text), std::locale::classic());
   if (plain.ends_with('M') && read_age(Scanner(plain.substr(0, plain.size() - 1) + "m"))) {
     return fail(Errc::invalid, "{} is ambiguous: write 'm' for minutes, and months as days",
                 quote(text));
   }
-  for (char& character : plain) {
-    if (character >= 'A' && character <= 'Z') character = static_cast<char>(character - 'A' + 'a');
-  }
+  boost::to_lower(plain, std::locale::classic());
   Result<WallTime> time = read_lower_case_time(plain, now, zone);
   if (time) return time;
   return fail(Errc::invalid, "{} {}", quote(text), time.error().message);

@@ -13,6 +13,27 @@ namespace {
 constexpr Duration first_patience = 500ms;
 constexpr Duration longest_probe = 2s;
 
+/// Only a follower knows how its own readers fare. It has none before level 2.
+ClusterStatus with_warnings_of_followers(client::Runtime& runtime, wire::StatusReport report) {
+  ClusterStatus status = client::status_of(std::move(report));
+  if (status.level < 2 || status.reporter != status.leader) return status;
+  std::vector<std::string> followers;
+  for (const BrokerStatus& broker : status.brokers) {
+    if (broker.id != status.leader && broker.role != BrokerRole::down &&
+        parse_endpoint(broker.endpoint)) {
+      followers.push_back(broker.endpoint);
+    }
+  }
+  const Duration patience = std::min(runtime.timeout(), longest_probe);
+  for (wire::StatusReport& own : client::probe_each(followers, runtime.credentials(), patience)) {
+    for (ClusterWarning& warning : client::status_of(std::move(own)).warnings) {
+      if (warning.code.starts_with("subscriber_")) status.warnings.push_back(std::move(warning));
+    }
+  }
+  std::ranges::stable_sort(status.warnings, std::greater(), &ClusterWarning::severity);
+  return status;
+}
+
 ClusterStatus ask_directly(client::Runtime& runtime, const std::vector<std::string>& brokers) {
   std::vector<std::string> endpoints;
   endpoints.reserve(brokers.size());
@@ -20,7 +41,7 @@ ClusterStatus ask_directly(client::Runtime& runtime, const std::vector<std::stri
     endpoints.push_back(client::value_of(parse_endpoint(broker)).endpoint());
   client::ProbeResult found = client::probe_status(endpoints, ClusterId{}, runtime.credentials(),
                                                    std::min(runtime.timeout(), longest_probe));
-  if (found.report) return client::status_of(std::move(*found.report));
+  if (found.report) return with_warnings_of_followers(runtime, std::move(*found.report));
   throw Exception(Exception::Kind::unreachable,
                   "no broker has answered" + (found.failure.empty() ? "" : "; " + found.failure));
 }
@@ -48,8 +69,9 @@ ClusterStatus Client::diagnose(const std::vector<std::string>& brokers) {
     std::optional<Exception> refusal;
     try {
       const Duration wait = std::min(patience, deadline - steady_now());
-      return client::status_of(client::ask_for<wire::StatusReport>(runtime, wire::AskStatus{},
-                                                                   wait - runtime.timeout()));
+      return with_warnings_of_followers(
+          runtime, client::ask_for<wire::StatusReport>(runtime, wire::AskStatus{},
+                                                       wait - runtime.timeout()));
     } catch (const Exception& error) {
       if (error.kind() == Exception::Kind::rejected) {
         refusal = error;
@@ -62,7 +84,7 @@ ClusterStatus Client::diagnose(const std::vector<std::string>& brokers) {
         probe_known_brokers(runtime, registered->endpoints(), std::min(patience, longest_probe));
     const bool is_late = steady_now() >= deadline;
     if (found.is_from_leader() || (is_late && found.report && found.report->leader == BrokerId{}))
-      return client::status_of(std::move(*found.report));
+      return with_warnings_of_followers(runtime, std::move(*found.report));
     if (refusal) throw Exception(*refusal);
     if (!is_late) continue;
     const client::Lock lock = runtime.lock();

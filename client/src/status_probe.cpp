@@ -16,8 +16,10 @@ constexpr std::size_t max_probed_brokers = 3 * wire::max_members;
 /// Runs a loop of its own, on the caller's thread.
 class StatusProbe {
  public:
-  StatusProbe(ClusterId cluster, const std::optional<Credentials>& credentials)
-      : cluster_(cluster), credentials_(credentials) {}
+  enum class Goal : std::uint8_t { leader, each };
+
+  StatusProbe(Goal goal, ClusterId cluster, const std::optional<Credentials>& credentials)
+      : goal_(goal), cluster_(cluster), credentials_(credentials) {}
 
   ProbeResult run(const std::vector<std::string>& endpoints, Duration patience) {
     loop_.post([&] {
@@ -27,6 +29,8 @@ class StatusProbe {
     loop_.run();
     return {best_report(), failure_};
   }
+
+  const std::map<BrokerId, wire::StatusReport>& reports() const { return reports_; }
 
  private:
   void ask(const std::string& endpoint) {
@@ -52,6 +56,7 @@ class StatusProbe {
         answer != nullptr ? std::get_if<wire::StatusReport>(&answer->report) : nullptr;
     if (report != nullptr && report->reporter) {
       reports_[*report->reporter] = *report;
+      if (goal_ == Goal::each) return finish(endpoint);
       if (report->reporter.as_optional() == report->leader) return loop_.stop();
       for (const wire::BrokerReport& broker : report->brokers) {
         if (parse_endpoint(broker.endpoint)) ask(broker.endpoint);
@@ -79,6 +84,7 @@ class StatusProbe {
     return best == reports_.end() ? std::nullopt : std::optional(best->second);
   }
 
+  Goal goal_;
   ClusterId cluster_;
   const std::optional<Credentials>& credentials_;
   transport::Loop loop_;
@@ -88,15 +94,30 @@ class StatusProbe {
   std::string failure_;
 };
 
+Result<> check_descriptors_for(const std::vector<std::string>& endpoints) {
+  return check_free_descriptors(transport::Loop::descriptors +
+                                transport::Socket::descriptors_per_dealer * endpoints.size());
+}
+
 }  // namespace
 
 ProbeResult probe_status(const std::vector<std::string>& endpoints, ClusterId cluster,
                          const std::optional<Credentials>& credentials, Duration patience) {
   if (endpoints.empty()) return {};
-  const Result<> free = check_free_descriptors(
-      transport::Loop::descriptors + transport::Socket::descriptors_per_dealer * endpoints.size());
-  if (!free) return {std::nullopt, free.error().message};
-  return StatusProbe(cluster, credentials).run(endpoints, patience);
+  if (const Result<> free = check_descriptors_for(endpoints); !free)
+    return {std::nullopt, free.error().message};
+  return StatusProbe(StatusProbe::Goal::leader, cluster, credentials).run(endpoints, patience);
+}
+
+std::vector<wire::StatusReport> probe_each(const std::vector<std::string>& endpoints,
+                                           const std::optional<Credentials>& credentials,
+                                           Duration patience) {
+  std::vector<wire::StatusReport> reports;
+  if (endpoints.empty() || !check_descriptors_for(endpoints)) return reports;
+  StatusProbe probe(StatusProbe::Goal::each, ClusterId{}, credentials);
+  probe.run(endpoints, patience);
+  for (const auto& [id, report] : probe.reports()) reports.push_back(report);
+  return reports;
 }
 
 }  // namespace tanist::client

@@ -18,4 +18,9 @@ struct ProbeResult {
 ProbeResult probe_status(const std::vector<std::string>& endpoints, ClusterId cluster,
                          const std::optional<Credentials>& credentials, Duration patience);
 
+/// Asks only these brokers, and returns the reports of those that answer within `patience`.
+std::vector<wire::StatusReport> probe_each(const std::vector<std::string>& endpoints,
+                                           const std::optional<Credentials>& credentials,
+                                           Duration patience);
+
 }  // namespace tanist::client

@@ -32,6 +32,21 @@ def test_the_command_and_the_library_warn_as_the_page_does(cluster, sites, leade
             assert [dataclasses.asdict(one) for one in report.warnings] == [warning]
 
 
+def test_it_warns_of_a_reader_that_a_follower_serves(cluster, sites, leader, followers, programs,
+                                                     wait_until):
+    programs.tanist("topic", "set", "brief", "--keep-messages", 10)
+    frozen = programs.start("tanist", "sub", "brief", "--read-from", followers[0], "--json")
+    wait_until(lambda: "subscribed" in frozen.log.read_text())
+    frozen.send_signal(signal.SIGSTOP)
+    with tanist.Client(cluster.zookeeper) as client, client.publisher("brief") as publisher:
+        for _ in range(100):
+            publisher.publish("x" * 100_000)
+    wait_until(lambda: codes(status(programs)) == ["subscriber_lost"])
+    assert codes(sites[leader].status()) == []
+    frozen.kill()
+    wait_until(lambda: codes(status(programs)) == [])
+
+
 @pytest.mark.parametrize("fault", ["kill", "pause"])
 def test_without_a_leader_it_says_what_a_survivor_knows(cluster, sites, leader, followers, programs,
                                                         wait_until, fault):

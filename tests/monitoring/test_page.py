@@ -272,6 +272,13 @@ def test_outages_have_a_cause_a_remedy_and_their_true_times(cluster, sites, lead
     at, _ = wait_until(lambda: page.happened("Brokers 1, 2 and 3 lost ZooKeeper"))
     assert zookeeper_began <= at <= zookeeper_seen
 
+    cluster.run("kill", followers[0])  # It forgets what it saw.
+    cluster.heal()
+    page = visit(sites[leader].url)
+    wait_until(lambda: page.happened("Brokers {} and {}, and perhaps others since restarted,"
+                                     .format(*sorted([leader, followers[1]]))))
+    assert page.texts("#timeline li")[-1].startswith("The brokers remember nothing before ")
+
 
 @pytest.mark.parametrize("second_saw, shown", [
     ([("broker_down", 1)], [["broker_down", 1]]),
@@ -425,6 +432,18 @@ def test_it_asks_for_the_token_and_reads_every_broker_with_it(trio, token_file, 
     page.find("#token").send_keys(token_file.read_text())
     wait_until(lambda: page.text(".broker").count("on disk") == 3)
     assert not page.find("#login").is_displayed()
+
+
+def test_it_asks_for_a_token_that_is_needed_only_later(trio, token_file, visit, wait_until):
+    trio.start_all()
+    page = visit(trio.sites[1].url)
+    wait_until(lambda: page.health() == ("good",))
+    for id in (1, 2, 3):
+        trio.kill(id)
+    trio.start_all("--http-token-file", token_file)
+    wait_until(lambda: page.text("#headline") == "The brokers need a token")
+    page.find("#token").send_keys(token_file.read_text())
+    wait_until(lambda: page.health() == ("good",))
 
 
 def test_it_says_when_nobody_answers(lone_broker, visit, wait_until):

@@ -66,13 +66,17 @@ class Feed : public Workload {
     return fail(Errc::refused, "no progress: {} has stopped", topic_);
   }
 
-  Result<> audit() override {
-    Results told;
+  Result<> stop_publishing() override {
     for (auto& [name, feeder] : feeders_) {
       feeder.stop_feeding();
       if (!feeder.child().wait(patience)) return fail(Errc::refused, "{} does not close", name);
-      told[name] = feeder.results();
     }
+    return {};
+  }
+
+  Result<> audit() override {
+    Results told;
+    for (const auto& [name, feeder] : feeders_) told[name] = feeder.results();
     const Recorder& late = recorders_.emplace_back(context_.sandbox.cluster(), topic_);
     for (const Recorder& recorder : recorders_) {
       wait_until([&] { return std::min(recorder.count(), late.count()) >= late.live_offset(); },

@@ -20,7 +20,6 @@ class Chaos {
 
   Result<> run(Duration duration) {
     TRY(cluster_.up());
-    // The feeds come first, so that they have stopped by the time that their readers are audited.
     workloads_.push_back(make_exclusive_feed(context_, "feeds/a"));
     workloads_.push_back(make_exclusive_feed(context_, "feeds/b"));
     workloads_.push_back(make_gapless_feed(context_, "prices"));
@@ -106,6 +105,7 @@ class Chaos {
   Result<> conclude() {
     fmt::print("{} rounds of faults, up to epoch {}\n", faults_, cluster_.connect().status().epoch);
     fmt::print("{}\n", administrator_.summary());
+    for (const auto& workload : workloads_) TRY(workload->stop_publishing());
     for (const auto& workload : workloads_) TRY(workload->audit());
     workloads_.clear();
     TRY(cluster_.await_ready());

@@ -58,10 +58,13 @@ class MqttGateways : public Workload {
     return explained(traffic_->await_progress(patience));
   }
 
-  Result<> audit() override {
+  Result<> stop_publishing() override {
     for (Slot& slot : slots_) thaw(slot);
     TRY(await_progress());
-    TRY(explained(traffic_->finish_publishing(patience)));
+    return explained(traffic_->finish_publishing(patience));
+  }
+
+  Result<> audit() override {
     Result<> delivered = traffic_->await_deliveries(patience);
     // They stop first, so that the topics have all that a gateway was still holding back.
     for (Slot& slot : slots_) TRY(check_running(slot));

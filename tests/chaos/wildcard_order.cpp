@@ -78,8 +78,12 @@ class WildcardOrder : public Workload {
     return fail(Errc::refused, "no progress: a wildcard subscription has stopped");
   }
 
-  Result<> audit() override {
+  Result<> stop_publishing() override {
     sender_ = {};
+    return {};
+  }
+
+  Result<> audit() override {
     if (refused_ > 0)
       return fail(Errc::refused, "{} message(s) of a lone publisher were refused", refused_.load());
     Reader late(context_, 4 << 20);

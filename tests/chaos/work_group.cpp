@@ -45,8 +45,12 @@ class WorkGroup : public Workload {
 
   Result<> await_progress() override { return await_backlog(100); }
 
-  Result<> audit() override {
+  Result<> stop_publishing() override {
     feed_ = {};
+    return {};
+  }
+
+  Result<> audit() override {
     TRY(await_backlog(0));
     std::size_t runs = 0;
     for (Child& worker : workers_) {

@@ -44,6 +44,9 @@ class Workload {
   virtual Result<> strike_too(bool /*with_leader*/) { return {}; }
   virtual Result<> await_progress() = 0;
 
+  /// All do so before the first audit, or a slow audit would give the next ever more to read.
+  virtual Result<> stop_publishing() { return {}; }
+
   /// Stops its clients, holds their records against the promises, and prints what it found.
   virtual Result<> audit() = 0;
 };

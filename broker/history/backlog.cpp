@@ -37,7 +37,7 @@ double fill_of_limits(const topics::History& history, Offset first, Estimate est
                    holds ? 0 : fill_of(age, limits.microseconds)});
 }
 
-/// Of the room that the other promises leave. So a small hold is not blamed for a large one.
+/// Of the room that the other promises leave.
 double fill_of_budget(const Room& room, std::uint64_t held) {
   return held == 0 ? 0 : fill_of(held, held + room.budget.beyond(room.promised).bytes);
 }
@@ -161,12 +161,13 @@ void BacklogCount::add(const Sources& sources, const std::string& topic, Offset 
   raise_fill(details_, fill_of_limits(history, first, estimate, set.over(sources.defaults),
                                       sources.now, details_.holds));
 
+  if (set.is_set()) return;  // Then all of it is promised, whether or not it is held.
   const Room& room = sources.room;
   const double unread = fill_of(estimate.bytes, history.bytes());
   const std::uint64_t bytes = state.disk_bytes(history.usage());
   if (details_.holds) {
     held_bytes_ += static_cast<std::uint64_t>(unread * static_cast<double>(bytes));
-  } else if (!set.is_set()) {
+  } else {
     raise_fill(details_, unread * fill_of(bytes, share_of_room(room, bytes)));
     raise_fill(details_, unread * fill_of(room.yielding.batches, room.for_yielding().batches));
   }

@@ -60,6 +60,11 @@ std::string count_of(std::uint64_t count, const char* noun) {
 std::uint32_t percent_of(std::uint32_t fill) { return fill / (wire::DurableDetails::whole / 100); }
 bool is_nearly(std::uint64_t used, std::uint64_t limit) { return used >= limit - limit / 10; }
 
+/// Then every hold is full, however little it holds, and `history_budget` says why.
+bool is_all_promised(const Stats& stats) {
+  return stats.history.promised_bytes >= stats.history.budget_bytes;
+}
+
 wire::Warning explain_no_leader(const Stats& stats) {
   const wire::Configuration& members = stats.configuration;
   const Ids down = with_role(stats, wire::BrokerRole::down, true);
@@ -199,8 +204,7 @@ void check_limits(const Stats& stats, Warnings& out) {
   }
   const HistoryStats& history = stats.history;
   if (history.promised_bytes > history.budget_bytes / 4 * 3) {
-    out.push_back({history.promised_bytes >= history.budget_bytes ? critical : warning,
-                   "history_budget",
+    out.push_back({is_all_promised(stats) ? critical : warning, "history_budget",
                    fmt::format("Holds, and topics with limits of their own, take {}% of the room "
                                "for history",
                                history.promised_bytes / (history.budget_bytes / 100 + 1)),
@@ -212,7 +216,8 @@ void check_limits(const Stats& stats, Warnings& out) {
 /// `kind` begins the code, and `who` the sentence.
 void check_reader(const std::string& kind, const std::string& who, std::uint64_t lag,
                   const wire::DurableDetails& backlog, const char* advice, Warnings& out) {
-  const std::string remedy = fmt::format("{}, or keep more with 'tanist topic set'.", advice);
+  const std::string remedy = fmt::format("{}, or keep more with 'tanist topic set'{}.", advice,
+                                         backlog.holds ? " or --disk-budget" : "");
   if (backlog.lost > 0) {
     out.push_back({critical, kind + "_lost",
                    fmt::format("{} has lost {}", who, count_of(backlog.lost, "message")),
@@ -237,6 +242,7 @@ const char* advice_on(const wire::DurableReport& durable) {
 
 void check_readers(const Stats& stats, Warnings& out) {
   for (const wire::DurableReport& durable : stats.durables.listed) {
+    if (durable.details->holds && durable.details->lost == 0 && is_all_promised(stats)) continue;
     check_reader("durable",
                  fmt::format("The durable subscription {} on {}", quote(durable.id.name),
                              quote(durable.id.pattern)),
@@ -262,8 +268,10 @@ void check_groups(const Stats& stats, Warnings& out) {
   for (const wire::GroupReport& group : stats.groups.listed) {
     const std::string who = "The group " + quote(group.id.name);
     const wire::DurableDetails backlog{.holds = true, .lag_time = group.oldest, .fill = group.fill};
-    check_reader("group", who, group.waiting + group.running + group.retrying, backlog,
-                 group.workers > 0 ? "Add workers" : "Start a worker", out);
+    if (!is_all_promised(stats)) {
+      check_reader("group", who, group.waiting + group.running + group.retrying, backlog,
+                   group.workers > 0 ? "Add workers" : "Start a worker", out);
+    }
     if (group.dead == 0) continue;
     out.push_back({warning, "dead_letters",
                    fmt::format("{} has {}", who, count_of(group.dead, "dead letter")),

@@ -35,8 +35,6 @@ std::vector<BrokerView> view_brokers(const Stats& stats, const BrokerDirectory& 
     if (const wire::Offer* offer = directory.offer_of(report.id))
       report.details->version = offer->version;
     if (report.id == stats.id) {
-      // One that has lost its majority keeps its epoch, but leads nobody.
-      if (stats.role == Role::isolated) report.role = wire::BrokerRole::follower;
       health = stats.health;
       report.details->subscriptions = stats.subscriptions;
     } else if (leader != nullptr) {
@@ -63,7 +61,12 @@ wire::StatusReport report_status(Stats stats, const Rights& rights) {
                             .level = stats.configuration.level,
                             .warnings = warnings_of(stats),
                             .reporter = stats.id};
-  for (BrokerView& view : stats.brokers) report.brokers.push_back(std::move(view.report));
+  for (BrokerView& view : stats.brokers) {
+    // One that has lost its majority keeps its epoch, but leads nobody.
+    if (!stats.leader && view.report.role == wire::BrokerRole::leader)
+      view.report.role = wire::BrokerRole::follower;
+    report.brokers.push_back(std::move(view.report));
+  }
   return report;
 }
 

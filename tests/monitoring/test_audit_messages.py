@@ -208,11 +208,12 @@ def test_a_hold_fills_the_room_that_the_other_promises_leave(rig):
     lone = rig(*SMALL_DISK)
     for name in ("large", "small"):
         lone.leave_durable(name, name + "/#", "--hold")
-    for topic, count in (("large/a", 35), ("large/b", 35), ("small/a", 1)):
+    lone.tanist("topic", "set", "small/own", "--keep-messages", 1000)  # Promised, held or not.
+    for topic, count in (("large/a", 35), ("large/b", 30), ("small/a", 1), ("small/own", 5)):
         lone.publish_singly(topic, LARGE, count)
     room = 8 * MIB / LARGE_BATCH_BYTES
     lone.agree(lambda: {"tanist_durable_fill_ratio": {
-        '{durable="large",pattern="large/#"}': approx(70 / (room - 1), rel=0.001),
+        '{durable="large",pattern="large/#"}': approx(65 / (room - 6), rel=0.001),
         '{durable="small",pattern="small/#"}': approx(1 / (room - 70), rel=0.001)}})
 
 

@@ -96,6 +96,16 @@ TEST(Warnings, OnlyReadersThatAreBothLateAndNearALimitAreNamedAndOnlyAFew) {
   EXPECT_THAT(node::warnings_of(stats).back().problem, testing::HasSubstr("7 more"));
 }
 
+TEST(Warnings, AHoldIsNotBlamedForABudgetThatOthersHaveFilled) {
+  node::Stats stats = stats_of_voters(1);
+  stats.history = {.budget_bytes = 1000, .promised_bytes = 1001};
+  stats.durables.listed = {durable_at("a", 100, 1h)};
+  stats.durables.listed[0].details->holds = true;
+  EXPECT_THAT(warning_codes(stats), testing::ElementsAre("history_budget"));
+  stats.history.promised_bytes = 760;
+  EXPECT_THAT(warning_codes(stats), testing::ElementsAre("durable_near_limit", "history_budget"));
+}
+
 TEST(Heartbeat, ABusyClientStillReportsWhatItHasReceived) {
   client::Effects out;
   client::Heartbeat heartbeat(out);

@@ -26,7 +26,10 @@ ClusterStatus with_warnings_of_followers(client::Runtime& runtime, wire::StatusR
   }
   const Duration patience = std::min(runtime.timeout(), longest_probe);
   for (wire::StatusReport& own : client::probe_each(followers, runtime.credentials(), patience)) {
-    for (ClusterWarning& warning : client::status_of(std::move(own)).warnings) {
+    ClusterStatus follower = client::status_of(std::move(own));
+    // From this host, an address such as a loopback one may lead to another broker.
+    if (follower.reporter == status.leader || follower.epoch != status.epoch) continue;
+    for (ClusterWarning& warning : follower.warnings) {
       if (warning.code.starts_with("subscriber_")) status.warnings.push_back(std::move(warning));
     }
   }

@@ -165,6 +165,7 @@ class Client {
   /// As `status`, but it also answers when the cluster has no room for another client. If there is
   /// no leader within the timeout, it returns what another broker knows, with a `leader` of 0.
   /// Given `brokers`, as `HOST:PORT`, it asks those at once, and needs no ZooKeeper.
+  /// It waits at most 2 s more for the followers' warnings about their own readers.
   ClusterStatus diagnose(const std::vector<std::string>& brokers = {});
 
   /// Asks who owns a topic, and who stands by. An unknown topic has no claims.

@@ -333,7 +333,8 @@ class Client(Closable):
     def diagnose(self, *brokers: str) -> ClusterStatus:
         """As status, but it also answers when the cluster has no room for another client. If there
         is no leader within the timeout, it returns what another broker knows, with a `leader` of 0.
-        Given `brokers`, as "HOST:PORT", it asks those at once, and needs no ZooKeeper."""
+        Given `brokers`, as "HOST:PORT", it asks those at once, and needs no ZooKeeper.
+        It waits at most 2 s more for the followers' warnings about their own readers."""
         return self._native.diagnose(*brokers)
 
     def owners(self, topic: str) -> Ownership:

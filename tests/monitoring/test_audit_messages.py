@@ -121,10 +121,10 @@ def test_the_fill_of_each_kind_of_limit(rig):
 
     lone.publish("defaults", LARGE, 20)
     lone.wait_until(lambda: len(lone.kept("defaults")) < 85)
-    lone.agree(lambda: {
-        "tanist_durable_lost_messages": {fills["defaults"]: 85 - len(lone.kept("defaults"))},
+    lone.agree(lambda: {  # The age first, since it grows while `kept` runs a program.
         "tanist_durable_fill_ratio": {
-            fills["bytes"]: 0.75, fills["age"]: age_since(oldest, unit=100), fills["defaults"]: 1}})
+            fills["bytes"]: 0.75, fills["age"]: age_since(oldest, unit=100), fills["defaults"]: 1},
+        "tanist_durable_lost_messages": {fills["defaults"]: 85 - len(lone.kept("defaults"))}})
 
 
 def test_only_the_durables_nearest_to_a_limit_have_series(rig):

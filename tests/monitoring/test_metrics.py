@@ -148,7 +148,7 @@ def test_what_a_deletion_takes_from_a_reader_is_not_blamed_on_retention(
 
 def test_more_topics_make_no_more_series_and_a_cut_list(lone_broker, programs, subscriber,
                                                         publisher, wait_until):
-    broker = lone_broker()
+    broker = lone_broker("--session-timeout", "10m")  # The frozen subscribers must stay.
     site, where = broker.site, ("-z", broker.location)
     wait_until(site.is_ready)
     subscriber("t/#", "--durable", "archive", *where)

@@ -129,8 +129,9 @@ def test_old_clients_lose_nothing_while_brokers_are_replaced_and_the_level_rises
         mixed.environment["TANIST_KEY_FILE"] = str(mixed.folder / "keys" / "client.key")
     with (tmp_path / "read").open("w") as read:
         mixed.start(OLD / "tanist", "sub", "feeds/old", "--from", "oldest", stdout=read)
-    old, new = Feed(mixed, OLD, "feeds/old"), Feed(mixed, NEW, "feeds/new")
-    assert old.version == "0.1.0" != new.version
+    has_module = (NEW.parent / "python/tanist").is_dir()  # A build with a sanitizer has none.
+    old, new = Feed(mixed, OLD, "feeds/old"), Feed(mixed, NEW if has_module else OLD, "feeds/new")
+    assert old.version == "0.1.0" and (new.version != old.version) == has_module
 
     def then_flows(step, *arguments):
         step(*arguments)

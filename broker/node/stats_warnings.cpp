@@ -60,11 +60,6 @@ std::string count_of(std::uint64_t count, const char* noun) {
 std::uint32_t percent_of(std::uint32_t fill) { return fill / (wire::DurableDetails::whole / 100); }
 bool is_nearly(std::uint64_t used, std::uint64_t limit) { return used >= limit - limit / 10; }
 
-/// Then every hold is full, however little it holds, and `history_budget` says why.
-bool is_all_promised(const Stats& stats) {
-  return stats.history.promised_bytes >= stats.history.budget_bytes;
-}
-
 wire::Warning explain_no_leader(const Stats& stats) {
   const wire::Configuration& members = stats.configuration;
   const Ids down = with_role(stats, wire::BrokerRole::down, true);
@@ -202,9 +197,19 @@ void check_limits(const Stats& stats, Warnings& out) {
          "At the limit, no new topic can be made.",
          "Delete some with 'tanist topic delete', or raise --max-topics."});
   }
+}
+
+void check_history_budget(const Stats& stats, Warnings& out) {
   const HistoryStats& history = stats.history;
-  if (history.promised_bytes > history.budget_bytes / 4 * 3) {
-    out.push_back({is_all_promised(stats) ? critical : warning, "history_budget",
+  if (history.is_all_promised) {
+    out.push_back({critical, "history_budget",
+                   "Holds, and topics with limits of their own, take all the room for history",
+                   "Their publishers are rejected.",
+                   fmt::format("Lower their limits, see who is behind, or raise {}.",
+                               history.promised_bytes > history.budget_bytes ? "--disk-budget"
+                                                                             : "--max-batches")});
+  } else if (history.promised_bytes > history.budget_bytes / 4 * 3) {
+    out.push_back({warning, "history_budget",
                    fmt::format("Holds, and topics with limits of their own, take {}% of the room "
                                "for history",
                                history.promised_bytes / (history.budget_bytes / 100 + 1)),
@@ -240,24 +245,32 @@ const char* advice_on(const wire::DurableReport& durable) {
                                  : "Start its subscriber, delete it if it is not needed";
 }
 
+/// A follower names itself, since its warnings are shown among the leader's.
+std::string name_of(const delivery::SubscriberReport& subscriber, const Stats& stats) {
+  return fmt::format("The subscriber {} on {}{}", quote(subscriber.client),
+                     quote(subscriber.pattern),
+                     stats.leads() ? "" : fmt::format(" at broker {}", stats.id));
+}
+
 void check_readers(const Stats& stats, Warnings& out) {
   for (const wire::DurableReport& durable : stats.durables.listed) {
-    if (durable.details->holds && durable.details->lost == 0 && is_all_promised(stats)) continue;
+    // Without room every hold is full, however little it holds, and `history_budget` says why.
+    if (stats.history.is_all_promised && durable.details->holds && durable.details->lost == 0)
+      continue;
     check_reader("durable",
                  fmt::format("The durable subscription {} on {}", quote(durable.id.name),
                              quote(durable.id.pattern)),
                  durable.lag, *durable.details, advice_on(durable), out);
   }
   for (const delivery::SubscriberReport& one : stats.lag.listed) {
-    check_reader("subscriber",
-                 fmt::format("The subscriber {} on {}", quote(one.client), quote(one.pattern)),
-                 one.lag, one.backlog, "See whether it is stuck or slow", out);
+    check_reader("subscriber", name_of(one, stats), one.lag, one.backlog,
+                 "See whether it is stuck or slow", out);
   }
   for (const delivery::SubscriberReport& one : stats.timed_out) {
     out.push_back(
         {warning, "subscriber_timed_out",
-         fmt::format("The subscriber {} on {} lost {}, and then timed out", quote(one.client),
-                     quote(one.pattern), count_of(one.backlog.lost, "message")),
+         fmt::format("{} lost {}, and then timed out", name_of(one, stats),
+                     count_of(one.backlog.lost, "message")),
          "It misses whatever else is trimmed before it returns.",
          fmt::format("See whether it is stuck. This warning ends by itself after {} minutes.",
                      Stats::timed_out_shown_for.count())});
@@ -268,7 +281,7 @@ void check_groups(const Stats& stats, Warnings& out) {
   for (const wire::GroupReport& group : stats.groups.listed) {
     const std::string who = "The group " + quote(group.id.name);
     const wire::DurableDetails backlog{.holds = true, .lag_time = group.oldest, .fill = group.fill};
-    if (!is_all_promised(stats)) {
+    if (!stats.history.is_all_promised) {
       check_reader("group", who, group.waiting + group.running + group.retrying, backlog,
                    group.workers > 0 ? "Add workers" : "Start a worker", out);
     }
@@ -316,8 +329,9 @@ std::vector<wire::Warning> warnings_of(const Stats& stats) {
   } else {
     all.push_back(explain_no_leader(stats));
   }
-  for (const auto check : {check_zookeeper, check_disks, check_limits, check_readers, check_groups,
-                           check_gateways, check_learners, check_members})
+  for (const auto check :
+       {check_zookeeper, check_disks, check_limits, check_history_budget, check_readers,
+        check_groups, check_gateways, check_learners, check_members})
     check(stats, all);
   std::ranges::stable_sort(all, std::greater(), &wire::Warning::severity);
   return abridge(all);

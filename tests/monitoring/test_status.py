@@ -42,6 +42,7 @@ def test_it_warns_of_a_reader_that_a_follower_serves(cluster, sites, leader, fol
         for _ in range(100):
             publisher.publish("x" * 100_000)
     wait_until(lambda: codes(status(programs)) == ["subscriber_lost"])
+    assert f"'brief' at broker {followers[0]} has" in status(programs)["warnings"][0]["problem"]
     assert codes(sites[leader].status()) == []
     frozen.kill()
     wait_until(lambda: codes(status(programs)) == [])

@@ -98,12 +98,23 @@ TEST(Warnings, OnlyReadersThatAreBothLateAndNearALimitAreNamedAndOnlyAFew) {
 
 TEST(Warnings, AHoldIsNotBlamedForABudgetThatOthersHaveFilled) {
   node::Stats stats = stats_of_voters(1);
-  stats.history = {.budget_bytes = 1000, .promised_bytes = 1001};
+  stats.history = {.budget_bytes = 1000, .promised_bytes = 1001, .is_all_promised = true};
   stats.durables.listed = {durable_at("a", 100, 1h)};
   stats.durables.listed[0].details->holds = true;
   EXPECT_THAT(warning_codes(stats), testing::ElementsAre("history_budget"));
-  stats.history.promised_bytes = 760;
+  stats.history = {.budget_bytes = 1000, .promised_bytes = 760};
   EXPECT_THAT(warning_codes(stats), testing::ElementsAre("durable_near_limit", "history_budget"));
+}
+
+TEST(Warnings, AFullBudgetNamesTheLimitThatWasReached) {
+  node::Stats stats = stats_of_voters(1);
+  for (const auto& [bytes, flag] : {std::pair{1001U, "--disk-budget"}, {10U, "--max-batches"}}) {
+    stats.history = {.budget_bytes = 1000, .promised_bytes = bytes, .is_all_promised = true};
+    const std::vector<wire::Warning> warnings = node::warnings_of(stats);
+    ASSERT_THAT(warnings, testing::SizeIs(1));
+    EXPECT_EQ(warnings[0].severity, wire::Severity::critical);
+    EXPECT_THAT(warnings[0].remedy, testing::HasSubstr(flag));
+  }
 }
 
 TEST(Heartbeat, ABusyClientStillReportsWhatItHasReceived) {

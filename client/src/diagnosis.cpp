@@ -13,8 +13,15 @@ namespace {
 constexpr Duration first_patience = 500ms;
 constexpr Duration longest_probe = 2s;
 
+/// It is 0 until the client has found its cluster.
+ClusterId cluster_of(client::Runtime& runtime) {
+  const client::Lock lock = runtime.lock();
+  return runtime.connection().core().discovery().cluster();
+}
+
 /// Only a follower knows how its own readers fare. It has none before level 2.
-ClusterStatus with_warnings_of_followers(client::Runtime& runtime, wire::StatusReport report) {
+ClusterStatus with_warnings_of_followers(client::Runtime& runtime, ClusterId cluster,
+                                         wire::StatusReport report) {
   ClusterStatus status = client::status_of(std::move(report));
   if (status.level < 2 || status.reporter != status.leader) return status;
   std::vector<std::string> followers;
@@ -25,9 +32,11 @@ ClusterStatus with_warnings_of_followers(client::Runtime& runtime, wire::StatusR
     }
   }
   const Duration patience = std::min(runtime.timeout(), longest_probe);
-  for (wire::StatusReport& own : client::probe_each(followers, runtime.credentials(), patience)) {
+  for (wire::StatusReport& own :
+       client::probe_each(followers, cluster, runtime.credentials(), patience)) {
     ClusterStatus follower = client::status_of(std::move(own));
-    // From this host, an address such as a loopback one may lead to another broker.
+    // From this host, an address such as a loopback one may lead to another broker. Without
+    // the cluster's id, only the epoch tells one of another cluster apart.
     if (follower.reporter == status.leader || follower.epoch != status.epoch) continue;
     for (ClusterWarning& warning : follower.warnings) {
       if (warning.code.starts_with("subscriber_")) status.warnings.push_back(std::move(warning));
@@ -44,7 +53,8 @@ ClusterStatus ask_directly(client::Runtime& runtime, const std::vector<std::stri
     endpoints.push_back(client::value_of(parse_endpoint(broker)).endpoint());
   client::ProbeResult found = client::probe_status(endpoints, ClusterId{}, runtime.credentials(),
                                                    std::min(runtime.timeout(), longest_probe));
-  if (found.report) return with_warnings_of_followers(runtime, std::move(*found.report));
+  if (found.report)
+    return with_warnings_of_followers(runtime, ClusterId{}, std::move(*found.report));
   throw Exception(Exception::Kind::unreachable,
                   "no broker has answered" + (found.failure.empty() ? "" : "; " + found.failure));
 }
@@ -72,9 +82,9 @@ ClusterStatus Client::diagnose(const std::vector<std::string>& brokers) {
     std::optional<Exception> refusal;
     try {
       const Duration wait = std::min(patience, deadline - steady_now());
-      return with_warnings_of_followers(
-          runtime, client::ask_for<wire::StatusReport>(runtime, wire::AskStatus{},
-                                                       wait - runtime.timeout()));
+      auto report =
+          client::ask_for<wire::StatusReport>(runtime, wire::AskStatus{}, wait - runtime.timeout());
+      return with_warnings_of_followers(runtime, cluster_of(runtime), std::move(report));
     } catch (const Exception& error) {
       if (error.kind() == Exception::Kind::rejected) {
         refusal = error;
@@ -87,7 +97,7 @@ ClusterStatus Client::diagnose(const std::vector<std::string>& brokers) {
         probe_known_brokers(runtime, registered->endpoints(), std::min(patience, longest_probe));
     const bool is_late = steady_now() >= deadline;
     if (found.is_from_leader() || (is_late && found.report && found.report->leader == BrokerId{}))
-      return with_warnings_of_followers(runtime, std::move(*found.report));
+      return with_warnings_of_followers(runtime, cluster_of(runtime), std::move(*found.report));
     if (refusal) throw Exception(*refusal);
     if (!is_late) continue;
     const client::Lock lock = runtime.lock();

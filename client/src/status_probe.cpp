@@ -110,11 +110,12 @@ ProbeResult probe_status(const std::vector<std::string>& endpoints, ClusterId cl
 }
 
 std::vector<wire::StatusReport> probe_each(const std::vector<std::string>& endpoints,
+                                           ClusterId cluster,
                                            const std::optional<Credentials>& credentials,
                                            Duration patience) {
   std::vector<wire::StatusReport> reports;
   if (endpoints.empty() || !check_descriptors_for(endpoints)) return reports;
-  StatusProbe probe(StatusProbe::Goal::each, ClusterId{}, credentials);
+  StatusProbe probe(StatusProbe::Goal::each, cluster, credentials);
   probe.run(endpoints, patience);
   for (const auto& [id, report] : probe.reports()) reports.push_back(report);
   return reports;

@@ -20,6 +20,7 @@ ProbeResult probe_status(const std::vector<std::string>& endpoints, ClusterId cl
 
 /// Asks only these brokers, and returns the reports of those that answer within `patience`.
 std::vector<wire::StatusReport> probe_each(const std::vector<std::string>& endpoints,
+                                           ClusterId cluster,
                                            const std::optional<Credentials>& credentials,
                                            Duration patience);
 

@@ -18,7 +18,7 @@ constexpr std::size_t max_token_bytes = 512;
 Result<Token> Token::read(std::string_view path) {
   Result<std::string> text = within(path, read_user_file(std::string(path), Privacy::owner_only));
   TRY(text);
-  boost::trim(*text);
+  boost::trim(*text, std::locale::classic());
   if (text->size() < min_token_bytes || text->size() > max_token_bytes ||
       !std::ranges::all_of(*text, [](char one) { return one > ' ' && one <= '~'; })) {
     return fail(Errc::invalid,

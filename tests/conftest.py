@@ -9,6 +9,7 @@ import uuid
 from pathlib import Path
 
 import pytest
+from optional import BUILD
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 
@@ -65,7 +66,7 @@ class Cluster:
     """Three brokers and a ZooKeeper, run by tanist-cluster."""
 
     def __init__(self, folder, port_base):
-        self.bin = Path(os.environ.get("TANIST_BUILD_DIR", REPOSITORY / "build")).resolve() / "bin"
+        self.bin = BUILD / "bin"
         self.folder = folder
         self.port_base = port_base
         self.zookeeper = f"127.0.0.1:{port_base}"

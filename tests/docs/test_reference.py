@@ -10,10 +10,8 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
-import pytest
 from conftest import REPOSITORY
-
-MODULE = Path(os.environ.get("TANIST_BUILD_DIR", REPOSITORY / "build")).resolve() / "python"
+from optional import BUILD, needs_module
 
 
 def generate(language, folder):
@@ -61,11 +59,12 @@ def test_a_cpp_name_without_a_comment_is_noticed(tmp_path):
     assert overlooked_by_doxygen(tmp_path) == {"tanist::BareStruct", "bare_enumerator"}
 
 
-@pytest.mark.skipif(not (MODULE / "tanist").is_dir(), reason="the Python module is not built")
+@needs_module
 def test_the_python_reference_has_every_public_name(tmp_path):
     page = generate("python", tmp_path).read_text()
     script = "import tanist; print(*tanist.__all__)"
-    names = subprocess.check_output([sys.executable, "-Bc", script], cwd=MODULE, text=True).split()
+    names = subprocess.check_output([sys.executable, "-Bc", script], cwd=BUILD / "python",
+                                    text=True).split()
     assert "CallbackError" in names
     assert [name for name in names
             if f'<a name="{name}">' not in page and f'<a name="-{name}">' not in page] == []

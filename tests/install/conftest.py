@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from user import BUILD, run
+from optional import BUILD
+from user import run
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from optional import require
-from user import VERSION, make_package, needs_module, run
+from optional import needs_module, require
+from user import VERSION, make_package, run
 
 # From the installed tree's names to those of Debian's policy.
 MOVES = [(r"^lib/python3\.\d+/site-packages/", "lib/python3/dist-packages/"),

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from optional import require
-from user import (BUILD, EXAMPLES, PROGRAMS, REPOSITORY, VERSION, attempt, check_publishes,
-                  needs_module, run, snippets)
+from optional import BUILD, needs_module, require
+from user import EXAMPLES, PROGRAMS, REPOSITORY, VERSION, attempt, check_publishes, run, snippets
 
 SNIPPETS = snippets("install.md")
 UNITS = ["tanistd.service", "tanist-zookeeper.service", "tanist-mqtt.service"]

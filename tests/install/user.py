@@ -5,17 +5,13 @@ import re
 import subprocess
 from pathlib import Path
 
-import pytest
+from optional import BUILD
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("TANIST_BUILD_DIR", REPOSITORY / "build")).resolve()
 VERSION = re.findall(r"project\(tanist VERSION (\S+)",
                      (REPOSITORY / "CMakeLists.txt").read_text())[0]
 EXAMPLES = REPOSITORY / "client/examples"
 PROGRAMS = ["tanist", "tanistd", "tanist-cluster"]
-
-needs_module = pytest.mark.skipif(not (BUILD / "python/tanist").is_dir(),
-                                  reason="the Python module is not built")
 
 
 def snippets(page):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from conftest import REPOSITORY, Cluster, reserve_ports
+from optional import HAS_MODULE
 
 OLD = Path(os.environ["TANIST_OLD_BIN"])
 NEW = Cluster(None, 0).bin
@@ -129,14 +130,14 @@ def test_old_clients_lose_nothing_while_brokers_are_replaced_and_the_level_rises
         mixed.environment["TANIST_KEY_FILE"] = str(mixed.folder / "keys" / "client.key")
     with (tmp_path / "read").open("w") as read:
         mixed.start(OLD / "tanist", "sub", "feeds/old", "--from", "oldest", stdout=read)
-    has_module = (NEW.parent / "python/tanist").is_dir()  # A build with a sanitizer has none.
-    old, new = Feed(mixed, OLD, "feeds/old"), Feed(mixed, NEW if has_module else OLD, "feeds/new")
-    assert old.version == "0.1.0" and (new.version != old.version) == has_module
+    old = Feed(mixed, OLD, "feeds/old")
+    others = [Feed(mixed, NEW, "feeds/new")] if HAS_MODULE else []
+    assert old.version == "0.1.0" and all(new.version != old.version for new in others)
 
     def then_flows(step, *arguments):
         step(*arguments)
-        old.await_flow()
-        new.await_flow()
+        for feed in old, *others:
+            feed.await_flow()
 
     for broker in BROKERS:
         then_flows(mixed.replace, broker, NEW)
@@ -155,7 +156,8 @@ def test_old_clients_lose_nothing_while_brokers_are_replaced_and_the_level_rises
     assert mixed.status()["level"] == 2
     assert [broker["id"] for broker in mixed.status(OLD)["brokers"]] == list(BROKERS)
 
-    new.finish()
+    for new in others:
+        new.finish()
     expected = "".join(f"{number}\n" for number in range(old.finish()))
     mixed.wait_until(lambda: len((tmp_path / "read").read_text()) >= len(expected))
     assert (tmp_path / "read").read_text() == expected

@@ -1,4 +1,4 @@
-"""What a test may have to do without: large programs, and the Python module."""
+"""What a test may have to do without: large programs, and the build's Python module."""
 
 import os
 import shutil

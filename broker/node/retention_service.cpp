@@ -134,7 +134,8 @@ void RetentionService::trim_if_due(Instant now, const topics::Ages& ages,
   }
   if (is_over_budget() && now >= next_cut_) cut_for_room(now, ages, wall_time);
   if (is_in_round_ && proposer_.is_applied(last_trim_)) review_slice(now, ages, wall_time);
-  is_refusing_ = is_refusing_ && room_.promised.bytes > room_.budget.bytes / 8 * 7;
+  is_refusing_ = is_refusing_ && (room_.promised.bytes > room_.budget.bytes / 8 * 7 ||
+                                  room_.promised.batches > room_.budget.batches / 8 * 7);
 }
 
 void RetentionService::review_slice(Instant now, const topics::Ages& ages,

@@ -149,6 +149,9 @@ struct HistoryStats {
   std::uint64_t runs = 0;
   std::uint64_t index_rebuilds = 0;
   std::uint64_t copied_bytes = 0;  // The part of `bytes` that this broker has.
+
+  /// Then every hold is full, however little it holds, so only the budget is warned of.
+  bool lacks_bytes() const { return promised_bytes > budget_bytes; }
 };
 
 struct Pool {

@@ -206,8 +206,7 @@ void check_history_budget(const Stats& stats, Warnings& out) {
                    "Holds, and topics with limits of their own, take all the room for history",
                    "Their publishers are rejected.",
                    fmt::format("Lower their limits, see who is behind, or raise {}.",
-                               history.promised_bytes > history.budget_bytes ? "--disk-budget"
-                                                                             : "--max-batches")});
+                               history.lacks_bytes() ? "--disk-budget" : "--max-batches")});
   } else if (history.promised_bytes > history.budget_bytes / 4 * 3) {
     out.push_back({warning, "history_budget",
                    fmt::format("Holds, and topics with limits of their own, take {}% of the room "
@@ -254,8 +253,7 @@ std::string name_of(const delivery::SubscriberReport& subscriber, const Stats& s
 
 void check_readers(const Stats& stats, Warnings& out) {
   for (const wire::DurableReport& durable : stats.durables.listed) {
-    // Without room every hold is full, however little it holds, and `history_budget` says why.
-    if (stats.history.is_all_promised && durable.details->holds && durable.details->lost == 0)
+    if (stats.history.lacks_bytes() && durable.details->holds && durable.details->lost == 0)
       continue;
     check_reader("durable",
                  fmt::format("The durable subscription {} on {}", quote(durable.id.name),
@@ -281,7 +279,7 @@ void check_groups(const Stats& stats, Warnings& out) {
   for (const wire::GroupReport& group : stats.groups.listed) {
     const std::string who = "The group " + quote(group.id.name);
     const wire::DurableDetails backlog{.holds = true, .lag_time = group.oldest, .fill = group.fill};
-    if (!stats.history.is_all_promised) {
+    if (!stats.history.lacks_bytes()) {
       check_reader("group", who, group.waiting + group.running + group.retrying, backlog,
                    group.workers > 0 ? "Add workers" : "Start a worker", out);
     }

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 import signal
 import struct
 
@@ -46,6 +47,20 @@ def test_it_warns_of_a_reader_that_a_follower_serves(cluster, sites, leader, fol
     assert codes(sites[leader].status()) == []
     frozen.kill()
     wait_until(lambda: codes(status(programs)) == [])
+
+
+@pytest.mark.parametrize("flag, limit, size", [("--disk-budget", "16MiB", 128 << 10),
+                                               ("--max-batches", 50, 1)])
+def test_it_names_the_limit_for_which_publishers_are_rejected(trio, flag, limit, size):
+    trio.start_all(flag, limit)
+    with tanist.Client(trio.location) as client, client.publisher("kept") as publisher:
+        client.set_retention("kept", bytes=math.inf)
+        receipts = [publisher.publish(bytes(size)) for _ in range(100)]
+        assert receipts[-1].status == "rejected" and flag in receipts[-1].cause
+        [warning] = trio.wait_until(
+            lambda: [one for one in client.status().warnings if one.severity == "critical"])
+    assert warning.code == "history_budget" and flag in warning.remedy
+    assert trio.brokers[trio.leader()].log.read_text().count("rejecting messages") == 1
 
 
 @pytest.mark.parametrize("fault", ["kill", "pause"])

@@ -104,17 +104,9 @@ TEST(Warnings, AHoldIsNotBlamedForABudgetThatOthersHaveFilled) {
   EXPECT_THAT(warning_codes(stats), testing::ElementsAre("history_budget"));
   stats.history = {.budget_bytes = 1000, .promised_bytes = 760};
   EXPECT_THAT(warning_codes(stats), testing::ElementsAre("durable_near_limit", "history_budget"));
-}
-
-TEST(Warnings, AFullBudgetNamesTheLimitThatWasReached) {
-  node::Stats stats = stats_of_voters(1);
-  for (const auto& [bytes, flag] : {std::pair{1001U, "--disk-budget"}, {10U, "--max-batches"}}) {
-    stats.history = {.budget_bytes = 1000, .promised_bytes = bytes, .is_all_promised = true};
-    const std::vector<wire::Warning> warnings = node::warnings_of(stats);
-    ASSERT_THAT(warnings, testing::SizeIs(1));
-    EXPECT_EQ(warnings[0].severity, wire::Severity::critical);
-    EXPECT_THAT(warnings[0].remedy, testing::HasSubstr(flag));
-  }
+  stats.history = {.budget_bytes = 1000, .promised_bytes = 10, .is_all_promised = true};
+  EXPECT_THAT(warning_codes(stats),
+              testing::UnorderedElementsAre("durable_near_limit", "history_budget"));
 }
 
 TEST(Heartbeat, ABusyClientStillReportsWhatItHasReceived) {

@@ -131,12 +131,13 @@ def test_old_clients_lose_nothing_while_brokers_are_replaced_and_the_level_rises
     with (tmp_path / "read").open("w") as read:
         mixed.start(OLD / "tanist", "sub", "feeds/old", "--from", "oldest", stdout=read)
     old = Feed(mixed, OLD, "feeds/old")
-    others = [Feed(mixed, NEW, "feeds/new")] if HAS_MODULE else []
-    assert old.version == "0.1.0" and all(new.version != old.version for new in others)
+    # Under a sanitizer there is no new module, and the old clients alone watch the brokers.
+    new_feeds = [Feed(mixed, NEW, "feeds/new")] if HAS_MODULE else []
+    assert old.version == "0.1.0" and all(new.version != old.version for new in new_feeds)
 
     def then_flows(step, *arguments):
         step(*arguments)
-        for feed in old, *others:
+        for feed in old, *new_feeds:
             feed.await_flow()
 
     for broker in BROKERS:
@@ -156,7 +157,7 @@ def test_old_clients_lose_nothing_while_brokers_are_replaced_and_the_level_rises
     assert mixed.status()["level"] == 2
     assert [broker["id"] for broker in mixed.status(OLD)["brokers"]] == list(BROKERS)
 
-    for new in others:
+    for new in new_feeds:
         new.finish()
     expected = "".join(f"{number}\n" for number in range(old.finish()))
     mixed.wait_until(lambda: len((tmp_path / "read").read_text()) >= len(expected))

@@ -32,7 +32,7 @@ int main(int argc, char** argv) {
         {"rate", [&] { bench::measure_rates(percent, rounds, only); }},
         {"takeover", bench::measure_takeover},
         {"backlog", [&] { bench::measure_backlog(percent); }}};
-    if (jobs.empty()) jobs = {"rate", "takeover", "backlog"};
+    if (jobs.empty()) jobs = {"takeover", "backlog", "rate"};
     for (const std::string& job : jobs) {
       if (!known.contains(job)) return report(fail(Errc::invalid, "there is no job '{}'", job));
     }

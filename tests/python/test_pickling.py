@@ -82,6 +82,10 @@ def test_records_and_errors_can_be_pickled(client, topic):
     for kind in (getattr(tanist, name) for name in tanist.__all__ if name.endswith("Error")):
         error = repickled(kind("why"))
         assert (type(error), str(error)) == (kind, "why")
-    for handle in (client, publisher):
-        with pytest.raises(TypeError, match="cannot pickle"):
-            pickle.dumps(handle)
+
+
+def test_a_client_and_what_it_opens_cannot_be_pickled(client, topic):
+    with pytest.raises(TypeError, match="cannot pickle"):
+        pickle.dumps(client)
+    with pytest.raises(TypeError, match="cannot pickle"):
+        pickle.dumps(client.publisher(topic))

@@ -72,8 +72,8 @@ class Client(Closable):
         if key_file is None:
             key_file = os.environ.get("TANIST_KEY_FILE", "")
         self.zookeeper = zookeeper
+        self._handles_lock = threading.RLock()  # First, so that pickling raises a TypeError.
         self._handles: weakref.WeakSet[Handle[Any]] = weakref.WeakSet()
-        self._handles_lock = threading.RLock()
         self._is_closed = False
         self._request_slots = threading.Semaphore(MAX_ASYNC_REQUESTS)
         self._dispatcher = dispatcher = Dispatcher("callbacks", on_error)

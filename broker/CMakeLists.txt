@@ -47,8 +47,8 @@ tanist_layer(node
           node/relay_service.cpp node/request_router.cpp node/retention_service.cpp node/rights.cpp
           node/seek_queue.cpp node/service.cpp node/session_service.cpp node/stats_collector.cpp
           node/subscription_service.cpp node/surveys.cpp node/task_scheduler.cpp node/verify.cpp
-          node/incident_log.cpp node/node_stats.cpp node/stats_warnings.cpp node/status_report.cpp
-          node/topic_inspector.cpp
+          node/incident_log.cpp node/node_stats.cpp node/reader_warnings.cpp
+          node/stats_warnings.cpp node/status_report.cpp node/topic_inspector.cpp
   USES tanist_backup tanist_delivery tanist_jobs tanist_replication)
 
 add_subdirectory(server/monitoring)

@@ -38,8 +38,13 @@ double fill_of_limits(const topics::History& history, Offset first, Estimate est
 }
 
 /// Of the room that the other promises leave.
-double fill_of_budget(const Room& room, std::uint64_t held) {
-  return held == 0 ? 0 : fill_of(held, held + room.budget.beyond(room.promised).bytes);
+double fill_of_budget(const Room& room, Usage held) {
+  const auto fill = [](std::uint64_t used, std::uint64_t left) {
+    const auto own = static_cast<double>(used);
+    return used == 0 ? 0 : own / (own + static_cast<double>(left));
+  };
+  const Usage left = room.budget.beyond(room.promised);
+  return std::max(fill(held.bytes, left.bytes), fill(held.batches, left.batches));
 }
 
 void raise_fill(wire::DurableDetails& details, double fill) {
@@ -95,7 +100,7 @@ bool BacklogCount::advance(const Sources& sources, std::size_t& steps) {
     add(sources, topic, first,
         match ? Estimate{match->stamp.stored_at, match->usage.bytes} : estimate);
   }
-  raise_fill(details_, fill_of_budget(sources.room, held_bytes_));
+  raise_fill(details_, fill_of_budget(sources.room, held_));
   if (group != nullptr) {
     report_group(state, *group);
     return true;
@@ -166,7 +171,9 @@ void BacklogCount::add(const Sources& sources, const std::string& topic, Offset 
   const double unread = fill_of(estimate.bytes, history.bytes());
   const std::uint64_t bytes = state.disk_bytes(history.usage());
   if (details_.holds) {
-    held_bytes_ += static_cast<std::uint64_t>(unread * static_cast<double>(bytes));
+    held_.bytes += static_cast<std::uint64_t>(unread * static_cast<double>(bytes));
+    held_.batches +=
+        static_cast<std::uint64_t>(unread * static_cast<double>(history.usage().batches));
   } else {
     raise_fill(details_, unread * fill_of(bytes, share_of_room(room, bytes)));
     raise_fill(details_, unread * fill_of(room.yielding.batches, room.for_yielding().batches));

@@ -44,7 +44,7 @@ class BacklogCount {
   bool is_group_ = false;
   std::optional<wire::GroupReport> group_report_;
   wire::DurableDetails details_;
-  std::uint64_t held_bytes_ = 0;
+  Usage held_;
   std::string next_topic_;
 
   /// The topic that seems furthest behind is left for last, and looked up.

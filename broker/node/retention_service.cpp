@@ -107,7 +107,7 @@ Result<> RetentionService::promise_room(const topics::StoreBatch& batch, bool di
   const Error refusal = fail(
       Errc::refused,
       "no room: {} is taken by topics whose limits were set and by messages that are held, and "
-      "those are never cut; lower a limit, delete a topic, or raise that flag",
+      "those are never cut; have what is held read or released, lower a limit, or raise that flag",
       room_.promised.bytes > room_.budget.bytes ? "the history's half of --disk-budget"
                                                 : "--max-batches");
   if (!std::exchange(is_refusing_, true))

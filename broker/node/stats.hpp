@@ -149,9 +149,6 @@ struct HistoryStats {
   std::uint64_t runs = 0;
   std::uint64_t index_rebuilds = 0;
   std::uint64_t copied_bytes = 0;  // The part of `bytes` that this broker has.
-
-  /// Then every hold is full, however little it holds, so only the budget is warned of.
-  bool lacks_bytes() const { return promised_bytes > budget_bytes; }
 };
 
 struct Pool {
@@ -161,6 +158,9 @@ struct Pool {
 };
 
 struct Stats {
+  /// The fill from which a reader is warned of.
+  static constexpr std::uint32_t near_limit = wire::DurableDetails::whole / 4 * 3;
+
   BrokerId id{};
   Role role = Role::starting;
   Readiness readiness = Readiness::no_leader;

@@ -5,21 +5,16 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "coordination/base/names.hpp"
+#include "broker/node/reader_warnings.hpp"
 #include "coordination/base/text.hpp"
 
 namespace tanist::node {
 namespace {
 
 using enum wire::Severity;
-using Warnings = std::vector<wire::Warning>;
 using Ids = std::vector<BrokerId>;
 
 constexpr Duration longest_election = 5s;
-constexpr std::uint32_t near_limit = wire::DurableDetails::whole / 4 * 3;
-
-/// A reader that is fresher than this keeps up, however small its topic's limit is.
-constexpr Duration least_delay = 2s;
 
 /// Of one code. The last then says how many more there are.
 constexpr std::size_t max_alike = 3;
@@ -53,11 +48,6 @@ std::string subject(const Ids& ids, const char* one, const char* many) {
                      ids.back(), many);
 }
 
-std::string count_of(std::uint64_t count, const char* noun) {
-  return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : "s");
-}
-
-std::uint32_t percent_of(std::uint32_t fill) { return fill / (wire::DurableDetails::whole / 100); }
 bool is_nearly(std::uint64_t used, std::uint64_t limit) { return used >= limit - limit / 10; }
 
 wire::Warning explain_no_leader(const Stats& stats) {
@@ -199,100 +189,6 @@ void check_limits(const Stats& stats, Warnings& out) {
   }
 }
 
-void check_history_budget(const Stats& stats, Warnings& out) {
-  const HistoryStats& history = stats.history;
-  if (history.is_all_promised) {
-    out.push_back({critical, "history_budget",
-                   "Holds, and topics with limits of their own, take all the room for history",
-                   "Their publishers are rejected.",
-                   fmt::format("Lower their limits, see who is behind, or raise {}.",
-                               history.lacks_bytes() ? "--disk-budget" : "--max-batches")});
-  } else if (history.promised_bytes > history.budget_bytes / 4 * 3) {
-    out.push_back({warning, "history_budget",
-                   fmt::format("Holds, and topics with limits of their own, take {}% of the room "
-                               "for history",
-                               history.promised_bytes / (history.budget_bytes / 100 + 1)),
-                   "At 100%, their publishers are rejected.",
-                   "Lower their limits, see who is behind, or raise --disk-budget."});
-  }
-}
-
-/// `kind` begins the code, and `who` the sentence.
-void check_reader(const std::string& kind, const std::string& who, std::uint64_t lag,
-                  const wire::DurableDetails& backlog, const char* advice, Warnings& out) {
-  const std::string remedy = fmt::format("{}, or keep more with 'tanist topic set'{}.", advice,
-                                         backlog.holds ? " or --disk-budget" : "");
-  if (backlog.lost > 0) {
-    out.push_back({critical, kind + "_lost",
-                   fmt::format("{} has lost {}", who, count_of(backlog.lost, "message")),
-                   "They were trimmed before it read them, and more may follow.", remedy});
-    return;
-  }
-  if (backlog.fill < near_limit || backlog.lag_time < least_delay) return;
-  const bool rejects = backlog.holds && backlog.fill >= wire::DurableDetails::whole;
-  out.push_back({rejects ? critical : warning, kind + "_near_limit",
-                 fmt::format("{} is {} behind, which is {}% of a limit", who,
-                             count_of(lag, "message"), percent_of(backlog.fill)),
-                 backlog.holds ? "It holds them, so at 100% publishers are rejected."
-                               : "Beyond 100%, it loses messages.",
-                 remedy});
-}
-
-const char* advice_on(const wire::DurableReport& durable) {
-  if (durable.id.pattern == mqtt_journal_topic) return "See that an MQTT gateway runs";
-  return durable.live_claims > 0 ? "Make its subscriber faster"
-                                 : "Start its subscriber, delete it if it is not needed";
-}
-
-/// A follower names itself, since its warnings are shown among the leader's.
-std::string name_of(const delivery::SubscriberReport& subscriber, const Stats& stats) {
-  return fmt::format("The subscriber {} on {}{}", quote(subscriber.client),
-                     quote(subscriber.pattern),
-                     stats.leads() ? "" : fmt::format(" at broker {}", stats.id));
-}
-
-void check_readers(const Stats& stats, Warnings& out) {
-  for (const wire::DurableReport& durable : stats.durables.listed) {
-    if (stats.history.lacks_bytes() && durable.details->holds && durable.details->lost == 0)
-      continue;
-    check_reader("durable",
-                 fmt::format("The durable subscription {} on {}", quote(durable.id.name),
-                             quote(durable.id.pattern)),
-                 durable.lag, *durable.details, advice_on(durable), out);
-  }
-  for (const delivery::SubscriberReport& one : stats.lag.listed) {
-    check_reader("subscriber", name_of(one, stats), one.lag, one.backlog,
-                 "See whether it is stuck or slow", out);
-  }
-  for (const delivery::SubscriberReport& one : stats.timed_out) {
-    out.push_back(
-        {warning, "subscriber_timed_out",
-         fmt::format("{} lost {}, and then timed out", name_of(one, stats),
-                     count_of(one.backlog.lost, "message")),
-         "It misses whatever else is trimmed before it returns.",
-         fmt::format("See whether it is stuck. This warning ends by itself after {} minutes.",
-                     Stats::timed_out_shown_for.count())});
-  }
-}
-
-void check_groups(const Stats& stats, Warnings& out) {
-  for (const wire::GroupReport& group : stats.groups.listed) {
-    const std::string who = "The group " + quote(group.id.name);
-    const wire::DurableDetails backlog{.holds = true, .lag_time = group.oldest, .fill = group.fill};
-    if (!stats.history.lacks_bytes()) {
-      check_reader("group", who, group.waiting + group.running + group.retrying, backlog,
-                   group.workers > 0 ? "Add workers" : "Start a worker", out);
-    }
-    if (group.dead == 0) continue;
-    out.push_back({warning, "dead_letters",
-                   fmt::format("{} has {}", who, count_of(group.dead, "dead letter")),
-                   "Those jobs have failed for good, and nobody will run them.",
-                   fmt::format("Read why with 'tanist history --json' in the topic {}, and then "
-                               "use 'tanist group redrive GROUP'.",
-                               quote(group.settings.dead_letter))});
-  }
-}
-
 void check_gateways(const Stats& stats, Warnings& out) {
   for (const wire::ClaimReport& gateway : stats.gateways.listed) {
     if (gateway.live) continue;
@@ -319,7 +215,11 @@ Warnings abridge(const Warnings& all) {
 
 }  // namespace
 
-std::vector<wire::Warning> warnings_of(const Stats& stats) {
+std::string count_of(std::uint64_t count, const char* noun) {
+  return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : "s");
+}
+
+Warnings warnings_of(const Stats& stats) {
   Warnings all;
   if (stats.role == Role::starting || stats.readiness == Readiness::not_added) return all;
   if (stats.leader) {
@@ -327,9 +227,8 @@ std::vector<wire::Warning> warnings_of(const Stats& stats) {
   } else {
     all.push_back(explain_no_leader(stats));
   }
-  for (const auto check :
-       {check_zookeeper, check_disks, check_limits, check_history_budget, check_readers,
-        check_groups, check_gateways, check_learners, check_members})
+  for (const auto check : {check_zookeeper, check_disks, check_limits, check_readers,
+                           check_gateways, check_learners, check_members})
     check(stats, all);
   std::ranges::stable_sort(all, std::greater(), &wire::Warning::severity);
   return abridge(all);

@@ -55,15 +55,15 @@ void SubscriptionService::enforce_rights(const Session& session) {
 void SubscriptionService::drop(ConnectionId connection) {
   if (const Session* session = sessions_.find(connection);
       session != nullptr && deps_.clocks.now - session->heard_at >= deps_.limits.session_timeout)
-    remember_losses(*session);
+    remember_if_behind(*session);
   subscriptions_.drop(connection);
   seeks_.drop(connection);
 }
 
 /// Or the warning about a frozen subscriber would end with its session, as if all were well.
-void SubscriptionService::remember_losses(const Session& session) {
+void SubscriptionService::remember_if_behind(const Session& session) {
   for (delivery::SubscriberReport one : subscriptions_.lag().listed) {
-    if (one.connection != session.connection || one.backlog.lost == 0) continue;
+    if (one.connection != session.connection || one.backlog.fill < Stats::near_limit) continue;
     one.client = session.identity.name;
     timed_out_.emplace_front(deps_.clocks.now, std::move(one));
     if (timed_out_.size() > delivery::Lag::max_listed) timed_out_.pop_back();

@@ -42,7 +42,7 @@ class SubscriptionService {
 
  private:
   void name_clients(std::vector<delivery::SubscriberReport>& subscribers);
-  void remember_losses(const Session& session);
+  void remember_if_behind(const Session& session);
 
   Dependencies deps_;
   Sessions& sessions_;

@@ -80,8 +80,9 @@ Result<Exit> run_status(Invocation& invocation, const std::vector<std::string>& 
   print_status(invocation, status);
   if (status.leader != 0) return Exit::done;
   invocation.output().drain();  // So that the error comes last.
-  return fail(Errc::unreachable,
-              "cannot reach a leader, which needs a majority of the brokers that can vote");
+  return fail(
+      Errc::unreachable,
+      "cannot reach a leader, which needs ZooKeeper and a majority of the brokers that can vote");
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import math
 import signal
 import struct
 
@@ -51,14 +50,19 @@ def test_it_warns_of_a_reader_that_a_follower_serves(cluster, sites, leader, fol
 
 @pytest.mark.parametrize("flag, limit, size", [("--disk-budget", "16MiB", 128 << 10),
                                                ("--max-batches", 50, 1)])
-def test_it_names_the_limit_for_which_publishers_are_rejected(trio, flag, limit, size):
+def test_it_names_the_hold_and_the_limit_for_which_publishers_are_rejected(trio, flag, limit, size):
     trio.start_all(flag, limit)
     with tanist.Client(trio.location) as client, client.publisher("kept") as publisher:
-        client.set_retention("kept", bytes=math.inf)
-        receipts = [publisher.publish(bytes(size)) for _ in range(100)]
-        assert receipts[-1].status == "rejected" and flag in receipts[-1].cause
-        [warning] = trio.wait_until(
-            lambda: [one for one in client.status().warnings if one.severity == "critical"])
+        client.subscribe("kept", durable="billing", hold=True).close()
+
+        def warnings_once_rejected():
+            receipts = [publisher.publish(bytes(size)) for _ in range(20)]
+            is_full = all(flag in (one.cause or "") for one in receipts)
+            return is_full and client.durables()[0].fill == 1 and [
+                one for one in client.status().warnings
+                if one.severity == "critical" and "'billing' on 'kept' holds" in one.remedy]
+
+        [warning] = trio.wait_until(warnings_once_rejected)
     assert warning.code == "history_budget" and flag in warning.remedy
     assert trio.brokers[trio.leader()].log.read_text().count("rejecting messages") == 1
 
@@ -102,14 +106,16 @@ def test_without_zookeeper_any_broker_leads_it_to_the_leader(cluster, sites, lea
     assert "HOST:PORT" in programs.tanist("status", "--broker", "nonsense", code=2)
 
 
-def test_a_frozen_subscribers_loss_is_still_told_once_it_has_timed_out(rig):
+@pytest.mark.parametrize("kept, state", [(10, "lost"), (110, "timed out at")])
+def test_a_frozen_subscriber_is_still_warned_of_once_it_has_timed_out(rig, kept, state):
     lone = rig("--session-timeout", "10s")
-    lone.tanist("topic", "set", "t", "--keep-messages", 10)
+    lone.tanist("topic", "set", "t", "--keep-messages", kept)
     lone.subscribe("t", "--name", "ticker").send_signal(signal.SIGSTOP)
     lone.publish("t", "x" * 100_000, 100)
     lone.wait_until(lambda: lone.site.status()["subscriptions"] == 0)
     [warning] = lone.tanist("status")[0]["warnings"]
-    assert warning["code"] == "subscriber_timed_out" and "'ticker' on 't'" in warning["problem"]
+    assert warning["code"] == "subscriber_timed_out"
+    assert f"'ticker' on 't' {state}" in warning["problem"]
 
 
 def test_it_answers_at_the_limit_of_clients(lone_broker, programs, wait_until):

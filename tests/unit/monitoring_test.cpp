@@ -104,9 +104,6 @@ TEST(Warnings, AHoldIsNotBlamedForABudgetThatOthersHaveFilled) {
   EXPECT_THAT(warning_codes(stats), testing::ElementsAre("history_budget"));
   stats.history = {.budget_bytes = 1000, .promised_bytes = 760};
   EXPECT_THAT(warning_codes(stats), testing::ElementsAre("durable_near_limit", "history_budget"));
-  stats.history = {.budget_bytes = 1000, .promised_bytes = 10, .is_all_promised = true};
-  EXPECT_THAT(warning_codes(stats),
-              testing::UnorderedElementsAre("durable_near_limit", "history_budget"));
 }
 
 TEST(Heartbeat, ABusyClientStillReportsWhatItHasReceived) {

@@ -10,6 +10,10 @@ namespace {
 /// Messages that follow each other more closely than this gain more from sharing a packet.
 constexpr Duration least_pause = 200us;
 
+/// While every broker that may be elected would say so itself. A crowd's reads would otherwise all
+/// come in the middle of a failover.
+constexpr Duration znode_delay = 1s;
+
 }  // namespace
 
 Connection::Connection(Runtime& runtime, std::optional<BrokerId> read_from)
@@ -73,7 +77,8 @@ void Connection::tick() {
   });
   if (!warm_) return;
   warm_->keep(cluster, successors, steady_now());
-  runtime_.set_needs_znode(successors.empty() || warm_->count() < successors.size());
+  needs_znode_ = successors.empty() || warm_->count() < successors.size();
+  runtime_.watch().set_delay(needs_znode_ ? Duration::zero() : znode_delay);
 }
 
 void Connection::receive(std::span<const wire::Frame> frames) {
@@ -122,6 +127,8 @@ void Connection::route(Effects& effects) {
 
 void Connection::dial(const std::string& endpoint, bool is_leader) {
   dialer_.reset();
+  // The read that the last failover put off may still be waiting, and would hide the next leader.
+  if (endpoint.empty() && needs_znode_) runtime_.watch().hurry();
   if (endpoint.empty()) return;
   const transport::Dialer::Handlers handlers{
       [this](std::span<const wire::Frame> frames) { drive([&] { receive(frames); }); },

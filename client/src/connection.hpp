@@ -59,6 +59,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::optional<transport::Timer> ticker_;  // From `start` until `stop`.
   Duration tick_interval_{};
   std::optional<WarmConnections> warm_;
+  bool needs_znode_ = false;  // Some broker could be elected without telling `warm_`.
   std::unique_ptr<transport::Dialer> dialer_;
   std::string dialed_;
 };

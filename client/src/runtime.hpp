@@ -38,8 +38,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   /// mere chance.
   std::string explain(transport::HandshakeFailure handshake_failure) const;
 
-  /// Loop thread. It does not while every broker that may be elected would say so itself.
-  void set_needs_znode(bool needs) { watch_->set_patient(!needs); }
+  zk::LeaderWatch& watch() { return *watch_; }  // Loop thread.
 
   // With the lock held.
   bool is_closing() const { return closing_; }

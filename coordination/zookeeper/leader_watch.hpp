@@ -14,9 +14,9 @@ class LeaderWatch {
 
   // Any thread.
 
-  /// While it is patient, it reads a change only after a second or two. A crowd's reads would
-  /// otherwise all come in the middle of a failover.
-  void set_patient(bool is_patient) { worker_.set_patient(is_patient); }
+  /// It then reads a change only after once to twice so long, and meanwhile sees no further one.
+  void set_delay(Duration delay) { worker_.set_delay(delay); }
+  void hurry() { worker_.hurry(); }  // Ends that wait.
 
   bool is_connected() const { return worker_.is_connected(); }
   std::string trouble() const { return worker_.trouble(); }

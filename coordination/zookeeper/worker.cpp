@@ -47,6 +47,12 @@ void Worker::signal(bool changed) {
   signalled_.notify_one();
 }
 
+void Worker::hurry() {
+  const std::lock_guard lock(mutex_);
+  is_hurried_ = true;
+  signalled_.notify_one();
+}
+
 std::string Worker::trouble() const {
   std::unique_lock lock(mutex_);
   std::string local = local_trouble_;
@@ -80,12 +86,13 @@ bool Worker::serve(Session& session, const std::vector<Address>& servers) {
       signalled_.wait_for(lock, retry_interval, is_due);
     } else {
       signalled_.wait(lock, is_due);
-      if (is_patient_)
-        signalled_.wait_for(lock, Random(fresh_random()).between(1s, 2s),
-                            [this] { return stopping_; });
+      if (const Duration delay = delay_; delay > Duration::zero()) {
+        signalled_.wait_for(lock, Random(fresh_random()).between(delay, 2 * delay),
+                            [this] { return is_hurried_ || stopping_; });
+      }
     }
     if (stopping_) return false;
-    woken_ = false;
+    woken_ = is_hurried_ = false;
     const bool changed = std::exchange(changed_, false) || failed;
     lock.unlock();
 

@@ -23,7 +23,10 @@ class Worker {
   /// Any thread.
   void wake() { signal(false); }
   bool is_connected() const { return connected_; }
-  void set_patient(bool is_patient) { is_patient_ = is_patient; }  // Then each step waits first.
+
+  /// Each step then first waits for between once and twice so long, or until `hurry`.
+  void set_delay(Duration delay) { delay_ = delay; }
+  void hurry();
 
   /// What stands between us and ZooKeeper's servers. Empty if nothing is known to.
   std::string trouble() const;
@@ -39,12 +42,13 @@ class Worker {
   Location location_;
   Step step_;
   std::atomic<bool> connected_ = false;
-  std::atomic<bool> is_patient_ = false;
+  std::atomic<Duration> delay_{};
 
   mutable std::mutex mutex_;
   std::condition_variable signalled_;
   bool woken_ = false;
   bool changed_ = false;
+  bool is_hurried_ = false;
   bool stopping_ = false;
   std::string local_trouble_;  // Why this process cannot begin a session, or connect.
   Ensemble ensemble_;          // After what its look-ups use to wake us.

@@ -2,6 +2,7 @@
 
 #include "coordination/zookeeper/acl_updater.hpp"
 #include "coordination/zookeeper/claim_mirror.hpp"
+#include "coordination/zookeeper/leader_watch.hpp"
 #include "tests/cluster/fixture.hpp"
 
 namespace tanist::deploy {
@@ -84,6 +85,21 @@ TEST_F(Znodes, FollowTheLiveClaimsThroughAFailover) {
   await_children(path, {claim(R"(\"weak\")", 0, true)});
   weak.close();
   await_children("/tanist/topics", {});
+}
+
+TEST_F(Znodes, AWatchThatHasPutOffItsReadCanBeHurried) {
+  std::atomic<Epoch> seen{};
+  zk::LeaderWatch watch(*zk::parse_location(zookeeper), [&](const Result<zk::LeaderRecord>& one) {
+    if (one) seen = one->epoch;
+  });
+  await("the first leader", [&] { return watch.is_connected() && seen != Epoch{}; });
+  const Epoch first = seen;
+  watch.set_delay(24h);
+  kill_leader();
+  await("the next leader", [&] {
+    watch.hurry();
+    return seen > first;
+  });
 }
 
 TEST_F(Znodes, ComeBackWhenZooKeeperReturnsEmpty) {

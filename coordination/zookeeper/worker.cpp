@@ -87,12 +87,13 @@ bool Worker::serve(Session& session, const std::vector<Address>& servers) {
     } else {
       signalled_.wait(lock, is_due);
       if (const Duration delay = delay_; delay > Duration::zero()) {
+        is_hurried_ = false;
         signalled_.wait_for(lock, Random(fresh_random()).between(delay, 2 * delay),
                             [this] { return is_hurried_ || stopping_; });
       }
     }
     if (stopping_) return false;
-    woken_ = is_hurried_ = false;
+    woken_ = false;
     const bool changed = std::exchange(changed_, false) || failed;
     lock.unlock();
 

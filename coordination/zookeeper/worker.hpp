@@ -26,7 +26,7 @@ class Worker {
 
   /// Each step then first waits for between once and twice so long, or until `hurry`.
   void set_delay(Duration delay) { delay_ = delay; }
-  void hurry();
+  void hurry();  // Only ends a wait that has begun.
 
   /// What stands between us and ZooKeeper's servers. Empty if nothing is known to.
   std::string trouble() const;

@@ -95,7 +95,10 @@ TEST_F(Znodes, AWatchThatHasPutOffItsReadCanBeHurried) {
   await("the first leader", [&] { return watch.is_connected() && seen != Epoch{}; });
   const Epoch first = seen;
   watch.set_delay(24h);
+  watch.hurry();  // Too early to count.
   kill_leader();
+  await_leader_znode();
+  EXPECT_EQ(seen.load(), first);
   await("the next leader", [&] {
     watch.hurry();
     return seen > first;

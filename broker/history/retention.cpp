@@ -35,11 +35,6 @@ std::uint64_t share_of(std::uint64_t amount, Offset first, Span span) {
 
 }  // namespace
 
-Usage Room::for_yielding() const {
-  const Usage left = budget.beyond(promised);
-  return {std::max(left.bytes, budget.bytes / 32), std::max(left.batches, budget.batches / 32)};
-}
-
 /// One topic, and how much of it is to stay.
 struct TrimPlanner::Keeping {
   const std::string* topic;

@@ -1,27 +1,10 @@
 #pragma once
 
+#include "broker/history/room.hpp"
 #include "broker/history/time_search.hpp"
 #include "broker/topics/limits.hpp"
 
 namespace tanist::history {
-
-/// How the history's part of the disk is shared out.
-struct Room {
-  Usage budget;  // Its bytes are `State::disk_bytes`, as are all here.
-
-  /// Of the topics that have limits of their own, and of the messages that are held.
-  Usage promised{};
-
-  // The rest.
-  Usage yielding{};
-  std::size_t yielding_topics = 0;
-
-  /// The rest always has a little, so that a live feed goes on.
-  Usage for_yielding() const;
-  bool is_all_promised() const {
-    return promised.bytes > budget.bytes || promised.batches > budget.batches;
-  }
-};
 
 /// What one topic takes of the room, and when that may change although the topic does not.
 struct TopicReview {

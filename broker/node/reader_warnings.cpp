@@ -33,42 +33,46 @@ std::uint64_t open_jobs(const wire::GroupReport& group) {
   return group.waiting + group.running + group.retrying;
 }
 
-/// A sentence to begin a remedy with, or nothing if no message is held.
-std::string point_to_largest_hold(const Stats& stats) {
-  std::pair<std::uint64_t, std::string> largest;
+/// A sentence to end a remedy with, or nothing if no hold is behind.
+std::string point_to_longest_backlog(const Stats& stats) {
+  std::pair<std::uint64_t, std::string> longest;
   for (const wire::DurableReport& durable : stats.durables.listed) {
-    if (durable.details->holds) largest = std::max(largest, {durable.lag, name_of(durable)});
+    if (durable.details->holds)
+      longest = std::max(longest, {durable.lag - durable.details->lost, name_of(durable)});
   }
   for (const wire::GroupReport& group : stats.groups.listed)
-    largest = std::max(largest, {open_jobs(group), name_of(group)});
-  const auto& [count, who] = largest;
-  return count == 0 ? "" : fmt::format("{} holds {}. ", who, count_of(count, "message"));
+    longest = std::max(longest, {open_jobs(group), name_of(group)});
+  const auto& [count, who] = longest;
+  return count == 0 ? ""
+                    : fmt::format(" {} has the longest backlog of the holds, with {}.", who,
+                                  count_of(count, "message"));
+}
+
+const char* nearest_limit(const history::Room& room) {
+  return room.is_fuller_in_batches() ? "--max-batches" : "--disk-budget";
 }
 
 void check_history_budget(const Stats& stats, Warnings& out) {
-  const HistoryStats& history = stats.history;
-  const bool is_near_in_bytes = history.promised_bytes > history.budget_bytes / 4 * 3;
-  if (!history.is_all_promised && !is_near_in_bytes) return;
-  const bool lacks_batches =
-      history.is_all_promised && history.promised_bytes <= history.budget_bytes;
-  const std::uint64_t percent =
-      history.is_all_promised ? 100 : history.promised_bytes / (history.budget_bytes / 100 + 1);
-  out.push_back({history.is_all_promised ? critical : warning, "history_budget",
-                 fmt::format("Holds, and topics with limits of their own, take {}% of the room "
-                             "for history",
-                             percent),
-                 "At 100%, their publishers are rejected.",
-                 fmt::format("{}Have what is held read or released, lower the limits that were "
-                             "set, or raise {}.",
-                             point_to_largest_hold(stats),
-                             lacks_batches ? "--max-batches" : "--disk-budget")});
+  const history::Room& room = stats.history.room;
+  if (room.fill() <= 0.75) return;
+  out.push_back(
+      {room.is_all_promised() ? critical : warning, "history_budget",
+       fmt::format("Holds, and topics with limits of their own, take {}% of the {} for history",
+                   static_cast<int>(std::min(room.fill(), 1.0) * 100),
+                   room.is_fuller_in_batches() ? "batches that are allowed" : "room"),
+       "At 100%, their publishers are rejected.",
+       fmt::format("Have what is held read or released, lower the limits that were "
+                   "set, or raise {}.{}",
+                   nearest_limit(room), point_to_longest_backlog(stats))});
 }
 
 /// `kind` begins the code, and `who` the sentence.
-void check_reader(const std::string& kind, const std::string& who, std::uint64_t lag,
-                  const wire::DurableDetails& backlog, const char* advice, Warnings& out) {
-  const std::string remedy = fmt::format("{}, or keep more with 'tanist topic set'{}.", advice,
-                                         backlog.holds ? " or --disk-budget" : "");
+void check_reader(const Stats& stats, const std::string& kind, const std::string& who,
+                  std::uint64_t lag, const wire::DurableDetails& backlog, const char* advice,
+                  Warnings& out) {
+  const std::string remedy =
+      fmt::format("{}, or keep more with 'tanist topic set'{}.", advice,
+                  backlog.holds ? fmt::format(" or {}", nearest_limit(stats.history.room)) : "");
   if (backlog.lost > 0) {
     out.push_back({critical, kind + "_lost",
                    fmt::format("{} has lost {}", who, count_of(backlog.lost, "message")),
@@ -94,16 +98,17 @@ const char* advice_on(const wire::DurableReport& durable) {
 void check_durables(const Stats& stats, Warnings& out) {
   for (const wire::DurableReport& durable : stats.durables.listed) {
     // Without room every hold is full, however little it holds, and `history_budget` says why.
-    if (stats.history.is_all_promised && durable.details->holds && durable.details->lost == 0)
+    if (stats.history.room.is_all_promised() && durable.details->holds &&
+        durable.details->lost == 0)
       continue;
-    check_reader("durable", name_of(durable), durable.lag, *durable.details, advice_on(durable),
-                 out);
+    check_reader(stats, "durable", name_of(durable), durable.lag, *durable.details,
+                 advice_on(durable), out);
   }
 }
 
 void check_subscribers(const Stats& stats, Warnings& out) {
   for (const delivery::SubscriberReport& one : stats.lag.listed) {
-    check_reader("subscriber", name_of(one, stats), one.lag, one.backlog,
+    check_reader(stats, "subscriber", name_of(one, stats), one.lag, one.backlog,
                  "See whether it is stuck or slow", out);
   }
   for (const delivery::SubscriberReport& one : stats.timed_out) {
@@ -123,8 +128,8 @@ void check_groups(const Stats& stats, Warnings& out) {
   for (const wire::GroupReport& group : stats.groups.listed) {
     const std::string who = name_of(group);
     const wire::DurableDetails backlog{.holds = true, .lag_time = group.oldest, .fill = group.fill};
-    if (!stats.history.is_all_promised) {
-      check_reader("group", who, open_jobs(group), backlog,
+    if (!stats.history.room.is_all_promised()) {
+      check_reader(stats, "group", who, open_jobs(group), backlog,
                    group.workers > 0 ? "Add workers" : "Start a worker", out);
     }
     if (group.dead == 0) continue;

@@ -108,8 +108,7 @@ Result<> RetentionService::promise_room(const topics::StoreBatch& batch, bool di
       Errc::refused,
       "no room: {} is taken by topics whose limits were set and by messages that are held, and "
       "those are never cut; have what is held read or released, lower a limit, or raise that flag",
-      room_.promised.bytes > room_.budget.bytes ? "the history's half of --disk-budget"
-                                                : "--max-batches");
+      room_.is_fuller_in_batches() ? "--max-batches" : "the history's half of --disk-budget");
   if (!std::exchange(is_refusing_, true))
     warnings_.push_back(
         fmt::format("rejecting messages to {}: {}", quote(batch.topic), refusal.message));
@@ -134,8 +133,7 @@ void RetentionService::trim_if_due(Instant now, const topics::Ages& ages,
   }
   if (is_over_budget() && now >= next_cut_) cut_for_room(now, ages, wall_time);
   if (is_in_round_ && proposer_.is_applied(last_trim_)) review_slice(now, ages, wall_time);
-  is_refusing_ = is_refusing_ && (room_.promised.bytes > room_.budget.bytes / 8 * 7 ||
-                                  room_.promised.batches > room_.budget.batches / 8 * 7);
+  is_refusing_ = is_refusing_ && room_.fill() > 7.0 / 8;
 }
 
 void RetentionService::review_slice(Instant now, const topics::Ages& ages,

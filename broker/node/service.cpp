@@ -292,8 +292,7 @@ void Service::describe(Stats& stats) {
   reading_.describe(stats);
   stats.durables = lags_.lags();
   stats.groups = lags_.groups();
-  stats.history.promised_bytes = retention_.room().promised.bytes;
-  stats.history.is_all_promised = retention_.room().is_all_promised();
+  stats.history.room = retention_.room();
   stats.pool_named("publish").bytes = proposer_.unanswered_bytes();
   stats.pool_named("requests").bytes = requests_.held_bytes();
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "broker/delivery/counts.hpp"
+#include "broker/history/room.hpp"
 #include "coordination/wire/configuration.hpp"
 #include "coordination/wire/jobs.hpp"
 #include "coordination/wire/peer_protocol.hpp"
@@ -144,8 +145,7 @@ struct GroupStats {
 struct HistoryStats {
   std::uint64_t bytes = 0;  // That the topics keep, as their limits count them.
   std::uint64_t budget_bytes = 0;
-  std::uint64_t promised_bytes = 0;  // Only a leader knows, as with the next.
-  bool is_all_promised = false;      // In bytes or in batches.
+  history::Room room{};  // Only a leader knows.
   std::uint64_t runs = 0;
   std::uint64_t index_rebuilds = 0;
   std::uint64_t copied_bytes = 0;  // The part of `bytes` that this broker has.

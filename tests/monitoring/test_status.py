@@ -60,7 +60,7 @@ def test_it_names_the_hold_and_the_limit_for_which_publishers_are_rejected(trio,
             is_full = all(flag in (one.cause or "") for one in receipts)
             return is_full and client.durables()[0].fill == 1 and [
                 one for one in client.status().warnings
-                if one.severity == "critical" and "'billing' on 'kept' holds" in one.remedy]
+                if one.severity == "critical" and "'billing' on 'kept' has" in one.remedy]
 
         [warning] = trio.wait_until(warnings_once_rejected)
     assert warning.code == "history_budget" and flag in warning.remedy

@@ -79,7 +79,7 @@ TEST(Warnings, TheWorstComesFirst) {
   node::Stats stats = stats_of_voters(2);
   stats.configuration.level = Level::one;
   stats.topic_count = 90;
-  stats.history = {.budget_bytes = 1000, .promised_bytes = 801};
+  stats.history.room = {.budget = {1000, 1000}, .promised = {801, 1}};
   stats.brokers[0].health->disk_responds = false;
   stats.brokers[1].health->has_room = false;
   EXPECT_THAT(warning_codes(stats),
@@ -98,12 +98,23 @@ TEST(Warnings, OnlyReadersThatAreBothLateAndNearALimitAreNamedAndOnlyAFew) {
 
 TEST(Warnings, AHoldIsNotBlamedForABudgetThatOthersHaveFilled) {
   node::Stats stats = stats_of_voters(1);
-  stats.history = {.budget_bytes = 1000, .promised_bytes = 1001, .is_all_promised = true};
+  stats.history.room = {.budget = {1000, 1000}, .promised = {1001, 1}};
   stats.durables.listed = {durable_at("a", 100, 1h)};
   stats.durables.listed[0].details->holds = true;
   EXPECT_THAT(warning_codes(stats), testing::ElementsAre("history_budget"));
-  stats.history = {.budget_bytes = 1000, .promised_bytes = 760};
+  stats.history.room.promised = {760, 1};
   EXPECT_THAT(warning_codes(stats), testing::ElementsAre("durable_near_limit", "history_budget"));
+}
+
+TEST(Warnings, EachRemedyNamesTheLimitThatIsNearest) {
+  node::Stats stats = stats_of_voters(1);
+  stats.history.room = {.budget = {1000, 100}, .promised = {10, 80}};
+  stats.durables.listed = {durable_at("a", 80, 1h)};
+  stats.durables.listed[0].details->holds = true;
+  EXPECT_THAT(warning_codes(stats), testing::ElementsAre("history_budget", "durable_near_limit"));
+  EXPECT_THAT(
+      node::warnings_of(stats),
+      testing::Each(testing::Field(&wire::Warning::remedy, testing::HasSubstr("--max-batches"))));
 }
 
 TEST(Heartbeat, ABusyClientStillReportsWhatItHasReceived) {

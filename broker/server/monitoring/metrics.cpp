@@ -168,7 +168,7 @@ void add_history(Metrics& metrics, const node::Stats& stats) {
                  history.budget_bytes);
   metrics.single("tanist_history_promised_bytes",
                  "On the leader: the part that is held, or whose topics have limits set.",
-                 history.promised_bytes);
+                 history.room.promised.bytes);
   metrics.single("tanist_history_cut_messages_total",
                  "Messages that it trimmed as leader for want of room, within their limits.",
                  stats.counts.cut_messages);

@@ -74,7 +74,12 @@ std::size_t Scanner::room_in_lanes() const {
 Offset Scanner::end_of(const std::string& topic) const {
   const topics::Topic& applied = store_.state().metadata().topic_named(topic);
   if (applied.generation != pending_.generation_of(topic) || applied.is_relayed()) return Offset{0};
-  return std::min(applied.end, group_.end_in(topic, applied.end));
+  const Offset end = std::min(applied.end, group_.end_in(topic, applied.end));
+  if (topic != group_.settings().dead_letter) return end;
+
+  // A redrive counts once it is applied, since a trim before it may yet take its letters (W5).
+  const topics::Group* known = store_.state().metadata().find_group(group_.id().name);
+  return known == nullptr ? Offset{0} : std::min(end, known->end_in(topic, end));
 }
 
 bool Scanner::open(std::size_t wanted, topics::UpdateJobs& update, std::size_t& steps) {

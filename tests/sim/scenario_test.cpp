@@ -20,6 +20,8 @@ TEST_P(Seeds, KeepEveryPromiseAndMakeProgress) {
   }
 }
 
+TEST(Seed, ARedriveOpensNoLetterThatAnEarlierTrimTakes) { EXPECT_NO_THROW(run_seed(485)); }
+
 TEST_P(Seeds, KeepThePromisesOfRelayedTopicsAndOfFollowers) {
   for (std::uint64_t seed = GetParam(); seed < GetParam() + seeds_per_test; ++seed) {
     EXPECT_NO_THROW(run_seed(seed, false, Load::live))
